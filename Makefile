@@ -1,0 +1,43 @@
+# A front for CMake, which builds in build/. Each target first installs the packages it lacks.
+
+.PHONY: all demo test lint install clean help
+
+all: build/build.ninja
+	@cmake --build build
+
+# The CUDA module takes time to compile, so the demo builds it only where it can run.
+demo: PACKAGES = demo
+demo: build/build.ninja
+	@cmake --build build --target programs
+	@if nvidia-smi -L >/dev/null 2>&1; then cmake --build build; fi
+	@egs/prompts/run.sh
+
+test: PACKAGES = test
+test: all
+	@cmake -B build -DLINNET_TESTS=ON --log-level=WARNING >/dev/null
+	@cmake --build build --target tests
+	@ctest --test-dir build --output-on-failure --parallel $$(nproc)
+
+lint:
+	@tools/lint
+
+install: all
+	@cmake --install build
+
+clean:
+	rm -rf build
+
+help:
+	@echo "make          build the library and the programs, into build/lib and build/bin"
+	@echo "make demo     train a recogniser on recorded speech, and print what it hears"
+	@echo "make test     build and run the tests"
+	@echo "make lint     check the code's format and style"
+	@echo "make install  install under the prefix given to ./configure"
+	@echo "make clean    remove the build folder, and with it the configuration"
+
+.PHONY: packages
+packages:
+	@tools/install-deps $(PACKAGES)
+
+build/build.ninja: | packages
+	@./configure

@@ -1,0 +1,14 @@
+#include "linnet/app/forward-job.h"
+#include "linnet/app/program.h"
+
+int main(int argc, char** argv) {
+  linnet::Program program({"nnet-forward", "Run features through a model.",
+                           "MODEL FEATURES-RSPECIFIER OUTPUT-WSPECIFIER",
+                           "final.nnet scp:feats.scp ark,t:-"});
+  linnet::ForwardJob job;
+  job.Register(program);
+  program.AddUseGpu("no");
+  program.AddNumThreads(1);
+  return program.Run(argc, argv, 3, 3,
+                     [&](const auto& args) { job.Run(args[0], args[1], args[2]); });
+}

@@ -1,0 +1,17 @@
+#include "linnet/app/program.h"
+#include "linnet/base/log.h"
+#include "linnet/nnet/model.h"
+
+int main(int argc, char** argv) {
+  linnet::Program program({"nnet-initialize", "Draw a model at random from a prototype.",
+                           "PROTOTYPE MODEL-OUT", "--binary=false nnet.proto nnet.init"});
+  bool binary = true;
+  int seed = 777;
+  program.Add("binary", &binary, "Write the model in binary");
+  program.Add("seed", &seed, "Seed of the random values");
+  program.SetDefaultVerbosity(1);
+  return program.Run(argc, argv, 2, 2, [&](const auto& args) {
+    linnet::Model::Init(args[0], seed).Write(args[1], binary);
+    LINNET_LOG("Written initialized model to {}", args[1]);
+  });
+}

@@ -1,0 +1,19 @@
+#include "linnet/app/program.h"
+#include "linnet/app/train-job.h"
+#include "linnet/base/thread-pool.h"
+
+int main(int argc, char** argv) {
+  linnet::Program program(
+      {"nnet-train",
+       "Train a network on a data folder, and write EXP-DIR/final.nnet.\n"
+       "The folder holds wav.scp (with segments) or feats.scp, and text or targets.ark.",
+       "PROTOTYPE-OR-MODEL DATA-DIR EXP-DIR",
+       "--config=conf/train.conf conf/nnet.proto data/train exp"});
+  linnet::TrainJob job;
+  job.Register(program);
+  program.AddUseGpu("optional");
+  program.AddNumThreads(linnet::AvailableCores());
+  program.QuietByDefault();
+  return program.Run(argc, argv, 3, 3,
+                     [&](const auto& args) { job.Run(args[0], args[1], args[2]); });
+}

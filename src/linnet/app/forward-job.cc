@@ -1,0 +1,77 @@
+#include "linnet/app/forward-job.h"
+
+#include "linnet/app/batched-forward.h"
+#include "linnet/base/log.h"
+#include "linnet/base/progress-bar.h"
+#include "linnet/io/table-reader.h"
+#include "linnet/io/table-writer.h"
+#include "linnet/matrix/ops.h"
+#include "linnet/nnet/model.h"
+
+namespace linnet {
+namespace {
+
+constexpr double kLogOffset = 1e-20;
+
+Nnet LoadNetwork(const ForwardJob& job, const std::string& model) {
+  Nnet nnet = job.feature_transform.empty() ? Nnet(Device::Default())
+                                            : Model::Read(job.feature_transform).nnet;
+  Nnet main = Model::Read(model).nnet;
+  if (job.no_softmax && (main.EndsWith("<Softmax>") || main.EndsWith("<BlockSoftmax>"))) {
+    main.Remove(main.NumComponents() - 1, 1);
+  } else if (job.no_softmax) {
+    LINNET_WARN("--no-softmax removes nothing: {} does not end in <Softmax> or <BlockSoftmax>",
+                model);
+  }
+  WithContext(fmt::format("{} after the transform {}", model, job.feature_transform),
+              [&] { nnet.Append(std::move(main)); });
+  return nnet;
+}
+
+}  // namespace
+
+void ForwardJob::Register(Options& options) {
+  options.Add("feature-transform", &feature_transform, "A network to run before the model");
+  options.Add("no-softmax", &no_softmax, "Leave out a final <Softmax> or <BlockSoftmax>");
+  options.Add("apply-log", &apply_log, "Take the logarithm of the output");
+  priors.Register(options);
+}
+
+void ForwardJob::Run(const std::string& model, const std::string& rspecifier,
+                     const std::string& wspecifier) const {
+  Require(!(apply_log && no_softmax),
+          "found both --apply-log and --no-softmax, expected one at most");
+  const Nnet nnet = LoadNetwork(*this, model);
+  const std::vector<float> offsets = priors.Offsets(nnet.OutputDim());
+  TableReader<CuMatrix<float>> features(rspecifier);
+  TableWriter outputs(wspecifier);
+  int64_t utterances = 0;
+  int64_t frames = 0;
+  const auto write = [&](const std::string& key, MatrixView output) {
+    if (output.Empty()) {
+      LINNET_WARN("Utterance '{}' has no frames", key);
+    } else {
+      if (apply_log) Log(output, kLogOffset, output);
+      if (!offsets.empty()) Add(ViewOf(offsets), output);
+    }
+    outputs.Write(key, output);
+    ++utterances;
+    frames += output.NumRows();
+  };
+
+  const double start = WallSeconds();
+  BatchedForward forward(nnet, write);
+  while (features.Next()) {
+    WithContext(features.Where(), [&] { CheckFeatures(features.Value(), nnet.InputDim()); });
+    forward.Add(features.Key(), features.Value());
+    if (!features.MoreHasArrived()) forward.Flush();
+  }
+  forward.Flush();
+  Require(utterances > 0, "{} is empty, expected at least one utterance", rspecifier);
+  outputs.Close();
+  const double seconds = WallSeconds() - start;
+  LINNET_LOG("Done {} files in {:.3g}min, (fps {:.0f})", utterances, seconds / 60,
+             static_cast<double>(frames) / seconds);
+}
+
+}  // namespace linnet

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "linnet/train/priors.h"
+
+namespace linnet {
+
+/// nnet-forward: a table of features to a table of the network's outputs.
+struct ForwardJob {
+  std::string feature_transform;
+  bool no_softmax = false;
+  bool apply_log = false;
+  PriorOptions priors;
+
+  void Register(Options& options);
+  void Run(const std::string& model, const std::string& rspecifier,
+           const std::string& wspecifier) const;
+};
+
+}  // namespace linnet

@@ -1,0 +1,106 @@
+#include "linnet/app/program.h"
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+
+#include "linnet/base/log.h"
+#include "linnet/base/text.h"
+#include "linnet/base/thread-pool.h"
+#include "linnet/io/output.h"
+#include "linnet/matrix/profile.h"
+
+namespace linnet {
+namespace {
+
+constexpr int kErrorStatus = 255;
+
+/// As Kaldi quotes it: only where a shell would need it.
+std::string ShellQuoted(const std::string& word) {
+  const auto plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("[]~#^_-+=:.,/").find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
+}
+
+/// Turns a closed pipe and a file size limit into failed writes. Unlike SIG_IGN, a handler is not
+/// inherited by the commands in pipes.
+void SurviveWriteSignals() {
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, [](int /*number*/) {});
+}
+
+}  // namespace
+
+void Program::AddNumThreads(int default_count) {
+  num_threads_ = default_count;
+  Add("num-threads", &num_threads_, "Threads to compute with", kAtLeastOne);
+}
+
+void Program::AddUseGpu(std::string_view default_choice) {
+  use_gpu_ = default_choice;
+  AddChoice("use-gpu", &use_gpu_, {"yes", "no", "optional", "wait"}, "Whether to run on a GPU");
+}
+
+int Program::Run(int argc, char** argv, int fewest, int most,
+                 FunctionRef<void(const Arguments&)> job) {
+  SetProgramName(manual_.name);
+  SurviveWriteSignals();
+  Add("verbose", &verbose_, "How much to log; from 2, the time of each operation too");
+  Add("print-args", &print_args_, "Echo the command line");
+  Add("version", &version_, "Print the version");
+  Add("help", &help_, "Print this text");
+  const auto report = [this](const char* message) {
+    std::fprintf(stderr, "ERROR (%s) %s\n", ProgramName().c_str(), message);
+    status_ = kErrorStatus;
+  };
+  try {
+    ParseAndRun({argv, argv + argc}, fewest, most, job);
+  } catch (const WrongArgumentCount&) {
+    std::fputs(Usage().c_str(), stderr);
+    status_ = 1;
+  } catch (const std::bad_alloc&) {
+    report("out of memory");
+  } catch (const std::exception& error) {
+    report(error.what());
+  }
+  return status_;
+}
+
+void Program::ParseAndRun(const Arguments& words, int fewest, int most,
+                          FunctionRef<void(const Arguments&)> job) {
+  const Arguments arguments = Parse(std::span(words).subspan(1));
+  if (help_) {
+    std::fputs(Usage().c_str(), stderr);
+    return;
+  }
+  if (version_) {
+    PrintToStandardOutput(fmt::format("{} (Linnet) {}\n", manual_.name, Version()));
+    return;
+  }
+  if (print_args_) {
+    Arguments quoted(words.size());
+    std::ranges::transform(words, quoted.begin(), ShellQuoted);
+    std::fprintf(stderr, "%s \n", Join(quoted, " ").c_str());
+  }
+  if (std::ssize(arguments) < fewest || std::ssize(arguments) > most) throw WrongArgumentCount();
+  SetVerbosity(verbose_);
+  SetNumThreads(num_threads_);
+  Device::SetDefault(Device::Select(use_gpu_));
+  // Timing makes a GPU wait after each operation, so Kaldi's usual level of 1 leaves it off.
+  const bool profile = verbose_ >= 2 && Knows("use-gpu");
+  SetProfiling(profile);
+  job(arguments);
+  if (profile)
+    LINNET_LOG("Time of each operation on {}:\n{}", Device::Default().Name(), ProfileReport());
+}
+
+std::string Program::Usage() const {
+  return fmt::format("\n{1}\n\nUsage:   {0} [options] {2}\nExample: {0} {3}\n\nOptions:\n{4}\n",
+                     manual_.name, manual_.summary, manual_.arguments, manual_.example, Help());
+}
+
+}  // namespace linnet

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "linnet/base/function-ref.h"
+#include "linnet/base/options.h"
+
+namespace linnet {
+
+/// What every program shares: Kaldi's standard options, its exit statuses, and the one place where
+/// errors are printed.
+class Program : public Options {
+ public:
+  using Arguments = std::vector<std::string>;
+  static constexpr int kUnlimited = std::numeric_limits<int>::max();
+
+  struct Manual {
+    std::string_view name;
+    std::string_view summary;
+    std::string_view arguments;
+    std::string_view example;  // Without the program's name.
+  };
+
+  /// Thrown by a job whose options change how many arguments it takes.
+  struct WrongArgumentCount {};
+
+  explicit Program(const Manual& manual) : manual_(manual) {}
+
+  /// Adds --num-threads and --use-gpu, which take effect before the job starts.
+  void AddNumThreads(int default_count);
+  void AddUseGpu(std::string_view default_choice);
+  void SetDefaultVerbosity(int level) { verbose_ = level; }
+  /// Kaldi's programs echo their command line. Ours, whose output people read, do not.
+  void QuietByDefault() { print_args_ = false; }
+
+  /// Returns the exit status: 0, 1 for a wrong number of arguments, 255 for an error, or the one
+  /// that the job has set.
+  int Run(int argc, char** argv, int fewest, int most, FunctionRef<void(const Arguments&)> job);
+  void SetExitStatus(int status) { status_ = status; }
+
+ private:
+  void ParseAndRun(const Arguments& words, int fewest, int most,
+                   FunctionRef<void(const Arguments&)> job);
+  std::string Usage() const;
+
+  Manual manual_;
+  int verbose_ = 0;
+  bool print_args_ = true;
+  bool help_ = false;
+  bool version_ = false;
+  int num_threads_ = 1;
+  std::string use_gpu_ = "no";
+  int status_ = 0;
+};
+
+}  // namespace linnet

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "linnet/app/training-set-up.h"
+
+namespace linnet {
+
+/// nnet-train: a whole training run, from a prototype and a data folder to final.nnet.
+struct TrainJob {
+  SetUpOptions set_up;
+  AugmentOptions augment;
+  int epochs = 20;
+  int batch_size = 8;
+  std::string optimizer = "adamw";
+  float learn_rate = 0.003F;
+  float warmup = 0.1F;
+  float final_learn_rate_share = 0.01F;
+  float momentum = 0.9F;
+  float weight_decay = 0.01F;
+  float max_grad_norm = 1;
+  bool binary = true;
+
+  void Register(Options& options);
+  void Run(const std::string& model_file, const std::string& data_folder,
+           const std::string& exp_folder) const;
+};
+
+}  // namespace linnet

@@ -1,0 +1,27 @@
+#include "linnet/base/log.h"
+
+#include <cstdio>
+
+namespace linnet {
+namespace {
+
+std::string program_name = "linnet";
+int verbosity = 0;
+
+}  // namespace
+
+void SetProgramName(std::string_view name) { program_name = name; }
+const std::string& ProgramName() { return program_name; }
+std::string_view Version() { return LINNET_VERSION; }
+
+void SetVerbosity(int level) { verbosity = level; }
+int Verbosity() { return verbosity; }
+
+void WriteLog(std::string_view kind, const char* function, const char* file, int line,
+              std::string_view message) {
+  const std::string text = fmt::format("{} ({}[{}]:{}():{}:{}) {}\n", kind, program_name, Version(),
+                                       function, file, line, message);
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+}  // namespace linnet

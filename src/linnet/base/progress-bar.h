@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace linnet {
+
+/// Progress on standard error. A terminal gets a bar under the printed lines; a log gets the lines.
+class ProgressBar {
+ public:
+  explicit ProgressBar(int64_t total);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void Update(int64_t done, std::string_view status);
+  void PrintLine(std::string_view line);
+
+ private:
+  void Erase();
+
+  int64_t total_;
+  bool terminal_;
+  bool visible_ = false;
+  double start_;
+  double last_drawn_ = 0;
+};
+
+/// Seconds on a clock that never goes back.
+double WallSeconds();
+
+}  // namespace linnet

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "linnet/base/function-ref.h"
+
+namespace linnet {
+
+/// The cores that this process may run on.
+int AvailableCores();
+
+/// Sizes the process's one pool, counting the calling thread. It starts at 1.
+void SetNumThreads(int count);
+
+/// The threads that a ParallelFor begun here would get: 1 inside another.
+int NumThreads();
+
+/// Calls `task(0)` to `task(count - 1)` and waits. If several throw, the lowest's error is thrown.
+/// While the pool is busy, the calling thread does all the work itself.
+void ParallelFor(int count, FunctionRef<void(int)> task);
+
+}  // namespace linnet

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "linnet/feat/audio.h"
+#include "linnet/feat/frontend-options.h"
+#include "linnet/feat/mel-filters.h"
+#include "linnet/matrix/cu-matrix.h"
+
+namespace linnet {
+
+/// Kaldi's filter-bank and MFCC features, on the CPU. Threads may share one.
+class Frontend {
+ public:
+  explicit Frontend(const FrontendOptions& options);
+
+  const FrontendOptions& Settings() const { return options_; }
+
+  /// A recording as one channel at the front end's rate.
+  std::vector<float> Adapt(const Audio& audio) const;
+  /// A row for each frame, before stacking.
+  CuMatrix<float> Frames(std::span<const float> samples) const;
+  CuMatrix<float> Features(std::span<const float> samples) const;
+
+  /// What one decibel more adds to each value of a frame. Throws unless they are logarithms.
+  std::vector<float> ChangePerDecibel() const;
+
+ private:
+  /// Returns the frame's log energy.
+  float CutWindow(std::span<const float> samples, int64_t frame, std::span<float> window) const;
+  void Finish(float log_energy, std::span<const float> bands, std::span<float> out) const;
+
+  FrontendOptions options_;
+  MelFilters filters_;
+  std::vector<float> taper_;
+  std::vector<std::vector<float>> cosines_;  // The DCT, with the lifter.
+};
+
+/// Joins each `count` frames into one row. The last frame is repeated to fill the last row.
+CuMatrix<float> StackFrames(CuMatrix<float> frames, int count);
+
+}  // namespace linnet

@@ -1,0 +1,53 @@
+#include "linnet/io/keyed-lines.h"
+
+#include <algorithm>
+
+#include "linnet/base/error.h"
+#include "linnet/base/text.h"
+
+namespace linnet {
+
+std::optional<KeyedLine> ReadKeyedLine(Input& input) {
+  for (std::string line;;) {
+    const std::string position = input.Position();
+    // On any line, because such files are often joined with cat.
+    input.TrySkip(kByteOrderMark);
+    if (!AtPosition(position, [&] { return input.ReadLine(line); })) return std::nullopt;
+    const std::string_view text = Trim(line);
+    if (text.empty()) continue;
+    AtPosition(position, [&] {
+      RequireText(text);
+      Require(text.find('\r') == std::string_view::npos,
+              "found a carriage return inside the line, expected lines that end in LF or CRLF");
+    });
+    const std::string_view key = text.substr(0, text.find_first_of(kWhiteSpace));
+    return KeyedLine{std::string(key), std::string(Trim(text.substr(key.size()))), position};
+  }
+}
+
+std::vector<KeyedLine> ReadKeyedLines(std::string_view rxfilename) {
+  Input input(rxfilename);
+  std::vector<KeyedLine> lines;
+  while (auto line = ReadKeyedLine(input)) lines.push_back(std::move(*line));
+  std::ranges::stable_sort(lines, {}, &KeyedLine::key);
+  if (const auto twin = std::ranges::adjacent_find(lines, {}, &KeyedLine::key);
+      twin != lines.end()) {
+    throw Error("{}: the key {} was already used at {}", twin[1].position, Quoted(twin->key),
+                twin->position);
+  }
+  return lines;
+}
+
+std::string TextTableFile(const std::string& name) {
+  if (!TableName::IsSpecifier(name)) return name;
+  const TableName table = TableName::ForReading(name);
+  Require(table.has_archive, "found '{}', expected a file or 'ark:FILE'", name);
+  return table.archive;
+}
+
+const KeyedLine* FindLine(const std::vector<KeyedLine>& lines, std::string_view key) {
+  const auto line = std::ranges::lower_bound(lines, key, {}, &KeyedLine::key);
+  return line != lines.end() && line->key == key ? &*line : nullptr;
+}
+
+}  // namespace linnet

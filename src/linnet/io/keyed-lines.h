@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "linnet/io/input.h"
+
+namespace linnet {
+
+/// A line of a script, a transcript file or the like: a key, white space, and the rest.
+struct KeyedLine {
+  std::string key;
+  std::string rest;
+  std::string position;
+};
+
+/// The next line that is not blank.
+std::optional<KeyedLine> ReadKeyedLine(Input& input);
+
+/// All the lines, sorted by key. A key that comes twice is an error.
+std::vector<KeyedLine> ReadKeyedLines(std::string_view rxfilename);
+
+/// The file in "ark:FILE", as Kaldi's programs name such lines. Any other name is a file already.
+std::string TextTableFile(const std::string& name);
+
+/// In the result of ReadKeyedLines; null if absent.
+const KeyedLine* FindLine(const std::vector<KeyedLine>& lines, std::string_view key);
+
+}  // namespace linnet

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <string>
+
+#include "linnet/base/function-ref.h"
+#include "linnet/matrix/kernels/call.h"
+#include "linnet/matrix/view.h"
+
+namespace linnet {
+
+/// out = alpha * op(a) * op(b) + beta * out.
+struct GeneralProduct {
+  double alpha;
+  ConstMatrixView a;
+  Transpose transpose_a;
+  ConstMatrixView b;
+  Transpose transpose_b;
+  double beta;
+  MatrixView out;
+};
+
+/// out = in * weights, plus `bias` in each row if there is one, or plus `out` under Write::kAdd.
+struct PackedProduct {
+  ConstMatrixView in;
+  ConstMatrixView packed;  // As Backend::Pack left it.
+  Transpose transpose;     // As given to Backend::Pack.
+  ConstMatrixView bias;
+  Write write;
+  MatrixView out;
+};
+
+class MatrixBuffer;
+
+/// What a device provides. Callers have checked the shapes, and nothing is empty.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string Name() const = 0;
+  virtual bool IsGpu() const = 0;
+
+  virtual std::byte* Allocate(int64_t bytes) = 0;
+  virtual void Free(std::byte* memory, int64_t bytes) noexcept = 0;
+  /// One of the two views may be on the CPU.
+  virtual void Copy(ConstMatrixView from, MatrixView to) = 0;
+  virtual void SetZero(MatrixView out) = 0;
+  /// Waits for queued work. A failure shows in the next operation.
+  virtual void Synchronize() noexcept = 0;
+
+  virtual void Run(const KernelCall& call) = 0;
+  virtual void Multiply(const GeneralProduct& product) = 0;
+  /// Lays op(weights) out for products, in `storage` if they need a copy, and returns a view of it.
+  virtual ConstMatrixView Pack(ConstMatrixView weights, Transpose transpose,
+                               MatrixBuffer& storage) = 0;
+  virtual void Multiply(const PackedProduct& product) = 0;
+
+  /// Runs independent chains of operations, side by side if the device gains by it.
+  virtual void RunTasks(int count, FunctionRef<void(int)> task) = 0;
+};
+
+/// The CUDA module's entry point. Returns null while every GPU is busy; throws if none can work.
+using OpenCudaBackend = Backend*();
+
+}  // namespace linnet

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+namespace linnet {
+
+/// The pointwise part of a recurrent layer. kernels/cells-inl.h has the equations.
+struct Cell {
+  enum class Kind : uint8_t { kTanh, kRelu, kLstm, kGru, kPeepholeLstm };
+
+  Kind kind = Kind::kTanh;
+  /// Whether the derivative ignores `state_clip`, as Kaldi's does.
+  bool clip_is_transparent = false;
+  // Limits on the cell state and on derivatives; 0 is none.
+  float state_clip = 0;
+  float state_diff_clip = 0;
+  float gates_diff_clip = 0;
+  float output_diff_clip = 0;
+
+  constexpr int NumGates() const {
+    if (kind == Kind::kGru) return 3;
+    return CarriesState() ? 4 : 1;
+  }
+  /// Whether a cell state passes from frame to frame, beside the output.
+  constexpr bool CarriesState() const { return kind == Kind::kLstm || kind == Kind::kPeepholeLstm; }
+  /// The GRU carries no state, but keeps a value there for its backward pass.
+  constexpr bool WritesState() const { return NumGates() > 1; }
+  /// Whether the recurrent product's derivative differs from the input product's.
+  constexpr bool HasRecurrentDiff() const { return kind == Kind::kGru; }
+};
+
+}  // namespace linnet

@@ -1,0 +1,81 @@
+// Exp, Log, Tanh and Sigmoid of a Simd. Included as simd-inl.h is.
+//
+// Highway's versions turn NaN into numbers, which would hide a diverging network; these keep it.
+// In float the relative error of each is under 4e-7, which the tests hold them to.
+
+/// exp(x) = power * (1 + excess), for x in [-87, 88].
+struct ExpParts {
+  Simd<float> power;
+  Simd<float> excess;
+};
+
+HWY_INLINE ExpParts SplitExp(Simd<float> x) {
+  using V = Simd<float>;
+  const V::Tag d;
+  const hn::RebindToSigned<V::Tag> di;
+  // Adding 1.5 * 2^23 rounds to an integer, which lands in the low bits with the exponent's bias.
+  constexpr float kRounder = 0x1.8p23F + 127;
+  const V rounded = MulAdd(x, V(std::numbers::log2e_v<float>), V(kRounder));
+  const V n = rounded - kRounder;
+  // ln 2 in two parts, the first so short that its product is exact.
+  constexpr float kLn2High = 0x1.63p-1F;
+  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
+  const V r = MulAdd(n, V(-kLn2Low), MulAdd(n, V(-kLn2High), x));
+  V series(1.0F / 5040);
+  for (const float term : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F}) {
+    series = MulAdd(series, r, V(term));
+  }
+  return {hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(di, rounded.raw))),
+          MulAdd(series * r, r, r)};
+}
+
+/// Results too small for a normal float are zero, and those above exp(88) are that.
+HWY_INLINE Simd<float> Exp(Simd<float> x) {
+  using V = Simd<float>;
+  const ExpParts parts = SplitExp(Select(x > 88, V(88), x));
+  return Select(x < -87, V(0), MulAdd(parts.power, parts.excess, parts.power));
+}
+
+HWY_INLINE Simd<float> Tanh(Simd<float> x) {
+  using V = Simd<float>;
+  const V size = Abs(x);
+  const ExpParts parts = SplitExp(2 * Select(size > 10, V(10), size));
+  const V minus_one = MulAdd(parts.power, parts.excess, parts.power - 1);
+  return hn::CopySignToAbs((minus_one / (minus_one + 2)).raw, x.raw);
+}
+
+HWY_INLINE Simd<float> Log(Simd<float> x) {
+  using V = Simd<float>;
+  using Limits = std::numeric_limits<float>;
+  const V::Tag d;
+  const hn::RebindToSigned<V::Tag> di;
+  // x = m * 2^n with m between sqrt(1/2) and sqrt(2); ln m = 2 atanh(s).
+  const auto bits = hn::BitCast(di, x.raw);
+  const auto low = hn::BitCast(di, V(std::numbers::sqrt2_v<float> / 2).raw);
+  const auto n = hn::ShiftRight<23>(hn::Sub(bits, low));
+  const V m = hn::BitCast(d, hn::Sub(bits, hn::ShiftLeft<23>(n)));
+  const V s = (m - 1) / (m + 1);
+  V series(2.0F / 9);
+  for (const float term : {2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F})
+    series = MulAdd(series, s * s, V(term));
+  const V log = MulAdd(V(hn::ConvertTo(d, n)), V(std::numbers::ln2_v<float>), series * s);
+  const V not_positive = Select(x < 0, V(Limits::quiet_NaN()), V(-Limits::infinity()));
+  return Select(x < Limits::min(), not_positive, Select(x < Limits::infinity(), log, x));
+}
+
+/// Doubles serve gradient checks, so they take the C library's functions, lane by lane.
+HWY_INLINE Simd<double> EachLane(double (*function)(double), Simd<double> x) {
+  double lanes[Simd<double>::kLanes];
+  StoreUpTo(x, lanes, Simd<double>::kLanes);
+  for (double& lane : lanes) lane = function(lane);
+  return LoadUpTo(lanes, Simd<double>::kLanes);
+}
+
+inline HWY_NOINLINE Simd<double> Exp(Simd<double> x) { return EachLane(::exp, x); }
+inline HWY_NOINLINE Simd<double> Tanh(Simd<double> x) { return EachLane(::tanh, x); }
+inline HWY_NOINLINE Simd<double> Log(Simd<double> x) { return EachLane(::log, x); }
+
+template <typename T>
+HWY_INLINE Simd<T> Sigmoid(Simd<T> x) {
+  return 1 / (1 + Exp(0 - x));
+}

@@ -1,0 +1,74 @@
+// Operations that move values by index. Indices are checked on the CPU when they are set, so the
+// kernels can trust them. Outputs must not overlap inputs.
+#pragma once
+
+#include <vector>
+
+#include "linnet/matrix/matrix-buffer.h"
+
+namespace linnet {
+
+/// For each output row, the input row that it copies, or -1 for zeros.
+class RowMap {
+ public:
+  void Assign(const std::vector<int>& sources, int input_rows, Device device);
+  int NumRows() const { return sources_.NumCols(); }
+
+  void Gather(ConstMatrixView in, MatrixView out, Write write = Write::kSet) const;
+
+ private:
+  MatrixBuffer sources_;
+  int input_rows_ = 0;
+};
+
+/// For each output column, the input columns that it pools.
+class ColumnGroups {
+ public:
+  ColumnGroups() = default;
+  ColumnGroups(const std::vector<std::vector<int>>& groups, int input_cols, Device device);
+
+  /// Each group's sum, times `scale`.
+  void Sum(ConstMatrixView in, double scale, MatrixView out) const;
+  void SumBackward(ConstMatrixView out_diff, double scale, MatrixView in_diff) const;
+  void Max(ConstMatrixView in, MatrixView out) const;
+  /// Every tied maximum gets the whole derivative.
+  void MaxBackward(ConstMatrixView in, ConstMatrixView out, ConstMatrixView out_diff,
+                   MatrixView in_diff) const;
+
+ private:
+  struct Lists {
+    MatrixBuffer starts;
+    MatrixBuffer members;
+
+    void Assign(const std::vector<std::vector<int>>& lists, Device device);
+    int Size() const { return starts.NumCols() - 1; }
+    void Pool(ConstMatrixView in, int input_cols, bool maximum, double scale, MatrixView out) const;
+  };
+
+  Lists groups_;
+  Lists inverse_;  // For each input column, the groups that hold it.
+};
+
+/// Distinct positions in a matrix: the shape of a sparse one.
+class Entries {
+ public:
+  struct Position {
+    int row;
+    int col;
+  };
+
+  void Assign(const std::vector<Position>& positions, ConstMatrixView matrix);
+
+  /// Reads the entries of `matrix` into a vector.
+  void Pick(ConstMatrixView matrix, MatrixView values) const;
+  void AddTo(ConstMatrixView values, MatrixView matrix) const;
+
+ private:
+  int Size() const { return positions_.NumCols() / 2; }
+
+  MatrixBuffer positions_;
+  int rows_ = 0;
+  int cols_ = 0;
+};
+
+}  // namespace linnet

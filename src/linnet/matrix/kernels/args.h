@@ -1,0 +1,226 @@
+// The arguments of each kernel. A kernel does one row's work, and is written once, in the -inl.h
+// file of its family, for Highway vectors and CUDA threads alike.
+#pragma once
+
+#include <cstdint>
+
+#include "linnet/matrix/cell.h"
+
+namespace linnet::kernels {
+
+/// A matrix of the call's element type. A stride of 0 repeats one row; null data means absent.
+template <typename Void>
+struct Operand {
+  Void* data = nullptr;
+  int64_t stride = 0;
+};
+using In = Operand<const void>;
+using Out = Operand<void>;
+
+/// Marks a kernel whose threads work together on a row, through sums, maxima or Sync().
+struct Cooperative {};
+
+// ---- pointwise-inl.h ----
+
+enum class Function : uint8_t {
+  kScaleAndShift,
+  kAddScaled,
+  kMultiply,
+  kAddProduct,
+  kClip,
+  kLog,
+  kSigmoid,
+  kSigmoidBackward,
+  kTanh,
+  kTanhBackward,
+  kRelu,
+  kReluBackward,
+};
+
+template <Function kFunction>
+struct Pointwise {
+  In a, b;
+  Out out;
+  double alpha, beta;
+};
+
+struct Dropout {
+  In in;
+  Out out;
+  uint64_t seed;
+  double rate;
+};
+
+struct ScaleRows {
+  In in, scales;
+  Out out;
+  bool add;
+};
+
+struct AddColumnDots {
+  In a, b;  // Without `b`, the sums of `a`.
+  Out out;
+  int rows;
+};
+
+// ---- rows-inl.h ----
+
+struct Softmax : Cooperative {
+  In in;
+  Out out;
+  bool log;
+};
+
+struct SoftmaxBackward : Cooperative {
+  In out, out_diff;
+  Out in_diff;
+  bool log;
+};
+
+/// out = (in - mean) / sqrt(weight * sum of squares + epsilon); the mean is 0 unless centred.
+struct Normalize : Cooperative {
+  In in;
+  Out out, scales;
+  bool centre;
+  double weight, epsilon;
+};
+
+struct NormalizeBackward : Cooperative {
+  In out, scales, out_diff;
+  Out in_diff;
+  bool centre;
+  double weight;
+};
+
+struct RowDots : Cooperative {
+  In a, b;
+  Out out;
+};
+
+struct ArgMax : Cooperative {
+  In in;
+  int32_t* out;
+};
+
+// ---- gather-inl.h ----
+
+struct GatherRows {
+  In in;
+  const int32_t* rows;
+  Out out;
+  bool add;
+};
+
+/// Column j takes the columns members[starts[j]] to members[starts[j + 1] - 1].
+struct Groups {
+  const int32_t* starts;
+  const int32_t* members;
+};
+
+struct PoolColumns {
+  In in;
+  Groups groups;
+  Out out;
+  bool maximum;
+  double scale;
+};
+
+struct MaxColumnsBackward {
+  In in, out, out_diff;
+  Groups inverse;
+  Out in_diff;
+};
+
+/// Positions in a matrix, as pairs of row and column.
+struct PickEntries {
+  In matrix;
+  const int32_t* positions;
+  Out values;
+};
+
+struct AddToEntries {
+  In values;
+  const int32_t* positions;
+  Out matrix;
+};
+
+// ---- sequences-inl.h ----
+
+struct Sequences {
+  const int32_t* starts;  // The first row of each sequence, then the number of rows.
+  const int32_t* of_row;
+};
+
+struct ShiftFrames {
+  In in;
+  Sequences sequences;
+  int offset;
+  Out out;
+};
+
+struct ShiftFramesBackward {
+  In out_diff;
+  Sequences sequences;
+  int offset;
+  Out in_diff;
+};
+
+struct PoolSequences {
+  In in;
+  Sequences sequences;
+  double scale, per_frame, constant;
+  Out out;
+};
+
+// ---- cells-inl.h ----
+
+struct CellForward {
+  Cell cell;
+  Out gates;  // The input products arrive here, and the activations replace them.
+  In recurrent, peepholes, previous_output, previous_state;
+  Out state, output;
+};
+
+struct CellBackward {
+  Cell cell;
+  In gates, peepholes, previous_output, previous_state, state, output_diff;
+  Out state_diff, previous_output_diff, gates_diff, recurrent_diff;
+};
+
+// ---- ctc-inl.h ----
+
+/// Its rows are sequences, and its columns classes.
+struct Ctc : Cooperative {
+  In log_probs;
+  const int32_t* frame_starts;
+  const int32_t* label_starts;
+  const int32_t* labels;
+  const int32_t* work_starts;  // In units of kCtcWorkUnit elements.
+  Out work, losses, logits_diff;
+};
+inline constexpr int kCtcWorkUnit = 64;
+/// Impossible states on each side of a row of the lattice, so that neighbours can always be read.
+inline constexpr int kCtcMargin = 2;
+/// Rows of the lattice besides one for each frame.
+inline constexpr int kCtcSpareRows = 5;
+
+// ---- updates-inl.h ----
+
+struct AdamUpdate {
+  Out value, mean, square;
+  In gradient;
+  double gradient_scale, beta1, beta2, step, square_correction, epsilon, decay;
+};
+
+struct MomentumUpdate {
+  Out value, velocity;
+  In gradient;
+  double gradient_scale, momentum, clip, step, decay, l1;
+};
+
+struct LimitRowNorms : Cooperative {
+  Out value;
+  double limit;
+};
+
+}  // namespace linnet::kernels

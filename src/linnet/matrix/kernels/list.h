@@ -1,0 +1,34 @@
+#pragma once
+
+#include <type_traits>
+
+#include "linnet/matrix/kernels/args.h"
+
+namespace linnet::kernels {
+
+template <typename... Kernels>
+struct List {
+  static constexpr int kSize = sizeof...(Kernels);
+
+  template <typename Kernel>
+    requires(std::is_same_v<Kernel, Kernels> || ...)
+  static constexpr int IndexOf() {
+    int index = 0;
+    (void)((std::is_same_v<Kernel, Kernels> || (++index, false)) || ...);
+    return index;
+  }
+};
+
+/// Each back end builds its table of entry points from this list.
+using All =
+    List<Pointwise<Function::kScaleAndShift>, Pointwise<Function::kAddScaled>,
+         Pointwise<Function::kMultiply>, Pointwise<Function::kAddProduct>,
+         Pointwise<Function::kClip>, Pointwise<Function::kLog>, Pointwise<Function::kSigmoid>,
+         Pointwise<Function::kSigmoidBackward>, Pointwise<Function::kTanh>,
+         Pointwise<Function::kTanhBackward>, Pointwise<Function::kRelu>,
+         Pointwise<Function::kReluBackward>, Dropout, ScaleRows, AddColumnDots, Softmax,
+         SoftmaxBackward, Normalize, NormalizeBackward, RowDots, ArgMax, GatherRows, PoolColumns,
+         MaxColumnsBackward, PickEntries, AddToEntries, ShiftFrames, ShiftFramesBackward,
+         PoolSequences, CellForward, CellBackward, Ctc, AdamUpdate, MomentumUpdate, LimitRowNorms>;
+
+}  // namespace linnet::kernels

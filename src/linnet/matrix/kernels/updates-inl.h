@@ -1,0 +1,54 @@
+// The optimisers' steps; updates.h has their equations. See all-inl.h.
+
+template <typename Team>
+LINNET_KERNEL void Run(const kernels::AdamUpdate& args, Team team) {
+  using T = typename Team::Scalar;
+  T* value = team.Row(args.value);
+  T* mean = team.Row(args.mean);
+  T* square = team.Row(args.square);
+  for (const auto at : team.Over(team.cols)) {
+    const auto g = T(args.gradient_scale) * at.Load(team.Row(args.gradient));
+    const auto m = T(args.beta1) * at.Load(mean) + T(1 - args.beta1) * g;
+    const auto v = T(args.beta2) * at.Load(square) + T(1 - args.beta2) * g * g;
+    const auto move = T(args.step) * m / (Sqrt(v * T(args.square_correction)) + T(args.epsilon));
+    at.Store(m, mean);
+    at.Store(v, square);
+    at.Store(at.Load(value) * T(1 - args.decay) - move, value);
+  }
+}
+
+template <typename Team>
+LINNET_KERNEL void Run(const kernels::MomentumUpdate& args, Team team) {
+  using T = typename Team::Scalar;
+  using V = typename Team::Value;
+  T* value = team.Row(args.value);
+  T* velocity = team.Row(args.velocity);
+  const T step = T(args.step);
+  for (const auto at : team.Over(team.cols)) {
+    V m = T(args.gradient_scale) * at.Load(team.Row(args.gradient));
+    if (args.momentum != 0) m = m + T(args.momentum) * at.Load(velocity);
+    m = Clip(m, T(args.clip));
+    V w = at.Load(value);
+    w = w - T(args.decay) * w;
+    if (args.l1 != 0) {
+      const V sign = Select(w > V(0), V(1), Select(w < V(0), V(-1), V(0)));
+      const V shrunk = w - sign * T(args.l1);
+      // A weight that this step would carry across zero stops there.
+      const V side = Select(shrunk - step * m > V(0), V(1), V(-1));
+      w = Select(side * sign < V(0), V(0), shrunk);
+      m = Select(side * sign < V(0), V(0), m);
+    }
+    if (args.momentum != 0) at.Store(m, velocity);
+    at.Store(w - step * m, value);
+  }
+}
+
+template <typename Team>
+LINNET_KERNEL void Run(const kernels::LimitRowNorms& args, Team team) {
+  using T = typename Team::Scalar;
+  T* value = team.Row(args.value);
+  const T norm = std::sqrt(RowDot(team, value, value));
+  if (norm <= T(args.limit)) return;
+  for (const auto at : team.Over(team.cols))
+    at.Store(at.Load(value) * (T(args.limit) / norm), value);
+}

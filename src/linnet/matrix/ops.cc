@@ -1,0 +1,161 @@
+#include "linnet/matrix/ops.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "linnet/matrix/cu-matrix.h"
+#include "linnet/matrix/launch.h"
+
+namespace linnet {
+namespace {
+
+using kernels::Function;
+
+template <Function kFunction>
+void Map(const char* name, ConstMatrixView a, ConstMatrixView b, MatrixView out, double alpha = 0,
+         double beta = 0) {
+  const Operation op(name, out);
+  op.Run(kernels::Pointwise<kFunction>{op.In(a), op.InOrRepeatedRow(b), op.Out(out), alpha, beta});
+}
+
+void Softmax(bool log, ConstMatrixView in, MatrixView out) {
+  const Operation op("Softmax", out);
+  op.Run(kernels::Softmax{{}, op.In(in), op.Out(out), log});
+}
+
+void SoftmaxBackward(bool log, ConstMatrixView out, ConstMatrixView out_diff, MatrixView in_diff) {
+  const Operation op("SoftmaxBackward", out);
+  op.Run(kernels::SoftmaxBackward{{}, op.In(out), op.In(out_diff), op.Out(in_diff), log});
+}
+
+double SumOfProducts(ConstMatrixView a, ConstMatrixView b) {
+  if (a.Empty()) return 0;
+  MatrixBuffer dots;
+  RowDots(a, b, dots.Resize(a.NumRows(), 1, a));
+  const std::vector<double> rows = ToVector<double>(dots);
+  return std::accumulate(rows.begin(), rows.end(), 0.0);
+}
+
+}  // namespace
+
+void ScaleAndShift(ConstMatrixView in, double scale, double shift, MatrixView out) {
+  Map<Function::kScaleAndShift>("ScaleAndShift", in, in, out, scale, shift);
+}
+
+void Fill(double value, MatrixView out) {
+  SetZero(out);
+  if (value != 0) ScaleAndShift(out, 1, value, out);
+}
+
+void AddScaled(double alpha, ConstMatrixView a, double beta, ConstMatrixView b, MatrixView out) {
+  Map<Function::kAddScaled>("AddScaled", a, b, out, alpha, beta);
+}
+
+void Add(ConstMatrixView b, MatrixView out) { AddScaled(1, out, 1, b, out); }
+
+void MultiplyElements(ConstMatrixView a, ConstMatrixView b, MatrixView out, Write write) {
+  if (write == Write::kAdd) {
+    Map<Function::kAddProduct>("MultiplyElements", a, b, out);
+  } else {
+    Map<Function::kMultiply>("MultiplyElements", a, b, out);
+  }
+}
+
+void Clip(ConstMatrixView in, double limit, MatrixView out) {
+  Map<Function::kClip>("Clip", in, in, out, limit);
+}
+
+void Log(ConstMatrixView in, double offset, MatrixView out) {
+  Map<Function::kLog>("Log", in, in, out, offset);
+}
+
+void Activate(Activation activation, ConstMatrixView in, MatrixView out) {
+  switch (activation) {
+    case Activation::kSigmoid: return Map<Function::kSigmoid>("Sigmoid", in, in, out);
+    case Activation::kTanh: return Map<Function::kTanh>("Tanh", in, in, out);
+    case Activation::kRelu: return Map<Function::kRelu>("Relu", in, in, out);
+    case Activation::kSoftmax: return Softmax(/*log=*/false, in, out);
+    case Activation::kLogSoftmax: return Softmax(/*log=*/true, in, out);
+  }
+}
+
+void ActivateBackward(Activation activation, ConstMatrixView out, ConstMatrixView out_diff,
+                      MatrixView in_diff) {
+  switch (activation) {
+    case Activation::kSigmoid:
+      return Map<Function::kSigmoidBackward>("SigmoidBackward", out, out_diff, in_diff);
+    case Activation::kTanh:
+      return Map<Function::kTanhBackward>("TanhBackward", out, out_diff, in_diff);
+    case Activation::kRelu:
+      return Map<Function::kReluBackward>("ReluBackward", out, out_diff, in_diff);
+    case Activation::kSoftmax: return SoftmaxBackward(/*log=*/false, out, out_diff, in_diff);
+    case Activation::kLogSoftmax: return SoftmaxBackward(/*log=*/true, out, out_diff, in_diff);
+  }
+}
+
+void Dropout(ConstMatrixView in, double rate, uint64_t seed, MatrixView out) {
+  const Operation op("Dropout", out);
+  op.Run(kernels::Dropout{op.In(in), op.Out(out), seed, rate});
+}
+
+void NormalizeRows(RowNorm norm, ConstMatrixView in, MatrixView scales, MatrixView out) {
+  const Operation op("NormalizeRows", out);
+  op.Run(kernels::Normalize{{},
+                            op.In(in),
+                            op.Out(out),
+                            op.Out(scales, out.NumRows(), 1),
+                            norm.subtract_mean,
+                            norm.weight,
+                            norm.epsilon});
+}
+
+void NormalizeRowsBackward(RowNorm norm, ConstMatrixView out, ConstMatrixView scales,
+                           ConstMatrixView out_diff, MatrixView in_diff) {
+  const Operation op("NormalizeRowsBackward", out);
+  op.Run(kernels::NormalizeBackward{{},
+                                    op.In(out),
+                                    op.In(scales, out.NumRows(), 1),
+                                    op.In(out_diff),
+                                    op.Out(in_diff),
+                                    norm.subtract_mean,
+                                    norm.weight});
+}
+
+void ScaleRows(ConstMatrixView in, ConstMatrixView scales, MatrixView out, Write write) {
+  const Operation op("ScaleRows", out);
+  op.Run(kernels::ScaleRows{op.In(in), op.In(scales, out.NumRows(), 1), op.Out(out),
+                            write == Write::kAdd});
+}
+
+void RowDots(ConstMatrixView a, ConstMatrixView b, MatrixView out) {
+  const Operation op("RowDots", a);
+  op.Run(kernels::RowDots{{}, op.In(a), op.InOrRepeatedRow(b), op.Out(out, a.NumRows(), 1)});
+}
+
+void AddColumnDots(ConstMatrixView a, ConstMatrixView b, MatrixView out) {
+  const Operation op("AddColumnDots", a);
+  op.Run(kernels::AddColumnDots{op.In(a), op.In(b), op.Out(out, 1, a.NumCols()), a.NumRows()}, 1,
+         a.NumCols());
+}
+
+void AddColumnSums(ConstMatrixView in, MatrixView out) {
+  const Operation op("AddColumnSums", in);
+  op.Run(kernels::AddColumnDots{op.In(in), {}, op.Out(out, 1, in.NumCols()), in.NumRows()}, 1,
+         in.NumCols());
+}
+
+void ArgMaxRows(ConstMatrixView in, MatrixView out) {
+  const Operation op("ArgMaxRows", in);
+  op.Run(kernels::ArgMax{{}, op.In(in), op.Indices(out, in.NumRows())});
+}
+
+double SumOfSquares(ConstMatrixView in) { return SumOfProducts(in, in); }
+
+bool AllFinite(ConstMatrixView in) {
+  // Zero times a number is zero, unless it is infinite or NaN.
+  MatrixBuffer zeros;
+  SetZero(zeros.Resize(1, in.NumCols(), in));
+  return SumOfProducts(in, zeros) == 0;
+}
+
+}  // namespace linnet

@@ -1,0 +1,56 @@
+#include "linnet/matrix/products.h"
+
+#include "linnet/matrix/launch.h"
+#include "linnet/matrix/ops.h"
+
+namespace linnet {
+
+void MatrixProduct(double alpha, ConstMatrixView a, Transpose transpose_a, ConstMatrixView b,
+                   Transpose transpose_b, double beta, MatrixView out) {
+  const Operation op("MatrixProduct", out);
+  const auto check = [&](ConstMatrixView view, Transpose transpose, int height, int width) {
+    if (transpose == Transpose::kYes) std::swap(height, width);
+    op.In(view, height, width);
+  };
+  const int inner = transpose_a == Transpose::kYes ? a.NumRows() : a.NumCols();
+  check(a, transpose_a, out.NumRows(), inner);
+  check(b, transpose_b, inner, out.NumCols());
+  if (inner > 0) {
+    op.Multiply(GeneralProduct{alpha, a, transpose_a, b, transpose_b, beta, out});
+  } else if (beta == 0) {
+    SetZero(out);
+  } else {
+    ScaleAndShift(out, beta, 0, out);
+  }
+}
+
+void PackedMatrix::Pack(ConstMatrixView weights, Transpose transpose) {
+  Require(!weights.Empty() && weights.Type() != DataType::kInt32,
+          "Pack: found a {} x {} {} matrix, expected float or double weights", weights.NumRows(),
+          weights.NumCols(), NameOf(weights.Type()));
+  const ProfileScope scope("Pack", weights.GetDevice());
+  packed_ = weights.GetDevice().GetBackend().Pack(weights, transpose, storage_);
+  transpose_ = transpose;
+  rows_ = weights.NumRows();
+  cols_ = weights.NumCols();
+  if (transpose == Transpose::kYes) std::swap(rows_, cols_);
+}
+
+void PackedMatrix::Multiply(ConstMatrixView in, MatrixView out, Write write) const {
+  Run(in, {}, write, out);
+}
+
+void PackedMatrix::MultiplyAddBias(ConstMatrixView in, ConstMatrixView bias, MatrixView out) const {
+  Run(in, bias, Write::kSet, out);
+}
+
+void PackedMatrix::Run(ConstMatrixView in, ConstMatrixView bias, Write write,
+                       MatrixView out) const {
+  const Operation op("PackedProduct", packed_);
+  op.In(in, in.NumRows(), rows_);
+  op.Out(out, in.NumRows(), cols_);
+  if (!bias.Empty()) op.In(bias, 1, cols_);
+  op.Multiply(PackedProduct{in, packed_, transpose_, bias, write, out});
+}
+
+}  // namespace linnet

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "linnet/matrix/matrix-buffer.h"
+
+namespace linnet {
+
+/// out = alpha * op(a) * op(b) + beta * out. With beta 0, `out` is not read.
+void MatrixProduct(double alpha, ConstMatrixView a, Transpose transpose_a, ConstMatrixView b,
+                   Transpose transpose_b, double beta, MatrixView out);
+
+/// A matrix laid out for repeated use as the right side of a product. On the CPU each row of the
+/// result is summed in one order, so it does not depend on the other rows or on the threads.
+class PackedMatrix {
+ public:
+  /// Stands for op(weights) from now on. A GPU keeps the view in place of a copy, so the weights
+  /// must stay alive, and be packed again when they change.
+  void Pack(ConstMatrixView weights, Transpose transpose);
+
+  /// out = in * this.
+  void Multiply(ConstMatrixView in, MatrixView out, Write write = Write::kSet) const;
+  /// out = in * this + bias in each row. An empty bias is zero.
+  void MultiplyAddBias(ConstMatrixView in, ConstMatrixView bias, MatrixView out) const;
+
+ private:
+  void Run(ConstMatrixView in, ConstMatrixView bias, Write write, MatrixView out) const;
+
+  MatrixBuffer storage_;
+  ConstMatrixView packed_;
+  Transpose transpose_ = Transpose::kNo;
+  int rows_ = 0;
+  int cols_ = 0;
+};
+
+}  // namespace linnet

@@ -1,0 +1,99 @@
+#include "linnet/matrix/sequence-layout.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <list>
+#include <mutex>
+#include <optional>
+
+#include "linnet/matrix/matrix-buffer.h"
+#include "linnet/matrix/time-order.h"
+
+namespace linnet {
+
+struct SequenceLayout::Shared {
+  struct Tables {
+    Device device;
+    MatrixBuffer starts;
+    MatrixBuffer row_sequences;
+    std::array<std::optional<TimeOrder>, 2> orders;
+  };
+
+  int rows = 0;
+  int streams = 0;
+  std::vector<Sequence> sequences;
+  std::mutex mutex;
+  std::list<Tables> tables;
+
+  Tables& On(Device device) {
+    const auto found = std::ranges::find(tables, device, &Tables::device);
+    return found != tables.end() ? *found : tables.emplace_back(Tables{.device = device});
+  }
+};
+
+SequenceLayout::SequenceLayout(const std::vector<int>& stream_lengths, std::vector<Reset> resets)
+    : shared_(std::make_shared<Shared>()) {
+  const auto streams = static_cast<int>(stream_lengths.size());
+  for (const auto [stream, frame] : resets) {
+    Require(stream >= 0 && stream < streams && frame >= 0 && frame <= stream_lengths[stream],
+            "the reset at frame {} of stream {} is outside the batch", frame, stream);
+  }
+  std::ranges::sort(resets, {}, [](Reset reset) { return std::pair(reset.stream, reset.frame); });
+  auto reset = resets.begin();
+  int row = 0;
+  for (int stream = 0; stream < streams; ++stream) {
+    const int length = stream_lengths[stream];
+    Require(length >= 0 && length <= std::numeric_limits<int>::max() / 2 - row,
+            "a batch cannot hold a stream of {} frames after {} others", length, row);
+    int start = 0;
+    for (; reset != resets.end() && reset->stream == stream; ++reset) {
+      shared_->sequences.push_back({row + start, reset->frame - start, stream});
+      start = reset->frame;
+    }
+    shared_->sequences.push_back({row + start, length - start, stream});
+    row += length;
+  }
+  shared_->rows = row;
+  shared_->streams = streams;
+}
+
+int SequenceLayout::NumRows() const { return shared_->rows; }
+int SequenceLayout::NumStreams() const { return shared_->streams; }
+
+const std::vector<SequenceLayout::Sequence>& SequenceLayout::Sequences() const {
+  return shared_->sequences;
+}
+
+ConstMatrixView SequenceLayout::SequenceStarts(Device device) const {
+  const std::scoped_lock lock(shared_->mutex);
+  MatrixBuffer& table = shared_->On(device).starts;
+  if (table.NumRows() == 0) {
+    std::vector<int> starts;
+    for (const Sequence& sequence : Sequences()) starts.push_back(sequence.first_row);
+    starts.push_back(NumRows());
+    table.Assign(ViewOf(starts), DataType::kInt32, device);
+  }
+  return table;
+}
+
+ConstMatrixView SequenceLayout::RowSequences(Device device) const {
+  const std::scoped_lock lock(shared_->mutex);
+  MatrixBuffer& table = shared_->On(device).row_sequences;
+  if (table.NumRows() == 0) {
+    std::vector<int> owners;
+    for (int index = 0; const Sequence& sequence : Sequences()) {
+      owners.insert(owners.end(), sequence.length, index++);
+    }
+    table.Assign(ViewOf(owners), DataType::kInt32, device);
+  }
+  return table;
+}
+
+const TimeOrder& SequenceLayout::Order(Direction direction, Device device) const {
+  const std::scoped_lock lock(shared_->mutex);
+  auto& order = shared_->On(device).orders[static_cast<int>(direction)];
+  return order ? *order : order.emplace(*this, direction, device);
+}
+
+}  // namespace linnet

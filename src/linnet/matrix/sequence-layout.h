@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "linnet/matrix/view.h"
+
+namespace linnet {
+
+enum class Direction : uint8_t { kForward, kBackward };
+
+class TimeOrder;
+
+/// Which rows of a batch belong together.
+///
+/// A batch is its streams' frames, one stream after another, with no padding. A stream may carry
+/// recurrent state from one batch to the next. Resets cut a stream into sequences, and no
+/// component looks across the edge of a sequence.
+class SequenceLayout {
+ public:
+  /// A new sequence starts, from zero state, at this frame of this stream.
+  struct Reset {
+    int stream;
+    int frame;
+  };
+
+  struct Sequence {
+    int first_row;
+    int length;  // A reset at frame 0 leaves an empty sequence before it.
+    int stream;
+  };
+
+  SequenceLayout() : SequenceLayout(std::vector<int>()) {}
+  explicit SequenceLayout(const std::vector<int>& stream_lengths, std::vector<Reset> resets = {});
+  static SequenceLayout Single(int frames) { return SequenceLayout(std::vector{frames}); }
+
+  int NumRows() const;
+  int NumStreams() const;
+  const std::vector<Sequence>& Sequences() const;
+
+  // Tables for the kernels, built on first use and shared by copies of the layout.
+
+  /// An int32 vector: each sequence's first row, then the number of rows.
+  ConstMatrixView SequenceStarts(Device device) const;
+  /// An int32 vector: each row's sequence.
+  ConstMatrixView RowSequences(Device device) const;
+  const TimeOrder& Order(Direction direction, Device device) const;
+
+ private:
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace linnet

@@ -1,0 +1,92 @@
+#include "linnet/matrix/sequence-ops.h"
+
+#include <limits>
+
+#include "linnet/matrix/launch.h"
+#include "linnet/matrix/ops.h"
+
+namespace linnet {
+namespace {
+
+kernels::Sequences Tables(const Operation& op, const SequenceLayout& layout,
+                          ConstMatrixView batch) {
+  Require(layout.NumRows() == batch.NumRows(), "found {} rows, but the layout has {}",
+          batch.NumRows(), layout.NumRows());
+  return {op.Indices(layout.SequenceStarts(batch.GetDevice())),
+          op.Indices(layout.RowSequences(batch.GetDevice()))};
+}
+
+int NumSequences(const SequenceLayout& layout) {
+  return static_cast<int>(layout.Sequences().size());
+}
+
+}  // namespace
+
+void ShiftFrames(ConstMatrixView in, const SequenceLayout& layout, int offset, MatrixView out) {
+  const Operation op("ShiftFrames", out);
+  op.Run(kernels::ShiftFrames{op.In(in), Tables(op, layout, in), offset, op.Out(out)});
+}
+
+void ShiftFramesBackward(ConstMatrixView out_diff, const SequenceLayout& layout, int offset,
+                         MatrixView in_diff) {
+  const Operation op("ShiftFramesBackward", in_diff);
+  op.Run(kernels::ShiftFramesBackward{op.In(out_diff), Tables(op, layout, out_diff), offset,
+                                      op.Out(in_diff)});
+}
+
+void PoolSequences(ConstMatrixView in, const SequenceLayout& layout, SequenceWeight weight,
+                   MatrixView out) {
+  const Operation op("PoolSequences", out);
+  op.Run(kernels::PoolSequences{op.In(in), Tables(op, layout, in), weight.scale, weight.per_frame,
+                                weight.constant, op.Out(out)},
+         NumSequences(layout), out.NumCols());
+}
+
+void Ctc::Evaluate(ConstMatrixView logits, const SequenceLayout& layout,
+                   const std::vector<std::vector<int>>& labels, MatrixView losses,
+                   MatrixView logits_diff) {
+  const int sequences = NumSequences(layout);
+  Require(std::ssize(labels) == sequences, "Ctc: found labels for {} sequences, expected {}",
+          labels.size(), sequences);
+  std::vector<int> joined;
+  std::vector<int> label_starts = {0};
+  std::vector<int> work_starts = {0};
+  for (int index = 0; index < sequences; ++index) {
+    for (const int label : labels[index]) {
+      Require(label > 0 && label < logits.NumCols(), "Ctc: found label {}, expected 1 to {}", label,
+              logits.NumCols() - 1);
+      joined.push_back(label);
+    }
+    label_starts.push_back(static_cast<int>(joined.size()));
+    const int64_t width = 2 * (std::ssize(labels[index]) + kernels::kCtcMargin) + 1;
+    const int64_t height = int64_t{layout.Sequences()[index].length} + kernels::kCtcSpareRows;
+    const int64_t end = work_starts.back() + width * height / kernels::kCtcWorkUnit + 1;
+    Require(end <= std::numeric_limits<int>::max(), "Ctc: the batch is too large");
+    work_starts.push_back(static_cast<int>(end));
+  }
+
+  const Operation op("Ctc", logits);
+  const auto upload = [&](MatrixBuffer& buffer, const std::vector<int>& values) {
+    return op.Indices(buffer.Assign(ViewOf(values), DataType::kInt32, logits.GetDevice()));
+  };
+  Activate(Activation::kLogSoftmax, logits, log_probs_.ResizeLike(logits));
+  const MatrixView work = work_.Resize(work_starts.back(), kernels::kCtcWorkUnit, logits);
+  op.Run(kernels::Ctc{{},
+                      op.In(log_probs_),
+                      Tables(op, layout, logits).starts,
+                      upload(label_starts_, label_starts),
+                      upload(labels_, joined),
+                      upload(work_starts_, work_starts),
+                      op.Out(work, work.NumRows(), work.NumCols()),
+                      op.Out(losses, sequences, 1),
+                      logits_diff.Empty() ? kernels::Out{} : op.Out(logits_diff)},
+         sequences, logits.NumCols());
+}
+
+int Ctc::FramesNeeded(const std::vector<int>& labels) {
+  auto frames = static_cast<int>(labels.size());
+  for (size_t i = 1; i < labels.size(); ++i) frames += labels[i] == labels[i - 1] ? 1 : 0;
+  return frames;
+}
+
+}  // namespace linnet

@@ -1,0 +1,49 @@
+// Operations that look across the frames of each sequence. Outputs must not overlap inputs.
+#pragma once
+
+#include <vector>
+
+#include "linnet/matrix/matrix-buffer.h"
+#include "linnet/matrix/sequence-layout.h"
+
+namespace linnet {
+
+/// out[t] = in[t + offset], where frames beyond a sequence repeat its first or last.
+void ShiftFrames(ConstMatrixView in, const SequenceLayout& layout, int offset, MatrixView out);
+/// Adds to `in_diff`.
+void ShiftFramesBackward(ConstMatrixView out_diff, const SequenceLayout& layout, int offset,
+                         MatrixView in_diff);
+
+/// A sequence's sum is multiplied by scale / (per_frame * length + constant).
+struct SequenceWeight {
+  double scale = 1;
+  double per_frame = 1;
+  double constant = 0;
+};
+
+/// Every row becomes its sequence's weighted sum. This is also its own backward pass.
+void PoolSequences(ConstMatrixView in, const SequenceLayout& layout, SequenceWeight weight,
+                   MatrixView out);
+
+/// The CTC loss, with class 0 as the blank. It keeps its work space between calls.
+class Ctc {
+ public:
+  /// Writes each sequence's negative log likelihood to the column `losses`, and its derivative at
+  /// the logits to `logits_diff`, unless that is empty. Labels that cannot fit in their frames give
+  /// an infinite loss and a zero derivative.
+  void Evaluate(ConstMatrixView logits, const SequenceLayout& layout,
+                const std::vector<std::vector<int>>& labels, MatrixView losses,
+                MatrixView logits_diff);
+
+  /// The fewest frames that can spell these labels: a repeat needs a blank between.
+  static int FramesNeeded(const std::vector<int>& labels);
+
+ private:
+  MatrixBuffer log_probs_;
+  MatrixBuffer labels_;
+  MatrixBuffer label_starts_;
+  MatrixBuffer work_starts_;
+  MatrixBuffer work_;
+};
+
+}  // namespace linnet

@@ -1,0 +1,42 @@
+// The one loop over time, for every cell, direction and device. Rows are in a TimeOrder, and the
+// input products are done beforehand. Below, C is the number of cells, G of gates, H of outputs.
+#pragma once
+
+#include "linnet/matrix/cell.h"
+#include "linnet/matrix/products.h"
+#include "linnet/matrix/time-order.h"
+
+namespace linnet {
+
+/// Views that a cell does not use are left empty.
+struct LoopWeights {
+  const PackedMatrix* recurrent = nullptr;   // H x GC going forward, GC x H going backward.
+  const PackedMatrix* projection = nullptr;  // Optional; C x H going forward, H x C going backward.
+  ConstMatrixView recurrent_bias;            // 1 x GC, optional.
+  ConstMatrixView peepholes;                 // 3 x C.
+};
+
+template <typename View>
+struct LoopValues {
+  View gates;        // rows x GC: the input products, which become the activations.
+  View outputs;      // A history of width H, with the initial rows set.
+  View states;       // Likewise, of width C.
+  View unprojected;  // rows x C, with a projection.
+};
+
+struct LoopDiffs {
+  MatrixView outputs;    // A history: the derivatives from above, which become the total ones.
+  MatrixView states;     // slots x C: at each sequence's end; afterwards, at its start.
+  MatrixView gates;      // rows x GC, written.
+  MatrixView recurrent;  // The same view, unless the cell HasRecurrentDiff().
+};
+
+void TimeLoopForward(const Cell& cell, const TimeOrder& order, const LoopWeights& weights,
+                     const LoopValues<MatrixView>& values, MatrixBuffer& scratch);
+
+/// As in Kaldi, `cell.output_diff_clip` spares the batch's last step.
+void TimeLoopBackward(Cell cell, const TimeOrder& order, const LoopWeights& weights,
+                      const LoopValues<ConstMatrixView>& values, const LoopDiffs& diffs,
+                      MatrixBuffer& scratch);
+
+}  // namespace linnet

@@ -1,0 +1,61 @@
+#include "linnet/matrix/time-order.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace linnet {
+namespace {
+
+std::vector<int> Inverse(const std::vector<int>& sources, int input_rows) {
+  std::vector<int> inverse(input_rows, -1);
+  for (int row = 0; row < std::ssize(sources); ++row) inverse[sources[row]] = row;
+  return inverse;
+}
+
+}  // namespace
+
+TimeOrder::TimeOrder(const SequenceLayout& layout, Direction direction, Device device) {
+  const bool forward = direction == Direction::kForward;
+  std::vector<SequenceLayout::Sequence> sequences = layout.Sequences();
+  if (!forward) std::ranges::reverse(sequences);
+  const auto slots = static_cast<int>(sequences.size());
+  std::vector<int> by_length(slots);
+  std::iota(by_length.begin(), by_length.end(), 0);
+  std::ranges::stable_sort(by_length, std::greater(),
+                           [&](int index) { return sequences[index].length; });
+
+  const int rows = layout.NumRows();
+  std::vector<int> batch_rows;
+  std::vector<int> predecessors;
+  starts_ = {0, slots};
+  for (int step = 0; std::ssize(batch_rows) < rows; ++step) {
+    for (int slot = 0; slot < slots && sequences[by_length[slot]].length > step; ++slot) {
+      const auto& sequence = sequences[by_length[slot]];
+      batch_rows.push_back(sequence.first_row + (forward ? step : sequence.length - 1 - step));
+      predecessors.push_back(starts_[step] + slot);
+    }
+    starts_.push_back(slots + static_cast<int>(batch_rows.size()));
+  }
+  from_batch.Assign(batch_rows, rows, device);
+  to_batch.Assign(Inverse(batch_rows, rows), rows, device);
+  previous.Assign(predecessors, slots + rows, device);
+
+  const int streams = layout.NumStreams();
+  std::vector<int> first_slots(streams, -1);
+  std::vector<int> last_slots(streams);
+  std::vector<int> last_rows(streams);
+  const std::vector<int> slot_of = Inverse(by_length, slots);
+  for (int index = 0; index < slots; ++index) {
+    const int stream = sequences[index].stream;
+    if (first_slots[stream] < 0) first_slots[stream] = slot_of[index];
+    last_slots[stream] = slot_of[index];
+    last_rows[stream] = starts_[sequences[index].length] + slot_of[index];
+  }
+  streams_from_initial.Assign(first_slots, slots, device);
+  initial_from_streams.Assign(Inverse(first_slots, slots), streams, device);
+  streams_from_history.Assign(last_rows, slots + rows, device);
+  history_from_streams.Assign(Inverse(last_rows, slots + rows), streams, device);
+  final_from_streams.Assign(Inverse(last_slots, slots), streams, device);
+}
+
+}  // namespace linnet

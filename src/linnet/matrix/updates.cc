@@ -1,0 +1,32 @@
+#include "linnet/matrix/updates.h"
+
+#include <cmath>
+
+#include "linnet/matrix/launch.h"
+
+namespace linnet {
+
+void AdamUpdate(const AdamStep& step, ConstMatrixView gradient, MatrixView mean, MatrixView square,
+                MatrixView value) {
+  const auto correction = [&](double beta) { return 1 / (1 - std::pow(beta, step.count)); };
+  const Operation op("AdamUpdate", value);
+  op.Run(kernels::AdamUpdate{op.Out(value), op.Out(mean), op.Out(square), op.In(gradient),
+                             step.gradient_scale, step.beta1, step.beta2,
+                             step.learn_rate * correction(step.beta1), correction(step.beta2),
+                             step.epsilon, step.learn_rate * step.weight_decay});
+}
+
+void MomentumUpdate(const MomentumStep& step, ConstMatrixView gradient, MatrixView velocity,
+                    MatrixView value) {
+  const Operation op("MomentumUpdate", value);
+  op.Run(kernels::MomentumUpdate{
+      op.Out(value), step.momentum != 0 ? op.Out(velocity) : kernels::Out{}, op.In(gradient),
+      step.gradient_scale, step.momentum, step.clip, step.learn_rate, step.decay, step.l1});
+}
+
+void LimitRowNorms(double limit, MatrixView value) {
+  const Operation op("LimitRowNorms", value);
+  op.Run(kernels::LimitRowNorms{{}, op.Out(value), limit});
+}
+
+}  // namespace linnet

@@ -1,0 +1,41 @@
+// One optimiser step on one tensor. With g = gradient_scale * gradient and w the value:
+#pragma once
+
+#include <cstdint>
+
+#include "linnet/matrix/view.h"
+
+namespace linnet {
+
+/// AdamW (Loshchilov and Hutter, 2019), with bias correction, as PyTorch computes it.
+struct AdamStep {
+  double gradient_scale = 1;
+  double learn_rate = 0;
+  double weight_decay = 0;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  int64_t count = 1;  // Of steps, this one included.
+};
+
+void AdamUpdate(const AdamStep& step, ConstMatrixView gradient, MatrixView mean, MatrixView square,
+                MatrixView value);
+
+/// m = clip(momentum * m + g); w -= decay * w; w moves by l1 towards zero; w -= learn_rate * m.
+/// Under l1, a weight that would change its sign becomes zero, and so does its m.
+struct MomentumStep {
+  double gradient_scale = 1;
+  double learn_rate = 0;
+  double momentum = 0;  // At 0, the velocity is not used and may be empty.
+  double clip = 0;
+  double decay = 0;
+  double l1 = 0;
+};
+
+void MomentumUpdate(const MomentumStep& step, ConstMatrixView gradient, MatrixView velocity,
+                    MatrixView value);
+
+/// Shrinks the rows that are longer than `limit` to that length.
+void LimitRowNorms(double limit, MatrixView value);
+
+}  // namespace linnet

@@ -1,0 +1,150 @@
+#include "linnet/nnet/component.h"
+
+#include "linnet/base/text.h"
+#include "linnet/nnet/nnet-pass.h"
+#include "linnet/nnet/nnet.h"
+#include "linnet/nnet/prototype.h"
+#include "linnet/nnet/stored-form.h"
+
+namespace linnet {
+namespace {
+
+struct Contents final : Fields {
+  std::vector<ParameterSlot> parameters;
+  std::vector<std::pair<std::string, Nnet*>> networks;
+
+  void Param(std::string_view name, Parameter& parameter, Shape shape, Initializer /*initializer*/,
+             const UpdateRule& rule) override {
+    parameters.push_back({std::string(name), &parameter, shape.form, rule});
+  }
+  void Network(std::string_view name, Nnet& nnet) override { networks.emplace_back(name, &nnet); }
+};
+
+Contents ContentsOf(const Component& component) {
+  Contents contents;
+  component.Inspect(contents);
+  return contents;
+}
+
+std::vector<ParameterSlot> AllParameters(const Component& component) {
+  Contents contents = ContentsOf(component);
+  for (const auto& [name, nnet] : contents.networks) {
+    for (ParameterSlot& slot : nnet->Parameters()) {
+      slot.name = name + "." + slot.name;
+      contents.parameters.push_back(std::move(slot));
+    }
+  }
+  return contents.parameters;
+}
+
+struct OptionSetter final : Fields {
+  std::string_view wanted;
+  float value = 0;
+  bool found = false;
+
+  void Option(std::string_view name, Target target, Use use) override {
+    if (use != Use::kOptional || !EqualsIgnoringCase(name, wanted) ||
+        !std::holds_alternative<float*>(target))
+      return;
+    *std::get<float*>(target) = value;
+    found = true;
+  }
+};
+
+}  // namespace
+
+NnetPass& ComponentPass::Nested(int index, const Nnet& nnet) {
+  auto& passes = State<std::list<NnetPass>>();
+  if (index == std::ssize(passes)) passes.emplace_back(nnet, options);
+  NnetPass& pass = *std::next(passes.begin(), index);
+  pass.SetSeed(RandomBits(seed, index));
+  return pass;
+}
+
+std::unique_ptr<Component> Component::Read(std::string_view text) {
+  Input input{std::string(text), ""};
+  Reader reader(input, Reader::Content::kModel);
+  auto component = ReadComponent(reader);
+  if (!reader.AtEnd()) reader.Unexpected("the end of the component");
+  component->MoveTo(Device::Default());
+  return component;
+}
+
+std::unique_ptr<Component> Component::Init(std::string_view line, uint64_t seed) {
+  auto component = InitComponent(line, seed);
+  component->MoveTo(Device::Default());
+  return component;
+}
+
+void Component::Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& pass) const {
+  Require(in.NumCols() == input_dim_, "found {} input columns, expected {}", in.NumCols(),
+          input_dim_);
+  if (pass.layout.NumStreams() == 0) pass.layout = SequenceLayout::Single(in.NumRows());
+  Require(in.NumRows() == pass.layout.NumRows(), "found {} rows, but the layout has {}",
+          in.NumRows(), pass.layout.NumRows());
+  Forward(in, out.Resize(in.NumRows(), output_dim_, in), pass);
+}
+
+void Component::Backpropagate(const BackwardArgs& args, ComponentPass& pass) const {
+  Require(pass.options.keep_for_backward, "a backward pass needs PassOptions::keep_for_backward");
+  Require(args.out_diff.NumRows() == args.out.NumRows() && args.out_diff.NumCols() == output_dim_,
+          "found a derivative of {} x {}, expected {} x {}", args.out_diff.NumRows(),
+          args.out_diff.NumCols(), args.out.NumRows(), output_dim_);
+  Backward(args, pass);
+}
+
+std::vector<ParameterSlot> Component::Parameters() { return AllParameters(*this); }
+
+std::vector<const Parameter*> Component::Parameters() const {
+  std::vector<const Parameter*> parameters;
+  for (const ParameterSlot& slot : AllParameters(*this)) parameters.push_back(slot.parameter);
+  return parameters;
+}
+
+std::vector<Nnet*> Component::NestedNetworks() {
+  std::vector<Nnet*> networks;
+  for (const auto& [name, nnet] : ContentsOf(*this).networks) networks.push_back(nnet);
+  return networks;
+}
+
+bool Component::SetOption(std::string_view name, float value) {
+  OptionSetter setter;
+  setter.wanted = name;
+  setter.value = value;
+  Describe(setter);
+  return setter.found;
+}
+
+void Component::MoveTo(Device device, DataType type) {
+  const Contents contents = ContentsOf(*this);
+  for (const ParameterSlot& slot : contents.parameters) {
+    const ConstMatrixView value = slot.parameter->Value();
+    if (value.GetDevice() != device || value.Type() != type)
+      slot.parameter->Reset(MatrixBuffer(value, type, device));
+  }
+  for (const auto& [name, nnet] : contents.networks) nnet->MoveTo(device, type);
+  Prepare(device);
+}
+
+// One list serves both readers and writers; that is its point.
+void Component::Inspect(Fields& fields) const { const_cast<Component*>(this)->Describe(fields); }
+
+void Component::RequireOutputDim(int64_t expected, std::string_view reason) const {
+  Require(output_dim_ == expected, "found {} outputs, expected {}: {}", output_dim_, expected,
+          reason);
+}
+
+void RequireDim(std::string_view name, int64_t dim) {
+  Require(dim >= 1 && dim <= kLargestDim, "found {} for {}, expected 1 to {}", dim, name,
+          kLargestDim);
+}
+
+void ComponentHeader::ApplyTo(Component& component) const {
+  RequireDim("the output dimension", output_dim);
+  RequireDim("the input dimension", input_dim);
+  component.marker_ = marker;
+  component.input_dim_ = input_dim;
+  component.output_dim_ = output_dim;
+}
+
+}  // namespace linnet

@@ -1,0 +1,97 @@
+#pragma once
+
+#include "linnet/io/matrix-io.h"
+#include "linnet/nnet/component.h"
+
+namespace linnet::components {
+
+/// out = in * weights^T + bias, with the options that Kaldi gives such layers.
+struct AffineMap {
+  /// The spreads of the first values.
+  struct Spreads {
+    float weight_deviation = 0.1F;
+    float bias_mean = -2;
+    float bias_range = 2;
+  };
+
+  void ListOptions(Fields& fields, Spreads& spreads) {
+    fields.Option("<LearnRateCoef>", &learn_rate_coef);
+    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef);
+    fields.Option("<MaxNorm>", &max_norm);
+    fields.Option("<ParamStddev>", &spreads.weight_deviation, Fields::Use::kPrototype);
+    fields.Option("<BiasMean>", &spreads.bias_mean, Fields::Use::kPrototype);
+    fields.Option("<BiasRange>", &spreads.bias_range, Fields::Use::kPrototype);
+  }
+
+  void Forward(ConstMatrixView in, MatrixView out) const {
+    weights.Transposed().MultiplyAddBias(in, bias.Value(), out);
+  }
+
+  void Backward(ConstMatrixView in, ConstMatrixView out_diff, MatrixView in_diff,
+                Gradients& gradients) const {
+    if (!in_diff.Empty()) weights.Plain().Multiply(out_diff, in_diff);
+    AddAffineGradients(in, out_diff, weights, bias, gradients);
+  }
+
+  float learn_rate_coef = 1;
+  float bias_learn_rate_coef = 1;
+  float max_norm = 0;
+  Parameter weights;
+  Parameter bias;  // May be empty.
+};
+
+/// The base of components that are one AffineMap.
+class AffineLayer : public Component {
+ protected:
+  void Forward(ConstMatrixView in, MatrixView out, ComponentPass& /*pass*/) const override {
+    map_.Forward(in, out);
+  }
+
+  void Backward(const BackwardArgs& args, ComponentPass& /*pass*/) const override {
+    map_.Backward(args.in, args.out_diff, args.in_diff, args.gradients);
+  }
+
+  AffineMap map_;
+};
+
+class AffineTransform final : public ComponentImpl<AffineTransform, AffineLayer> {
+ public:
+  void Describe(Fields& fields) override {
+    AffineMap::Spreads spreads;
+    map_.ListOptions(fields, spreads);
+    fields.EndOptions();
+    fields.NewLine();
+    fields.Param("linearity", map_.weights, Shape::Matrix(OutputDim(), InputDim()),
+                 Gaussian(spreads.weight_deviation),
+                 {.learn_rate_coef = map_.learn_rate_coef,
+                  .max_norm = map_.max_norm,
+                  .penalty = UpdateRule::Penalty::kAtOwnRate});
+    fields.Param("bias", map_.bias, Shape::Vector(OutputDim()),
+                 Uniform(spreads.bias_range / 2, spreads.bias_mean),
+                 {.learn_rate_coef = map_.bias_learn_rate_coef});
+  }
+};
+
+class LinearTransform final : public ComponentImpl<LinearTransform, AffineLayer> {
+ public:
+  void Describe(Fields& fields) override {
+    float deviation = AffineMap::Spreads().weight_deviation;
+    std::string matrix_file;
+    fields.Option("<LearnRateCoef>", &map_.learn_rate_coef);
+    fields.Option("<ParamStddev>", &deviation, Fields::Use::kPrototype);
+    fields.Option("<ReadMatrix>", &matrix_file, Fields::Use::kPrototype);
+    fields.EndOptions();
+    fields.NewLine();
+    fields.Param(
+        "linearity", map_.weights, Shape::Matrix(OutputDim(), InputDim()), Gaussian(deviation),
+        {.learn_rate_coef = map_.learn_rate_coef, .penalty = UpdateRule::Penalty::kAtGlobalRate});
+    if (matrix_file.empty()) return;
+    const auto matrix = ReadMatrixFile<float>(matrix_file);
+    Require(matrix.NumRows() == OutputDim() && matrix.NumCols() == InputDim(),
+            "{}: found a matrix of {} x {}, expected {} x {}", matrix_file, matrix.NumRows(),
+            matrix.NumCols(), OutputDim(), InputDim());
+    Copy(matrix, map_.weights.Edit());
+  }
+};
+
+}  // namespace linnet::components

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "linnet/matrix/ops.h"
+#include "linnet/nnet/component.h"
+
+namespace linnet::components {
+
+/// In training, zeroes each value with probability <DropoutRate> and scales up the rest.
+class DropoutLayer final : public ComponentImpl<DropoutLayer> {
+ public:
+  void Describe(Fields& fields) override {
+    constexpr float kAbsent = -1e30F;
+    float retention = kAbsent;
+    fields.Option("<DropoutRate>", &rate_);
+    fields.Option("<DropoutRetention>", &retention, Fields::Use::kOldName);
+    fields.EndOptions();
+    if (retention != kAbsent) rate_ = 1 - retention;
+    RequireEqualDims();
+    Require(rate_ >= 0 && rate_ < 1, "found a dropout rate of {}, expected at least 0 and under 1",
+            rate_);
+  }
+
+ private:
+  void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
+    if (pass.options.training && rate_ > 0) {
+      Dropout(in, rate_, pass.seed, out);
+    } else {
+      Copy(in, out);
+    }
+  }
+
+  void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
+    if (!args.in_diff.Empty()) Forward(args.out_diff, args.in_diff, pass);
+  }
+
+  float rate_ = 0.5F;
+};
+
+}  // namespace linnet::components

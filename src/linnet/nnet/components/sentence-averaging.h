@@ -1,0 +1,96 @@
+#pragma once
+
+#include "linnet/base/text.h"
+#include "linnet/matrix/ops.h"
+#include "linnet/matrix/sequence-ops.h"
+#include "linnet/nnet/model.h"
+#include "linnet/nnet/nnet-pass.h"
+
+namespace linnet::components {
+
+/// Every frame becomes its sequence's sum, over (length + <Shrinkage>) unless <OnlySumming>.
+class SimpleSentenceAveraging final : public ComponentImpl<SimpleSentenceAveraging> {
+ public:
+  void Describe(Fields& fields) override {
+    // Listed first, so that reading meets it before the plain form that writing needs.
+    fields.Option("<OnlySumming>", TaggedValues::Custom{&only_summing_, ReadOnlySumming},
+                  Fields::Use::kOldName);
+    fields.Option("<GradientBoost>", &gradient_boost_);
+    fields.Option("<Shrinkage>", &shrinkage_);
+    fields.Option("<OnlySumming>", &only_summing_);
+    fields.EndOptions();
+    RequireEqualDims();
+    Require(shrinkage_ >= 0, "found <Shrinkage> {}, expected 0 or more", shrinkage_);
+  }
+
+ private:
+  /// Old models have a number after the flag, which means nothing.
+  static void ReadOnlySumming(Reader& reader, std::string_view /*name*/, void* target) {
+    *static_cast<bool*>(target) = reader.ReadBool();
+    if (!reader.AtEnd() && !reader.AtTag()) reader.ReadFloat();
+  }
+
+  SequenceWeight Weight(double scale) const {
+    return only_summing_ ? SequenceWeight{scale, 0, 1} : SequenceWeight{scale, 1, shrinkage_};
+  }
+
+  void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
+    PoolSequences(in, pass.layout, Weight(1), out);
+  }
+
+  void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
+    if (args.in_diff.Empty()) return;
+    PoolSequences(args.out_diff, pass.layout,
+                  Weight(pass.options.kaldi_habits ? gradient_boost_ : 1), args.in_diff);
+  }
+
+  float gradient_boost_ = 100;
+  float shrinkage_ = 0;
+  bool only_summing_ = false;
+};
+
+/// A nested network's mean output over the sequence, followed by the frame itself.
+class SentenceAveraging final : public ComponentImpl<SentenceAveraging> {
+ public:
+  void Describe(Fields& fields) override {
+    std::string model_file;
+    std::string prototype_file;
+    float without_effect = 0;
+    fields.Option("<NestedNnetFilename>", &model_file, Fields::Use::kPrototype);
+    fields.Option("<NestedNnetProto>", &prototype_file, Fields::Use::kPrototype);
+    fields.Option("<LearnRateFactor>", &without_effect, Fields::Use::kPrototype);
+    fields.EndOptions();
+    if (const Fields::Start* start = fields.Starting()) {
+      Require(model_file.empty() != prototype_file.empty(),
+              "expected one of <NestedNnetFilename> and <NestedNnetProto>");
+      nested_ = model_file.empty() ? start->from_prototype(prototype_file)
+                                   : Model::Read(model_file, Device::Cpu()).nnet;
+    }
+    fields.Network("nested_network", nested_);
+    Require(nested_.InputDim() == InputDim(), "the nested network has {} inputs, expected {}",
+            nested_.InputDim(), InputDim());
+    RequireOutputDim(nested_.OutputDim() + InputDim(),
+                     "the nested network's outputs and the inputs");
+  }
+
+ private:
+  void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
+    const int width = nested_.OutputDim();
+    PoolSequences(pass.Nested(0, nested_).Forward(in, pass.layout), pass.layout, {},
+                  out.Cols(0, width));
+    Copy(in, out.Cols(width, InputDim()));
+  }
+
+  void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
+    const int width = nested_.OutputDim();
+    const ConstMatrixView mean_diff = args.out_diff.Cols(0, width);
+    const MatrixView nested_diff = pass.Saved<MatrixBuffer>().ResizeLike(mean_diff);
+    PoolSequences(mean_diff, pass.layout, {}, nested_diff);
+    pass.Nested(0, nested_).Backward(nested_diff, args.gradients, args.in_diff);
+    if (!args.in_diff.Empty()) Add(args.out_diff.Cols(width, InputDim()), args.in_diff);
+  }
+
+  Nnet nested_;
+};
+
+}  // namespace linnet::components

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <string_view>
+
+#include "linnet/base/function-ref.h"
+#include "linnet/base/random.h"
+#include "linnet/io/tagged-values.h"
+#include "linnet/matrix/parameter.h"
+
+namespace linnet {
+
+class Nnet;
+
+/// How optimisers treat a parameter. The last three are Kaldi's habits, which SGD follows.
+struct UpdateRule {
+  enum class Penalty : uint8_t {
+    kNone,
+    kAtOwnRate,     // l1 and l2 are scaled by `learn_rate_coef`.
+    kAtGlobalRate,  // They are not, so even a frozen parameter decays.
+  };
+
+  float learn_rate_coef = 1;
+  float max_norm = 0;  // Of each row; 0 is none.
+  bool momentum = true;
+  float clip = 0;  // Of each element of the momentum; 0 is none.
+  Penalty penalty = Penalty::kNone;
+};
+
+/// A parameter's size and its form in a file.
+struct Shape {
+  enum class Form : uint8_t { kMatrix, kVectors };
+
+  static Shape Matrix(int rows, int cols) { return {rows, cols, Form::kMatrix}; }
+  /// A row for each vector.
+  static Shape Vectors(int count, int size) { return {count, size, Form::kVectors}; }
+  static Shape Vector(int size) { return Vectors(1, size); }
+
+  int rows;
+  int cols;
+  Form form;
+};
+
+/// Gives a parameter's first value at a row and column.
+using Initializer = FunctionRef<double(Random&, int, int)>;
+
+inline auto Constant(double value) {
+  return [value](Random& /*random*/, int /*row*/, int /*col*/) { return value; };
+}
+inline auto Uniform(double half_width, double centre = 0) {
+  return [=](Random& random, int /*row*/, int /*col*/) {
+    return centre + half_width * random.Uniform(-1, 1);
+  };
+}
+inline auto Gaussian(double deviation) {
+  return
+      [=](Random& random, int /*row*/, int /*col*/) { return 0.0 + deviation * random.Gaussian(); };
+}
+
+/// What a component calls, in file order, to list all it holds. Reading, writing, prototypes,
+/// nnet-info and the optimisers are each a Fields that attends to some of the calls.
+class Fields {
+ public:
+  using Target = TaggedValues::Target;
+
+  enum class Use : uint8_t {
+    kOptional,
+    kRequired,
+    kOldName,    // Read but never written.
+    kPrototype,  // Only in prototypes.
+    kPrototypeRequired,
+  };
+
+  /// What a component needs in order to start from a prototype.
+  struct Start {
+    Random& random;
+    /// Builds the network of a prototype file that this one names.
+    FunctionRef<Nnet(std::string_view)> from_prototype;
+  };
+
+  virtual ~Fields() = default;
+
+  /// A `<Name> value` pair. Options come first, and may be read in any order.
+  virtual void Option(std::string_view /*name*/, Target /*target*/, Use /*use*/) {}
+  void Option(std::string_view name, Target target) { Option(name, target, Use::kOptional); }
+  /// Every list has this call. The options and the component's sizes are set when it returns.
+  virtual void EndOptions() {}
+
+  // The rest is stored in a fixed order, and is no part of a prototype.
+
+  virtual void Token(std::string_view /*token*/) {}
+  virtual void Value(std::string_view /*name*/, Target /*target*/) {}
+  virtual void Param(std::string_view /*name*/, Parameter& /*parameter*/, Shape /*shape*/,
+                     Initializer /*initializer*/, const UpdateRule& /*rule*/) {}
+  virtual void Network(std::string_view /*name*/, Nnet& /*nnet*/) {}
+  /// Where Kaldi's text form starts a new line.
+  virtual void NewLine() {}
+
+  /// Null unless a prototype is being read.
+  virtual const Start* Starting() const { return nullptr; }
+};
+
+}  // namespace linnet

@@ -1,0 +1,98 @@
+#include "linnet/nnet/info.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "linnet/base/text.h"
+
+namespace linnet {
+namespace {
+
+std::string Moments(ConstMatrixView view) {
+  const std::vector<float> values = ToVector<float>(view);
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double second = 0;
+  double third = 0;
+  double fourth = 0;
+  for (const float value : values) {
+    const double square = (value - mean) * (value - mean);
+    second += square / count;
+    third += square * (value - mean) / count;
+    fourth += square * square / count;
+  }
+  const auto [least, most] = std::ranges::minmax(values);
+  const bool varies = most > least;
+  return fmt::format("( min {:g}, max {:g}, mean {:g}, stddev {:g}, skewness {:g}, kurtosis {:g} )",
+                     least, most, mean, std::sqrt(second),
+                     varies ? third / std::pow(second, 1.5) : 0,
+                     varies ? fourth / (second * second) - 3 : 0);
+}
+
+class FieldPrinter final : public Fields {
+ public:
+  void Option(std::string_view name, Target target, Use use) override {
+    if (use == Use::kOptional || use == Use::kRequired) Value(name, target);
+  }
+
+  void Value(std::string_view name, Target target) override {
+    Output output;
+    Writer writer(output, /*binary=*/false);
+    TaggedValues::WriteValue(writer, target);
+    settings_ += fmt::format("{} {} ", name, Trim(output.Text()));
+  }
+
+  void Param(std::string_view name, Parameter& parameter, Shape /*shape*/,
+             Initializer /*initializer*/, const UpdateRule& /*rule*/) override {
+    details_ += fmt::format("  {} {}\n", name, Moments(parameter.Value()));
+  }
+
+  void Network(std::string_view name, Nnet& nnet) override {
+    details_ += fmt::format("{} {{\n{}}}\n", name, Info(nnet));
+  }
+
+  std::string Text() const { return settings_ + "\n" + details_; }
+
+ private:
+  std::string settings_;
+  std::string details_;
+};
+
+}  // namespace
+
+int64_t CountParameters(const Nnet& nnet) {
+  int64_t count = 0;
+  for (int index = 0; index < nnet.NumComponents(); ++index) {
+    for (const Parameter* parameter : nnet.GetComponent(index).Parameters())
+      count += parameter->Value().Size();
+  }
+  return count;
+}
+
+std::string Info(const Nnet& nnet) {
+  std::string text = fmt::format("num-components {}\n", nnet.NumComponents());
+  if (nnet.Empty()) return text;
+  text += fmt::format("input-dim {}\noutput-dim {}\nnumber-of-parameters {:g} millions\n",
+                      nnet.InputDim(), nnet.OutputDim(),
+                      static_cast<double>(CountParameters(nnet)) / 1e6);
+  for (int index = 0; index < nnet.NumComponents(); ++index) {
+    const Component& component = nnet.GetComponent(index);
+    FieldPrinter fields;
+    component.Inspect(fields);
+    text +=
+        fmt::format("component {} : {}, input-dim {}, output-dim {}, {}", index + 1,
+                    component.Marker(), component.InputDim(), component.OutputDim(), fields.Text());
+  }
+  return text;
+}
+
+std::string Info(const Model& model) {
+  Output blocks;
+  Writer writer(blocks, /*binary=*/false);
+  if (model.frontend) model.frontend->Write(writer);
+  if (!model.symbols.Empty()) model.symbols.Write(writer);
+  return Info(model.nnet) + blocks.Text();
+}
+
+}  // namespace linnet

@@ -1,0 +1,90 @@
+#include "linnet/nnet/model.h"
+
+#include "linnet/base/text.h"
+#include "linnet/nnet/stored-form.h"
+
+namespace linnet {
+namespace {
+
+constexpr auto kKaldiRate = [] { return FrontendOptions::kDefaultRate; };
+
+bool ReadBlock(Reader& reader, Model& model, FunctionRef<float()> default_rate) {
+  if (reader.TryToken("<Frontend>")) {
+    Require(!model.frontend, "found a second <Frontend>, expected one at most");
+    model.frontend =
+        WithContext("<Frontend>", [&] { return FrontendOptions::Read(reader, default_rate); });
+    return true;
+  }
+  if (reader.TryToken("<Symbols>")) {
+    Require(model.symbols.Empty(), "found a second <Symbols>, expected one at most");
+    model.symbols = WithContext("<Symbols>", [&] { return Symbols::Read(reader); });
+    return true;
+  }
+  return false;
+}
+
+/// A stored model starts with <Nnet>, or with a marker and a number.
+bool LooksStored(Reader& reader) {
+  if (reader.IsBinary()) return true;
+  const std::string first = ToLower(reader.PeekToken());
+  if (first == "<nnet>" || first == "<symbols>") return first == "<nnet>";
+  size_t ahead = first.size();
+  while (IsSpace(reader.Source().Peek(ahead))) ++ahead;
+  const int next = reader.Source().Peek(ahead);
+  return next >= '0' && next <= '9';
+}
+
+void ReadStored(Reader& reader, Model& model) {
+  Require(!reader.TryToken("<NnetProto>"),
+          "found a prototype, expected a model; nnet-initialize makes one of it");
+  model.nnet = ReadNnet(reader);
+  while (ReadBlock(reader, model, kKaldiRate)) {
+  }
+  // At an offset, the model is one of the things in a larger file.
+  if (!reader.Source().StartedAtOffset() && !reader.AtEnd()) {
+    reader.Unexpected("<Frontend>, <Symbols> or the end of the file after </Nnet>",
+                      " nnet-concat joins models.");
+  }
+}
+
+}  // namespace
+
+ModelFile::ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate) {
+  Reader reader(input, Reader::Content::kModel);
+  Require(!reader.AtEnd(), "{} is empty, expected a {}", input.Name(),
+          kind == Kind::kPrototype ? "prototype" : "model");
+  if (kind == Kind::kStored || (kind == Kind::kEither && LooksStored(reader))) {
+    reader.Located([&] { ReadStored(reader, model); });
+  } else {
+    prototype.emplace(reader, [&] { return ReadBlock(reader, model, default_rate); });
+  }
+}
+
+Model ModelFile::Finish(PrototypeContext context, Device device) && {
+  if (context.input_dim == 0 && model.frontend) context.input_dim = model.frontend->Dim();
+  if (context.auto_output_dim == 0) context.auto_output_dim = model.symbols.Size();
+  if (prototype) model.nnet = prototype->Build(context);
+  model.nnet.MoveTo(device);
+  return std::move(model);
+}
+
+Model Model::Read(std::string_view rxfilename, Device device) {
+  Input input(rxfilename);
+  return ModelFile(input, ModelFile::Kind::kStored, kKaldiRate).Finish({}, device);
+}
+
+Model Model::Init(std::string_view rxfilename, uint64_t seed, Device device) {
+  Input input(rxfilename);
+  return ModelFile(input, ModelFile::Kind::kPrototype, kKaldiRate).Finish({.seed = seed}, device);
+}
+
+void Model::Write(std::string_view wxfilename, bool binary) const {
+  Output output(wxfilename);
+  Writer writer(output, binary);
+  WriteNnet(writer, nnet);
+  if (frontend) frontend->Write(writer);
+  if (!symbols.Empty()) symbols.Write(writer);
+  output.Close();
+}
+
+}  // namespace linnet

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "linnet/feat/frontend-options.h"
+#include "linnet/nnet/nnet.h"
+#include "linnet/nnet/prototype.h"
+#include "linnet/nnet/symbols.h"
+
+namespace linnet {
+
+/// A network, and optionally what takes audio to its input and its output to text.
+struct Model {
+  static Model Read(std::string_view rxfilename, Device device = Device::Default());
+  /// Draws a model from a prototype.
+  static Model Init(std::string_view rxfilename, uint64_t seed, Device device = Device::Default());
+  void Write(std::string_view wxfilename, bool binary) const;
+
+  Nnet nnet;
+  std::optional<FrontendOptions> frontend;
+  Symbols symbols;
+};
+
+/// The contents of a file that holds a stored model or a prototype.
+struct ModelFile {
+  enum class Kind : uint8_t { kStored, kPrototype, kEither };
+
+  /// A prototype's <Frontend> that gives no rate gets `default_rate`.
+  ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate);
+
+  /// The stored model, or one drawn from the prototype. The blocks fill in what `context` lacks.
+  Model Finish(PrototypeContext context, Device device) &&;
+
+  Model model;  // Of a prototype, only the blocks.
+  std::optional<Prototype> prototype;
+};
+
+}  // namespace linnet

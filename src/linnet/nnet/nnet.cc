@@ -1,0 +1,68 @@
+#include "linnet/nnet/nnet.h"
+
+#include "linnet/nnet/nnet-pass.h"
+
+namespace linnet {
+
+Nnet::Nnet(const Nnet& other) : device_(other.device_), type_(other.type_) {
+  for (const auto& component : other.components_) components_.push_back(component->Clone());
+}
+
+void Nnet::Append(std::unique_ptr<Component> component) {
+  Require(Empty() || component->InputDim() == OutputDim(),
+          "found {} inputs, expected the {} outputs of the component before", component->InputDim(),
+          OutputDim());
+  component->MoveTo(device_, type_);
+  components_.push_back(std::move(component));
+}
+
+void Nnet::Append(Nnet other) {
+  for (auto& component : other.components_) Append(std::move(component));
+}
+
+void Nnet::Remove(int first, int count) {
+  Require(first >= 0 && count >= 0 && count <= NumComponents() - first,
+          "cannot remove {} components: the network has {}", count, NumComponents());
+  if (count > 0 && first > 0 && first + count < NumComponents()) {
+    Require(components_[first - 1]->OutputDim() == components_[first + count]->InputDim(),
+            "without those components, {} outputs would meet {} inputs",
+            components_[first - 1]->OutputDim(), components_[first + count]->InputDim());
+  }
+  components_.erase(components_.begin() + first, components_.begin() + first + count);
+}
+
+void Nnet::ForEachComponent(FunctionRef<void(Component&)> visit) {
+  for (const auto& component : components_) {
+    visit(*component);
+    for (Nnet* nested : component->NestedNetworks()) nested->ForEachComponent(visit);
+  }
+}
+
+void Nnet::MoveTo(Device device, DataType type) {
+  if (device == device_ && type == type_) return;
+  for (const auto& component : components_) component->MoveTo(device, type);
+  device_ = device;
+  type_ = type;
+}
+
+std::vector<ParameterSlot> Nnet::Parameters() {
+  std::vector<ParameterSlot> slots;
+  for (int index = 0; index < NumComponents(); ++index) {
+    for (ParameterSlot& slot : GetComponent(index).Parameters()) {
+      slot.name = fmt::format("{}.{}", index + 1, slot.name);
+      slots.push_back(std::move(slot));
+    }
+  }
+  return slots;
+}
+
+MatrixBuffer Nnet::Forward(ConstMatrixView in) const {
+  NnetPass pass(*this);
+  return {pass.Forward(in, SequenceLayout::Single(in.NumRows())), type_, device_};
+}
+
+std::string ComponentLabel(int index, std::string_view marker) {
+  return fmt::format("component {} {}", index + 1, marker);
+}
+
+}  // namespace linnet

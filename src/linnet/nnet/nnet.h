@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "linnet/matrix/cu-matrix.h"
+#include "linnet/nnet/component.h"
+
+namespace linnet {
+
+/// A chain of components on one device. An empty one passes its input through.
+class Nnet {
+ public:
+  explicit Nnet(Device device = Device::Cpu()) : device_(device) {}
+  Nnet(const Nnet& other);
+  Nnet(Nnet&&) noexcept = default;
+  Nnet& operator=(const Nnet& other) { return *this = Nnet(other); }
+  Nnet& operator=(Nnet&&) noexcept = default;
+  ~Nnet() = default;
+
+  int NumComponents() const { return static_cast<int>(components_.size()); }
+  bool Empty() const { return components_.empty(); }
+  const Component& GetComponent(int index) const { return *components_.at(index); }
+  Component& GetComponent(int index) { return *components_.at(index); }
+  /// Whether the last component has this marker.
+  bool EndsWith(std::string_view marker) const {
+    return !Empty() && components_.back()->Marker() == marker;
+  }
+  /// Both are 0 if the network is empty.
+  int InputDim() const { return Empty() ? 0 : components_.front()->InputDim(); }
+  int OutputDim() const { return Empty() ? 0 : components_.back()->OutputDim(); }
+
+  /// What is added moves to this network's device. Throws unless the sizes fit.
+  void Append(std::unique_ptr<Component> component);
+  void Append(Nnet other);
+  void Remove(int first, int count);
+  /// Visits each component, and those of nested networks.
+  void ForEachComponent(FunctionRef<void(Component&)> visit);
+
+  Device GetDevice() const { return device_; }
+  DataType Type() const { return type_; }
+  void MoveTo(Device device, DataType type = DataType::kFloat);
+
+  /// Named as in "2.bias", counting components from 1.
+  std::vector<ParameterSlot> Parameters();
+
+  /// One utterance. For batches, streams and training, use an NnetPass.
+  MatrixBuffer Forward(ConstMatrixView in) const;
+
+ private:
+  std::vector<std::unique_ptr<Component>> components_;
+  Device device_;
+  DataType type_ = DataType::kFloat;
+};
+
+/// "component 3 <Sigmoid>", for messages.
+std::string ComponentLabel(int index, std::string_view marker);
+
+}  // namespace linnet

@@ -1,0 +1,42 @@
+// Prototypes: a line for each component, from which a network is drawn at random.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "linnet/io/reader.h"
+#include "linnet/nnet/nnet.h"
+
+namespace linnet {
+
+/// What a prototype may leave for its user to decide.
+struct PrototypeContext {
+  uint64_t seed = 0;
+  /// For a first component without <InputDim>; 0 if unknown.
+  int input_dim = 0;
+  /// For `<OutputDim> auto`; 0 if unknown.
+  int auto_output_dim = 0;
+};
+
+/// The component lines of a prototype.
+class Prototype {
+ public:
+  /// Reads to the end. `read_block` gets a first look at each line, and says whether it took it.
+  Prototype(Reader& reader, FunctionRef<bool()> read_block);
+
+  /// On the CPU.
+  Nnet Build(const PrototypeContext& context) const;
+
+ private:
+  struct Line {
+    std::string text;
+    std::string position;
+  };
+
+  friend class PrototypeBuilder;
+  std::vector<Line> lines_;
+};
+
+std::unique_ptr<Component> InitComponent(std::string_view line, uint64_t seed);
+
+}  // namespace linnet

@@ -1,0 +1,195 @@
+#include "linnet/nnet/stored-form.h"
+
+#include "linnet/base/text.h"
+#include "linnet/io/matrix-io.h"
+#include "linnet/matrix/ops.h"
+#include "linnet/nnet/registry.h"
+
+namespace linnet {
+namespace {
+
+constexpr std::string_view kEndOfComponent = "<!EndOfComponent>";
+
+Nnet ReadNetwork(Reader& reader, int depth);
+
+class FieldReader final : public Fields {
+ public:
+  FieldReader(Reader& reader, int depth) : reader_(reader), depth_(depth) {}
+
+  void Option(std::string_view name, Target target, Use use) override {
+    if (use != Use::kPrototype && use != Use::kPrototypeRequired)
+      options_.Add(name, target, use == Use::kRequired);
+  }
+
+  void EndOptions() override {
+    reader_.Located([&] {
+      options_.Read(reader_);
+      // A tag that follows may also be a tensor's name, or belong to the next component.
+      if (reader_.AtTag() && !IsMarker(reader_.PeekToken()) &&
+          options_.Resembles(reader_.PeekToken())) {
+        options_.RefuseNext(reader_, "the rest of the component");
+      }
+    });
+    options_.RequireComplete();
+  }
+
+  void Token(std::string_view token) override {
+    reader_.Located([&] { reader_.ExpectToken(token); });
+  }
+
+  void Value(std::string_view name, Target target) override {
+    ReadField(name, [&] { TaggedValues::ReadValue(reader_, name, target); });
+  }
+
+  void Param(std::string_view name, Parameter& parameter, Shape shape, Initializer /*initializer*/,
+             const UpdateRule& /*rule*/) override {
+    ReadField(name, [&] {
+      parameter.Reset(shape.form == Shape::Form::kMatrix ? Matrix(shape) : Vectors(shape));
+    });
+  }
+
+  void Network(std::string_view /*name*/, Nnet& nnet) override {
+    Require(depth_ < kDeepestNesting, "networks are nested more than {} deep", kDeepestNesting);
+    nnet = reader_.Located([&] { return ReadNetwork(reader_, depth_ + 1); });
+  }
+
+ private:
+  void ReadField(std::string_view name, FunctionRef<void()> read) {
+    reader_.Located([&] { WithContext(fmt::format("'{}'", name), read); });
+  }
+
+  std::string NextPosition() {
+    reader_.AtEnd();
+    return reader_.Position();
+  }
+
+  MatrixBuffer Matrix(Shape shape) {
+    const std::string start = NextPosition();
+    CuMatrix<float> matrix = ReadMatrix<float>(reader_);
+    const bool swapped = matrix.NumRows() == shape.cols && matrix.NumCols() == shape.rows;
+    AtPosition(start, [&] {
+      Require(matrix.NumRows() == shape.rows && matrix.NumCols() == shape.cols,
+              "found a matrix of {} x {}, but the sizes before it ask for {} x {}.{}",
+              matrix.NumRows(), matrix.NumCols(), shape.rows, shape.cols,
+              swapped ? " The header gives the output dimension first." : "");
+    });
+    return std::move(matrix).TakeBuffer();
+  }
+
+  MatrixBuffer Vectors(Shape shape) {
+    CuMatrix<float> rows(Device::Cpu());
+    while (rows.NumRows() < shape.rows) {
+      const std::string start = NextPosition();
+      const std::vector<float> vector = ReadVector<float>(reader_);
+      AtPosition(start, [&] {
+        Require(std::ssize(vector) == shape.cols,
+                "found {} values, but the sizes before it ask for {}", vector.size(), shape.cols);
+      });
+      rows.AppendRows(ViewOf(vector));
+    }
+    return std::move(rows).TakeBuffer();
+  }
+
+  Reader& reader_;
+  int depth_;
+  TaggedValues options_;
+};
+
+class FieldWriter final : public Fields {
+ public:
+  explicit FieldWriter(Writer& writer) : writer_(writer) {}
+
+  void Option(std::string_view name, Target target, Use use) override {
+    if (use != Use::kOptional && use != Use::kRequired) return;
+    Token(name);
+    Value(name, target);
+  }
+  void Token(std::string_view token) override { writer_.WriteToken(token); }
+  void Value(std::string_view /*name*/, Target target) override {
+    TaggedValues::WriteValue(writer_, target);
+  }
+  void Network(std::string_view /*name*/, Nnet& nnet) override { WriteNnet(writer_, nnet); }
+  void NewLine() override { writer_.WriteText("\n"); }
+
+  void Param(std::string_view name, Parameter& parameter, Shape shape, Initializer /*initializer*/,
+             const UpdateRule& /*rule*/) override {
+    const ConstMatrixView value = parameter.Value();
+    Require(AllFinite(value), "'{}' holds NaN or infinity, so the model is not written", name);
+    if (shape.form == Shape::Form::kMatrix) {
+      WriteMatrix(writer_, value);
+    } else {
+      for (int row = 0; row < value.NumRows(); ++row) WriteVector(writer_, value.Rows(row, 1));
+    }
+  }
+
+ private:
+  Writer& writer_;
+};
+
+/// `previous_dim` is 0 for a network's first component.
+std::unique_ptr<Component> ReadComponentAt(Reader& reader, int index, int previous_dim, int depth) {
+  const ComponentKind& kind = ReadMarker(reader);
+  const auto read = [&] {
+    if (EqualsIgnoringCase(reader.IsBinary() ? "" : reader.PeekToken(), "<InputDim>")) {
+      reader.Unexpected("the output dimension",
+                        " If this is a prototype, nnet-initialize makes a model of it.");
+    }
+    const int output_dim = reader.ReadInt();
+    const int input_dim = reader.ReadInt();
+    auto component = kind.make();
+    ComponentHeader{kind.marker, input_dim, output_dim}.ApplyTo(*component);
+    Require(previous_dim == 0 || input_dim == previous_dim,
+            "found {} inputs, expected the {} outputs of the component before", input_dim,
+            previous_dim);
+    // An error that reading does not place more exactly is about the header.
+    const std::string header = reader.Position();
+    FieldReader fields(reader, depth);
+    AtPosition(header, [&] {
+      component->Describe(fields);
+      component->MoveTo(Device::Cpu());
+    });
+    reader.TryToken(kEndOfComponent);
+    return component;
+  };
+  return depth < kDeepestContext ? WithContext(ComponentLabel(index, kind.marker), read) : read();
+}
+
+Nnet ReadNetwork(Reader& reader, int depth) {
+  Nnet nnet;
+  const bool wrapped = reader.TryToken("<Nnet>");
+  while (!reader.TryToken("</Nnet>")) {
+    if (reader.AtEnd() && wrapped) reader.Unexpected("another component or </Nnet>");
+    if (reader.AtEnd()) break;
+    nnet.Append(ReadComponentAt(reader, nnet.NumComponents(), nnet.OutputDim(), depth));
+  }
+  return nnet;
+}
+
+}  // namespace
+
+std::unique_ptr<Component> ReadComponent(Reader& reader) {
+  return ReadComponentAt(reader, 0, 0, 0);
+}
+
+Nnet ReadNnet(Reader& reader) { return ReadNetwork(reader, 0); }
+
+void WriteNnet(Writer& writer, const Nnet& nnet) {
+  const auto line = [&](std::string_view token) {
+    writer.WriteToken(token);
+    writer.WriteText("\n");
+  };
+  line("<Nnet>");
+  for (int index = 0; index < nnet.NumComponents(); ++index) {
+    const Component& component = nnet.GetComponent(index);
+    writer.WriteToken(component.Marker());
+    writer.WriteInt(component.OutputDim());
+    writer.WriteInt(component.InputDim());
+    writer.WriteText("\n");
+    FieldWriter fields(writer);
+    WithContext(ComponentLabel(index, component.Marker()), [&] { component.Inspect(fields); });
+    line(kEndOfComponent);
+  }
+  line("</Nnet>");
+}
+
+}  // namespace linnet

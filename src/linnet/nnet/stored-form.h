@@ -1,0 +1,24 @@
+// Networks as Kaldi stores them, in text or binary.
+#pragma once
+
+#include <memory>
+
+#include "linnet/io/reader.h"
+#include "linnet/io/writer.h"
+#include "linnet/nnet/nnet.h"
+
+namespace linnet {
+
+/// How deep networks may lie inside each other.
+inline constexpr int kDeepestNesting = 32;
+/// Errors name the enclosing components only this far in, or the list would bury the cause.
+inline constexpr int kDeepestContext = 3;
+
+// These read to the CPU.
+std::unique_ptr<Component> ReadComponent(Reader& reader);
+Nnet ReadNnet(Reader& reader);
+
+/// Throws if a parameter is not finite.
+void WriteNnet(Writer& writer, const Nnet& nnet);
+
+}  // namespace linnet

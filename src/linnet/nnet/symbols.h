@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "linnet/io/reader.h"
+#include "linnet/io/writer.h"
+
+namespace linnet {
+
+/// The names of a network's outputs. For CTC the first is the blank. If <space> is among them they
+/// are characters; otherwise they are words, or other units that spaces separate.
+class Symbols {
+ public:
+  static constexpr std::string_view kBlank = "<blk>";
+  static constexpr std::string_view kSpace = "<space>";
+
+  Symbols() = default;
+  explicit Symbols(const std::vector<std::string>& names);
+  /// The blank and every unit of the transcripts, in byte order.
+  static Symbols Collect(const std::vector<std::string>& transcripts, bool characters);
+
+  /// Reads what follows <Symbols>.
+  static Symbols Read(Reader& reader);
+  void Write(Writer& writer) const;
+
+  bool Empty() const { return names_.empty(); }
+  int Size() const { return static_cast<int>(names_.size()); }
+  bool HasBlank() const { return !Empty() && names_.front() == kBlank; }
+  bool AreCharacters() const { return ids_.contains(kSpace); }
+
+  /// Throws on a unit that is not among the symbols.
+  std::vector<int> Encode(std::string_view transcript) const;
+  std::string Decode(const std::vector<int>& ids) const;
+
+ private:
+  std::vector<std::string> names_;
+  std::map<std::string, int, std::less<>> ids_;
+};
+
+}  // namespace linnet

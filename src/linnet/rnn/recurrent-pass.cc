@@ -1,0 +1,140 @@
+#include "linnet/rnn/recurrent-pass.h"
+
+#include "linnet/matrix/ops.h"
+#include "linnet/matrix/time-loop.h"
+
+namespace linnet {
+namespace {
+
+LoopWeights ForLoop(const RecurrentWeights& weights,
+                    const PackedMatrix& (Parameter::*packed)() const) {
+  return {.recurrent = &(weights.recurrent.*packed)(),
+          .projection = weights.projection.Empty() ? nullptr : &(weights.projection.*packed)(),
+          .recurrent_bias = weights.recurrent_bias.Value(),
+          .peepholes = weights.peepholes.Value()};
+}
+
+void Load(const RowMap& map, const MatrixBuffer* streams, MatrixView out) {
+  if (streams == nullptr || streams->NumRows() == 0) {
+    SetZero(out);
+  } else {
+    WithContext("the state of the streams", [&] { map.Gather(*streams, out); });
+  }
+}
+
+void Store(const RowMap& map, ConstMatrixView from, MatrixBuffer& streams) {
+  map.Gather(from, streams.Resize(map.NumRows(), from.NumCols(), from));
+}
+
+template <typename View>
+View Dynamic(const RecurrentWeights& weights, View input) {
+  return input.Cols(0, weights.input.Value().NumCols());
+}
+
+template <typename View>
+View Static(const RecurrentWeights& weights, View input) {
+  return input.Cols(weights.input.Value().NumCols(), weights.static_input.Value().NumCols());
+}
+
+}  // namespace
+
+void RecurrentPass::Forward(const Cell& cell, const RecurrentWeights& weights,
+                            const TimeOrder& order, ConstMatrixView in, RecurrentState* state,
+                            MatrixView out) {
+  const int rows = order.NumRows();
+  const int history = order.NumSlots() + rows;
+  const int gate_cols = weights.recurrent.Value().NumRows();
+  const int cells = gate_cols / cell.NumGates();
+  const LoopValues<MatrixView> values{
+      .gates = gates_.Resize(rows, gate_cols, in),
+      .outputs = outputs_.Resize(history, out.NumCols(), in),
+      .states = states_.Resize(history, cell.WritesState() ? cells : 0, in),
+      .unprojected = unprojected_.Resize(rows, weights.projection.Empty() ? 0 : cells, in)};
+
+  const MatrixView input = input_.ResizeLike(in);
+  order.from_batch.Gather(in, input);
+  weights.input.Transposed().MultiplyAddBias(Dynamic(weights, input), weights.input_bias.Value(),
+                                             values.gates);
+  if (!weights.static_input.Empty()) {
+    weights.static_input.Transposed().Multiply(Static(weights, input), values.gates, Write::kAdd);
+  }
+
+  const bool carried = state != nullptr;
+  Load(order.initial_from_streams, carried ? &state->output : nullptr,
+       order.Initial(values.outputs));
+  if (cell.CarriesState())
+    Load(order.initial_from_streams, carried ? &state->cell : nullptr,
+         order.Initial(values.states));
+  TimeLoopForward(cell, order, ForLoop(weights, &Parameter::Transposed), values, scratch_);
+  if (carried) {
+    Store(order.streams_from_history, values.outputs, state->output);
+    if (cell.CarriesState()) Store(order.streams_from_history, values.states, state->cell);
+  }
+  order.to_batch.Gather(order.Steps(values.outputs), out);
+}
+
+void RecurrentPass::Backward(const Cell& cell, const RecurrentWeights& weights,
+                             const TimeOrder& order, ConstMatrixView out_diff,
+                             RecurrentState* state_diff, Gradients& gradients,
+                             bool with_input_diff) {
+  const MatrixView gates_diff = gates_diff_.ResizeLike(gates_);
+  const LoopDiffs diffs{
+      .outputs = outputs_diff_.ResizeLike(outputs_),
+      .states = states_diff_.Resize(order.NumSlots(), cell.CarriesState() ? states_.NumCols() : 0,
+                                    out_diff),
+      .gates = gates_diff,
+      .recurrent = cell.HasRecurrentDiff() ? recurrent_diff_.ResizeLike(gates_) : gates_diff};
+
+  const bool carried = state_diff != nullptr;
+  Load(order.history_from_streams, carried ? &state_diff->output : nullptr, diffs.outputs);
+  if (cell.CarriesState())
+    Load(order.final_from_streams, carried ? &state_diff->cell : nullptr, diffs.states);
+  order.from_batch.Gather(out_diff, order.Steps(diffs.outputs), Write::kAdd);
+  TimeLoopBackward(cell, order, ForLoop(weights, &Parameter::Plain),
+                   {gates_, outputs_, states_, unprojected_}, diffs, scratch_);
+  if (carried) {
+    Store(order.streams_from_initial, order.Initial(diffs.outputs), state_diff->output);
+    if (cell.CarriesState()) Store(order.streams_from_initial, diffs.states, state_diff->cell);
+  }
+
+  AddGradients(weights, order, diffs.recurrent, gradients);
+  if (!with_input_diff) return;
+  const MatrixView input_diff = input_diff_.ResizeLike(input_);
+  weights.input.Plain().Multiply(gates_diff, Dynamic(weights, input_diff));
+  if (!weights.static_input.Empty())
+    weights.static_input.Plain().Multiply(gates_diff, Static(weights, input_diff));
+}
+
+void RecurrentPass::AddGradients(const RecurrentWeights& weights, const TimeOrder& order,
+                                 ConstMatrixView recurrent_diff, Gradients& gradients) {
+  const Parameter no_bias;
+  const auto previous = [&](ConstMatrixView history) {
+    order.previous.Gather(history, scratch_.Resize(order.NumRows(), history.NumCols(), history));
+    return scratch_.View();
+  };
+  AddAffineGradients(Dynamic(weights, input_.View()), gates_diff_, weights.input,
+                     weights.input_bias, gradients);
+  AddAffineGradients(Static(weights, input_.View()), gates_diff_, weights.static_input, no_bias,
+                     gradients);
+  AddAffineGradients(previous(outputs_), recurrent_diff, weights.recurrent, weights.recurrent_bias,
+                     gradients);
+  AddAffineGradients(unprojected_, order.Steps(outputs_diff_.View()), weights.projection, no_bias,
+                     gradients);
+
+  const auto peepholes = gradients.Of(weights.peepholes);
+  if (!peepholes) return;
+  // The input and forget gates see the previous state, and the output gate the new one.
+  const int cells = peepholes->NumCols();
+  const ConstMatrixView old_states = previous(states_);
+  for (int gate = 1; gate <= 3; ++gate) {
+    AddColumnDots(gates_diff_.View().Cols(gate * cells, cells),
+                  gate < 3 ? old_states : order.Steps(states_.View()),
+                  peepholes->Rows(gate - 1, 1));
+  }
+}
+
+void RecurrentPass::InputDiff(const TimeOrder& order, MatrixView in_diff, Write write) const {
+  order.to_batch.Gather(input_diff_, in_diff, write);
+}
+
+}  // namespace linnet

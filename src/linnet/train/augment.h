@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "linnet/base/random.h"
+#include "linnet/matrix/cu-matrix.h"
+
+namespace linnet {
+
+struct AugmentOptions {
+  /// The length changes by up to this share, either way.
+  float time_stretch = 0.1F;
+  /// The loudness changes by up to this many decibels, either way.
+  float gain = 0;
+  int freq_masks = 1;
+  int freq_mask_width = 6;
+  /// For each 100 frames.
+  float time_masks = 0;
+  int time_mask_width = 5;
+};
+
+/// Makes a new variation of an utterance's features each time. The masks are SpecAugment's (Park
+/// et al., 2019).
+class Augmenter {
+ public:
+  /// Masked values become `mean`. `per_decibel` may be empty if there is no gain.
+  Augmenter(const AugmentOptions& options, std::vector<float> mean, std::vector<float> per_decibel);
+
+  /// The result has at least `fewest_frames`.
+  CuMatrix<float> Apply(const CuMatrix<float>& frames, int fewest_frames, Random& random) const;
+
+ private:
+  void Mask(CuMatrix<float>& frames, Random& random) const;
+
+  AugmentOptions options_;
+  std::vector<float> mean_;
+  std::vector<float> per_decibel_;
+};
+
+/// Where the middle of frame `index`, of `count` frames, lies among `source_count` frames.
+inline double SourcePosition(double index, int count, int source_count) {
+  return (index + 0.5) * source_count / count - 0.5;
+}
+
+}  // namespace linnet

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "linnet/io/table-values.h"
+#include "linnet/matrix/cu-matrix.h"
+#include "linnet/matrix/sequence-layout.h"
+
+namespace linnet {
+
+/// The input and targets of one training step. A loss reads the targets of its own kind.
+struct Batch {
+  CuMatrix<float> features{Device::Cpu()};
+  SequenceLayout layout;
+  std::vector<std::string> keys;  // For messages.
+
+  std::vector<std::vector<int>> labels;  // For each sequence.
+  Posterior targets;                     // For each row, with no class twice.
+  std::vector<float> weights;            // For each row.
+
+  /// Empties the batch, and keeps its memory.
+  void Clear() {
+    features.Resize(0, 0);
+    keys.clear();
+    labels.clear();
+    targets.clear();
+    weights.clear();
+  }
+};
+
+class BatchSource {
+ public:
+  virtual ~BatchSource() = default;
+
+  /// Fills an empty batch. False at the end of the epoch.
+  virtual bool Next(Batch& batch) = 0;
+};
+
+}  // namespace linnet

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "linnet/matrix/gather.h"
+#include "linnet/matrix/sequence-ops.h"
+#include "linnet/train/batch.h"
+
+namespace linnet {
+
+/// Sums over one batch or many.
+struct LossTotals {
+  double loss = 0;
+  double weight = 0;          // What the loss is averaged over: frames, or their weights.
+  double target_entropy = 0;  // The least that a cross-entropy could be.
+  double errors = 0;
+  double scored = 0;  // What the errors are out of.
+
+  double Mean() const { return weight > 0 ? loss / weight : 0; }
+  double ErrorPercent() const { return scored > 0 ? 100 * errors / scored : 0; }
+
+  LossTotals& operator+=(const LossTotals& other) {
+    loss += other.loss;
+    weight += other.weight;
+    target_entropy += other.target_entropy;
+    errors += other.errors;
+    scored += other.scored;
+    return *this;
+  }
+};
+
+class Loss {
+ public:
+  virtual ~Loss() = default;
+
+  /// Sets `diff` to the derivative of the summed loss, unless it is empty.
+  virtual LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) = 0;
+};
+
+/// CTC on logits. Without a derivative to compute, it also counts the greedy path's label errors.
+class CtcLoss final : public Loss {
+ public:
+  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+
+ private:
+  Ctc ctc_;
+  MatrixBuffer losses_;
+};
+
+/// Cross-entropy against each frame's weighted targets. The derivative is always that at the
+/// logits.
+class CrossEntropyLoss final : public Loss {
+ public:
+  enum class Input : uint8_t { kLogits, kProbabilities };
+
+  explicit CrossEntropyLoss(Input input) : input_(input) {}
+
+  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+
+ private:
+  Input input_;
+  Entries entries_;
+  MatrixBuffer probabilities_;
+  MatrixBuffer values_;
+};
+
+}  // namespace linnet

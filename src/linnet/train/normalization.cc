@@ -1,0 +1,51 @@
+#include "linnet/train/normalization.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace linnet {
+
+void FeatureStats::Add(const CuMatrix<float>& frames) {
+  sums.resize(frames.NumCols());
+  squares.resize(frames.NumCols());
+  count += frames.NumRows();
+  for (int row = 0; row < frames.NumRows(); ++row) {
+    for (size_t col = 0; const double value : frames.HostRow(row)) {
+      sums[col] += value;
+      squares[col++] += value * value;
+    }
+  }
+}
+
+std::vector<float> FeatureStats::Means() const {
+  std::vector<float> means(sums.size());
+  std::ranges::transform(sums, means.begin(),
+                         [this](double sum) { return static_cast<float>(sum / count); });
+  return means;
+}
+
+Nnet NormalizationLayers(const FeatureStats& stats, const NormalizationOptions& options) {
+  Require(stats.count > 0, "found statistics of {} frames, expected some", stats.count);
+  std::vector<double> shifts;
+  std::vector<double> scales;
+  for (int repeat = 0; repeat < options.repeats; ++repeat) {
+    for (size_t col = 0; col < stats.sums.size(); ++col) {
+      const double mean = stats.sums[col] / stats.count;
+      const double variance = stats.squares[col] / stats.count - mean * mean;
+      shifts.push_back(-mean);
+      scales.push_back(options.deviation /
+                       std::sqrt(std::max<double>(variance, options.variance_floor)));
+    }
+  }
+  Nnet nnet;
+  for (const auto& [marker, values] :
+       {std::pair("<AddShift>", &shifts), std::pair("<Rescale>", &scales)}) {
+    auto component = Component::Init(fmt::format("{} <InputDim> {} <LearnRateCoef> {}", marker,
+                                                 values->size(), options.learn_rate_coef));
+    Copy(ViewOf(*values), component->Parameters().front().parameter->Edit());
+    nnet.Append(std::move(component));
+  }
+  return nnet;
+}
+
+}  // namespace linnet

@@ -1,0 +1,67 @@
+#include "linnet/train/optimizer.h"
+
+#include "linnet/matrix/updates.h"
+
+namespace linnet {
+namespace {
+
+bool Decays(const ParameterSlot& slot) { return slot.form == Shape::Form::kMatrix; }
+
+MatrixView HistoryOf(Gradients& history, const ParameterSlot& slot) {
+  return history.Of(*slot.parameter).value_or(MatrixView());
+}
+
+}  // namespace
+
+Optimizer::Optimizer(Nnet& nnet) : slots_(nnet.Parameters()) {
+  std::erase_if(slots_, [](const ParameterSlot& slot) {
+    const UpdateRule& rule = slot.rule;
+    return rule.learn_rate_coef == 0 && rule.max_norm <= 0 &&
+           rule.penalty != UpdateRule::Penalty::kAtGlobalRate;
+  });
+  gradients_ = NewHistory();
+}
+
+Gradients Optimizer::NewHistory() const {
+  std::vector<const Parameter*> parameters;
+  parameters.reserve(slots_.size());
+  for (const ParameterSlot& slot : slots_) parameters.push_back(slot.parameter);
+  return Gradients(parameters);
+}
+
+void Optimizer::Step(const StepSize& size) {
+  ++steps_;
+  for (const ParameterSlot& slot : slots_) {
+    Update(slot, HistoryOf(gradients_, slot), size);
+    if (slot.rule.max_norm > 0) LimitRowNorms(slot.rule.max_norm, slot.parameter->Edit());
+  }
+  SetZero(gradients_.All());
+}
+
+void AdamW::Update(const ParameterSlot& slot, ConstMatrixView gradient, const StepSize& size) {
+  AdamUpdate({.gradient_scale = size.gradient_scale,
+              .learn_rate = size.learn_rate * slot.rule.learn_rate_coef,
+              .weight_decay = Decays(slot) ? weight_decay_ : 0,
+              .count = StepsBegun()},
+             gradient, HistoryOf(means_, slot), HistoryOf(squares_, slot), slot.parameter->Edit());
+}
+
+void Sgd::Update(const ParameterSlot& slot, ConstMatrixView gradient, const StepSize& size) {
+  const UpdateRule& rule = slot.rule;
+  const double rate = size.learn_rate * rule.learn_rate_coef;
+  double penalty_rate = 0;
+  if (rule.penalty != UpdateRule::Penalty::kNone) {
+    penalty_rate = size.penalty_scale *
+                   (rule.penalty == UpdateRule::Penalty::kAtOwnRate ? rate : size.learn_rate);
+  }
+  MomentumUpdate({.gradient_scale = size.gradient_scale,
+                  .learn_rate = rate,
+                  .momentum = rule.momentum ? options_.momentum : 0,
+                  .clip = rule.clip,
+                  .decay = penalty_rate * options_.l2_penalty +
+                           (Decays(slot) ? rate * options_.weight_decay : 0),
+                  .l1 = penalty_rate * options_.l1_penalty},
+                 gradient, HistoryOf(velocities_, slot), slot.parameter->Edit());
+}
+
+}  // namespace linnet

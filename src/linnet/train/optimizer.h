@@ -1,0 +1,81 @@
+#pragma once
+
+#include <vector>
+
+#include "linnet/nnet/nnet.h"
+
+namespace linnet {
+
+struct StepSize {
+  double learn_rate = 0;
+  double gradient_scale = 1;
+  /// What Kaldi's penalties are multiplied by: the rows that the gradient is a sum over.
+  double penalty_scale = 1;
+};
+
+/// Owns the gradients of a network's trainable parameters, and turns them into changes.
+class Optimizer {
+ public:
+  explicit Optimizer(Nnet& nnet);
+  virtual ~Optimizer() = default;
+
+  Gradients& GetGradients() { return gradients_; }
+  bool HasParameters() const { return !slots_.empty(); }
+  /// Updates the parameters and clears the gradients.
+  void Step(const StepSize& size);
+
+ protected:
+  virtual void Update(const ParameterSlot& slot, ConstMatrixView gradient,
+                      const StepSize& size) = 0;
+
+  /// Zeros in the shape of the gradients, for what an optimiser remembers.
+  Gradients NewHistory() const;
+  int64_t StepsBegun() const { return steps_; }
+
+ private:
+  std::vector<ParameterSlot> slots_;
+  Gradients gradients_;
+  int64_t steps_ = 0;
+};
+
+/// Weight decay reaches matrices, not biases or other vectors.
+class AdamW final : public Optimizer {
+ public:
+  AdamW(Nnet& nnet, double weight_decay)
+      : Optimizer(nnet),
+        weight_decay_(weight_decay),
+        means_(NewHistory()),
+        squares_(NewHistory()) {}
+
+ private:
+  void Update(const ParameterSlot& slot, ConstMatrixView gradient, const StepSize& size) override;
+
+  double weight_decay_;
+  Gradients means_;
+  Gradients squares_;
+};
+
+struct SgdOptions {
+  float momentum = 0;
+  float weight_decay = 0;  // As in AdamW.
+  // Kaldi's penalties, which reach the parameters whose UpdateRule says so.
+  float l2_penalty = 0;
+  float l1_penalty = 0;
+};
+
+/// Gradient descent with momentum, by each parameter's UpdateRule.
+class Sgd final : public Optimizer {
+ public:
+  Sgd(Nnet& nnet, const SgdOptions& options)
+      : Optimizer(nnet),
+        options_(options),
+        velocities_(options.momentum != 0 ? NewHistory() : Gradients()) {}
+
+ private:
+  void Update(const ParameterSlot& slot, ConstMatrixView gradient, const StepSize& size) override;
+
+  SgdOptions options_;
+  Gradients velocities_;
+};
+
+}  // namespace linnet

@@ -1,0 +1,60 @@
+#include "linnet/train/trainer.h"
+
+#include "linnet/matrix/ops.h"
+
+namespace linnet {
+
+Trainer::Trainer(const Nnet& nnet, Optimizer* optimizer, const TrainerOptions& options)
+    : optimizer_(optimizer),
+      options_(options),
+      pass_(nnet,
+            {.training = optimizer != nullptr,
+             .keep_for_backward = optimizer != nullptr,
+             .carry_state = options.carry_state,
+             .kaldi_habits = options.kaldi_habits},
+            options.omitted) {}
+
+LossTotals Trainer::RunEpoch(BatchSource& source, Loss& loss, BatchCallback after_batch) {
+  LossTotals totals;
+  for (batch_.Clear(); source.Next(batch_); batch_.Clear()) {
+    const LossTotals step = Step(loss);
+    ++steps_;
+    totals += step;
+    after_batch(step);
+  }
+  return totals;
+}
+
+LossTotals Trainer::Step(Loss& loss) {
+  pass_.SetSeed(RandomBits(options_.seed, steps_));
+  const ConstMatrixView output = pass_.Forward(batch_.features, batch_.layout);
+  const LossTotals totals = loss.Evaluate(
+      batch_, output, optimizer_ != nullptr ? diff_.ResizeLike(output) : MatrixView());
+  RequireFinite(totals.loss, "loss");
+  if (optimizer_ == nullptr) return totals;
+
+  Gradients& gradients = optimizer_->GetGradients();
+  pass_.Backward(diff_, gradients);
+  StepSize size{.learn_rate = options_.schedule.At(steps_),
+                .gradient_scale = options_.average && totals.weight > 0 ? 1 / totals.weight : 1,
+                .penalty_scale = static_cast<double>(output.NumRows())};
+  if (options_.max_gradient_norm > 0) {
+    const double norm = size.gradient_scale * std::sqrt(SumOfSquares(gradients.All()));
+    RequireFinite(norm, "gradient");
+    if (norm > options_.max_gradient_norm) size.gradient_scale *= options_.max_gradient_norm / norm;
+  }
+  optimizer_->Step(size);
+  return totals;
+}
+
+void Trainer::RequireFinite(double value, std::string_view what) const {
+  if (std::isfinite(value)) return;
+  const std::string near =
+      batch_.keys.empty() ? "" : fmt::format(", at utterance '{}'", batch_.keys.back());
+  throw Error(
+      "the {} is {} in batch {}{}, expected a finite number. {}", what, value, steps_ + 1, near,
+      optimizer_ != nullptr && steps_ > 0 ? "Training has diverged; try a lower --learn-rate."
+                                          : "The network overflows on these features.");
+}
+
+}  // namespace linnet

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "linnet/nnet/nnet-pass.h"
+#include "linnet/train/loss.h"
+#include "linnet/train/optimizer.h"
+#include "linnet/train/schedule.h"
+
+namespace linnet {
+
+struct TrainerOptions {
+  Schedule schedule;
+  uint64_t seed = 0;
+  /// Components at the end of the network that the loss stands in for.
+  int omitted = 0;
+  /// Whether the gradient is a mean over the batch. Kaldi's is a sum.
+  bool average = true;
+  /// The gradient is shrunk to this length; 0 is no limit.
+  double max_gradient_norm = 0;
+  bool carry_state = false;
+  bool kaldi_habits = false;
+};
+
+/// The one training loop: batches go through a network and a loss, and an optimiser follows.
+class Trainer {
+ public:
+  using BatchCallback = FunctionRef<void(const LossTotals& batch)>;
+
+  /// With no optimiser it only measures: dropout is off, and the network does not change.
+  Trainer(const Nnet& nnet, Optimizer* optimizer, const TrainerOptions& options);
+
+  /// Throws if the loss or the gradient stops being finite.
+  LossTotals RunEpoch(
+      BatchSource& source, Loss& loss, BatchCallback after_batch = [](const LossTotals&) {});
+
+  int64_t Steps() const { return steps_; }
+
+ private:
+  LossTotals Step(Loss& loss);
+  void RequireFinite(double value, std::string_view what) const;
+
+  Optimizer* optimizer_;
+  TrainerOptions options_;
+  NnetPass pass_;
+  Batch batch_;
+  MatrixBuffer diff_;
+  int64_t steps_ = 0;
+};
+
+}  // namespace linnet
