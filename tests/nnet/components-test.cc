@@ -1,0 +1,113 @@
+// Worked examples. K1 to K6 are the figures of Kaldi's own component tests.
+#include <cmath>
+
+#include "support/testing.h"
+
+namespace linnet::test {
+namespace {
+
+/// A lone component, outside any network.
+struct Lone {
+  explicit Lone(std::unique_ptr<Component> read, PassOptions options = {})
+      : component(std::move(read)), pass(options) {
+    pass.options.keep_for_backward = true;
+    component->MoveTo(setup.device, setup.type);
+  }
+  Plain Forward(const Plain& values) {
+    component->Propagate(in = setup.Make(values), out, pass);
+    return out;
+  }
+  Plain Backward(const Plain& out_diff) {
+    Gradients none;
+    Framed in_diff(setup, in.NumRows(), in.NumCols());
+    component->Backpropagate({in, out, setup.Make(out_diff), in_diff, none}, pass);
+    return in_diff.Result();
+  }
+
+  Setup setup = GENERATE(from_range(Setups()));
+  std::unique_ptr<Component> component;
+  ComponentPass pass;
+  MatrixBuffer in;
+  MatrixBuffer out;
+};
+
+TEST_CASE("K1: length norm gives each row length 1", "[nnet]") {
+  Lone norm(Component::Read("<LengthNormComponent> 5 5"));
+  const Plain out = norm.Forward({{1, 2, 3, 4, 5}, {2, 3, 5, 6, 8}, {0, 0, 0, 0, 0}});
+  for (const int row : {0, 1}) CHECK(std::abs(Dot(out.Rows(row, 1), out.Rows(row, 1)) - 1) < 1e-6);
+  CHECK(std::abs(out(0, 1) - 2 / std::sqrt(55)) < 1e-6);
+  CHECK(out.Rows(2, 1) == Plain(1, 5));
+}
+
+TEST_CASE("K2: sentence averaging boosts its derivative under Kaldi's habits", "[nnet]") {
+  Lone mean(Component::Read("<SimpleSentenceAveragingComponent> 2 2 <GradientBoost> 10.0"),
+            {.kaldi_habits = true});
+  const Plain in = {{0, 0.5}, {1, 1}, {2, 1.5}};
+  CHECK(Distance(mean.Forward(in), {{1, 1}, {1, 1}, {1, 1}}) < 1e-6);
+  CHECK(Distance(mean.Backward(in), {{10, 10}, {10, 10}, {10, 10}}) < 1e-6);
+}
+
+TEST_CASE("K3: a one-band filter of 1 is the identity", "[nnet]") {
+  Lone identity(
+      Component::Read("<ConvolutionalComponent> 5 5 <PatchDim> 1 <PatchStep> 1 <PatchStride> 5 "
+                      "<Filters> [ 1 ] <Bias> [ 0 ]"));
+  const Plain in = {{1, 2, 3, 4, 5}};
+  CHECK(identity.Forward(in) == in);
+  CHECK(identity.Backward(in) == in);
+}
+
+TEST_CASE("K4: a 3 x 3 convolution", "[nnet]") {
+  Lone convolution(Component::Read(
+      "<ConvolutionalComponent> 9 15 <PatchDim> 3 <PatchStep> 1 <PatchStride> 5 <Filters> "
+      "[ -1 -2 -7 0 0 0 1 2 7; -1 0 1 -3 0 3 -2 2 0; -4 0 0 -3 0 3 4 0 0 ] <Bias> [ -20 -20 -20 "
+      "]"));
+  CHECK(convolution.Forward({{1, 3, 5, 7, 9, 2, 4, 6, 8, 10, 3, 5, 7, 9, 11}}) == Plain(1, 9));
+  CHECK(convolution.Backward({{1, 0, 0, 1, 1, 0, 1, 1, 1}}) ==
+        Plain{{-1, -4, -15, -8, -6, 0, -3, -6, 3, 6, 1, 1, 14, 11, 7}});
+}
+
+TEST_CASE("K5: every tied maximum gets the derivative", "[nnet]") {
+  Lone pooling(
+      Component::Init("<MaxPoolingComponent> <InputDim> 24 <OutputDim> 8 <PoolSize> 3 <PoolStep> 3 "
+                      "<PoolStride> 4"));
+  CHECK(pooling.Forward({{3, 8, 2, 9, 8, 3, 9, 3, 2, 4, 9, 6,
+                          2, 4, 2, 0, 6, 4, 9, 4, 7, 3, 0, 3}}) == Plain{{8, 8, 9, 9, 7, 4, 9, 4}});
+  CHECK(pooling.Backward({{1, 1, 1, 1, 1, 1, 1, 1}}) ==
+        Plain{{0, 1, 0, 1, 1, 0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 1, 1, 1, 1, 0, 0, 0}});
+}
+
+TEST_CASE("K6: dropout keeps the sum, and its backward pass has the same mask", "[nnet]") {
+  Lone dropout(Component::Read("<Dropout> 100 100 <DropoutRetention> 0.7"), {.training = true});
+  const Plain twos(777, 100, [](int, int) { return 2; });
+  const Plain out = dropout.Forward(twos);
+  CHECK(std::abs(Dot(out, twos) / Dot(twos, twos) - 1) < 0.01);
+  CHECK(std::abs(static_cast<double>(std::ranges::count(out.values, 0)) / 77700 - 0.3) < 0.01);
+  CHECK(dropout.Backward(twos) == out);
+  dropout.pass.options.training = false;
+  CHECK(dropout.Forward(twos) == twos);
+}
+
+TEST_CASE("small layers give their worked results", "[nnet]") {
+  const Setup setup = GENERATE(from_range(Setups()));
+  const auto check = [&](const char* text, const Plain& want) {
+    CAPTURE(setup, text);
+    Nnet nnet;
+    nnet.Append(Component::Read(text));
+    nnet.MoveTo(setup.device, setup.type);
+    CHECK(Distance(nnet.Forward(Plain{{1, 3}, {-2, 6}}.View()), want) < 1e-6);
+  };
+  check("<AffineTransform> 1 2 [ 10 1 ] [ 0.5 ]", {{13.5}, {-13.5}});
+  check("<LinearTransform> 1 2 [ 10 1 ]", {{13}, {-14}});
+  check("<AddShift> 2 2 [ 1 2 ]", {{2, 5}, {-1, 8}});
+  check("<Rescale> 2 2 [ 2 -1 ]", {{2, -3}, {-4, -6}});
+  check("<RectifiedLinear> 2 2", {{1, 3}, {0, 6}});
+  check("<LayerNorm> 2 2 <Epsilon> 1e-12 <Scale> [ 2 3 ] <Bias> [ 0 1 ]", {{-2, 4}, {-2, 4}});
+  check("<Splice> 4 2 [ -1 1 ]", {{1, 3, -2, 6}, {1, 3, -2, 6}});
+  check("<AveragePoolingComponent> 1 2 <PoolSize> 2 <PoolStep> 1 <PoolStride> 1", {{2}, {2}});
+  check("<SimpleSentenceAveragingComponent> 2 2 <OnlySumming> T 0.5", {{-1, 9}, {-1, 9}});
+  check("<SentenceAveragingComponent> 3 2 <Nnet> <LinearTransform> 1 2 [ 0 2 ] </Nnet>",
+        {{9, 1, 3}, {9, -2, 6}});
+}
+
+}  // namespace
+}  // namespace linnet::test

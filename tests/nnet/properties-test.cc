@@ -1,0 +1,183 @@
+// What must hold for every component.
+#include <set>
+#include <thread>
+
+#include "linnet/matrix/ops.h"
+#include "linnet/nnet/nnet-pass.h"
+#include "linnet/nnet/registry.h"
+#include "support/scratch.h"
+#include "support/testing.h"
+
+namespace linnet::test {
+namespace {
+
+std::vector<std::string> Prototypes() {
+  return {
+      "<AffineTransform> <InputDim> 5 <OutputDim> 3 <MaxNorm> 2",
+      "<LinearTransform> <InputDim> 5 <OutputDim> 7",
+      "<Sigmoid> <InputDim> 5",
+      "<Tanh> <InputDim> 5",
+      "<RectifiedLinear> <InputDim> 5",
+      "<Softmax> <InputDim> 5",
+      "<HiddenSoftmax> <InputDim> 5",
+      "<LogSoftmax> <InputDim> 5",
+      "<LayerNorm> <InputDim> 5 <Epsilon> 0.01",
+      "<LengthNormComponent> <InputDim> 5",
+      "<Splice> <InputDim> 3 <OutputDim> 12 <BuildVector> -5 -1:0 2 </BuildVector>",
+      "<AddShift> <InputDim> 5",
+      "<Rescale> <InputDim> 5",
+      "<Dropout> <InputDim> 5 <DropoutRate> 0.3",
+      "<SimpleSentenceAveragingComponent> <InputDim> 5 <Shrinkage> 2",
+      "<SimpleSentenceAveragingComponent> <InputDim> 5 <OnlySumming> T",
+      "<SentenceAveragingComponent> <InputDim> 3 <OutputDim> 5 <NestedNnetProto> nested.proto",
+      "<ConvolutionalComponent> <InputDim> 14 <OutputDim> 9 <PatchDim> 3 <PatchStep> 2 "
+      "<PatchStride> 7",
+      "<MaxPoolingComponent> <InputDim> 10 <OutputDim> 4 <PoolSize> 3 <PoolStep> 2 <PoolStride> 2",
+      "<AveragePoolingComponent> <InputDim> 10 <OutputDim> 4 <PoolSize> 3 <PoolStep> 2 "
+      "<PoolStride> 2",
+      "<RecurrentComponent> <InputDim> 3 <OutputDim> 5 <DiffClip> 0.01",
+      "<LstmProjected> <InputDim> 3 <OutputDim> 2 <CellDim> 5 <CellClip> 0.3 <DiffClip> 0.01",
+      "<BlstmProjected> <InputDim> 3 <OutputDim> 4 <CellDim> 3",
+      "<Rnn> <InputDim> 3 <OutputDim> 5 <Nonlinearity> relu",
+      "<Rnn> <InputDim> 5 <OutputDim> 4 <HiddenDim> 3 <StaticDim> 2 <Bidirectional> T",
+      "<Lstm> <InputDim> 3 <OutputDim> 5 <HasBias> F",
+      "<Lstm> <InputDim> 3 <OutputDim> 4 <CellDim> 3 <Bidirectional> T",
+      "<Gru> <InputDim> 3 <OutputDim> 5",
+      "<Gru> <InputDim> 3 <OutputDim> 6 <Bidirectional> T <StaticDim> 1",
+  };
+}
+
+/// With parameters far from any special starting value.
+Nnet Example(const Setup& setup, const std::string& prototype) {
+  const Scratch scratch;
+  WriteFile("nested.proto", "<Gru> <InputDim> 3 <OutputDim> 2\n<Dropout>\n");
+  Nnet nnet = setup.Init(prototype);
+  for (uint64_t seed = 10; const ParameterSlot& slot : nnet.Parameters()) {
+    const MatrixView value = slot.parameter->Edit();
+    Copy(RandomPlain(value.NumRows(), value.NumCols(), ++seed, 0.8).View(), value);
+  }
+  return nnet;
+}
+
+TEST_CASE("the examples cover every component", "[nnet]") {
+  std::set<std::string_view> missing;
+  for (const ComponentKind& kind : ComponentKinds()) missing.insert(kind.marker);
+  for (const std::string& prototype : Prototypes())
+    missing.erase(Example(CpuFloat(), prototype).GetComponent(0).Marker());
+  CHECK(missing == std::set<std::string_view>());
+}
+
+/// The derivative of `loss` at each element of the matrix that `edit` gives.
+Plain FiniteDifferences(const std::function<MatrixView()>& edit,
+                        const std::function<double()>& loss) {
+  constexpr double kStep = 1e-6;
+  const Plain start = edit();
+  return {start.rows, start.cols, [&](int row, int col) {
+            const auto loss_at = [&](double step) {
+              Fill(start(row, col) + step, edit().Rows(row, 1).Cols(col, 1));
+              return loss();
+            };
+            const double slope = (loss_at(kStep) - loss_at(-kStep)) / (2 * kStep);
+            Copy(start.View(), edit());
+            return slope;
+          }};
+}
+
+TEST_CASE("the backward pass is the exact derivative", "[nnet]") {
+  const Setup setup = GENERATE(from_range(Setups(DataType::kDouble)));
+  const std::string prototype = GENERATE(from_range(Prototypes()));
+  CAPTURE(setup, prototype);
+  Nnet nnet = Example(setup, prototype);
+  const SequenceLayout layout({2, 0, 6, 1}, {{2, 4}});
+  MatrixBuffer in = setup.Make(RandomPlain(9, nnet.InputDim(), 1));
+  const Plain out_diff = RandomPlain(9, nnet.OutputDim(), 2);
+  NnetPass pass(nnet, {.training = true, .keep_for_backward = true});
+  const auto loss = [&] {
+    pass.SetSeed(3);
+    return Dot(pass.Forward(in, layout), out_diff);
+  };
+
+  loss();
+  Gradients gradients(std::as_const(nnet).GetComponent(0).Parameters());
+  Framed in_diff(setup, 9, nnet.InputDim());
+  pass.Backward(Framed(setup, out_diff), gradients, in_diff);
+  // A second pass, which nobody asks for the input's derivative, adds the same gradients again.
+  pass.Backward(Framed(setup, out_diff), gradients);
+  ScaleAndShift(gradients.All(), 0.5, 0, gradients.All());
+
+  CHECK(Distance(in_diff.Result(), FiniteDifferences([&] { return in.View(); }, loss)) < 1e-7);
+  for (const ParameterSlot& slot : nnet.Parameters()) {
+    CAPTURE(slot.name);
+    CHECK(Distance(gradients.Of(*slot.parameter).value_or(MatrixView()),
+                   FiniteDifferences([&] { return slot.parameter->Edit(); }, loss)) < 1e-7);
+  }
+}
+
+TEST_CASE("an utterance gives the same output alone, in a batch and on any device", "[nnet]") {
+  const Setup setup = GENERATE(from_range(Setups()));
+  const std::string prototype = GENERATE(from_range(Prototypes()));
+  CAPTURE(setup, prototype);
+  const UseThreads threads(2);
+  const Nnet nnet = Example(setup, prototype);
+  Nnet reference = nnet;
+  reference.MoveTo(Device::CpuTargets().back(), DataType::kDouble);
+  const SequenceLayout layout({3, 8, 1, 8, 5});
+  const Plain in = RandomPlain(25, nnet.InputDim(), 1);
+  const Plain batched = NnetPass(nnet).Forward(Framed(setup, in), layout);
+  for (const auto& [first, length, stream] : layout.Sequences()) {
+    const Plain frames = in.Rows(first, length);
+    CHECK(Distance(batched.Rows(first, length), reference.Forward(frames.View())) <
+          setup.Tolerance());
+    if (!setup.device.IsGpu())
+      CHECK(batched.Rows(first, length) == Plain(nnet.Forward(frames.View())));
+  }
+  CHECK(nnet.Forward(in.View().Rows(0, 0)).NumRows() == 0);
+}
+
+TEST_CASE("a model survives its text and binary forms", "[nnet]") {
+  const std::string prototype = GENERATE(from_range(Prototypes()));
+  CAPTURE(prototype);
+  const Model model{Example({Devices().back(), DataType::kFloat}, prototype)};
+  const Plain in = RandomPlain(6, model.nnet.InputDim(), 1);
+  const Scratch scratch;
+  for (const bool binary : {false, true}) {
+    model.Write("first", binary);
+    const Model read = Model::Read("first", model.nnet.GetDevice());
+    read.Write("second", binary);
+    CHECK(ReadFile("first") == ReadFile("second"));
+    CHECK(Distance(read.nnet.Forward(in.View()), model.nnet.Forward(in.View())) <=
+          (binary ? 0 : 1e-5));
+  }
+}
+
+TEST_CASE("any cut-off model is refused", "[nnet]") {
+  const std::string prototype = GENERATE(from_range(Prototypes()));
+  const bool binary = GENERATE(false, true);
+  const Model model{Example(CpuFloat(), prototype)};
+  const Scratch scratch;
+  model.Write("whole", binary);
+  const std::string bytes = ReadFile("whole");
+  for (size_t size = 0; size < bytes.rfind('>'); size += 1 + size / 16) {
+    CAPTURE(prototype, binary, size);
+    WriteFile("cut", bytes.substr(0, size));
+    CHECK_REFUSES(Model::Read("cut"), "cut");
+  }
+}
+
+TEST_CASE("threads share one model", "[nnet]") {
+  const Setup setup{GENERATE(from_range(Devices())), DataType::kFloat};
+  const UseThreads pool(2);
+  const Nnet nnet = setup.Init(
+      "<Gru> <InputDim> 9 <OutputDim> 40 <Bidirectional> T\n<AffineTransform>\n<Softmax>");
+  const Plain in = RandomPlain(50, 9, 1);
+  std::vector<MatrixBuffer> outputs(8);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(outputs.size());
+    for (MatrixBuffer& out : outputs) threads.emplace_back([&] { out = nnet.Forward(in.View()); });
+  }
+  for (const MatrixBuffer& out : outputs) CHECK(Plain(out) == Plain(nnet.Forward(in.View())));
+}
+
+}  // namespace
+}  // namespace linnet::test

@@ -1,0 +1,70 @@
+#!/usr/bin/env python3
+"""Runs clang-tidy on each C++ file of a build, except those that passed as they are now.
+
+    tidy.py BUILD_DIR
+
+A file's result is remembered under a hash of the tool, its configuration, the compiler's command
+and every file that the compiler reads.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+CLANG_TIDY = "clang-tidy-19"
+ROOT = Path(__file__).resolve().parents[1]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "linnet-tidy"
+
+
+@functools.cache
+def digest_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def fingerprint(entry: dict[str, str], tool_version: str) -> str:
+    command = shlex.split(entry["command"])
+    output = command.index("-o")
+    del command[output : output + 2]
+    rule = subprocess.check_output([*command, "-M"], cwd=entry["directory"], text=True)
+    inputs = [Path(name) for name in shlex.split(rule.replace("\\\n", " "))[1:]]
+    configs = [folder / ".clang-tidy" for folder in Path(entry["file"]).parents]
+    digests = [digest_of(path) for path in inputs + configs if path.exists()]
+    # Without the checkout's own path, so that another clone finds the same results.
+    text = " ".join([tool_version, *command, *digests]).replace(str(ROOT), "")
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def passes(entry: dict[str, str], build: Path, tool_version: str) -> bool:
+    stamp = CACHE / fingerprint(entry, tool_version)
+    if stamp.exists():
+        return True
+    command = [CLANG_TIDY, "--quiet", "-p", str(build), entry["file"]]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode == 0:
+        stamp.touch()
+    else:
+        print(result.stdout or result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    build = Path(sys.argv[1])
+    entries = json.loads((build / "compile_commands.json").read_text())
+    # Clang 19 cannot read CUDA 13's device headers. The CPU's build includes the same kernels.
+    entries = [entry for entry in entries if entry["file"].endswith(".cc")]
+    version = subprocess.check_output([CLANG_TIDY, "--version"], text=True)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lambda entry: passes(entry, build, version), entries))
+    print(f"clang-tidy: {results.count(False)} of {len(results)} files have findings")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
