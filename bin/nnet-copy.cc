@@ -11,7 +11,10 @@ int main(int argc, char** argv) {
   int remove_first = 0;
   int remove_last = 0;
   float dropout_rate = -1;
+  std::string branch;
   program.Add("binary", &binary, "Write the model in binary");
+  program.Add("from-parallel-component", &branch,
+              "Keep only branch N of the first <ParallelComponent>, or C:N of component C");
   program.Add("remove-first-components", &remove_first, "Remove this many from the start",
               Options::kNotNegative);
   program.Add("remove-last-components", &remove_last, "Remove this many from the end",
@@ -24,6 +27,9 @@ int main(int argc, char** argv) {
   return program.Run(argc, argv, 2, 2, [&](const auto& args) {
     linnet::Model model = linnet::Model::Read(args[0]);
     linnet::Nnet& nnet = model.nnet;
+    if (!branch.empty())
+      nnet = linnet::WithContext("--from-parallel-component",
+                                 [&] { return linnet::ParallelBranch(nnet, branch); });
     nnet.Remove(0, remove_first);
     nnet.Remove(nnet.NumComponents() - remove_last, remove_last);
     if (dropout_rate != -1) linnet::SetDropoutRate(nnet, dropout_rate);

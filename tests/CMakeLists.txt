@@ -14,7 +14,7 @@ target_link_libraries(linnet-tests PRIVATE linnet Catch2::Catch2WithMain nlohman
 add_custom_target(tests DEPENDS linnet-tests programs)
 
 # One CTest entry for each tag, which is the folder's name unless the tests may have to be skipped.
-foreach(tag base matrix io feat rnn nnet decode train app gpu torch)
+foreach(tag base matrix io feat rnn nnet hmm decode train app gpu torch)
   add_test(NAME ${tag} COMMAND linnet-tests "[${tag}]")
   set_tests_properties(${tag} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)
 endforeach()

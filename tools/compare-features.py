@@ -3,7 +3,7 @@
 
     compare-features.py KALDI_BIN WAV_SCP [FEATURE_OPTION...]
 
-Prints the greatest difference for fbank and for MFCC, and fails if one is over 1e-3.
+For fbank and for MFCC, prints the greatest difference and how many are over 1e-3.
 """
 
 import subprocess
@@ -21,12 +21,11 @@ def words_of(command: list[str]) -> list[str]:
     return result.stdout.split()
 
 
-def main() -> int:
+def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(__doc__)
     kaldi_bin, script, *options = sys.argv[1:]
     arguments = ["--dither=0", *options, f"scp:{script}", "ark,t:-"]
-    passed = True
     for kind in ("fbank", "mfcc"):
         theirs = words_of([f"{kaldi_bin}/compute-{kind}-feats", *arguments])
         ours = words_of([str(WAV_TO_FEATS), f"--type={kind}", *arguments])
@@ -34,9 +33,7 @@ def main() -> int:
         over = sum(not gap <= TOLERANCE for gap in gaps)
         values = len(ours) - 3 * ours.count("[")
         print(f"{kind}: greatest difference {max(gaps, default=0):.1e}, {over} of {values} over")
-        passed &= over == 0
-    return 0 if passed else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

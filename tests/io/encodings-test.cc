@@ -14,11 +14,6 @@ Plain ParseMatrix(const std::string& bytes) {
   return ReadMatrix<float>(reader).View();
 }
 
-template <typename... T>
-std::string Raw(T... values) {
-  return (std::string(reinterpret_cast<const char*>(&values), sizeof(values)) + ...);
-}
-
 std::string Written(bool binary, const std::function<void(Writer&)>& write) {
   Output output;
   Writer writer(output, binary);

@@ -219,6 +219,19 @@ TEST_CASE("a dropout mask depends on the seed and the position alone", "[matrix]
   CHECK(std::abs(Dot(first.Rows(0, 60), first.Rows(1, 60)) / (60 * 203) - 1) < 0.12);
 }
 
+TEST_CASE("samples have their distributions' moments", "[matrix]") {
+  const Setup setup = GENERATE(from_range(Setups()));
+  const Plain means(101, 203, [](int, int) { return 0.25; });
+  const auto moments = [&](Distribution distribution) {
+    Framed out(setup, 101, 203);
+    Sample(distribution, Framed(setup, means), 1, out);
+    const Plain drawn = out.Result();
+    return Plain{{4 * Dot(drawn, means) / (101 * 203), Dot(drawn, drawn) / (101 * 203)}};
+  };
+  CHECK(Distance(moments(Distribution::kBernoulli), {{0.25, 0.25}}) < 0.01);
+  CHECK(Distance(moments(Distribution::kGaussian), {{0.25, 1.0625}}) < 0.02);
+}
+
 TEST_CASE("an AdamW step matches a plain loop", "[matrix]") {
   Operands x;
   const Plain old_mean = RandomPlain(x.rows, x.cols, 3);
@@ -246,7 +259,8 @@ TEST_CASE("a momentum step matches a plain loop", "[matrix]") {
                   .momentum = 0.9,
                   .clip = 1,
                   .decay = 0.1,
-                  .l1 = l1},
+                  .l1 = l1,
+                  .l1_learn_rate = 0.3},
                  x.in_b, velocity, x.in_a);
   const Element m = [&](int r, int c) {
     return std::clamp(0.9 * old(r, c) + x.b(r, c) / 2, -1.0, 1.0);

@@ -82,6 +82,32 @@ TEST_CASE("shifting and pooling stay inside each sequence", "[matrix]") {
   CHECK(Distance(out.Result(), pooled) < setup.Tolerance());
 }
 
+TEST_CASE("filtering over frames sees zeros outside each sequence", "[matrix]") {
+  const Setup setup = GENERATE(from_range(Setups()));
+  const Taps taps = GENERATE(Taps{0, -1}, Taps{2, 2});
+  CAPTURE(setup, taps.step);
+  const SequenceLayout layout({6, 3});
+  const Plain in = RandomPlain(9, 19, 1);
+  const Plain old = RandomPlain(9, 19, 2);
+  const Plain filter = RandomPlain(3, 19, 3);
+  const auto tapped = [&](int r, int tap, int c) {
+    const int source = r + taps.first + tap * taps.step;
+    return source >= 0 && source < 9 && (source < 6) == (r < 6) ? in(source, c) : 0;
+  };
+  Framed out(setup, old);
+  AddFilteredFrames(Framed(setup, in), layout, Framed(setup, filter), taps, out);
+  const Plain filtered(9, 19, [&](int r, int c) {
+    return old(r, c) + Sum(3, [&](int i) { return filter(i, c) * tapped(r, i, c); });
+  });
+  CHECK(Distance(out.Result(), filtered) < setup.Tolerance());
+  Framed gradient(setup, filter);
+  AddFilterGradient(Framed(setup, in), Framed(setup, old), layout, taps, gradient);
+  const Plain summed(3, 19, [&](int i, int c) {
+    return filter(i, c) + Sum(9, [&](int r) { return old(r, c) * tapped(r, i, c); });
+  });
+  CHECK(Distance(gradient.Result(), summed) < setup.Tolerance());
+}
+
 /// Minus the log of the summed probability of every path that spells the labels.
 double CtcByEnumeration(const Plain& logits, const std::vector<int>& labels) {
   double total = 0;

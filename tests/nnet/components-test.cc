@@ -87,6 +87,22 @@ TEST_CASE("K6: dropout keeps the sum, and its backward pass has the same mask", 
   CHECK(dropout.Forward(twos) == twos);
 }
 
+TEST_CASE("F1, F3 to F5: Kaldi's habits do not bring back its wrong derivatives", "[nnet]") {
+  const char* prototype = GENERATE(
+      "<BlstmProjected> <InputDim> 3 <OutputDim> 4 <CellDim> 3 <ParamRange> 1 <DiffClip> 0",
+      "<LengthNormComponent> <InputDim> 3",
+      "<AveragePoolingComponent> <InputDim> 3 <OutputDim> 2 <PoolSize> 2 <PoolStep> 1 <PoolStride> "
+      "1",
+      "<Splice> <InputDim> 3 <OutputDim> 6 <ReadVector> [ -7 1 ]");
+  Lone layer(Component::Init(prototype), {.kaldi_habits = true});
+  const Plain in = RandomPlain(4, 3, 1);
+  const Plain out_diff = RandomPlain(4, layer.component->OutputDim(), 2);
+  layer.Forward(in);
+  const Plain habitual = layer.Backward(out_diff);
+  layer.pass.options.kaldi_habits = false;
+  CHECK(habitual == layer.Backward(out_diff));
+}
+
 TEST_CASE("small layers give their worked results", "[nnet]") {
   const Setup setup = GENERATE(from_range(Setups()));
   const auto check = [&](const char* text, const Plain& want) {
@@ -100,6 +116,18 @@ TEST_CASE("small layers give their worked results", "[nnet]") {
   check("<LinearTransform> 1 2 [ 10 1 ]", {{13}, {-14}});
   check("<AddShift> 2 2 [ 1 2 ]", {{2, 5}, {-1, 8}});
   check("<Rescale> 2 2 [ 2 -1 ]", {{2, -3}, {-4, -6}});
+  check("<ParametricRelu> 2 2 [ 2 3 ] [ 0.5 9 ]", {{2, 9}, {-1, 18}});
+  check("<Copy> 3 2 [ 2 2 1 ]", {{3, 3, 1}, {6, 6, -2}});
+  check("<BlockSoftmax> 2 2 [ 1 1 ]", {{1, 1}, {1, 1}});
+  check("<FramePoolingComponent> 1 2 <FeatureDim> 1 <FrameOffset> [ 0 ] <FrameWeight> [ 10 1 ]",
+        {{13}, {-14}});
+  check("<KlHmm> 1 2 [ 1 3 ]", {{-4 * std::log(4)}, {2 * std::log(4e-20) - 6 * std::log(8)}});
+  // The second basis has weights of 0.03 and 0.06, which is too little to count.
+  check(
+      "<MultiBasisComponent> 1 2 <Selector> <Nnet> <LinearTransform> 2 1 [ 1; 0.01 ] </Nnet> "
+      "<NumBasis> 2 "
+      "<Basis> 1 <Nnet> <Rescale> 1 1 [ 2 ] </Nnet> <Basis> 2 <Nnet> <Rescale> 1 1 [ 100 ] </Nnet>",
+      {{6}, {-24}});
   check("<RectifiedLinear> 2 2", {{1, 3}, {0, 6}});
   check("<LayerNorm> 2 2 <Epsilon> 1e-12 <Scale> [ 2 3 ] <Bias> [ 0 1 ]", {{-2, 4}, {-2, 4}});
   check("<Splice> 4 2 [ -1 1 ]", {{1, 3, -2, 6}, {1, 3, -2, 6}});

@@ -70,7 +70,7 @@ TEST_CASE("a mistake in a model is placed and explained", "[nnet]") {
   CHECK_REFUSES(Copied(Edited("</Nnet>", "")), "ends early", "</Nnet>");
   CHECK_REFUSES(Copied(std::string(kModel) + kModel), "m.nnet:12:", "nnet-concat");
   CHECK_REFUSES(Copied(std::string("\xff\xfe<\0N\0", 6)), "m.nnet:1:", "expected UTF-8 text");
-  CHECK_REFUSES(Copied("<Tanh> <InputDim> 2"), "nnet-initialize");
+  CHECK_REFUSES(Copied("<Dropout> <InputDim> 2"), "nnet-initialize");
   CHECK_REFUSES(Copied(""), "m.nnet is empty");
   CHECK_REFUSES(Copied("<LstmProjected> 1 1 [ 1 ]"), "<CellDim> is missing");
   CHECK_REFUSES(Copied("<MaxPoolingComponent> 2 8 <PoolSize> 3 <PoolStep> 2 <PoolStride> 2"),

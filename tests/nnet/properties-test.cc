@@ -44,6 +44,30 @@ std::vector<std::string> Prototypes() {
       "<Lstm> <InputDim> 3 <OutputDim> 4 <CellDim> 3 <Bidirectional> T",
       "<Gru> <InputDim> 3 <OutputDim> 5",
       "<Gru> <InputDim> 3 <OutputDim> 6 <Bidirectional> T <StaticDim> 1",
+      "<BlockSoftmax> <InputDim> 5 <BlockDims> 2:3",
+      "<ParametricRelu> <InputDim> 5",
+      "<Copy> <InputDim> 4 <OutputDim> 3 <ReadVector> [ 4 1 4 ]",
+      "<Rbm> <InputDim> 3 <OutputDim> 5 <VisibleType> gauss <HiddenType> bern",
+      "<KlHmm> <InputDim> 3 <OutputDim> 2",
+      "<FramePoolingComponent> <InputDim> 10 <OutputDim> 4 <FeatureDim> 2 <CentralOffset> [ 0 0 ] "
+      "<PoolSize> [ -3 2 ]",
+      "<ParallelComponent> <InputDim> 6 <OutputDim> 4 <NestedNnetProto> nested.proto nested.proto "
+      "</NestedNnetProto>",
+      "<MultiBasisComponent> <InputDim> 6 <OutputDim> 2 <SelectorProto> nested.proto <BasisProto> "
+      "nested.proto <SelectorLearnRateCoef> 3",
+      "<Fsmn> <InputDim> 3 <LOrder> 3 <ROrder> 2 <LStride> 2",
+      "<Fsmn> <InputDim> 3 <LOrder> 2 <ROrder> 0",
+      "<UniFsmn> <InputDim> 19 <LOrder> 2",
+      "<DeepFsmn> <InputDim> 3 <HidSize> 5 <LOrder> 2 <RStride> 2",
+      "<UniDeepFsmn> <InputDim> 3 <HidSize> 5 <LOrder> 9",
+      "<ReLU> <InputDim> 3",
+      "<GruStreams> <InputDim> 3 <OutputDim> 4",
+      "<GruStreams> <InputDim> 3 <OutputDim> 4 <CellDim> 4",
+      "<AffineTransform> <InputDim> 3 <OutputDim> 2 <MaxGrad> 1",
+      "<Lstm> <InputDim> 3 <CellDim> 2",
+      "<LstmParallel> <InputDim> 3 <CellDim> 2",
+      "<BiLstm> <InputDim> 3 <CellDim> 4",
+      "<BiLstmParallel> <InputDim> 3 <CellDim> 2",
   };
 }
 
@@ -83,6 +107,8 @@ Plain FiniteDifferences(const std::function<MatrixView()>& edit,
           }};
 }
 
+// Where Kaldi's is wrong, too: in the BLSTM (F1), <Copy> and others (F2), length norm (F3),
+// overlapping pools (F4), a splice's edges (F5) and sentence averaging (F6).
 TEST_CASE("the backward pass is the exact derivative", "[nnet]") {
   const Setup setup = GENERATE(from_range(Setups(DataType::kDouble)));
   const std::string prototype = GENERATE(from_range(Prototypes()));

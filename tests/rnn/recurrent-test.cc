@@ -14,7 +14,8 @@ std::vector<std::string> CausalLayers() {
           "<Rnn> <InputDim> 5 <OutputDim> 19",
           "<Rnn> <InputDim> 5 <OutputDim> 3 <HiddenDim> 7 <Nonlinearity> relu",
           "<Lstm> <InputDim> 5 <OutputDim> 3 <CellDim> 37",
-          "<Gru> <InputDim> 5 <OutputDim> 19"};
+          "<Gru> <InputDim> 5 <OutputDim> 19",
+          "<GruStreams> <InputDim> 5 <OutputDim> 19 <ParamScale> 0.5"};
 }
 
 Plain Joined(const Plain& top, const Plain& bottom) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
 
 namespace linnet::test {
@@ -122,6 +123,8 @@ bool Mentions(const std::string& text, std::initializer_list<std::string_view> p
   return std::ranges::all_of(
       pieces, [&](std::string_view piece) { return text.find(piece) != std::string::npos; });
 }
+
+std::string Words(const std::string& text) { return Join(Split(text), " "); }
 
 void ReportSkipped(std::string_view reason) { fmt::print("SKIPPED: {}\n", reason); }
 

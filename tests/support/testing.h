@@ -91,6 +91,15 @@ std::string ErrorOf(const std::function<void()>& work);
 /// Whether the text holds every one of the pieces.
 bool Mentions(const std::string& text, std::initializer_list<std::string_view> pieces);
 
+/// The text with one space between its words.
+std::string Words(const std::string& text);
+
+/// The values' bytes, one after another.
+template <typename... T>
+std::string Raw(T... values) {
+  return (std::string(reinterpret_cast<const char*>(&values), sizeof(values)) + ...);
+}
+
 /// Marks the tests of this tag as skipped for CTest; Catch2 2 has no way of its own.
 void ReportSkipped(std::string_view reason);
 

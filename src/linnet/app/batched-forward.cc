@@ -21,12 +21,6 @@ int WidestLayer(const Nnet& nnet) {
 
 }  // namespace
 
-void CheckFeatures(ConstMatrixView features, int dim) {
-  Require(features.Empty() || dim == 0 || features.NumCols() == dim,
-          "found features of dimension {}, but the network takes {}", features.NumCols(), dim);
-  Require(AllFinite(features), "found NaN or Inf in the features, expected finite numbers");
-}
-
 BatchedForward::BatchedForward(const Nnet& nnet, Consumer consumer)
     : nnet_(nnet), consumer_(consumer), pass_(nnet), most_rows_(kMostValues / WidestLayer(nnet)) {}
 

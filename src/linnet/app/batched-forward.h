@@ -33,7 +33,4 @@ class BatchedForward {
   CuMatrix<float> output_{Device::Cpu()};
 };
 
-/// Throws unless the features are finite and, unless `dim` is 0, that wide. Empty ones pass.
-void CheckFeatures(ConstMatrixView features, int dim);
-
 }  // namespace linnet

@@ -6,12 +6,12 @@
 #include <cmath>
 #include <map>
 
-#include "linnet/app/batched-forward.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/io/table-reader.h"
 #include "linnet/matrix/sequence-ops.h"
+#include "linnet/nnet/nnet.h"
 
 namespace linnet {
 namespace {

@@ -19,8 +19,10 @@ int Verbosity() { return verbosity; }
 
 void WriteLog(std::string_view kind, const char* function, const char* file, int line,
               std::string_view message) {
+  // Scripts cut the prefix at its second closing parenthesis.
+  const bool in_lambda = std::string_view(function) == "operator()";
   const std::string text = fmt::format("{} ({}[{}]:{}():{}:{}) {}\n", kind, program_name, Version(),
-                                       function, file, line, message);
+                                       in_lambda ? "lambda" : function, file, line, message);
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 

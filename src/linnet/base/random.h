@@ -1,8 +1,16 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <utility>
 #include <vector>
+
+#ifdef __CUDACC__
+#define LINNET_HOST_DEVICE __host__ __device__
+#else
+#define LINNET_HOST_DEVICE
+#endif
 
 namespace linnet {
 
@@ -12,6 +20,13 @@ constexpr uint64_t RandomBits(uint64_t seed, uint64_t counter) {
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
   return bits ^ (bits >> 31);
+}
+
+/// A standard normal number made of 48 random bits (Box and Muller).
+LINNET_HOST_DEVICE inline float GaussianFrom(uint64_t bits) {
+  const float radius = static_cast<float>((bits >> 40) + 1) * 0x1p-24F;
+  const float turn = static_cast<float>(bits & 0xffffff) * 0x1p-24F;
+  return std::sqrt(-2 * std::log(radius)) * std::cos(2 * std::numbers::pi_v<float> * turn);
 }
 
 /// A counter-based generator. The standard distributions differ between libraries; these do not.
@@ -26,7 +41,7 @@ class Random {
   }
   /// In [0, count).
   int Below(int count) { return static_cast<int>(Bits() % static_cast<uint64_t>(count)); }
-  float Gaussian();
+  float Gaussian() { return GaussianFrom(Bits()); }
 
   template <typename T>
   void Shuffle(std::vector<T>& items) {

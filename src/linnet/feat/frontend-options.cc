@@ -119,8 +119,7 @@ void FrontendOptions::Write(Writer& writer) const {
     writer.WriteToken(TagFor(setting.flag));
     TaggedValues::WriteValue(writer, Tagged(setting.target));
   }
-  writer.WriteToken("</Frontend>");
-  writer.WriteText("\n");
+  writer.WriteTokenLine("</Frontend>");
 }
 
 }  // namespace linnet

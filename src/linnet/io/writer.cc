@@ -24,6 +24,11 @@ void Writer::WriteToken(std::string_view token) {
   output_.Write(" ");
 }
 
+void Writer::WriteTokenLine(std::string_view token) {
+  WriteToken(token);
+  WriteText("\n");
+}
+
 void Writer::WriteInt(int value) {
   if (binary_) {
     WriteSized(value);

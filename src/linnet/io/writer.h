@@ -19,6 +19,8 @@ class Writer {
   bool IsBinary() const { return binary_; }
 
   void WriteToken(std::string_view token);
+  /// In text, a newline follows.
+  void WriteTokenLine(std::string_view token);
   void WriteInt(int value);
   /// Text has seven significant digits, as Kaldi's does.
   void WriteFloat(float value);

@@ -6,7 +6,7 @@ namespace linnet {
 
 /// The pointwise part of a recurrent layer. kernels/cells-inl.h has the equations.
 struct Cell {
-  enum class Kind : uint8_t { kTanh, kRelu, kLstm, kGru, kPeepholeLstm };
+  enum class Kind : uint8_t { kTanh, kRelu, kLstm, kGru, kPeepholeLstm, kAslpGru, kNnet0Gru };
 
   Kind kind = Kind::kTanh;
   /// Whether the derivative ignores `state_clip`, as Kaldi's does.
@@ -18,8 +18,12 @@ struct Cell {
   float output_diff_clip = 0;
 
   constexpr int NumGates() const {
-    if (kind == Kind::kGru) return 3;
+    if (kind == Kind::kGru || HasTwoProducts()) return 3;
     return CarriesState() ? 4 : 1;
+  }
+  /// These are not one pointwise step; two-product-gru.h has their equations.
+  constexpr bool HasTwoProducts() const {
+    return kind == Kind::kAslpGru || kind == Kind::kNnet0Gru;
   }
   /// Whether a cell state passes from frame to frame, beside the output.
   constexpr bool CarriesState() const { return kind == Kind::kLstm || kind == Kind::kPeepholeLstm; }

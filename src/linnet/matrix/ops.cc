@@ -98,6 +98,11 @@ void Dropout(ConstMatrixView in, double rate, uint64_t seed, MatrixView out) {
   op.Run(kernels::Dropout{op.In(in), op.Out(out), seed, rate});
 }
 
+void Sample(Distribution distribution, ConstMatrixView means, uint64_t seed, MatrixView out) {
+  const Operation op("Sample", out);
+  op.Run(kernels::Sample{op.In(means), op.Out(out), seed, distribution == Distribution::kGaussian});
+}
+
 void NormalizeRows(RowNorm norm, ConstMatrixView in, MatrixView scales, MatrixView out) {
   const Operation op("NormalizeRows", out);
   op.Run(kernels::Normalize{{},

@@ -37,6 +37,11 @@ void ActivateBackward(Activation activation, ConstMatrixView out, ConstMatrixVie
 /// only on the seed and the position, so the backward pass is the same call.
 void Dropout(ConstMatrixView in, double rate, uint64_t seed, MatrixView out);
 
+enum class Distribution : uint8_t { kBernoulli, kGaussian };
+
+/// Draws 0 or 1 with each element's probability, or adds noise of variance 1 to it.
+void Sample(Distribution distribution, ConstMatrixView means, uint64_t seed, MatrixView out);
+
 /// Each row becomes (x - mean) * scale, where scale = 1 / sqrt(weight * sum of squares + epsilon).
 struct RowNorm {
   bool subtract_mean;

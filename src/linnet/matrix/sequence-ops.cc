@@ -34,6 +34,23 @@ void ShiftFramesBackward(ConstMatrixView out_diff, const SequenceLayout& layout,
                                       op.Out(in_diff)});
 }
 
+void AddFilteredFrames(ConstMatrixView in, const SequenceLayout& layout, ConstMatrixView filter,
+                       Taps taps, MatrixView out) {
+  const Operation op("FilterFrames", out);
+  op.Run(kernels::FilterFrames{op.In(in), op.In(filter, filter.NumRows(), in.NumCols()),
+                               Tables(op, layout, in), filter.NumRows(), taps.first, taps.step,
+                               op.Out(out)});
+}
+
+void AddFilterGradient(ConstMatrixView in, ConstMatrixView out_diff, const SequenceLayout& layout,
+                       Taps taps, MatrixView gradient) {
+  const Operation op("FilterGradient", gradient);
+  const int frames = in.NumRows();
+  op.Run(kernels::FilterGradient{
+      op.In(in, frames, gradient.NumCols()), op.In(out_diff, frames, gradient.NumCols()),
+      Tables(op, layout, in), frames, taps.first, taps.step, op.Out(gradient)});
+}
+
 void PoolSequences(ConstMatrixView in, const SequenceLayout& layout, SequenceWeight weight,
                    MatrixView out) {
   const Operation op("PoolSequences", out);

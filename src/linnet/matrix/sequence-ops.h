@@ -14,6 +14,21 @@ void ShiftFrames(ConstMatrixView in, const SequenceLayout& layout, int offset, M
 void ShiftFramesBackward(ConstMatrixView out_diff, const SequenceLayout& layout, int offset,
                          MatrixView in_diff);
 
+/// Row i of a filter weighs the frame at offset first + i * step.
+struct Taps {
+  int first;
+  int step;
+
+  /// With these, filtering is its own backward pass.
+  Taps Mirrored() const { return {-first, -step}; }
+};
+
+/// out[t] += the sum over i of filter[i] * in[t + offset i]. Frames beyond a sequence are zero.
+void AddFilteredFrames(ConstMatrixView in, const SequenceLayout& layout, ConstMatrixView filter,
+                       Taps taps, MatrixView out);
+void AddFilterGradient(ConstMatrixView in, ConstMatrixView out_diff, const SequenceLayout& layout,
+                       Taps taps, MatrixView gradient);
+
 /// A sequence's sum is multiplied by scale / (per_frame * length + constant).
 struct SequenceWeight {
   double scale = 1;

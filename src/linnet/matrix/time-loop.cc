@@ -1,6 +1,7 @@
 #include "linnet/matrix/time-loop.h"
 
 #include "linnet/matrix/launch.h"
+#include "linnet/matrix/two-product-gru.h"
 
 namespace linnet {
 namespace {
@@ -22,6 +23,11 @@ void TimeLoopForward(const Cell& cell, const TimeOrder& order, const LoopWeights
     const int width = order.Width(step);
     const MatrixView previous = order.Before(values.outputs, step);
     const MatrixView output = order.Step(order.Steps(values.outputs), step);
+    if (cell.HasTwoProducts()) {
+      TwoProductGruForward(cell, weights, previous, order.Step(values.gates, step),
+                           order.Step(order.Steps(values.states), step), output);
+      continue;
+    }
     const MatrixView cell_output =
         weights.projection != nullptr ? order.Step(values.unprojected, step) : output;
     const MatrixView recurrent = products.Rows(0, width);
@@ -58,6 +64,13 @@ void TimeLoopBackward(Cell cell, const TimeOrder& order, const LoopWeights& weig
       output_diff = unprojected;
     }
     const MatrixView previous_diff = order.Before(diffs.outputs, step);
+    if (cell.HasTwoProducts()) {
+      TwoProductGruBackward(cell, weights, order.Before(values.outputs, step),
+                            order.Step(values.gates, step), output_diff,
+                            scratch.ResizeLike(output_diff), order.Step(diffs.gates, step),
+                            previous_diff);
+      continue;
+    }
     const MatrixView recurrent_diff = order.Step(diffs.recurrent, step);
 
     const Operation op("CellBackward", output_diff);

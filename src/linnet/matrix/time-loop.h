@@ -12,8 +12,10 @@ namespace linnet {
 struct LoopWeights {
   const PackedMatrix* recurrent = nullptr;   // H x GC going forward, GC x H going backward.
   const PackedMatrix* projection = nullptr;  // Optional; C x H going forward, H x C going backward.
-  ConstMatrixView recurrent_bias;            // 1 x GC, optional.
-  ConstMatrixView peepholes;                 // 3 x C.
+  const PackedMatrix* candidate =
+      nullptr;  // C x C, if the cell HasTwoProducts(); `recurrent` then has two gates.
+  ConstMatrixView recurrent_bias;  // 1 x GC, optional.
+  ConstMatrixView peepholes;       // 3 x C.
 };
 
 template <typename View>

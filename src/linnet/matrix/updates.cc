@@ -19,9 +19,10 @@ void AdamUpdate(const AdamStep& step, ConstMatrixView gradient, MatrixView mean,
 void MomentumUpdate(const MomentumStep& step, ConstMatrixView gradient, MatrixView velocity,
                     MatrixView value) {
   const Operation op("MomentumUpdate", value);
-  op.Run(kernels::MomentumUpdate{
-      op.Out(value), step.momentum != 0 ? op.Out(velocity) : kernels::Out{}, op.In(gradient),
-      step.gradient_scale, step.momentum, step.clip, step.learn_rate, step.decay, step.l1});
+  op.Run(kernels::MomentumUpdate{op.Out(value),
+                                 step.momentum != 0 ? op.Out(velocity) : kernels::Out{},
+                                 op.In(gradient), step.gradient_scale, step.momentum, step.clip,
+                                 step.learn_rate, step.decay, step.l1, step.l1_learn_rate});
 }
 
 void LimitRowNorms(double limit, MatrixView value) {

@@ -22,7 +22,8 @@ void AdamUpdate(const AdamStep& step, ConstMatrixView gradient, MatrixView mean,
                 MatrixView value);
 
 /// m = clip(momentum * m + g); w -= decay * w; w moves by l1 towards zero; w -= learn_rate * m.
-/// Under l1, a weight that would change its sign becomes zero, and so does its m.
+/// Under l1, a weight that a step at `l1_learn_rate` would carry across zero becomes zero, and so
+/// does its m.
 struct MomentumStep {
   double gradient_scale = 1;
   double learn_rate = 0;
@@ -30,6 +31,7 @@ struct MomentumStep {
   double clip = 0;
   double decay = 0;
   double l1 = 0;
+  double l1_learn_rate = 0;
 };
 
 void MomentumUpdate(const MomentumStep& step, ConstMatrixView gradient, MatrixView velocity,

@@ -4,6 +4,7 @@
 #include "linnet/nnet/nnet-pass.h"
 #include "linnet/nnet/nnet.h"
 #include "linnet/nnet/prototype.h"
+#include "linnet/nnet/registry.h"
 #include "linnet/nnet/stored-form.h"
 
 namespace linnet {
@@ -15,7 +16,7 @@ struct Contents final : Fields {
 
   void Param(std::string_view name, Parameter& parameter, Shape shape, Initializer /*initializer*/,
              const UpdateRule& rule) override {
-    parameters.push_back({std::string(name), &parameter, shape.form, rule});
+    if (!parameter.Empty()) parameters.push_back({std::string(name), &parameter, shape.form, rule});
   }
   void Network(std::string_view name, Nnet& nnet) override { networks.emplace_back(name, &nnet); }
 };
@@ -76,6 +77,8 @@ std::unique_ptr<Component> Component::Init(std::string_view line, uint64_t seed)
   return component;
 }
 
+std::string_view Component::Marker() const { return kind_->marker; }
+
 void Component::Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& pass) const {
   Require(in.NumCols() == input_dim_, "found {} input columns, expected {}", in.NumCols(),
           input_dim_);
@@ -123,7 +126,7 @@ void Component::MoveTo(Device device, DataType type) {
       slot.parameter->Reset(MatrixBuffer(value, type, device));
   }
   for (const auto& [name, nnet] : contents.networks) nnet->MoveTo(device, type);
-  Prepare(device);
+  Prepare(device, type);
 }
 
 // One list serves both readers and writers; that is its point.
@@ -142,7 +145,7 @@ void RequireDim(std::string_view name, int64_t dim) {
 void ComponentHeader::ApplyTo(Component& component) const {
   RequireDim("the output dimension", output_dim);
   RequireDim("the input dimension", input_dim);
-  component.marker_ = marker;
+  component.kind_ = kind;
   component.input_dim_ = input_dim;
   component.output_dim_ = output_dim;
 }

@@ -13,6 +13,7 @@
 namespace linnet {
 
 class NnetPass;
+struct ComponentKind;
 
 struct PassOptions {
   /// Whether dropout is on.
@@ -89,9 +90,12 @@ class Component {
   virtual ~Component() = default;
   virtual std::unique_ptr<Component> Clone() const = 0;
 
-  const std::string& Marker() const { return marker_; }
+  std::string_view Marker() const;
   int InputDim() const { return input_dim_; }
   int OutputDim() const { return output_dim_; }
+  const ComponentKind& GetKind() const { return *kind_; }
+  /// Whether a frame's output depends on other frames. Nested networks answer for themselves.
+  virtual bool LooksAcrossFrames() const { return false; }
 
   /// Checks the shapes and runs the forward pass, sizing `out`.
   void Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& pass) const;
@@ -114,7 +118,7 @@ class Component {
   virtual void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const = 0;
   virtual void Backward(const BackwardArgs& args, ComponentPass& pass) const = 0;
   /// Builds the tables that follow from the options, whenever the component moves.
-  virtual void Prepare(Device /*device*/) {}
+  virtual void Prepare(Device /*device*/, DataType /*type*/) {}
 
   /// Throws unless the output has this size, which `reason` explains.
   void RequireOutputDim(int64_t expected, std::string_view reason) const;
@@ -123,7 +127,7 @@ class Component {
  private:
   friend struct ComponentHeader;
 
-  std::string marker_;
+  const ComponentKind* kind_ = nullptr;
   int input_dim_ = 0;
   int output_dim_ = 0;
 };
@@ -149,7 +153,7 @@ void RequireDim(std::string_view name, int64_t dim);
 
 /// Lets readers fill in what a file's header says.
 struct ComponentHeader {
-  std::string_view marker;
+  const ComponentKind* kind;
   int input_dim = 0;
   int output_dim = 0;
 

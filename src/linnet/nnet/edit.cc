@@ -1,10 +1,84 @@
 #include "linnet/nnet/edit.h"
 
+#include "linnet/base/text.h"
+#include "linnet/io/matrix-io.h"
+#include "linnet/nnet/components/rbm.h"
+
 namespace linnet {
+namespace {
+
+constexpr std::string_view kParallel = "<ParallelComponent>";
+
+Component& NumberedComponent(Nnet& nnet, int number) {
+  Require(number >= 1 && number <= nnet.NumComponents(), "found component {}, expected 1 to {}",
+          number, nnet.NumComponents());
+  return nnet.GetComponent(number - 1);
+}
+
+}  // namespace
 
 void SetDropoutRate(Nnet& nnet, float rate) {
   nnet.ForEachComponent(
       [rate](Component& component) { component.SetOption("<DropoutRate>", rate); });
+}
+
+void SetLearnRateCoefs(Nnet& nnet, const std::vector<int>& components, float weight_coef,
+                       float bias_coef) {
+  const auto set = [&](Component& component) {
+    component.SetOption("<LearnRateCoef>", weight_coef);
+    component.SetOption("<BiasLearnRateCoef>", bias_coef);
+    const bool has_selector = component.Marker() == "<MultiBasisComponent>";
+    if (!has_selector && component.Marker() != kParallel) return;
+    const std::vector<Nnet*> nested = component.NestedNetworks();
+    for (Nnet* network : std::span(nested).subspan(has_selector ? 1 : 0))
+      SetLearnRateCoefs(*network, {}, weight_coef, bias_coef);
+  };
+  for (const int number : components) set(NumberedComponent(nnet, number));
+  for (int index = 0; components.empty() && index < nnet.NumComponents(); ++index)
+    set(nnet.GetComponent(index));
+}
+
+Nnet ParallelBranch(Nnet& nnet, std::string_view which) {
+  const std::vector<int> numbers = ParseInts(which, ":");
+  if (numbers.empty() || numbers.size() > 2)
+    throw Error("{}", Mismatch(which, "BRANCH or COMPONENT:BRANCH"));
+  int number = numbers.size() == 2 ? numbers.front() : 1;
+  while (numbers.size() == 1 && number < nnet.NumComponents() &&
+         NumberedComponent(nnet, number).Marker() != kParallel)
+    ++number;
+  Component& component = NumberedComponent(nnet, number);
+  Require(component.Marker() == kParallel, "found {}, expected a {}",
+          ComponentLabel(number - 1, component.Marker()), kParallel);
+  const std::vector<Nnet*> branches = component.NestedNetworks();
+  Require(numbers.back() >= 1 && numbers.back() <= std::ssize(branches),
+          "found branch {}, expected 1 to {}", numbers.back(), branches.size());
+  return *branches[numbers.back() - 1];
+}
+
+Nnet LinearNetwork(ConstMatrixView weights) {
+  Nnet nnet;
+  nnet.Append(Component::Init(fmt::format("<LinearTransform> <InputDim> {} <OutputDim> {}",
+                                          weights.NumCols(), weights.NumRows())));
+  Copy(weights, nnet.Parameters().front().parameter->Edit());
+  return nnet;
+}
+
+void WriteRbmAsLayers(const Nnet& rbm, std::string_view wxfilename, bool binary) {
+  const auto& machine = components::OnlyRbm(rbm);
+  Output output(wxfilename);
+  Writer writer(output, binary);
+  const auto header = [&](std::string_view marker, int input_dim) {
+    writer.WriteToken(marker);
+    writer.WriteInt(rbm.OutputDim());
+    writer.WriteInt(input_dim);
+    writer.WriteText("\n");
+  };
+  header("<AffineTransform>", rbm.InputDim());
+  WriteMatrix(writer, machine.weights.Value());
+  WriteVector(writer, machine.hidden_bias.Value());
+  if (machine.HiddenIsBinary()) header("<Sigmoid>", rbm.OutputDim());
+  writer.WriteText("\n");
+  output.Close();
 }
 
 }  // namespace linnet

@@ -1,11 +1,29 @@
 // The changes that nnet-copy and its like make to a network.
 #pragma once
 
+#include <string_view>
+#include <vector>
+
 #include "linnet/nnet/nnet.h"
 
 namespace linnet {
 
 /// In nested networks too.
 void SetDropoutRate(Nnet& nnet, float rate);
+
+/// In the listed components, counted from 1, or in all. As in Kaldi, it reaches the branches of a
+/// <ParallelComponent> and the bases of a <MultiBasisComponent>, and no other nested network.
+void SetLearnRateCoefs(Nnet& nnet, const std::vector<int>& components, float weight_coef,
+                       float bias_coef);
+
+/// `which` is "n" for a branch of the first <ParallelComponent>, or "c:n" for one of component c.
+Nnet ParallelBranch(Nnet& nnet, std::string_view which);
+
+/// A network of one <LinearTransform>.
+Nnet LinearNetwork(ConstMatrixView weights);
+
+/// Writes an <Rbm> as an affine layer, with a sigmoid if its hidden units are binary. Like Kaldi's,
+/// the file has no wrapper, options or terminators.
+void WriteRbmAsLayers(const Nnet& rbm, std::string_view wxfilename, bool binary);
 
 }  // namespace linnet

@@ -1,17 +1,20 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <string_view>
 
 #include "linnet/base/function-ref.h"
 #include "linnet/base/random.h"
 #include "linnet/io/tagged-values.h"
+#include "linnet/matrix/cu-matrix.h"
 #include "linnet/matrix/parameter.h"
 
 namespace linnet {
 
 class Nnet;
 
-/// How optimisers treat a parameter. The last three are Kaldi's habits, which SGD follows.
+/// How optimisers treat a parameter. Only SGD follows `momentum`, `clip` and `penalty`.
 struct UpdateRule {
   enum class Penalty : uint8_t {
     kNone,
@@ -24,11 +27,16 @@ struct UpdateRule {
   bool momentum = true;
   float clip = 0;  // Of each element of the momentum; 0 is none.
   Penalty penalty = Penalty::kNone;
+  bool sums_to_one = false;  // After each step it is floored at 0 and scaled so.
+  bool learned = true;       // If not, optimisers leave it alone, and nnet-info does not count it.
 };
 
 /// A parameter's size and its form in a file.
 struct Shape {
   enum class Form : uint8_t { kMatrix, kVectors };
+
+  /// As the number of columns, when reading: whatever the file holds.
+  static constexpr int kAnySize = -1;
 
   static Shape Matrix(int rows, int cols) { return {rows, cols, Form::kMatrix}; }
   /// A row for each vector.
@@ -54,6 +62,11 @@ inline auto Uniform(double half_width, double centre = 0) {
 inline auto Gaussian(double deviation) {
   return
       [=](Random& random, int /*row*/, int /*col*/) { return 0.0 + deviation * random.Gaussian(); };
+}
+
+/// The spread of Alibaba's FSMN code: sqrt(6 / (rows + cols)) is the full width, not half of it.
+inline auto Xavier(int rows, int cols) {
+  return Uniform(std::sqrt(6.0 / std::max(rows + cols, 1)) / 2);
 }
 
 /// What a component calls, in file order, to list all it holds. Reading, writing, prototypes,
@@ -91,12 +104,33 @@ class Fields {
   virtual void Value(std::string_view /*name*/, Target /*target*/) {}
   virtual void Param(std::string_view /*name*/, Parameter& /*parameter*/, Shape /*shape*/,
                      Initializer /*initializer*/, const UpdateRule& /*rule*/) {}
+  /// A matrix that is stored in double and is not learned. It starts as zeros.
+  virtual void Counts(std::string_view /*name*/, CuMatrix<double>& /*counts*/, Shape /*shape*/) {}
   virtual void Network(std::string_view /*name*/, Nnet& /*nnet*/) {}
   /// Where Kaldi's text form starts a new line.
   virtual void NewLine() {}
 
   /// Null unless a prototype is being read.
   virtual const Start* Starting() const { return nullptr; }
+  /// Null unless a stored model is being read. A dialect's layout may depend on what comes next.
+  virtual Reader* Reading() { return nullptr; }
+  /// False for a listing that leaves out values that only number things.
+  virtual bool Stores() const { return true; }
+};
+
+/// nnet-info shows the network of this name after the others, as Kaldi does.
+inline constexpr std::string_view kSelectorName = "selector";
+
+/// A number that only some writers of a dialect store. A copy has it if the original did.
+struct RareOption {
+  static constexpr float kAbsent = -1e30F;
+
+  bool Given() const { return value != kAbsent; }
+  void List(Fields& fields, std::string_view name) {
+    fields.Option(name, &value, Given() ? Fields::Use::kOptional : Fields::Use::kOldName);
+  }
+
+  float value = kAbsent;
 };
 
 }  // namespace linnet

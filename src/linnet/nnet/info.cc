@@ -30,6 +30,16 @@ std::string Moments(ConstMatrixView view) {
                      varies ? fourth / (second * second) - 3 : 0);
 }
 
+struct FieldCounter final : Fields {
+  int64_t count = 0;
+
+  void Param(std::string_view /*name*/, Parameter& parameter, Shape /*shape*/,
+             Initializer /*initializer*/, const UpdateRule& rule) override {
+    if (rule.learned) count += parameter.Value().Size();
+  }
+  void Network(std::string_view /*name*/, Nnet& nnet) override { count += CountParameters(nnet); }
+};
+
 class FieldPrinter final : public Fields {
  public:
   void Option(std::string_view name, Target target, Use use) override {
@@ -45,29 +55,34 @@ class FieldPrinter final : public Fields {
 
   void Param(std::string_view name, Parameter& parameter, Shape /*shape*/,
              Initializer /*initializer*/, const UpdateRule& /*rule*/) override {
-    details_ += fmt::format("  {} {}\n", name, Moments(parameter.Value()));
+    if (!parameter.Empty()) details_ += fmt::format("  {} {}\n", name, Moments(parameter.Value()));
   }
 
   void Network(std::string_view name, Nnet& nnet) override {
-    details_ += fmt::format("{} {{\n{}}}\n", name, Info(nnet));
+    (name == kSelectorName ? last_ : details_) += fmt::format("{} {{\n{}}}\n", name, Info(nnet));
   }
 
-  std::string Text() const { return settings_ + "\n" + details_; }
+  void Counts(std::string_view name, CuMatrix<double>& counts, Shape /*shape*/) override {
+    details_ += fmt::format("  {} {}\n", name, Moments(counts));
+  }
+
+  bool Stores() const override { return false; }
+
+  std::string Text() const { return settings_ + "\n" + details_ + last_; }
 
  private:
   std::string settings_;
   std::string details_;
+  std::string last_;
 };
 
 }  // namespace
 
 int64_t CountParameters(const Nnet& nnet) {
-  int64_t count = 0;
-  for (int index = 0; index < nnet.NumComponents(); ++index) {
-    for (const Parameter* parameter : nnet.GetComponent(index).Parameters())
-      count += parameter->Value().Size();
-  }
-  return count;
+  FieldCounter counter;
+  for (int index = 0; index < nnet.NumComponents(); ++index)
+    nnet.GetComponent(index).Inspect(counter);
+  return counter.count;
 }
 
 std::string Info(const Nnet& nnet) {

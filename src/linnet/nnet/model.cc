@@ -23,15 +23,23 @@ bool ReadBlock(Reader& reader, Model& model, FunctionRef<float()> default_rate) 
   return false;
 }
 
-/// A stored model starts with <Nnet>, or with a marker and a number.
+/// In a stored model, a number follows the first marker. EESEN's looks like its prototype there,
+/// until the first matrix.
 bool LooksStored(Reader& reader) {
+  constexpr size_t kLookAhead = 4096;
   if (reader.IsBinary()) return true;
-  const std::string first = ToLower(reader.PeekToken());
-  if (first == "<nnet>" || first == "<symbols>") return first == "<nnet>";
-  size_t ahead = first.size();
-  while (IsSpace(reader.Source().Peek(ahead))) ++ahead;
-  const int next = reader.Source().Peek(ahead);
-  return next >= '0' && next <= '9';
+  size_t size = 0;
+  while (size < kLookAhead && reader.Source().Peek(size) != Input::kEnd) ++size;
+  Input start{std::string(reader.Source().Peeked(size)), ""};
+  Reader tokens(start, Reader::Content::kModel);
+  const bool wrapped = tokens.TryToken("<Nnet>");
+  if (tokens.TryToken("<Symbols>") || tokens.AtEnd()) return false;
+  tokens.ReadToken("a marker");
+  if (ParseNumber<int>(tokens.PeekToken())) return true;
+  while (wrapped && !tokens.AtEnd()) {
+    if (tokens.ReadToken("a token") == "[") return true;
+  }
+  return false;
 }
 
 void ReadStored(Reader& reader, Model& model) {

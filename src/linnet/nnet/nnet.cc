@@ -1,5 +1,6 @@
 #include "linnet/nnet/nnet.h"
 
+#include "linnet/matrix/ops.h"
 #include "linnet/nnet/nnet-pass.h"
 
 namespace linnet {
@@ -63,6 +64,12 @@ MatrixBuffer Nnet::Forward(ConstMatrixView in) const {
 
 std::string ComponentLabel(int index, std::string_view marker) {
   return fmt::format("component {} {}", index + 1, marker);
+}
+
+void CheckFeatures(ConstMatrixView features, int dim) {
+  Require(features.Empty() || dim == 0 || features.NumCols() == dim,
+          "found features of dimension {}, but the network takes {}", features.NumCols(), dim);
+  Require(AllFinite(features), "found NaN or Inf in the features, expected finite numbers");
 }
 
 }  // namespace linnet

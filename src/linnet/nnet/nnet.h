@@ -57,4 +57,7 @@ class Nnet {
 /// "component 3 <Sigmoid>", for messages.
 std::string ComponentLabel(int index, std::string_view marker);
 
+/// Throws unless the features are finite and, unless `dim` is 0, that wide. Empty ones pass.
+void CheckFeatures(ConstMatrixView features, int dim);
+
 }  // namespace linnet

@@ -1,5 +1,6 @@
 #include "linnet/nnet/prototype.h"
 
+#include "linnet/base/text.h"
 #include "linnet/nnet/registry.h"
 #include "linnet/nnet/stored-form.h"
 
@@ -15,13 +16,14 @@ class PrototypeBuilder {
     Nnet nnet;
     for (const auto& [text, position] : prototype.lines_) {
       AtPosition(position, [&] {
-        nnet.Append(Build(text, nnet.NumComponents(), nnet.Empty() ? input_dim : nnet.OutputDim()));
+        nnet.Append(Build(text, nnet.NumComponents(), nnet.Empty() ? input_dim : nnet.OutputDim(),
+                          prototype.eesen_));
       });
     }
     return nnet;
   }
 
-  std::unique_ptr<Component> Build(std::string_view line, int index, int input_dim);
+  std::unique_ptr<Component> Build(std::string_view line, int index, int input_dim, bool eesen);
 
  private:
   Nnet BuildFile(std::string_view rxfilename) {
@@ -41,6 +43,15 @@ class PrototypeBuilder {
 
 namespace {
 
+/// EESEN wraps its prototypes in <Nnet>. Without that, its options give a line away.
+bool IsEesenLine(std::string_view line, const ComponentKind& kind, bool wrapped) {
+  const std::string text = ToLower(line.substr(0, line.find('#')));
+  const auto has = [&](std::string_view token) { return text.find(token) != std::string::npos; };
+  if (kind.eesen_size_token == "<CellDim>") return has("<celldim>") && !has("<outputdim>");
+  return has("<paramrange>") || has("<maxgrad>") ||
+         (wrapped && !has("<paramstddev>") && !has("<biasmean>"));
+}
+
 class FieldInitializer final : public Fields {
  public:
   FieldInitializer(Reader& reader, Component& component, ComponentHeader header, int auto_dim,
@@ -51,7 +62,7 @@ class FieldInitializer final : public Fields {
         auto_dim_(auto_dim),
         start_(start) {
     options_.Add("<InputDim>", &header_.input_dim, /*required=*/header.input_dim == 0);
-    options_.Add("<OutputDim>", TaggedValues::Custom{this, ReadOutputDim});
+    options_.Add(OutputToken(), TaggedValues::Custom{this, ReadOutputDim});
   }
 
   void Option(std::string_view name, Target target, Use use) override {
@@ -62,7 +73,7 @@ class FieldInitializer final : public Fields {
     options_.Read(reader_);
     if (!reader_.AtEnd()) options_.RefuseNext(reader_, "the end of the line");
     options_.RequireComplete();
-    if (!options_.WasGiven("<OutputDim>")) header_.output_dim = header_.input_dim;
+    if (!options_.WasGiven(OutputToken())) header_.output_dim = header_.input_dim;
     header_.ApplyTo(component_);
   }
 
@@ -78,9 +89,17 @@ class FieldInitializer final : public Fields {
     parameter.Reset(std::move(value));
   }
 
+  void Counts(std::string_view /*name*/, CuMatrix<double>& counts, Shape shape) override {
+    counts = CuMatrix<double>(shape.rows, shape.cols, Device::Cpu());
+  }
+
   const Start* Starting() const override { return &start_; }
 
  private:
+  std::string_view OutputToken() const {
+    return header_.kind->IsEesen() ? header_.kind->eesen_size_token : "<OutputDim>";
+  }
+
   static void ReadOutputDim(Reader& reader, std::string_view /*name*/, void* target) {
     auto& self = *static_cast<FieldInitializer*>(target);
     const bool automatic = reader.TryToken("auto");
@@ -99,14 +118,17 @@ class FieldInitializer final : public Fields {
 
 }  // namespace
 
-std::unique_ptr<Component> PrototypeBuilder::Build(std::string_view line, int index,
-                                                   int input_dim) {
+std::unique_ptr<Component> PrototypeBuilder::Build(std::string_view line, int index, int input_dim,
+                                                   bool eesen) {
   Input input{std::string(line), ""};
   Reader reader(input, Reader::Content::kModel);
-  const ComponentKind& kind = ReadMarker(reader);
+  const ComponentKind& kind = ReadMarker(
+      reader, [&](const ComponentKind& theirs) { return IsEesenLine(line, theirs, eesen); });
+  if (ParseNumber<int>(reader.PeekToken()))
+    reader.Unexpected("options", " This looks like a stored model, not a prototype.");
   auto component = kind.make();
   const auto from_prototype = [this](std::string_view name) { return BuildFile(name); };
-  FieldInitializer fields(reader, *component, {kind.marker, input_dim}, auto_output_dim_,
+  FieldInitializer fields(reader, *component, {&kind, input_dim}, auto_output_dim_,
                           {random_, from_prototype});
   const auto describe = [&] {
     component->Describe(fields);
@@ -124,10 +146,11 @@ Prototype::Prototype(Reader& reader, FunctionRef<bool()> read_block) {
   reader.Located([&] {
     Require(!reader.IsBinary(), "found a binary file, expected a prototype");
     while (!reader.AtEnd()) {
-      if (reader.TryToken("<NnetProto>") || reader.TryToken("</NnetProto>") || read_block())
+      const bool wrapper = reader.TryToken("<Nnet>") || reader.TryToken("</Nnet>");
+      eesen_ = eesen_ || wrapper;
+      if (wrapper || reader.TryToken("<NnetProto>") || reader.TryToken("</NnetProto>") ||
+          read_block())
         continue;
-      Require(!reader.TryToken("<Nnet>"),
-              "found <Nnet>, which starts a model; expected a prototype");
       Line& line = lines_.emplace_back(Line{"", reader.Position()});
       reader.Source().ReadLine(line.text);
     }
@@ -139,7 +162,7 @@ Nnet Prototype::Build(const PrototypeContext& context) const {
 }
 
 std::unique_ptr<Component> InitComponent(std::string_view line, uint64_t seed) {
-  return PrototypeBuilder({.seed = seed}).Build(line, 0, 0);
+  return PrototypeBuilder({.seed = seed}).Build(line, 0, 0, /*eesen=*/false);
 }
 
 }  // namespace linnet

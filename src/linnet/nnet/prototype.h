@@ -35,6 +35,7 @@ class Prototype {
 
   friend class PrototypeBuilder;
   std::vector<Line> lines_;
+  bool eesen_ = false;
 };
 
 std::unique_ptr<Component> InitComponent(std::string_view line, uint64_t seed);

@@ -9,6 +9,8 @@ namespace linnet {
 namespace {
 
 constexpr std::string_view kEndOfComponent = "<!EndOfComponent>";
+constexpr std::string_view kPrototypeHint =
+    " If this is a prototype, nnet-initialize makes a model of it.";
 
 Nnet ReadNetwork(Reader& reader, int depth);
 
@@ -44,9 +46,16 @@ class FieldReader final : public Fields {
   void Param(std::string_view name, Parameter& parameter, Shape shape, Initializer /*initializer*/,
              const UpdateRule& /*rule*/) override {
     ReadField(name, [&] {
-      parameter.Reset(shape.form == Shape::Form::kMatrix ? Matrix(shape) : Vectors(shape));
+      parameter.Reset(shape.form == Shape::Form::kMatrix ? Matrix<float>(shape).TakeBuffer()
+                                                         : Vectors(shape));
     });
   }
+
+  void Counts(std::string_view name, CuMatrix<double>& counts, Shape shape) override {
+    ReadField(name, [&] { counts = Matrix<double>(shape); });
+  }
+
+  Reader* Reading() override { return &reader_; }
 
   void Network(std::string_view /*name*/, Nnet& nnet) override {
     Require(depth_ < kDeepestNesting, "networks are nested more than {} deep", kDeepestNesting);
@@ -63,9 +72,12 @@ class FieldReader final : public Fields {
     return reader_.Position();
   }
 
-  MatrixBuffer Matrix(Shape shape) {
+  template <typename T>
+  CuMatrix<T> Matrix(Shape shape) {
     const std::string start = NextPosition();
-    CuMatrix<float> matrix = ReadMatrix<float>(reader_);
+    if (reader_.AtTag()) reader_.Unexpected("the matrix", kPrototypeHint);
+    CuMatrix<T> matrix = ReadMatrix<T>(reader_);
+    if (shape.cols == Shape::kAnySize) shape.cols = matrix.NumCols();
     const bool swapped = matrix.NumRows() == shape.cols && matrix.NumCols() == shape.rows;
     AtPosition(start, [&] {
       Require(matrix.NumRows() == shape.rows && matrix.NumCols() == shape.cols,
@@ -73,7 +85,7 @@ class FieldReader final : public Fields {
               matrix.NumRows(), matrix.NumCols(), shape.rows, shape.cols,
               swapped ? " The header gives the output dimension first." : "");
     });
-    return std::move(matrix).TakeBuffer();
+    return matrix;
   }
 
   MatrixBuffer Vectors(Shape shape) {
@@ -82,7 +94,7 @@ class FieldReader final : public Fields {
       const std::string start = NextPosition();
       const std::vector<float> vector = ReadVector<float>(reader_);
       AtPosition(start, [&] {
-        Require(std::ssize(vector) == shape.cols,
+        Require(std::ssize(vector) == shape.cols || shape.cols == Shape::kAnySize,
                 "found {} values, but the sizes before it ask for {}", vector.size(), shape.cols);
       });
       rows.AppendRows(ViewOf(vector));
@@ -109,6 +121,9 @@ class FieldWriter final : public Fields {
     TaggedValues::WriteValue(writer_, target);
   }
   void Network(std::string_view /*name*/, Nnet& nnet) override { WriteNnet(writer_, nnet); }
+  void Counts(std::string_view /*name*/, CuMatrix<double>& counts, Shape /*shape*/) override {
+    WriteMatrix(writer_, counts);
+  }
   void NewLine() override { writer_.WriteText("\n"); }
 
   void Param(std::string_view name, Parameter& parameter, Shape shape, Initializer /*initializer*/,
@@ -126,23 +141,49 @@ class FieldWriter final : public Fields {
   Writer& writer_;
 };
 
+ComponentHeader ReadSizes(Reader& reader, const ComponentKind& kind) {
+  ComponentHeader header{&kind};
+  if (kind.IsEesen()) {
+    reader.ExpectToken("<InputDim>");
+    header.input_dim = reader.ReadInt();
+    reader.ExpectToken(kind.eesen_size_token);
+    header.output_dim = reader.ReadInt();
+    return header;
+  }
+  if (reader.AtTag()) reader.Unexpected("the output dimension", kPrototypeHint);
+  header.output_dim = reader.ReadInt();
+  header.input_dim = reader.ReadInt();
+  return header;
+}
+
+void WriteHeader(Writer& writer, const Component& component) {
+  const ComponentKind& kind = component.GetKind();
+  writer.WriteToken(kind.marker);
+  if (kind.IsEesen()) {
+    writer.WriteToken("<InputDim>");
+    writer.WriteInt(component.InputDim());
+    writer.WriteToken(kind.eesen_size_token);
+  }
+  writer.WriteInt(component.OutputDim());
+  if (!kind.IsEesen()) writer.WriteInt(component.InputDim());
+  writer.WriteText("\n");
+}
+
 /// `previous_dim` is 0 for a network's first component.
 std::unique_ptr<Component> ReadComponentAt(Reader& reader, int index, int previous_dim, int depth) {
-  const ComponentKind& kind = ReadMarker(reader);
+  const ComponentKind& kind =
+      ReadMarker(reader, [&](const ComponentKind&) { return reader.AtTag(); });
   const auto read = [&] {
-    if (EqualsIgnoringCase(reader.IsBinary() ? "" : reader.PeekToken(), "<InputDim>")) {
-      reader.Unexpected("the output dimension",
-                        " If this is a prototype, nnet-initialize makes a model of it.");
-    }
-    const int output_dim = reader.ReadInt();
-    const int input_dim = reader.ReadInt();
+    const ComponentHeader sizes = ReadSizes(reader, kind);
+    const int input_dim = sizes.input_dim;
     auto component = kind.make();
-    ComponentHeader{kind.marker, input_dim, output_dim}.ApplyTo(*component);
+    sizes.ApplyTo(*component);
     Require(previous_dim == 0 || input_dim == previous_dim,
             "found {} inputs, expected the {} outputs of the component before", input_dim,
             previous_dim);
     // An error that reading does not place more exactly is about the header.
     const std::string header = reader.Position();
+    RefuseForeignToken(reader);
     FieldReader fields(reader, depth);
     AtPosition(header, [&] {
       component->Describe(fields);
@@ -174,22 +215,15 @@ std::unique_ptr<Component> ReadComponent(Reader& reader) {
 Nnet ReadNnet(Reader& reader) { return ReadNetwork(reader, 0); }
 
 void WriteNnet(Writer& writer, const Nnet& nnet) {
-  const auto line = [&](std::string_view token) {
-    writer.WriteToken(token);
-    writer.WriteText("\n");
-  };
-  line("<Nnet>");
+  writer.WriteTokenLine("<Nnet>");
   for (int index = 0; index < nnet.NumComponents(); ++index) {
     const Component& component = nnet.GetComponent(index);
-    writer.WriteToken(component.Marker());
-    writer.WriteInt(component.OutputDim());
-    writer.WriteInt(component.InputDim());
-    writer.WriteText("\n");
+    WriteHeader(writer, component);
     FieldWriter fields(writer);
     WithContext(ComponentLabel(index, component.Marker()), [&] { component.Inspect(fields); });
-    line(kEndOfComponent);
+    if (!component.GetKind().IsEesen()) writer.WriteTokenLine(kEndOfComponent);
   }
-  line("</Nnet>");
+  writer.WriteTokenLine("</Nnet>");
 }
 
 }  // namespace linnet

@@ -64,8 +64,7 @@ void Symbols::Write(Writer& writer) const {
     if (id > 0 && id % kSymbolsPerLine == 0) writer.WriteText("\n");
     writer.WriteToken(names_[id]);
   }
-  writer.WriteToken(kEnd);
-  writer.WriteText("\n");
+  writer.WriteTokenLine(kEnd);
 }
 
 std::vector<int> Symbols::Encode(std::string_view transcript) const {

@@ -10,6 +10,7 @@ LoopWeights ForLoop(const RecurrentWeights& weights,
                     const PackedMatrix& (Parameter::*packed)() const) {
   return {.recurrent = &(weights.recurrent.*packed)(),
           .projection = weights.projection.Empty() ? nullptr : &(weights.projection.*packed)(),
+          .candidate = weights.candidate.Empty() ? nullptr : &(weights.candidate.*packed)(),
           .recurrent_bias = weights.recurrent_bias.Value(),
           .peepholes = weights.peepholes.Value()};
 }
@@ -43,7 +44,7 @@ void RecurrentPass::Forward(const Cell& cell, const RecurrentWeights& weights,
                             MatrixView out) {
   const int rows = order.NumRows();
   const int history = order.NumSlots() + rows;
-  const int gate_cols = weights.recurrent.Value().NumRows();
+  const int gate_cols = weights.input.Value().NumRows();
   const int cells = gate_cols / cell.NumGates();
   const LoopValues<MatrixView> values{
       .gates = gates_.Resize(rows, gate_cols, in),
@@ -116,8 +117,12 @@ void RecurrentPass::AddGradients(const RecurrentWeights& weights, const TimeOrde
                      weights.input_bias, gradients);
   AddAffineGradients(Static(weights, input_.View()), gates_diff_, weights.static_input, no_bias,
                      gradients);
-  AddAffineGradients(previous(outputs_), recurrent_diff, weights.recurrent, weights.recurrent_bias,
-                     gradients);
+  const int first_gates = weights.recurrent.Value().NumRows();
+  AddAffineGradients(order.Steps(states_.View()),
+                     gates_diff_.View().Cols(first_gates, gates_diff_.NumCols() - first_gates),
+                     weights.candidate, no_bias, gradients);
+  AddAffineGradients(previous(outputs_), recurrent_diff.Cols(0, first_gates), weights.recurrent,
+                     weights.recurrent_bias, gradients);
   AddAffineGradients(unprojected_, order.Steps(outputs_diff_.View()), weights.projection, no_bias,
                      gradients);
 

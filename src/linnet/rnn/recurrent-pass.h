@@ -16,6 +16,7 @@ struct RecurrentWeights {
   Parameter recurrent_bias;  // 1 x GC.
   Parameter peepholes;       // 3 x C.
   Parameter projection;      // H x C. Without it, H is C.
+  Parameter candidate;       // C x C, if the cell HasTwoProducts(); `recurrent` then has two gates.
 };
 
 /// What one direction carries between batches, or the derivatives of that. Each matrix has a row

@@ -9,6 +9,8 @@
 
 namespace linnet {
 
+struct Lattice;
+
 /// The input and targets of one training step. A loss reads the targets of its own kind.
 struct Batch {
   CuMatrix<float> features{Device::Cpu()};
@@ -18,6 +20,10 @@ struct Batch {
   std::vector<std::vector<int>> labels;  // For each sequence.
   Posterior targets;                     // For each row, with no class twice.
   std::vector<float> weights;            // For each row.
+  const Lattice* lattice = nullptr;      // Of a batch's one utterance; the source owns it.
+
+  /// The rows that Kaldi's padded batch would have, which scale its penalties; 0 for no padding.
+  int64_t padded_rows = 0;
 
   /// Empties the batch, and keeps its memory.
   void Clear() {
@@ -26,6 +32,8 @@ struct Batch {
     labels.clear();
     targets.clear();
     weights.clear();
+    lattice = nullptr;
+    padded_rows = 0;
   }
 };
 

@@ -81,4 +81,31 @@ LossTotals CrossEntropyLoss::Evaluate(const Batch& batch, ConstMatrixView output
   return totals;
 }
 
+LossTotals SquaredErrorLoss::Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+  const int rows = output.NumRows();
+  std::vector<Entries::Position> positions;
+  std::vector<float> negated;
+  for (int row = 0; row < rows; ++row) {
+    for (const auto& [id, target] : batch.targets.at(row)) {
+      positions.push_back({row, id});
+      negated.push_back(-target);
+    }
+  }
+  entries_.Assign(positions, output);
+  entries_.AddTo(values_.Assign(ViewOf(negated), output.Type(), output.GetDevice()),
+                 errors_.Assign(output));
+  RowDots(errors_, errors_, values_.Resize(rows, 1, output));
+  LossTotals totals;
+  for (int row = 0; const double square : ToVector<double>(values_)) {
+    totals.loss += batch.weights.at(row) * square / 2;
+    totals.weight += batch.weights[row++];
+  }
+  if (diff.Empty()) return totals;
+  ScaleRows(
+      errors_,
+      values_.Assign(ViewOf(batch.weights).Reshaped(rows, 1), output.Type(), output.GetDevice()),
+      diff);
+  return totals;
+}
+
 }  // namespace linnet

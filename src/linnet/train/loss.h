@@ -62,4 +62,15 @@ class CrossEntropyLoss final : public Loss {
   MatrixBuffer values_;
 };
 
+/// Half the squared distance to each frame's targets, times the frame's weight.
+class SquaredErrorLoss final : public Loss {
+ public:
+  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+
+ private:
+  Entries entries_;
+  MatrixBuffer errors_;
+  MatrixBuffer values_;
+};
+
 }  // namespace linnet

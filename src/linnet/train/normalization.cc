@@ -3,7 +3,20 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linnet/io/matrix-io.h"
+
 namespace linnet {
+
+FeatureStats FeatureStats::Read(std::string_view rxfilename) {
+  const auto table = ReadMatrixFile<double>(rxfilename);
+  Require(table.NumRows() == 2 && table.NumCols() >= 2,
+          "{}: found a matrix of {} x {}, expected CMVN statistics, which have 2 rows", rxfilename,
+          table.NumRows(), table.NumCols());
+  const auto row = [&](int index) {
+    return ToVector<double>(table.View().Rows(index, 1).Cols(0, table.NumCols() - 1));
+  };
+  return {table.HostRow(0).back(), row(0), row(1)};
+}
 
 void FeatureStats::Add(const CuMatrix<float>& frames) {
   sums.resize(frames.NumCols());

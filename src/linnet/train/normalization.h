@@ -12,6 +12,9 @@ struct FeatureStats {
   std::vector<double> sums;
   std::vector<double> squares;
 
+  /// Kaldi's CMVN statistics: a row of sums and then the count, and a row of sums of squares.
+  static FeatureStats Read(std::string_view rxfilename);
+
   void Add(const CuMatrix<float>& frames);
   std::vector<float> Means() const;
 };

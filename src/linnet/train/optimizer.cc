@@ -1,11 +1,21 @@
 #include "linnet/train/optimizer.h"
 
+#include <numeric>
+
+#include "linnet/matrix/ops.h"
 #include "linnet/matrix/updates.h"
 
 namespace linnet {
 namespace {
 
 bool Decays(const ParameterSlot& slot) { return slot.form == Shape::Form::kMatrix; }
+
+void MakeDistribution(MatrixView value) {
+  Activate(Activation::kRelu, value, value);
+  const std::vector<double> shares = ToVector<double>(value);
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  ScaleAndShift(value, total > 0 ? 1 / total : 0, total > 0 ? 0 : 1.0 / value.NumCols(), value);
+}
 
 MatrixView HistoryOf(Gradients& history, const ParameterSlot& slot) {
   return history.Of(*slot.parameter).value_or(MatrixView());
@@ -16,8 +26,9 @@ MatrixView HistoryOf(Gradients& history, const ParameterSlot& slot) {
 Optimizer::Optimizer(Nnet& nnet) : slots_(nnet.Parameters()) {
   std::erase_if(slots_, [](const ParameterSlot& slot) {
     const UpdateRule& rule = slot.rule;
-    return rule.learn_rate_coef == 0 && rule.max_norm <= 0 &&
-           rule.penalty != UpdateRule::Penalty::kAtGlobalRate;
+    const bool constrained =
+        rule.max_norm > 0 || rule.sums_to_one || rule.penalty == UpdateRule::Penalty::kAtGlobalRate;
+    return !rule.learned || (rule.learn_rate_coef == 0 && !constrained);
   });
   gradients_ = NewHistory();
 }
@@ -34,6 +45,7 @@ void Optimizer::Step(const StepSize& size) {
   for (const ParameterSlot& slot : slots_) {
     Update(slot, HistoryOf(gradients_, slot), size);
     if (slot.rule.max_norm > 0) LimitRowNorms(slot.rule.max_norm, slot.parameter->Edit());
+    if (slot.rule.sums_to_one) MakeDistribution(slot.parameter->Edit());
   }
   SetZero(gradients_.All());
 }
@@ -51,17 +63,18 @@ void Sgd::Update(const ParameterSlot& slot, ConstMatrixView gradient, const Step
   const double rate = size.learn_rate * rule.learn_rate_coef;
   double penalty_rate = 0;
   if (rule.penalty != UpdateRule::Penalty::kNone) {
-    penalty_rate = size.penalty_scale *
-                   (rule.penalty == UpdateRule::Penalty::kAtOwnRate ? rate : size.learn_rate);
+    penalty_rate = rule.penalty == UpdateRule::Penalty::kAtOwnRate ? rate : size.learn_rate;
   }
-  MomentumUpdate({.gradient_scale = size.gradient_scale,
-                  .learn_rate = rate,
-                  .momentum = rule.momentum ? options_.momentum : 0,
-                  .clip = rule.clip,
-                  .decay = penalty_rate * options_.l2_penalty +
-                           (Decays(slot) ? rate * options_.weight_decay : 0),
-                  .l1 = penalty_rate * options_.l1_penalty},
-                 gradient, HistoryOf(velocities_, slot), slot.parameter->Edit());
+  const double penalty = penalty_rate * size.penalty_scale;
+  MomentumUpdate(
+      {.gradient_scale = size.gradient_scale,
+       .learn_rate = rate,
+       .momentum = rule.momentum ? options_.momentum : 0,
+       .clip = rule.clip,
+       .decay = penalty * options_.l2_penalty + (Decays(slot) ? rate * options_.weight_decay : 0),
+       .l1 = penalty * options_.l1_penalty,
+       .l1_learn_rate = penalty_rate},
+      gradient, HistoryOf(velocities_, slot), slot.parameter->Edit());
 }
 
 }  // namespace linnet

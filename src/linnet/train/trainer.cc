@@ -19,6 +19,7 @@ LossTotals Trainer::RunEpoch(BatchSource& source, Loss& loss, BatchCallback afte
   for (batch_.Clear(); source.Next(batch_); batch_.Clear()) {
     const LossTotals step = Step(loss);
     ++steps_;
+    rows_ += batch_.features.NumRows();
     totals += step;
     after_batch(step);
   }
@@ -37,7 +38,8 @@ LossTotals Trainer::Step(Loss& loss) {
   pass_.Backward(diff_, gradients);
   StepSize size{.learn_rate = options_.schedule.At(steps_),
                 .gradient_scale = options_.average && totals.weight > 0 ? 1 / totals.weight : 1,
-                .penalty_scale = static_cast<double>(output.NumRows())};
+                .penalty_scale =
+                    static_cast<double>(std::max<int64_t>(batch_.padded_rows, output.NumRows()))};
   if (options_.max_gradient_norm > 0) {
     const double norm = size.gradient_scale * std::sqrt(SumOfSquares(gradients.All()));
     RequireFinite(norm, "gradient");

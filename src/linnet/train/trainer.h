@@ -33,6 +33,7 @@ class Trainer {
       BatchSource& source, Loss& loss, BatchCallback after_batch = [](const LossTotals&) {});
 
   int64_t Steps() const { return steps_; }
+  int64_t Rows() const { return rows_; }
 
  private:
   LossTotals Step(Loss& loss);
@@ -44,6 +45,7 @@ class Trainer {
   Batch batch_;
   MatrixBuffer diff_;
   int64_t steps_ = 0;
+  int64_t rows_ = 0;
 };
 
 }  // namespace linnet

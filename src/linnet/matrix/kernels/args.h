@@ -51,6 +51,13 @@ struct Dropout {
   double rate;
 };
 
+struct Sample {
+  In means;
+  Out out;
+  uint64_t seed;
+  bool gaussian;
+};
+
 struct ScaleRows {
   In in, scales;
   Out out;
@@ -165,6 +172,22 @@ struct ShiftFramesBackward {
   Out in_diff;
 };
 
+/// Tap i reads the frame at offset first + i * step.
+struct FilterFrames {
+  In in, filter;
+  Sequences sequences;
+  int taps, first, step;
+  Out out;
+};
+
+/// Its rows are the taps.
+struct FilterGradient {
+  In in, out_diff;
+  Sequences sequences;
+  int frames, first, step;
+  Out gradient;
+};
+
 struct PoolSequences {
   In in;
   Sequences sequences;
@@ -215,7 +238,7 @@ struct AdamUpdate {
 struct MomentumUpdate {
   Out value, velocity;
   In gradient;
-  double gradient_scale, momentum, clip, step, decay, l1;
+  double gradient_scale, momentum, clip, step, decay, l1, l1_step;
 };
 
 struct LimitRowNorms : Cooperative {

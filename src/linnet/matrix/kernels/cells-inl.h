@@ -188,5 +188,7 @@ LINNET_KERNEL void Run(const Args& args, Team team) {
     case Cell::Kind::kLstm: return RunCell<LstmCell>(args, team);
     case Cell::Kind::kGru: return RunCell<GruCell>(args, team);
     case Cell::Kind::kPeepholeLstm: return RunCell<PeepholeLstmCell<T>>(args, team);
+    case Cell::Kind::kAslpGru:
+    case Cell::Kind::kNnet0Gru: break;  // The time loop builds these from other kernels.
   }
 }

@@ -26,9 +26,10 @@ using All =
          Pointwise<Function::kClip>, Pointwise<Function::kLog>, Pointwise<Function::kSigmoid>,
          Pointwise<Function::kSigmoidBackward>, Pointwise<Function::kTanh>,
          Pointwise<Function::kTanhBackward>, Pointwise<Function::kRelu>,
-         Pointwise<Function::kReluBackward>, Dropout, ScaleRows, AddColumnDots, Softmax,
+         Pointwise<Function::kReluBackward>, Dropout, Sample, ScaleRows, AddColumnDots, Softmax,
          SoftmaxBackward, Normalize, NormalizeBackward, RowDots, ArgMax, GatherRows, PoolColumns,
          MaxColumnsBackward, PickEntries, AddToEntries, ShiftFrames, ShiftFramesBackward,
-         PoolSequences, CellForward, CellBackward, Ctc, AdamUpdate, MomentumUpdate, LimitRowNorms>;
+         FilterFrames, FilterGradient, PoolSequences, CellForward, CellBackward, Ctc, AdamUpdate,
+         MomentumUpdate, LimitRowNorms>;
 
 }  // namespace linnet::kernels

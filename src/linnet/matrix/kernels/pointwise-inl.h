@@ -92,3 +92,15 @@ LINNET_KERNEL void Run(const kernels::AddColumnDots& args, Team team) {
     }
   }
 }
+
+template <typename Team>
+LINNET_KERNEL void Run(const kernels::Sample& args, Team team) {
+  using T = typename Team::Scalar;
+  const T* means = team.Row(args.means);
+  T* out = team.Row(args.out);
+  const uint64_t seed = RandomBits(args.seed, team.row);
+  for (const int j : team.Each(team.cols)) {
+    out[j] = args.gaussian ? means[j] + GaussianFrom(RandomBits(seed, j))
+                           : T(UniformAt(seed, j) < means[j]);
+  }
+}

@@ -47,3 +47,32 @@ LINNET_KERNEL void Run(const kernels::PoolSequences& args, Team team) {
     for (int row = first; row < end; ++row) at.Store(sum * factor, team.Row(args.out, row));
   }
 }
+
+template <typename Team>
+LINNET_KERNEL void Run(const kernels::FilterFrames& args, Team team) {
+  const RowSpan span = SequenceAround(args.sequences, team.row);
+  auto* out = team.Row(args.out);
+  for (const auto at : team.Over(team.cols)) {
+    auto sum = at.Load(out);
+    int64_t source = int64_t{team.row} + args.first;
+    for (int tap = 0; tap < args.taps; ++tap, source += args.step) {
+      if (source < span.first || source > span.last) continue;
+      sum = sum + at.Load(team.Row(args.filter, tap)) * at.Load(team.Row(args.in, source));
+    }
+    at.Store(sum, out);
+  }
+}
+
+template <typename Team>
+LINNET_KERNEL void Run(const kernels::FilterGradient& args, Team team) {
+  const int64_t offset = args.first + int64_t{team.row} * args.step;
+  auto* gradient = team.Row(args.gradient);
+  for (int row = 0; row < args.frames; ++row) {
+    const RowSpan span = SequenceAround(args.sequences, row);
+    if (row + offset < span.first || row + offset > span.last) continue;
+    const auto* in = team.Row(args.in, row + offset);
+    const auto* out_diff = team.Row(args.out_diff, row);
+    for (const auto at : team.Over(team.cols))
+      at.Store(at.Load(gradient) + at.Load(in) * at.Load(out_diff), gradient);
+  }
+}

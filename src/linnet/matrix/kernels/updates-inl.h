@@ -34,7 +34,7 @@ LINNET_KERNEL void Run(const kernels::MomentumUpdate& args, Team team) {
       const V sign = Select(w > V(0), V(1), Select(w < V(0), V(-1), V(0)));
       const V shrunk = w - sign * T(args.l1);
       // A weight that this step would carry across zero stops there.
-      const V side = Select(shrunk - step * m > V(0), V(1), V(-1));
+      const V side = Select(shrunk - T(args.l1_step) * m > V(0), V(1), V(-1));
       w = Select(side * sign < V(0), V(0), shrunk);
       m = Select(side * sign < V(0), V(0), m);
     }

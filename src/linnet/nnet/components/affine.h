@@ -43,6 +43,12 @@ struct AffineMap {
 /// The base of components that are one AffineMap.
 class AffineLayer : public Component {
  protected:
+  auto FirstWeights(int xavier, float deviation) const {
+    return [=, uniform = Xavier(OutputDim(), InputDim())](Random& random, int row, int col) {
+      return xavier != 0 ? uniform(random, row, col) : Gaussian(deviation)(random, row, col);
+    };
+  }
+
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& /*pass*/) const override {
     map_.Forward(in, out);
   }
@@ -58,11 +64,14 @@ class AffineTransform final : public ComponentImpl<AffineTransform, AffineLayer>
  public:
   void Describe(Fields& fields) override {
     AffineMap::Spreads spreads;
+    int xavier = 0;
     map_.ListOptions(fields, spreads);
+    fields.Option("<Xavier>", &xavier, Fields::Use::kPrototype);
     fields.EndOptions();
+    if (xavier != 0) spreads.bias_mean = spreads.bias_range = 0;
     fields.NewLine();
     fields.Param("linearity", map_.weights, Shape::Matrix(OutputDim(), InputDim()),
-                 Gaussian(spreads.weight_deviation),
+                 FirstWeights(xavier, spreads.weight_deviation),
                  {.learn_rate_coef = map_.learn_rate_coef,
                   .max_norm = map_.max_norm,
                   .penalty = UpdateRule::Penalty::kAtOwnRate});
@@ -77,13 +86,16 @@ class LinearTransform final : public ComponentImpl<LinearTransform, AffineLayer>
   void Describe(Fields& fields) override {
     float deviation = AffineMap::Spreads().weight_deviation;
     std::string matrix_file;
+    int xavier = 0;
     fields.Option("<LearnRateCoef>", &map_.learn_rate_coef);
     fields.Option("<ParamStddev>", &deviation, Fields::Use::kPrototype);
+    fields.Option("<Xavier>", &xavier, Fields::Use::kPrototype);
     fields.Option("<ReadMatrix>", &matrix_file, Fields::Use::kPrototype);
     fields.EndOptions();
     fields.NewLine();
     fields.Param(
-        "linearity", map_.weights, Shape::Matrix(OutputDim(), InputDim()), Gaussian(deviation),
+        "linearity", map_.weights, Shape::Matrix(OutputDim(), InputDim()),
+        FirstWeights(xavier, deviation),
         {.learn_rate_coef = map_.learn_rate_coef, .penalty = UpdateRule::Penalty::kAtGlobalRate});
     if (matrix_file.empty()) return;
     const auto matrix = ReadMatrixFile<float>(matrix_file);

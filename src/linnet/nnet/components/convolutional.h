@@ -67,7 +67,7 @@ class Convolutional final : public ComponentImpl<Convolutional> {
     RequireDim("the size of all patches together", int64_t{NumPatches()} * PatchSize());
   }
 
-  void Prepare(Device device) override {
+  void Prepare(Device device, DataType /*type*/) override {
     std::vector<std::vector<int>> sources;
     for (int patch = 0; patch < NumPatches(); ++patch) {
       for (int frame = 0; frame < InputDim(); frame += patch_stride_) {

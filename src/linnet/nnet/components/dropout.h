@@ -9,12 +9,11 @@ namespace linnet::components {
 class DropoutLayer final : public ComponentImpl<DropoutLayer> {
  public:
   void Describe(Fields& fields) override {
-    constexpr float kAbsent = -1e30F;
-    float retention = kAbsent;
+    RareOption retention;
     fields.Option("<DropoutRate>", &rate_);
-    fields.Option("<DropoutRetention>", &retention, Fields::Use::kOldName);
+    retention.List(fields, "<DropoutRetention>");
     fields.EndOptions();
-    if (retention != kAbsent) rate_ = 1 - retention;
+    if (retention.Given()) rate_ = 1 - retention.value;
     RequireEqualDims();
     Require(rate_ >= 0 && rate_ < 1, "found a dropout rate of {}, expected at least 0 and under 1",
             rate_);

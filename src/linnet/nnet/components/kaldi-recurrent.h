@@ -45,6 +45,7 @@ class LstmProjected final : public ComponentImpl<LstmProjected, RecurrentLayer> 
 
   void Describe(Fields& fields) override {
     float range = 0.1F;
+    int unused_streams = 0;
     fields.Option("<CellDim>", &cells_, Fields::Use::kRequired);
     fields.Option("<LearnRateCoef>", &learn_rate_coef_);
     fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_);
@@ -54,6 +55,8 @@ class LstmProjected final : public ComponentImpl<LstmProjected, RecurrentLayer> 
     fields.Option("<GradClip>", &grad_clip_);
     fields.Option("<ClipGradient>", &grad_clip_, Fields::Use::kOldName);
     fields.Option("<ParamRange>", &range, Fields::Use::kPrototype);
+    fields.Option("<ParamScale>", &range, Fields::Use::kPrototype);
+    fields.Option("<NumStream>", &unused_streams, Fields::Use::kOldName);
     fields.EndOptions();
     RequireDim("<CellDim>", cells_);
     DescribeDirection(fields, bidirectional_ ? "f_" : "", weights_[0], range);
@@ -73,8 +76,17 @@ class LstmProjected final : public ComponentImpl<LstmProjected, RecurrentLayer> 
     fields.NewLine();
     fields.Param(prefix + "w_gifo_x", weights.input, Shape::Matrix(4 * cells_, InputDim()),
                  Uniform(range), rule);
-    fields.Param(prefix + "w_gifo_r", weights.recurrent, Shape::Matrix(4 * cells_, outputs),
-                 Uniform(range), rule);
+    // For some months of 2015 each direction had all the outputs, and only this shape shows it.
+    const bool may_be_old = bidirectional_ && fields.Reading() != nullptr;
+    fields.Param(prefix + "w_gifo_r", weights.recurrent,
+                 Shape::Matrix(4 * cells_, may_be_old ? Shape::kAnySize : outputs), Uniform(range),
+                 rule);
+    const int cols = weights.recurrent.Value().NumCols();
+    Require(cols == outputs, "found {} columns in the recurrent matrix, expected {}.{}", cols,
+            outputs,
+            cols == OutputDim() ? " It belongs to a Kaldi of 2015 that adds its two directions, "
+                                  "which Linnet does not read."
+                                : "");
     fields.Param(prefix + "bias", weights.input_bias, Shape::Vector(4 * cells_), bias, bias_rule);
     fields.Param(prefix + "peepholes", weights.peepholes, Shape::Vectors(3, cells_), Uniform(range),
                  bias_rule);

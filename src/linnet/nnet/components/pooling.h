@@ -31,7 +31,7 @@ class Pooling final : public ComponentImpl<Pooling> {
   }
 
  private:
-  void Prepare(Device device) override {
+  void Prepare(Device device, DataType /*type*/) override {
     std::vector<std::vector<int>> pools(OutputDim());
     for (int col = 0; col < OutputDim(); ++col) {
       for (int patch = 0; patch < size_; ++patch) {

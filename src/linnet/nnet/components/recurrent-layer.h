@@ -11,6 +11,9 @@ namespace linnet::components {
 /// The base of every recurrent component: one or two directions of a cell, side by side in the
 /// output. A derived class lists the fields.
 class RecurrentLayer : public Component {
+ public:
+  bool LooksAcrossFrames() const override { return true; }
+
  protected:
   virtual Cell CellFor(const PassOptions& options) const = 0;
   /// A backward direction starts in the future, so such a layer starts afresh in each batch.

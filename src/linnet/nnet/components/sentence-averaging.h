@@ -3,14 +3,15 @@
 #include "linnet/base/text.h"
 #include "linnet/matrix/ops.h"
 #include "linnet/matrix/sequence-ops.h"
-#include "linnet/nnet/model.h"
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/nnet/components/nested.h"
 
 namespace linnet::components {
 
 /// Every frame becomes its sequence's sum, over (length + <Shrinkage>) unless <OnlySumming>.
 class SimpleSentenceAveraging final : public ComponentImpl<SimpleSentenceAveraging> {
  public:
+  bool LooksAcrossFrames() const override { return true; }
+
   void Describe(Fields& fields) override {
     // Listed first, so that reading meets it before the plain form that writing needs.
     fields.Option("<OnlySumming>", TaggedValues::Custom{&only_summing_, ReadOnlySumming},
@@ -52,6 +53,8 @@ class SimpleSentenceAveraging final : public ComponentImpl<SimpleSentenceAveragi
 /// A nested network's mean output over the sequence, followed by the frame itself.
 class SentenceAveraging final : public ComponentImpl<SentenceAveraging> {
  public:
+  bool LooksAcrossFrames() const override { return true; }
+
   void Describe(Fields& fields) override {
     std::string model_file;
     std::string prototype_file;
@@ -61,10 +64,8 @@ class SentenceAveraging final : public ComponentImpl<SentenceAveraging> {
     fields.Option("<LearnRateFactor>", &without_effect, Fields::Use::kPrototype);
     fields.EndOptions();
     if (const Fields::Start* start = fields.Starting()) {
-      Require(model_file.empty() != prototype_file.empty(),
-              "expected one of <NestedNnetFilename> and <NestedNnetProto>");
-      nested_ = model_file.empty() ? start->from_prototype(prototype_file)
-                                   : Model::Read(model_file, Device::Cpu()).nnet;
+      nested_ = NamedNetwork(*start, model_file, prototype_file,
+                             "<NestedNnetFilename> and <NestedNnetProto>");
     }
     fields.Network("nested_network", nested_);
     Require(nested_.InputDim() == InputDim(), "the nested network has {} inputs, expected {}",

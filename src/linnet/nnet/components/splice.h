@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "linnet/base/text.h"
 #include "linnet/matrix/sequence-ops.h"
 #include "linnet/nnet/component.h"
@@ -28,12 +30,21 @@ inline void DescribeIntList(std::string_view name, std::vector<int>& values, Fie
   fields.Option("<BuildVector>", TaggedValues::Custom{&values, ReadBuiltVector},
                 Fields::Use::kPrototype);
   fields.EndOptions();
+  if (Reader* reader = fields.Reading()) {
+    Require(!reader->Source().StartsWith("DV "),
+            "found the list as a vector of doubles, which Linnet does not read. It belongs to "
+            "Kaldi before 2015.");
+  }
   fields.Value(name, &values);
 }
 
 /// Sets frames at fixed offsets side by side. Beyond a sequence's ends, its edge frames repeat.
 class Splice final : public ComponentImpl<Splice> {
  public:
+  bool LooksAcrossFrames() const override {
+    return std::ranges::count(offsets_, 0) != std::ssize(offsets_);
+  }
+
   void Describe(Fields& fields) override {
     DescribeIntList("frame_offsets", offsets_, fields);
     RequireOutputDim(std::ssize(offsets_) * InputDim(), "the inputs times the number of offsets");

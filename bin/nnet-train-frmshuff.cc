@@ -1,0 +1,5 @@
+#include "linnet/app/frame-trainers.h"
+
+int main(int argc, char** argv) {
+  return linnet::RunFrameTrainer(linnet::FrameTrainer::kFrmshuff, argc, argv);
+}

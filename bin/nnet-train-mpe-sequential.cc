@@ -1,0 +1,5 @@
+#include "linnet/app/sequence-trainers.h"
+
+int main(int argc, char** argv) {
+  return linnet::RunSequenceTrainer(linnet::SequenceTrainer::kMpe, argc, argv);
+}
