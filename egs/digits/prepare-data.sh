@@ -27,7 +27,7 @@ trap 'rm -rf "$work"' EXIT
 mkdir "$work"/{train,test}
 find "$corpus/" -name '[0-9]_*_*.wav' | sort | while read -r path; do
   key=${path##*/} && key=${key%.wav}
-  [[ $key == *_[0-4] ]] && part=test || part=train
+  [[ $key == *_[0-4] ]] && part="test" || part="train"
   echo "$key ${words[${key:0:1}]}" >>"$work/$part/text"
   echo "$key $path" >>"$work/$part/wav.scp"
 done

@@ -23,7 +23,7 @@ gzip -dc "$listing" |
   sort -s -k1,1 |
   while read -r key words; do
     [[ -f $sounds/$key.wav ]] || continue
-    ((++count % 10)) && part=train || part=test
+    ((++count % 10)) && part="train" || part="test"
     read -ra words <<<"${words//[.,!?-]/ }"
     echo "$key ${words[*]}" >>"$work/$part/text"
     echo "$key $sounds/$key.wav" >>"$work/$part/wav.scp"

@@ -49,7 +49,7 @@ TEST_CASE("options follow Kaldi's spelling rules and end at the first argument",
 
 TEST_CASE("a config saved on Windows is read, and the command line wins", "[base]") {
   const Scratch scratch;
-  WriteFile("conf", "\xef\xbb\xbf--batch-size=7 # seven\r\n\r\n--rate=2\r\n--kind = b");
+  WriteFile("conf", "\xef\xbb\xbf--batch-size=7 # seven\r\n\r\n--rate=2\r\n# note\r--kind = b");
   Settings settings;
   settings.Parse("--rate=5 --config=conf");
   CHECK(settings.size == 7);

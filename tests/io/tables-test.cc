@@ -85,14 +85,13 @@ TEST_CASE("int vectors and posteriors survive both encodings", "[io]") {
 
 TEST_CASE("keys are found in any order, and promises of order are checked", "[io]") {
   const Scratch scratch;
-  WriteFile("t", "b 2\r\na 1\r\nc 3");
+  WriteFile("t", "b 2\r\na 1\rc 3");
   TableLookup<int> lookup("ark:cat t |");
   CHECK(*lookup.Find("c") == 3);
   CHECK(lookup.Find("x") == nullptr);
   CHECK(*lookup.Find("b") == 2);
   CHECK_REFUSES(TableLookup<int>("ark,s:t").Find("c"), "'a'", "follows 'b'", "sorted");
-  CHECK_REFUSES(TableLookup<int>("ark:cat t t | tr -d c3 | grep -v '^ $' | grep a |").Find("z"),
-                "twice");
+  CHECK_REFUSES(TableLookup<int>("ark:echo a 1; echo a 2 |").Find("z"), "twice");
   TableLookup<int> in_order("ark,s,cs:sort t |");
   CHECK(in_order.Find("aa") == nullptr);
   CHECK(*in_order.Find("b") == 2);

@@ -42,13 +42,13 @@ Model Drawn(const std::string& prototype, uint64_t seed = 1) {
 
 TEST_CASE("a model edited by hand reads as the clean one", "[nnet]") {
   const Scratch scratch;
-  const std::string edited =
-      GENERATE(std::string(kModel), Edited("\n", "\r\n"), "\xef\xbb\xbf" + std::string(kModel),
-               Edited(" ", "\t"), Edited("\n", "# note <Tanh> [\n\n"),
-               Edited(R"(\[\s+)", "[", Edited(R"(\s+\])", "]")), Edited("3 \n  4", "3; 4"),
-               Edited("Sigmoid", "SIGMOID", Edited("MaxNorm", "maxnorm")),
-               Edited("(<Learn.*) (<MaxNorm> 0)", "$2$1"), Edited("</?Nnet>|<!End.*", ""),
-               Edited("<LearnRateCoef> 1", ""), Edited("\\s+$", ""));
+  const std::string edited = GENERATE(
+      std::string(kModel), Edited("\n", "\r\n"), Edited("\n", "# note\r"),
+      "\xef\xbb\xbf" + std::string(kModel), Edited(" ", "\t"), Edited("\n", "# note <Tanh> [\n\n"),
+      Edited(R"(\[\s+)", "[", Edited(R"(\s+\])", "]")), Edited("3 \n  4", "3; 4"),
+      Edited("Sigmoid", "SIGMOID", Edited("MaxNorm", "maxnorm")),
+      Edited("(<Learn.*) (<MaxNorm> 0)", "$2$1"), Edited("</?Nnet>|<!End.*", ""),
+      Edited("<LearnRateCoef> 1", ""), Edited("\\s+$", ""));
   CAPTURE(edited);
   CHECK(Copied(edited) == kModel);
 }

@@ -88,7 +88,8 @@ TEST_CASE("the examples cover every component", "[nnet]") {
   for (const ComponentKind& kind : ComponentKinds()) missing.insert(kind.marker);
   for (const std::string& prototype : Prototypes())
     missing.erase(Example(CpuFloat(), prototype).GetComponent(0).Marker());
-  CHECK(missing == std::set<std::string_view>());
+  CAPTURE(missing);
+  CHECK(missing.empty());
 }
 
 /// The derivative of `loss` at each element of the matrix that `edit` gives.

@@ -134,6 +134,8 @@ std::vector<Utterance> DataFolder::ReadAudio(const Frontend& frontend) const {
     });
     utterances.push_back({line.key});
   }
+  Require(!utterances.empty(), "{} is empty, expected a line for each utterance",
+          PathOf(segmented ? kSegments : kAudio));
   ParallelFor(static_cast<int>(recordings.size()), [&](int index) {
     if (segments[index].empty()) return;
     const Audio audio = ReadRecording(recordings[index]);

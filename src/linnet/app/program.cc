@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "linnet/base/error.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
@@ -89,6 +90,7 @@ void Program::ParseAndRun(const Arguments& words, int fewest, int most,
   if (std::ssize(arguments) < fewest || std::ssize(arguments) > most) throw WrongArgumentCount();
   SetVerbosity(verbose_);
   SetNumThreads(num_threads_);
+  if (!may_fall_back_ && use_gpu_ != "no") WithContext("no usable GPU", Device::Gpu);
   Device::SetDefault(Device::Select(use_gpu_));
   // Timing makes a GPU wait after each operation, so Kaldi's usual level of 1 leaves it off.
   const bool profile = verbose_ >= 2 && Knows("use-gpu");

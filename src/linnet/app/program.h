@@ -31,6 +31,8 @@ class Program : public Options {
   /// Adds --num-threads and --use-gpu, which take effect before the job starts.
   void AddNumThreads(int default_count);
   void AddUseGpu(std::string_view default_choice);
+  /// For a program whose figures would mislead if they came from the wrong device.
+  void ForbidCpuFallback() { may_fall_back_ = false; }
   void SetDefaultVerbosity(int level) { verbose_ = level; }
   /// Kaldi's programs echo their command line. Ours, whose output people read, do not.
   void QuietByDefault() { print_args_ = false; }
@@ -52,6 +54,7 @@ class Program : public Options {
   bool version_ = false;
   int num_threads_ = 1;
   std::string use_gpu_ = "no";
+  bool may_fall_back_ = true;
   int status_ = 0;
 };
 

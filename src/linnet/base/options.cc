@@ -103,18 +103,22 @@ void Options::Apply(std::string_view text) {
   option->given = true;
 }
 
+void Options::ApplyLine(std::string_view line) {
+  const std::string_view setting = Trim(line.substr(0, line.find('#')));
+  if (setting.empty()) return;
+  if (!setting.starts_with("--")) throw Error("{}", Mismatch(setting, "--name=value"));
+  Apply(setting);
+}
+
 void Options::ReadConfig(const std::string& path) {
   std::ifstream file(path);
   if (!file) throw Error("cannot open the config file '{}': {}", path, SystemError());
   std::string line;
   for (int number = 1; std::getline(file, line); ++number) {
     if (number == 1 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-    const std::string_view setting = Trim(std::string_view(line).substr(0, line.find('#')));
-    if (setting.empty()) continue;
-    AtPosition(fmt::format("{}:{}", path, number), [&] {
-      if (!setting.starts_with("--")) throw Error("{}", Mismatch(setting, "--name=value"));
-      Apply(setting);
-    });
+    // Lines that end in a lone CR arrive as one.
+    for (const std::string& part : Split(line, "\r"))
+      AtPosition(fmt::format("{}:{}", path, number), [&] { ApplyLine(part); });
   }
   if (file.bad()) throw Error("cannot read the config file '{}': {}", path, SystemError());
 }

@@ -49,7 +49,8 @@ class Options {
     void Set(std::optional<std::string_view> text) const;
   };
 
-  void Apply(std::string_view argument);
+  void Apply(std::string_view text);
+  void ApplyLine(std::string_view line);
   void ReadConfig(const std::string& path);
 
   std::vector<Option> options_;

@@ -120,7 +120,7 @@ std::string Quoted(std::string_view text) {
   std::string quoted = "'";
   while (!text.empty() && quoted.size() < kLongestQuote) {
     const size_t size = CharacterSize(text);
-    if (size == 0) {
+    if (size == 0 || (size == 1 && text[0] < ' ')) {
       quoted += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
     } else {
       quoted += text.substr(0, size);

@@ -33,8 +33,13 @@ class Input {
   std::string_view Peeked(size_t count) const { return {buffer_.data() + next_, count}; }
   /// Passes over bytes that Peek has seen, none of them a newline.
   void Skip(size_t count) { next_ += count; }
+  /// Whether a line ends here, in LF or in a lone CR.
+  bool AtNewline() {
+    return Peek() == '\n' || (Peek() == '\r' && Peek(1) != '\n' && Peek(1) != '\r');
+  }
+  /// Gives either kind of newline as LF.
   int Get() {
-    const int byte = Peek();
+    const int byte = AtNewline() ? '\n' : Peek();
     if (byte != kEnd) ++next_;
     if (byte == '\n') ++line_;
     return byte;

@@ -15,11 +15,7 @@ std::optional<KeyedLine> ReadKeyedLine(Input& input) {
     if (!AtPosition(position, [&] { return input.ReadLine(line); })) return std::nullopt;
     const std::string_view text = Trim(line);
     if (text.empty()) continue;
-    AtPosition(position, [&] {
-      RequireText(text);
-      Require(text.find('\r') == std::string_view::npos,
-              "found a carriage return inside the line, expected lines that end in LF or CRLF");
-    });
+    AtPosition(position, [&] { RequireText(text); });
     const std::string_view key = text.substr(0, text.find_first_of(kWhiteSpace));
     return KeyedLine{std::string(key), std::string(Trim(text.substr(key.size()))), position};
   }

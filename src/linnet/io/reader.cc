@@ -24,10 +24,10 @@ bool Reader::AtLineEnd() {
   for (;; input_.Skip(1)) {
     const int byte = input_.Peek();
     if (byte == '#' && content_ == Content::kModel && !binary_) {
-      while (input_.Peek() != '\n' && input_.Peek() != Input::kEnd) input_.Skip(1);
+      while (!input_.AtNewline() && input_.Peek() != Input::kEnd) input_.Skip(1);
       return true;
     }
-    if (byte == '\n' || byte == Input::kEnd) return true;
+    if (input_.AtNewline() || byte == Input::kEnd) return true;
     if (!IsSpace(byte)) return false;
   }
 }

@@ -21,13 +21,13 @@ struct Contents final : Fields {
   void Network(std::string_view name, Nnet& nnet) override { networks.emplace_back(name, &nnet); }
 };
 
-Contents ContentsOf(const Component& component) {
+Contents ContentsOf(Component& component) {
   Contents contents;
-  component.Inspect(contents);
+  component.Describe(contents);
   return contents;
 }
 
-std::vector<ParameterSlot> AllParameters(const Component& component) {
+std::vector<ParameterSlot> AllParameters(Component& component) {
   Contents contents = ContentsOf(component);
   for (const auto& [name, nnet] : contents.networks) {
     for (ParameterSlot& slot : nnet->Parameters()) {
@@ -100,7 +100,8 @@ std::vector<ParameterSlot> Component::Parameters() { return AllParameters(*this)
 
 std::vector<const Parameter*> Component::Parameters() const {
   std::vector<const Parameter*> parameters;
-  for (const ParameterSlot& slot : AllParameters(*this)) parameters.push_back(slot.parameter);
+  for (const ParameterSlot& slot : AllParameters(const_cast<Component&>(*this)))
+    parameters.push_back(slot.parameter);
   return parameters;
 }
 

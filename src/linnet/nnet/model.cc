@@ -59,8 +59,9 @@ void ReadStored(Reader& reader, Model& model) {
 
 ModelFile::ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate) {
   Reader reader(input, Reader::Content::kModel);
-  Require(!reader.AtEnd(), "{} is empty, expected a {}", input.Name(),
-          kind == Kind::kPrototype ? "prototype" : "model");
+  // Scripts may name /dev/null for no network. Any other empty file is a failed step's.
+  Require(!reader.AtEnd() || input.Name() == "/dev/null", "{} is empty, expected a {}",
+          input.Name(), kind == Kind::kPrototype ? "prototype" : "model");
   if (kind == Kind::kStored || (kind == Kind::kEither && LooksStored(reader))) {
     reader.Located([&] { ReadStored(reader, model); });
   } else {

@@ -1,0 +1,138 @@
+#include "linnet/app/benchmark.h"
+
+#include <algorithm>
+#include <array>
+
+#include "linnet/base/progress-bar.h"
+#include "linnet/base/text.h"
+#include "linnet/matrix/backend.h"
+#include "linnet/nnet/prototype.h"
+#include "linnet/train/trainer.h"
+
+namespace linnet {
+namespace {
+
+struct Workload {
+  std::string_view name;
+  std::string_view layer;  // Prototype lines.
+  int layers;
+  int inputs;
+  int outputs;
+  int streams;
+  int frames;  // For each call; 1 means frame by frame, with carried state.
+};
+
+constexpr std::string_view kDnn =
+    "<AffineTransform> <OutputDim> 2048 <ParamStddev> 0.02 <BiasMean> 0\n<Sigmoid>";
+constexpr std::string_view kLstmp = "<Lstm> <OutputDim> 512 <CellDim> 800";
+constexpr std::string_view kBlstm = "<Lstm> <OutputDim> 640 <Bidirectional> T";
+constexpr std::string_view kGru = "<Gru> <OutputDim> 256";
+
+constexpr auto kWorkloads = std::to_array<Workload>({
+    {"dnn-forward", kDnn, 6, 440, 3370, 1, 500},
+    {"dnn-train", kDnn, 6, 440, 3370, 1, 256},
+    {"lstmp-forward", kLstmp, 2, 40, 2000, 1, 500},
+    {"lstmp-train", kLstmp, 2, 40, 2000, 20, 20},
+    {"blstm-forward", kBlstm, 4, 80, 72, 16, 300},
+    {"blstm-train", kBlstm, 4, 80, 72, 16, 300},
+    {"gru-forward", kGru, 2, 40, 72, 1, 500},
+    {"gru-train", kGru, 2, 40, 72, 32, 200},
+    {"gru-stream", "<Gru> <OutputDim> 128", 2, 40, 12, 1, 1},
+    {"lstm-stream", "<Lstm> <OutputDim> 256", 2, 40, 72, 1, 1},
+});
+
+Nnet BuildNetwork(const Workload& workload) {
+  std::string text;
+  for (int layer = 0; layer < workload.layers; ++layer) text += fmt::format("{}\n", workload.layer);
+  Input input(
+      text + "<AffineTransform> <OutputDim> auto <ParamStddev> 0.02 <BiasMean> 0\n<Softmax>", "");
+  Reader reader(input);
+  Nnet nnet = Prototype(reader, [] {
+                return false;
+              }).Build({.input_dim = workload.inputs, .auto_output_dim = workload.outputs});
+  nnet.MoveTo(Device::Default());
+  return nnet;
+}
+
+/// One random batch, again and again.
+class RandomBatches final : public BatchSource {
+ public:
+  explicit RandomBatches(const Workload& workload) {
+    Random random(0);
+    batch.layout = SequenceLayout(std::vector(workload.streams, workload.frames));
+    batch.features.Resize(batch.layout.NumRows(), workload.inputs);
+    for (int row = 0; row < batch.layout.NumRows(); ++row) {
+      for (float& value : batch.features.HostRow(row)) value = random.Gaussian();
+      batch.targets.push_back({{random.Below(workload.outputs), 1}});
+      batch.weights.push_back(1);
+    }
+  }
+
+  bool Next(Batch& next) override {
+    if (remaining == 0) return false;
+    --remaining;
+    next = batch;
+    return true;
+  }
+
+  Batch batch;
+  int remaining = 0;
+};
+
+/// `run(n)` makes n calls.
+double BestSecondsPerCall(FunctionRef<void(int)> run) {
+  constexpr double kSecondsPerRun = 0.15;
+  constexpr int kRuns = 4;
+  const auto timed = [&](int calls) {
+    const double start = WallSeconds();
+    run(calls);
+    Device::Default().GetBackend().Synchronize();
+    return (WallSeconds() - start) / calls;
+  };
+  timed(2);
+  const int calls = std::max(1, static_cast<int>(kSecondsPerRun / timed(1)));
+  double best = timed(calls);
+  for (int again = 1; again < kRuns; ++again) best = std::min(best, timed(calls));
+  return best;
+}
+
+double TrainingSeconds(Nnet& nnet, RandomBatches& batches) {
+  Sgd sgd(nnet, {.momentum = 0.9F});
+  CrossEntropyLoss loss(CrossEntropyLoss::Input::kLogits);
+  Trainer trainer(nnet, &sgd, {.schedule = {1e-3}, .omitted = 1});
+  return BestSecondsPerCall([&](int calls) {
+    batches.remaining = calls;
+    trainer.RunEpoch(batches, loss);
+  });
+}
+
+double ForwardSeconds(const Nnet& nnet, const Batch& batch, bool carry_state) {
+  const CuMatrix<float> features(batch.features.View(), nnet.GetDevice());
+  NnetPass pass(nnet, {.carry_state = carry_state});
+  return BestSecondsPerCall([&](int calls) {
+    for (int call = 0; call < calls; ++call) pass.Forward(features, batch.layout);
+  });
+}
+
+}  // namespace
+
+std::vector<std::string> WorkloadNames() {
+  std::vector<std::string> names;
+  names.reserve(kWorkloads.size());
+  for (const Workload& workload : kWorkloads) names.emplace_back(workload.name);
+  return names;
+}
+
+double MeasureWorkload(const std::string& name) {
+  const auto* workload = std::ranges::find(kWorkloads, name, &Workload::name);
+  if (workload == kWorkloads.end())
+    throw Error("{}", Mismatch(name, "one of " + Join(WorkloadNames(), ", ")));
+  Nnet nnet = BuildNetwork(*workload);
+  RandomBatches batches(*workload);
+  const double seconds = name.ends_with("-train")
+                             ? TrainingSeconds(nnet, batches)
+                             : ForwardSeconds(nnet, batches.batch, workload->frames == 1);
+  return batches.batch.layout.NumRows() / seconds;
+}
+
+}  // namespace linnet
