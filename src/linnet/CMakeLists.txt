@@ -25,7 +25,7 @@ target_compile_options(linnet PRIVATE -fno-semantic-interposition -fvisibility-i
 target_link_options(linnet PRIVATE LINKER:-Bsymbolic-functions)
 set_source_files_properties(base/log.cc PROPERTIES
   COMPILE_DEFINITIONS LINNET_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -fno-math-errno)
+set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-ftree-vectorize")
 # This is how dlopen finds the CUDA module.
 set_target_properties(linnet PROPERTIES BUILD_RPATH $ORIGIN)
 install(TARGETS linnet LIBRARY DESTINATION lib)

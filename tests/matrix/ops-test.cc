@@ -241,6 +241,7 @@ TEST_CASE("an AdamW step matches a plain loop", "[matrix]") {
              mean, square, x.in_a);
   const Element m = [&](int r, int c) { return 0.9 * old_mean(r, c) + 0.1 * x.b(r, c) / 2; };
   const Element v = [&](int r, int c) { return 0.999 * 0.25 + 0.001 * std::pow(x.b(r, c) / 2, 2); };
+  x.Expect(x.in_b, [](int, int) { return 0; });
   x.Expect(mean, m);
   x.Expect(square, v);
   x.Expect(x.in_a, [&](int r, int c) {
@@ -269,6 +270,7 @@ TEST_CASE("a momentum step matches a plain loop", "[matrix]") {
     return 0.9 * x.a(r, c) - std::copysign(l1, x.a(r, c)) - 0.3 * m(r, c);
   };
   const auto stopped = [&](int r, int c) { return l1 != 0 && w(r, c) * x.a(r, c) < 0; };
+  x.Expect(x.in_b, [](int, int) { return 0; });
   x.Expect(velocity, [&](int r, int c) { return stopped(r, c) ? 0 : m(r, c); });
   x.Expect(x.in_a, [&](int r, int c) { return stopped(r, c) ? 0 : w(r, c); });
 }

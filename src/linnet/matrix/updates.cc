@@ -6,22 +6,22 @@
 
 namespace linnet {
 
-void AdamUpdate(const AdamStep& step, ConstMatrixView gradient, MatrixView mean, MatrixView square,
+void AdamUpdate(const AdamStep& step, MatrixView gradient, MatrixView mean, MatrixView square,
                 MatrixView value) {
   const auto correction = [&](double beta) { return 1 / (1 - std::pow(beta, step.count)); };
   const Operation op("AdamUpdate", value);
-  op.Run(kernels::AdamUpdate{op.Out(value), op.Out(mean), op.Out(square), op.In(gradient),
+  op.Run(kernels::AdamUpdate{op.Out(value), op.Out(mean), op.Out(square), op.Out(gradient),
                              step.gradient_scale, step.beta1, step.beta2,
                              step.learn_rate * correction(step.beta1), correction(step.beta2),
                              step.epsilon, step.learn_rate * step.weight_decay});
 }
 
-void MomentumUpdate(const MomentumStep& step, ConstMatrixView gradient, MatrixView velocity,
+void MomentumUpdate(const MomentumStep& step, MatrixView gradient, MatrixView velocity,
                     MatrixView value) {
   const Operation op("MomentumUpdate", value);
   op.Run(kernels::MomentumUpdate{op.Out(value),
                                  step.momentum != 0 ? op.Out(velocity) : kernels::Out{},
-                                 op.In(gradient), step.gradient_scale, step.momentum, step.clip,
+                                 op.Out(gradient), step.gradient_scale, step.momentum, step.clip,
                                  step.learn_rate, step.decay, step.l1, step.l1_learn_rate});
 }
 

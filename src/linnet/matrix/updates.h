@@ -1,4 +1,5 @@
-// One optimiser step on one tensor. With g = gradient_scale * gradient and w the value:
+// One optimiser step on one tensor, which also sets the gradient to zero. With g = gradient_scale *
+// gradient and w the value:
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,7 @@ struct AdamStep {
   int64_t count = 1;  // Of steps, this one included.
 };
 
-void AdamUpdate(const AdamStep& step, ConstMatrixView gradient, MatrixView mean, MatrixView square,
+void AdamUpdate(const AdamStep& step, MatrixView gradient, MatrixView mean, MatrixView square,
                 MatrixView value);
 
 /// m = clip(momentum * m + g); w -= decay * w; w moves by l1 towards zero; w -= learn_rate * m.
@@ -34,7 +35,7 @@ struct MomentumStep {
   double l1_learn_rate = 0;
 };
 
-void MomentumUpdate(const MomentumStep& step, ConstMatrixView gradient, MatrixView velocity,
+void MomentumUpdate(const MomentumStep& step, MatrixView gradient, MatrixView velocity,
                     MatrixView value);
 
 /// Shrinks the rows that are longer than `limit` to that length.

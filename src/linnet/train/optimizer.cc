@@ -47,10 +47,9 @@ void Optimizer::Step(const StepSize& size) {
     if (slot.rule.max_norm > 0) LimitRowNorms(slot.rule.max_norm, slot.parameter->Edit());
     if (slot.rule.sums_to_one) MakeDistribution(slot.parameter->Edit());
   }
-  SetZero(gradients_.All());
 }
 
-void AdamW::Update(const ParameterSlot& slot, ConstMatrixView gradient, const StepSize& size) {
+void AdamW::Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) {
   AdamUpdate({.gradient_scale = size.gradient_scale,
               .learn_rate = size.learn_rate * slot.rule.learn_rate_coef,
               .weight_decay = Decays(slot) ? weight_decay_ : 0,
@@ -58,7 +57,7 @@ void AdamW::Update(const ParameterSlot& slot, ConstMatrixView gradient, const St
              gradient, HistoryOf(means_, slot), HistoryOf(squares_, slot), slot.parameter->Edit());
 }
 
-void Sgd::Update(const ParameterSlot& slot, ConstMatrixView gradient, const StepSize& size) {
+void Sgd::Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) {
   const UpdateRule& rule = slot.rule;
   const double rate = size.learn_rate * rule.learn_rate_coef;
   double penalty_rate = 0;

@@ -25,8 +25,8 @@ class Optimizer {
   void Step(const StepSize& size);
 
  protected:
-  virtual void Update(const ParameterSlot& slot, ConstMatrixView gradient,
-                      const StepSize& size) = 0;
+  /// Also sets the gradient to zero.
+  virtual void Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) = 0;
 
   /// Zeros in the shape of the gradients, for what an optimiser remembers.
   Gradients NewHistory() const;
@@ -48,7 +48,7 @@ class AdamW final : public Optimizer {
         squares_(NewHistory()) {}
 
  private:
-  void Update(const ParameterSlot& slot, ConstMatrixView gradient, const StepSize& size) override;
+  void Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) override;
 
   double weight_decay_;
   Gradients means_;
@@ -72,7 +72,7 @@ class Sgd final : public Optimizer {
         velocities_(options.momentum != 0 ? NewHistory() : Gradients()) {}
 
  private:
-  void Update(const ParameterSlot& slot, ConstMatrixView gradient, const StepSize& size) override;
+  void Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) override;
 
   SgdOptions options_;
   Gradients velocities_;

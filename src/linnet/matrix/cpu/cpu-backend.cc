@@ -1,9 +1,11 @@
 #include "linnet/matrix/cpu/cpu-backend.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
-#include <new>
 
 #include "linnet/base/thread-pool.h"
 #include "linnet/matrix/cpu/blas.h"
@@ -22,7 +24,8 @@ namespace linnet {
 namespace cpu {
 namespace {
 
-constexpr std::align_val_t kAlignment{64};
+constexpr int64_t kCacheLine = 64;
+constexpr int64_t kHugePage = int64_t{2} << 20;
 // Below these amounts of work for each thread, handing it over costs more than it saves.
 constexpr int64_t kElementsPerThread = 16'384;
 constexpr int64_t kMultiplicationsPerThread = 400'000;
@@ -80,14 +83,17 @@ class CpuBackend final : public Backend {
   bool IsGpu() const override { return false; }
 
   std::byte* Allocate(int64_t bytes) override {
-    void* memory = operator new(bytes, kAlignment, std::nothrow);
+    // Huge pages spare a large matrix most of its page faults and TLB misses.
+    const bool large = bytes >= kHugePage / 4;
+    const int64_t unit = large ? kHugePage : kCacheLine;
+    const int64_t size = (bytes + unit - 1) / unit * unit;
+    void* memory = std::aligned_alloc(unit, size);
     Require(memory != nullptr, "out of memory: a matrix needs {} MB", bytes >> 20);
+    if (large) madvise(memory, size, MADV_HUGEPAGE);
     return static_cast<std::byte*>(memory);
   }
 
-  void Free(std::byte* memory, int64_t /*bytes*/) noexcept override {
-    operator delete(memory, kAlignment);
-  }
+  void Free(std::byte* memory, int64_t /*bytes*/) noexcept override { std::free(memory); }
 
   void Copy(ConstMatrixView from, MatrixView to) override {
     ForRuns(to, from.IsDense() && to.IsDense(), [&](int row, size_t bytes) {

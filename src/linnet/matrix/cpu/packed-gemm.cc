@@ -2,7 +2,6 @@
 #include "linnet/matrix/cpu/packed-gemm.h"
 
 #include <algorithm>
-#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "linnet/matrix/cpu/packed-gemm.cc"
@@ -22,6 +21,7 @@ constexpr int kPanelVectors = kHas32Registers ? 4 : 3;
 // The inputs of a block of rows and one panel's share of this depth stay in the L2 cache.
 constexpr int kBlockDepth = 512;
 constexpr int kBlockRows = 192;
+constexpr int kCacheLine = 64;
 
 template <typename T>
 constexpr int kPanelWidth = kPanelVectors * Simd<T>::kLanes;
@@ -34,7 +34,8 @@ struct Tile {
   int64_t in_stride;
   const T* panel;
   int depth;
-  const T* start;  // What the sums start from, or null for zero.
+  const char* ahead;  // One cache line from here is fetched for each step of the depth.
+  const T* start;     // What the sums start from, or null for zero.
   int64_t start_stride;
   T* out;
   int64_t out_stride;
@@ -57,6 +58,7 @@ void MultiplyTile(const Tile<T>& tile) {
   }
   const T* panel = tile.panel;
   for (int k = 0; k < tile.depth; ++k, panel += kVectors * V::kLanes) {
+    __builtin_prefetch(tile.ahead + int64_t{k} * kCacheLine, /*rw=*/0, /*locality=*/2);
     V weights[kVectors];
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) weights[v] = LoadUpTo(panel + v * V::kLanes, V::kLanes);
@@ -105,6 +107,11 @@ void MultiplyBlock(const PackedProduct& product, int panel, int row, int end_row
                .depth = depth,
                .out_stride = product.out.Stride(),
                .cols = cols};
+  // The first tiles fetch the next panel's weights, so that they need not wait for memory in turn.
+  const int next = std::min(panel + 1, product.packed.NumRows() - 1);
+  tile.ahead =
+      reinterpret_cast<const char*>(ElementAt<T>(product.packed, next, k * kPanelWidth<T>));
+  const char* const ahead_end = tile.ahead + sizeof(T) * depth * kPanelWidth<T>;
   // Tiles of even height: a short one could not hide the latency of its sums.
   for (int tiles = CeilDiv(end_row - row, kTileRows); tiles > 0; --tiles) {
     const int rows = CeilDiv(end_row - row, tiles);
@@ -119,6 +126,8 @@ void MultiplyBlock(const PackedProduct& product, int panel, int row, int end_row
     MultiplyAnyTile(tile, rows, vectors,
                     std::make_integer_sequence<int, kTileRows * kPanelVectors>());
     row += rows;
+    if (ahead_end - tile.ahead > int64_t{depth} * kCacheLine)
+      tile.ahead += int64_t{depth} * kCacheLine;
   }
 }
 
@@ -135,6 +144,37 @@ void Multiply(const PackedProduct& product, int first, int end) {
                          std::min(block_depth, inner - k));
       }
     }
+  }
+}
+
+/// Transposes a square of one vector's width. Rows past `rows` count as zeros, and columns past
+/// `cols` are neither read nor written.
+template <typename T>
+HWY_INLINE void TransposeBlock(const T* from, int64_t from_stride, int rows, int cols, T* to,
+                               int64_t to_stride) {
+  using V = Simd<T>;
+  V block[V::kLanes];
+#pragma GCC unroll 16
+  for (int r = 0; r < V::kLanes; ++r)
+    block[r] = r < rows ? LoadUpTo(from + r * from_stride, cols) : V(0);
+#if HWY_TARGET != HWY_SCALAR
+  // Each round of parting the even lanes from the odd moves one bit from the column to the row.
+#pragma GCC unroll 4
+  for (int round = 1; round < V::kLanes; round *= 2) {
+    V parted[V::kLanes];
+#pragma GCC unroll 8
+    for (int r = 0; r < V::kLanes / 2; ++r) {
+      parted[r] = hn::ConcatEven(typename V::Tag(), block[2 * r + 1].raw, block[2 * r].raw);
+      parted[r + V::kLanes / 2] =
+          hn::ConcatOdd(typename V::Tag(), block[2 * r + 1].raw, block[2 * r].raw);
+    }
+#pragma GCC unroll 16
+    for (int r = 0; r < V::kLanes; ++r) block[r] = parted[r];
+  }
+#endif
+#pragma GCC unroll 16
+  for (int c = 0; c < V::kLanes; ++c) {
+    if (c < cols) StoreUpTo(block[c], to + c * to_stride, V::kLanes);
   }
 }
 
@@ -157,13 +197,10 @@ void Pack(ConstMatrixView weights, Transpose transpose, MatrixView packed, int f
       }
       continue;
     }
-    if (cols < width) std::memset(to, 0, sizeof(T) * inner * width);
-    // A cache line of each weight row at a time.
-    constexpr int kRun = 64 / sizeof(T);
-    for (int start = 0; start < inner; start += kRun) {
-      for (int c = 0; c < cols; ++c) {
-        const T* from = ElementAt<T>(weights, first_col + c, 0);
-        for (int64_t k = start; k < std::min(start + kRun, inner); ++k) to[k * width + c] = from[k];
+    for (int c = 0; c < cols; c += kLanes) {
+      for (int k = 0; k < inner; k += kLanes) {
+        TransposeBlock(ElementAt<T>(weights, first_col + c, k), weights.Stride(), cols - c,
+                       inner - k, to + int64_t{k} * width + c, width);
       }
     }
   }

@@ -230,14 +230,12 @@ inline constexpr int kCtcSpareRows = 5;
 // ---- updates-inl.h ----
 
 struct AdamUpdate {
-  Out value, mean, square;
-  In gradient;
+  Out value, mean, square, gradient;
   double gradient_scale, beta1, beta2, step, square_correction, epsilon, decay;
 };
 
 struct MomentumUpdate {
-  Out value, velocity;
-  In gradient;
+  Out value, velocity, gradient;
   double gradient_scale, momentum, clip, step, decay, l1, l1_step;
 };
 

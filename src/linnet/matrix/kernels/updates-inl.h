@@ -1,5 +1,13 @@
 // The optimisers' steps; updates.h has their equations. See all-inl.h.
 
+/// Clears the gradient while it is in the cache, which saves a pass over it.
+template <typename At, typename T>
+LINNET_KERNEL auto TakeGradient(At at, T* gradient) {
+  const auto value = at.Load(gradient);
+  at.Store(decltype(value)(0), gradient);
+  return value;
+}
+
 template <typename Team>
 LINNET_KERNEL void Run(const kernels::AdamUpdate& args, Team team) {
   using T = typename Team::Scalar;
@@ -7,7 +15,7 @@ LINNET_KERNEL void Run(const kernels::AdamUpdate& args, Team team) {
   T* mean = team.Row(args.mean);
   T* square = team.Row(args.square);
   for (const auto at : team.Over(team.cols)) {
-    const auto g = T(args.gradient_scale) * at.Load(team.Row(args.gradient));
+    const auto g = T(args.gradient_scale) * TakeGradient(at, team.Row(args.gradient));
     const auto m = T(args.beta1) * at.Load(mean) + T(1 - args.beta1) * g;
     const auto v = T(args.beta2) * at.Load(square) + T(1 - args.beta2) * g * g;
     const auto move = T(args.step) * m / (Sqrt(v * T(args.square_correction)) + T(args.epsilon));
@@ -25,7 +33,7 @@ LINNET_KERNEL void Run(const kernels::MomentumUpdate& args, Team team) {
   T* velocity = team.Row(args.velocity);
   const T step = T(args.step);
   for (const auto at : team.Over(team.cols)) {
-    V m = T(args.gradient_scale) * at.Load(team.Row(args.gradient));
+    V m = T(args.gradient_scale) * TakeGradient(at, team.Row(args.gradient));
     if (args.momentum != 0) m = m + T(args.momentum) * at.Load(velocity);
     m = Clip(m, T(args.clip));
     V w = at.Load(value);
