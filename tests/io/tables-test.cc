@@ -92,7 +92,7 @@ TEST_CASE("keys are found in any order, and promises of order are checked", "[io
   CHECK(*lookup.Find("b") == 2);
   CHECK_REFUSES(TableLookup<int>("ark,s:t").Find("c"), "'a'", "follows 'b'", "sorted");
   CHECK_REFUSES(TableLookup<int>("ark:echo a 1; echo a 2 |").Find("z"), "twice");
-  TableLookup<int> in_order("ark,s,cs:sort t |");
+  TableLookup<int> in_order("ark,s,cs:echo a 1; echo b 2; echo c 3 |");
   CHECK(in_order.Find("aa") == nullptr);
   CHECK(*in_order.Find("b") == 2);
   CHECK_REFUSES(in_order.Find("a"), "'cs'");
