@@ -8,16 +8,17 @@ int main(int argc, char** argv) {
   linnet::Program program({"nnet-bench",
                            "Time standard networks, and print their frames per second.",
                            "[WORKLOAD...]", "--num-threads=2 gru-train gru-stream"});
-  std::string precision = "fp32";
-  program.AddChoice("precision", &precision, {"fp32"}, "Precision of the products");
+  program.AddPrecision(/*trains=*/false);
   program.AddUseGpu("no");
   program.ForbidCpuFallback();
   program.AddNumThreads(1);
   program.QuietByDefault();
   return program.Run(argc, argv, 0, linnet::Program::kUnlimited, [&](const auto& args) {
+    const linnet::Precision precision = program.GetPrecision();
     for (const std::string& name : args.empty() ? linnet::WorkloadNames() : args) {
-      linnet::PrintToStandardOutput(fmt::format("{:14} linnet-{:11} {:12.0f}\n", name, precision,
-                                                linnet::MeasureWorkload(name)));
+      if (precision == linnet::Precision::kInt8 && linnet::IsTrainingWorkload(name)) continue;
+      linnet::PrintToStandardOutput(fmt::format("{:14} linnet-{:11} {:12.0f}\n", name,
+                                                NameOf(precision), linnet::MeasureWorkload(name)));
     }
   });
 }

@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
                            "final.nnet scp:feats.scp ark,t:-"});
   linnet::ForwardJob job;
   job.Register(program);
+  program.AddPrecision(/*trains=*/false);
   program.AddUseGpu("no");
   program.AddNumThreads(1);
   return program.Run(argc, argv, 3, 3,

@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
        "--config=conf/train.conf conf/nnet.proto data/train exp"});
   linnet::TrainJob job;
   job.Register(program);
+  program.AddPrecision(/*trains=*/true);
   program.AddUseGpu("optional");
   program.AddNumThreads(linnet::AvailableCores());
   program.QuietByDefault();

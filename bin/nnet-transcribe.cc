@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
   int raw_rate = 0;
   program.Add("sample-frequency", &raw_rate, "Rate of raw samples; 0 is the model's",
               linnet::Options::kNotNegative);
+  program.AddPrecision(/*trains=*/false);
   program.AddUseGpu("no");
   program.AddNumThreads(linnet::AvailableCores());
   program.QuietByDefault();

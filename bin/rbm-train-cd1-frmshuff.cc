@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
                            "RBM-IN FEATURES-RSPECIFIER RBM-OUT", "1.rbm.init scp:feats.scp 1.rbm"});
   linnet::RbmJob job;
   job.Register(program);
+  program.AddPrecision(/*trains=*/true);
   program.AddUseGpu("yes");
   program.AddNumThreads(1);
   return program.Run(argc, argv, 3, 3,

@@ -22,7 +22,7 @@ target_link_libraries(linnet
           ${CMAKE_DL_LIBS})
 # Calls inside the library are direct, and need no look-up when a program starts.
 target_compile_options(linnet PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
-target_link_options(linnet PRIVATE LINKER:-Bsymbolic-functions)
+target_link_options(linnet PRIVATE LINKER:-Bsymbolic-functions,--as-needed)
 set_source_files_properties(base/log.cc PROPERTIES
   COMPILE_DEFINITIONS LINNET_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-ftree-vectorize")

@@ -116,7 +116,7 @@ TEST_CASE("the sequence losses' derivatives match finite differences", "[hmm]") 
   const TransitionModel transitions = Transitions();
   const Lattice lattice = LatticeOf(
       "\n0 1 9 1,2,1_2\n0 1 9 0.5,1,3_2\n0 2 9 1,0,3\n2 1 9 0,1,4\n1 3 9 1,1,4\n1 3 9 0,0,2\n3\n");
-  const Batch batch{.labels = {{1, 2, 4}}, .lattice = &lattice};
+  const Batch batch{.labels = {{1, 2, 4}}, .lattice = std::make_shared<Lattice>(lattice)};
   SequenceLoss loss(transitions,
                     {.criterion = GENERATE(Criterion::kMmi, Criterion::kMpe, Criterion::kSmbr),
                      .acoustic_scale = 0.5,

@@ -132,7 +132,8 @@ class Module {
       const int direction = index % directions_;
       RecurrentState state = State(index, "h_0", "c_0");
       out.Resize(in.NumRows(), directions_ * width, in);
-      parts_[index].pass.Forward(cell_, parts_[index].weights, Order(direction), in, &state,
+      parts_[index].pass.Forward(cell_, parts_[index].weights, Order(direction),
+                                 {.training = true, .keep_for_backward = true}, in, &state,
                                  out.View().Cols(direction * width, width));
       CheckState(state, State(index, "h_n", "c_n"));
       if (direction == directions_ - 1) in = out;

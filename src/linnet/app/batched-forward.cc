@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "linnet/base/thread-pool.h"
 #include "linnet/matrix/ops.h"
 
 namespace linnet {
@@ -11,10 +12,17 @@ namespace {
 constexpr size_t kMostUtterances = 32;
 // Of the widest layer's output: 64 MB.
 constexpr int kMostValues = 1 << 24;
+constexpr int kTailRows = 384;
 
-int WidestLayer(const Nnet& nnet) {
+int HeadSize(const Nnet& nnet) {
+  int size = nnet.NumComponents();
+  while (size > 0 && !nnet.GetComponent(size - 1).IsRecurrent()) --size;
+  return size;
+}
+
+int WidestLayer(const Nnet& nnet, int components) {
   int widest = std::max(nnet.InputDim(), 1);
-  for (int index = 0; index < nnet.NumComponents(); ++index)
+  for (int index = 0; index < components; ++index)
     widest = std::max(widest, nnet.GetComponent(index).OutputDim());
   return widest;
 }
@@ -22,29 +30,103 @@ int WidestLayer(const Nnet& nnet) {
 }  // namespace
 
 BatchedForward::BatchedForward(const Nnet& nnet, Consumer consumer)
-    : nnet_(nnet), consumer_(consumer), pass_(nnet), most_rows_(kMostValues / WidestLayer(nnet)) {}
+    : nnet_(nnet),
+      consumer_(consumer),
+      overlaps_(NumThreads() > 1),
+      head_size_(HeadSize(nnet)),
+      most_rows_(kMostValues / WidestLayer(nnet, head_size_)),
+      head_(nnet, {}, nnet.NumComponents() - head_size_),
+      tail_(nnet, {}, 0, head_size_) {}
 
 void BatchedForward::Add(const std::string& key, ConstMatrixView features) {
-  if (features.NumRows() > most_rows_ - features_.NumRows()) Flush();
-  keys_.push_back(key);
-  lengths_.push_back(features.NumRows());
-  features_.AppendRows(features);
+  if (features.NumRows() > most_rows_ - waiting_.rows.NumRows()) StartBatch();
+  waiting_.keys.push_back(key);
+  waiting_.lengths.push_back(features.NumRows());
+  waiting_.rows.AppendRows(features);
+  const bool enough = waiting_.keys.size() == kMostUtterances ||
+                      (head_size_ == 0 && waiting_.rows.NumRows() >= kTailRows);
   // An empty network takes any width, so its utterances may not fit together.
-  if (keys_.size() == kMostUtterances || nnet_.Empty()) Flush();
+  if (enough || nnet_.Empty()) StartBatch();
+  while (ConsumeGroup(/*wait=*/false)) {
+  }
 }
 
 void BatchedForward::Flush() {
-  if (features_.NumRows() > 0) output_.Assign(pass_.Forward(features_, SequenceLayout(lengths_)));
-  int row = 0;
-  for (size_t index = 0; index < keys_.size(); row += lengths_[index++]) {
-    const MatrixView output = output_.View().Rows(row, lengths_[index]);
-    Require(AllFinite(output), "utterance '{}': the network's output holds NaN or Inf",
-            keys_[index]);
-    consumer_(keys_[index], output);
+  StartBatch();
+  while (unconsumed_ > 0) ConsumeGroup(/*wait=*/true);
+}
+
+void BatchedForward::StartBatch() {
+  if (waiting_.keys.empty()) return;
+  // The last group is left for later, so that the network is not idle while it is written.
+  while (unconsumed_ > 1) ConsumeGroup(/*wait=*/true);
+  background_.Await();
+  std::swap(waiting_, running_);
+  waiting_.keys.clear();
+  waiting_.lengths.clear();
+  waiting_.rows.Resize(0, 0);
+  const std::vector<Group> groups = GroupsOf(running_.lengths);
+  unconsumed_ += std::ssize(groups);
+  if (!overlaps_) {
+    Compute(groups);
+    return;
   }
-  keys_.clear();
-  lengths_.clear();
-  features_.Resize(0, 0);
+  background_.Start([this, groups] {
+    try {
+      Compute(groups);
+    } catch (...) {
+      finished_.Close();
+      throw;
+    }
+  });
+}
+
+std::vector<BatchedForward::Group> BatchedForward::GroupsOf(const std::vector<int>& lengths) {
+  std::vector<Group> groups;
+  for (int index = 0, row = 0; index < std::ssize(lengths); row += lengths[index++]) {
+    if (groups.empty() || groups.back().rows >= kTailRows) groups.push_back({index, index, row, 0});
+    ++groups.back().end;
+    groups.back().rows += lengths[index];
+  }
+  return groups;
+}
+
+void BatchedForward::Compute(const std::vector<Group>& groups) {
+  ConstMatrixView hidden = running_.rows;
+  if (head_size_ > 0 && !hidden.Empty())
+    hidden = head_.Forward(hidden, SequenceLayout(running_.lengths));
+  for (const auto [first, end, first_row, rows] : groups) {
+    const std::vector<int> lengths(running_.lengths.begin() + first,
+                                   running_.lengths.begin() + end);
+    ConstMatrixView output = hidden.Rows(first_row, rows);
+    if (rows > 0) output = tail_.Forward(output, SequenceLayout(lengths));
+    Utterances* done = finished_.StartFilling();
+    if (done == nullptr) return;
+    done->keys.assign(running_.keys.begin() + first, running_.keys.begin() + end);
+    done->lengths = lengths;
+    done->rows.Assign(output);
+    finished_.FinishFilling();
+    if (!overlaps_) ConsumeGroup(/*wait=*/false);
+  }
+}
+
+bool BatchedForward::ConsumeGroup(bool wait) {
+  Utterances* done = finished_.StartEmptying(wait);
+  if (done == nullptr) {
+    if (wait) background_.Await();  // Only a failure ends a wait with nothing.
+    return false;
+  }
+  WithoutPool([&] {
+    for (int index = 0, row = 0; index < std::ssize(done->keys); row += done->lengths[index++]) {
+      const MatrixView output = done->rows.View().Rows(row, done->lengths[index]);
+      Require(AllFinite(output), "utterance '{}': the network's output holds NaN or Inf",
+              done->keys[index]);
+      consumer_(done->keys[index], output);
+    }
+  });
+  finished_.FinishEmptying();
+  --unconsumed_;
+  return true;
 }
 
 }  // namespace linnet

@@ -41,6 +41,13 @@ constexpr auto kWorkloads = std::to_array<Workload>({
     {"lstm-stream", "<Lstm> <OutputDim> 256", 2, 40, 72, 1, 1},
 });
 
+const Workload& Find(const std::string& name) {
+  const auto* workload = std::ranges::find(kWorkloads, name, &Workload::name);
+  if (workload == kWorkloads.end())
+    throw Error("{}", Mismatch(name, "one of " + Join(WorkloadNames(), ", ")));
+  return *workload;
+}
+
 Nnet BuildNetwork(const Workload& workload) {
   std::string text;
   for (int layer = 0; layer < workload.layers; ++layer) text += fmt::format("{}\n", workload.layer);
@@ -123,15 +130,15 @@ std::vector<std::string> WorkloadNames() {
   return names;
 }
 
+bool IsTrainingWorkload(const std::string& name) { return Find(name).name.ends_with("-train"); }
+
 double MeasureWorkload(const std::string& name) {
-  const auto* workload = std::ranges::find(kWorkloads, name, &Workload::name);
-  if (workload == kWorkloads.end())
-    throw Error("{}", Mismatch(name, "one of " + Join(WorkloadNames(), ", ")));
-  Nnet nnet = BuildNetwork(*workload);
-  RandomBatches batches(*workload);
-  const double seconds = name.ends_with("-train")
+  const Workload& workload = Find(name);
+  Nnet nnet = BuildNetwork(workload);
+  RandomBatches batches(workload);
+  const double seconds = IsTrainingWorkload(name)
                              ? TrainingSeconds(nnet, batches)
-                             : ForwardSeconds(nnet, batches.batch, workload->frames == 1);
+                             : ForwardSeconds(nnet, batches.batch, workload.frames == 1);
   return batches.batch.layout.NumRows() / seconds;
 }
 

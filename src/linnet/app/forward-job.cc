@@ -3,6 +3,7 @@
 #include "linnet/app/batched-forward.h"
 #include "linnet/base/log.h"
 #include "linnet/base/progress-bar.h"
+#include "linnet/base/thread-pool.h"
 #include "linnet/io/table-reader.h"
 #include "linnet/io/table-writer.h"
 #include "linnet/matrix/ops.h"
@@ -62,7 +63,9 @@ void ForwardJob::Run(const std::string& model, const std::string& rspecifier,
   const double start = WallSeconds();
   BatchedForward forward(nnet, write);
   while (features.Next()) {
-    WithContext(features.Where(), [&] { CheckFeatures(features.Value(), nnet.InputDim()); });
+    WithoutPool([&] {
+      WithContext(features.Where(), [&] { CheckFeatures(features.Value(), nnet.InputDim()); });
+    });
     forward.Add(features.Key(), features.Value());
     if (!features.MoreHasArrived()) forward.Flush();
   }

@@ -132,6 +132,7 @@ int RunFrameTrainer(FrameTrainer kind, int argc, char** argv) {
                    "scp:feats.scp ark:posteriors.ark nnet.init nnet.iter1"});
   FrameJob job(kind);
   job.Register(program);
+  program.AddPrecision(/*trains=*/true);
   program.AddUseGpu("yes");
   program.AddNumThreads(1);
   return program.Run(argc, argv, 3, 4, [&](const auto& args) { job.Run(args); });

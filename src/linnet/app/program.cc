@@ -46,6 +46,17 @@ void Program::AddUseGpu(std::string_view default_choice) {
   AddChoice("use-gpu", &use_gpu_, {"yes", "no", "optional", "wait"}, "Whether to run on a GPU");
 }
 
+void Program::AddPrecision(bool trains) {
+  std::vector<std::string> names(kPrecisionNames.begin(), kPrecisionNames.end());
+  if (trains) std::erase(names, NameOf(Precision::kInt8));
+  AddChoice("precision", &precision_, names, "Precision of the matrix products");
+}
+
+Precision Program::GetPrecision() const {
+  return static_cast<Precision>(std::ranges::find(kPrecisionNames, precision_) -
+                                kPrecisionNames.begin());
+}
+
 int Program::Run(int argc, char** argv, int fewest, int most,
                  FunctionRef<void(const Arguments&)> job) {
   SetProgramName(manual_.name);
@@ -91,7 +102,8 @@ void Program::ParseAndRun(const Arguments& words, int fewest, int most,
   SetVerbosity(verbose_);
   SetNumThreads(num_threads_);
   if (!may_fall_back_ && use_gpu_ != "no") WithContext("no usable GPU", Device::Gpu);
-  Device::SetDefault(Device::Select(use_gpu_));
+  const Device device = Device::Select(use_gpu_);
+  Device::SetDefault(WithContext("--precision", [&] { return device.At(GetPrecision()); }));
   // Timing makes a GPU wait after each operation, so Kaldi's usual level of 1 leaves it off.
   const bool profile = verbose_ >= 2 && Knows("use-gpu");
   SetProfiling(profile);

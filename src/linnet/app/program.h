@@ -6,6 +6,7 @@
 
 #include "linnet/base/function-ref.h"
 #include "linnet/base/options.h"
+#include "linnet/matrix/precision.h"
 
 namespace linnet {
 
@@ -31,6 +32,9 @@ class Program : public Options {
   /// Adds --num-threads and --use-gpu, which take effect before the job starts.
   void AddNumThreads(int default_count);
   void AddUseGpu(std::string_view default_choice);
+  /// Adds --precision. Gradients do not survive int8, so a program that `trains` refuses it.
+  void AddPrecision(bool trains);
+  Precision GetPrecision() const;
   /// For a program whose figures would mislead if they came from the wrong device.
   void ForbidCpuFallback() { may_fall_back_ = false; }
   void SetDefaultVerbosity(int level) { verbose_ = level; }
@@ -54,6 +58,7 @@ class Program : public Options {
   bool version_ = false;
   int num_threads_ = 1;
   std::string use_gpu_ = "no";
+  std::string precision_ = "fp32";
   bool may_fall_back_ = true;
   int status_ = 0;
 };

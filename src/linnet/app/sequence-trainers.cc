@@ -57,7 +57,7 @@ class LatticeBatches final : public BatchSource {
         if (arc.transition_id != 0) transitions_.Of(arc.transition_id);
       }
     });
-    batch.lattice = lattice;
+    batch.lattice = std::make_shared<Lattice>(*lattice);
     batch.labels = {*alignment};
     return true;
   }
@@ -132,6 +132,7 @@ int RunSequenceTrainer(SequenceTrainer kind, int argc, char** argv) {
                    "ALIGNMENTS-RSPECIFIER MODEL-OUT",
                    "0.nnet final.mdl scp:feats.scp scp:lattices.scp ark:ali.ark 1.nnet"});
   job.Register(program);
+  program.AddPrecision(/*trains=*/true);
   program.AddUseGpu("yes");
   program.AddNumThreads(1);
   return program.Run(argc, argv, 6, 6, [&](const auto& args) { job.Run(args); });

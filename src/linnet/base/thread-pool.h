@@ -17,4 +17,7 @@ int NumThreads();
 /// While the pool is busy, the calling thread does all the work itself.
 void ParallelFor(int count, FunctionRef<void(int)> task);
 
+/// Runs `work` as if there were one thread, leaving the pool to others.
+void WithoutPool(FunctionRef<void()> work);
+
 }  // namespace linnet

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -87,6 +88,13 @@ bool Input::Fill(size_t wanted) {
   if (buffer_.size() < wanted) buffer_.resize(2 * wanted);
   while (end_ < wanted && !ended_) end_ += ReadSome(buffer_.data() + end_, buffer_.size() - end_);
   return end_ >= wanted;
+}
+
+int64_t Input::KnownSize() const {
+  struct stat file{};
+  const bool regular = file_.kind != FileName::Kind::kStandard && !ended_ &&
+                       fstat(descriptor_.Number(), &file) == 0 && S_ISREG(file.st_mode);
+  return std::ssize(Buffered()) + (regular ? std::max<int64_t>(file.st_size - end_offset_, 0) : 0);
 }
 
 bool Input::StartsWith(std::string_view bytes) {

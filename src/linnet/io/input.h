@@ -31,6 +31,10 @@ class Input {
   }
   /// Bytes that Peek has seen. The view lasts until the next call.
   std::string_view Peeked(size_t count) const { return {buffer_.data() + next_, count}; }
+  /// All the bytes that Peek would give without reading.
+  std::string_view Buffered() const { return Peeked(end_ - next_); }
+  /// How many bytes surely follow. Of a pipe, only those that have been read are known.
+  int64_t KnownSize() const;
   /// Passes over bytes that Peek has seen, none of them a newline.
   void Skip(size_t count) { next_ += count; }
   /// Whether a line ends here, in LF or in a lone CR.

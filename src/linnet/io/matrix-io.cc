@@ -4,89 +4,95 @@
 #include <limits>
 
 #include "linnet/io/compressed-matrix.h"
+#include "linnet/matrix/ops.h"
 
 namespace linnet {
 namespace {
 
 template <typename T>
-struct Values {
-  int rows = 0;
-  int cols = 0;
-  std::vector<T> elements;
-};
+CuMatrix<T> MatrixOf(const auto& elements, int rows, int cols) {
+  using Stored = typename std::remove_cvref_t<decltype(elements)>::value_type;
+  return CuMatrix<T>(ConstMatrixView(reinterpret_cast<const std::byte*>(elements.data()), rows,
+                                     cols, cols, TypeOf<Stored>(), Device::Cpu()),
+                     Device::Cpu());
+}
 
 template <typename T>
-void RequireFinite(const Values<T>& values) {
-  for (size_t i = 0; i < values.elements.size(); ++i) {
-    Require(std::isfinite(values.elements[i]), "found {} at element {}, expected a finite number",
-            values.elements[i], i + 1);
+void RequireFinite(const CuMatrix<T>& matrix) {
+  if (AllFinite(matrix)) return;
+  for (int64_t row = 0, element = 1; row < matrix.NumRows(); ++row) {
+    for (const T value : matrix.HostRow(static_cast<int>(row))) {
+      Require(std::isfinite(value), "found {} at element {}, expected a finite number", value,
+              element++);
+    }
   }
 }
 
 template <typename T, typename Stored>
-std::vector<T> Converted(std::vector<Stored> stored) {
-  if constexpr (std::is_same_v<T, Stored>) {
-    return stored;
-  } else {
-    return {stored.begin(), stored.end()};
+CuMatrix<T> ReadElements(Reader& reader, int rows, int cols) {
+  const int64_t count = int64_t{rows} * cols;
+  // Only a size that the file bears out is trusted with memory.
+  if (!std::is_same_v<T, Stored> || count > reader.Source().KnownSize() / SizeOf(TypeOf<T>())) {
+    return MatrixOf<T>(reader.ReadRawArray<Stored>(count), rows, cols);
   }
+  CuMatrix<T> matrix(Device::Cpu());
+  reader.ReadBytes(matrix.Resize(rows, cols).Data(), count * sizeof(T));
+  return matrix;
 }
 
 template <typename T>
-Values<T> ReadBinary(Reader& reader, bool matrix) {
-  Values<T> values;
+CuMatrix<T> ReadBinary(Reader& reader, bool matrix) {
+  CuMatrix<T> values(Device::Cpu());
   Input& input = reader.Source();
   const bool single = input.TrySkip(matrix ? "FM " : "FV ");
   if (single || input.TrySkip(matrix ? "DM " : "DV ")) {
-    values.rows = matrix ? reader.ReadSize() : 1;
-    values.cols = reader.ReadSize();
-    const int64_t count = int64_t{values.rows} * values.cols;
-    values.elements = single ? Converted<T>(reader.ReadRawArray<float>(count))
-                             : Converted<T>(reader.ReadRawArray<double>(count));
+    const int rows = matrix ? reader.ReadSize() : 1;
+    const int cols = reader.ReadSize();
+    values = single ? ReadElements<T, float>(reader, rows, cols)
+                    : ReadElements<T, double>(reader, rows, cols);
   } else if (matrix && input.StartsWith("CM")) {
-    CompressedMatrix decoded = ReadCompressedMatrix(reader);
-    values = {decoded.rows, decoded.cols, Converted<T>(std::move(decoded.elements))};
+    const CompressedMatrix decoded = ReadCompressedMatrix(reader);
+    values = MatrixOf<T>(decoded.elements, decoded.rows, decoded.cols);
   } else {
     reader.Unexpected(matrix ? "a matrix (FM, DM or CM)" : "a vector (FV or DV)");
   }
-  if (values.elements.empty()) values = {};
+  if (values.View().Empty()) values.Resize(0, 0);
   if (reader.RefusesNonFinite()) RequireFinite(values);
   return values;
 }
 
 template <typename T>
-Values<T> ReadText(Reader& reader, bool matrix) {
+CuMatrix<T> ReadText(Reader& reader, bool matrix) {
   if (!reader.TryToken("[")) {
     const bool audio = reader.Source().StartsWith("RIFF") || reader.Source().StartsWith("fLaC");
     Require(!audio, "found audio, expected a matrix; wav-to-feats turns audio into features");
     reader.Unexpected(matrix ? "'[' and a matrix" : "'[' and a vector");
   }
-  Values<T> values;
-  size_t row_start = 0;
+  std::vector<T> elements;
+  int rows = 0;
+  int cols = 0;
   for (;;) {
+    reader.ReadPlainNumbers(elements);
     const bool line_ends = reader.AtLineEnd();
     const int next = reader.Source().Peek();
     if (next == Input::kEnd || next == '<' || next == '[') reader.Unexpected("a number or ']'");
     if (!line_ends && next != ';' && next != ']') {
-      values.elements.push_back(
-          static_cast<T>(sizeof(T) == 4 ? reader.ReadFloat() : reader.ReadDouble()));
+      elements.push_back(static_cast<T>(sizeof(T) == 4 ? reader.ReadFloat() : reader.ReadDouble()));
       continue;
     }
-    const size_t count = values.elements.size() - row_start;
+    const int64_t count = std::ssize(elements) - int64_t{rows} * cols;
     if (count > 0 && (matrix || next == ']')) {
       Require(count <= std::numeric_limits<int>::max(), "a row of {} values is too long", count);
-      if (++values.rows == 1) values.cols = static_cast<int>(count);
-      Require(static_cast<int>(count) == values.cols,
-              "found {} values in row {}, expected {} as in the first", count, values.rows,
-              values.cols);
-      row_start = values.elements.size();
+      if (++rows == 1) cols = static_cast<int>(count);
+      Require(count == cols, "found {} values in row {}, expected {} as in the first", count, rows,
+              cols);
     }
-    if (reader.Source().Get() == ']') return values;
+    if (reader.Source().Get() == ']') return MatrixOf<T>(elements, rows, cols);
   }
 }
 
 template <typename T>
-Values<T> ReadValues(Reader& reader, bool matrix) {
+CuMatrix<T> ReadValues(Reader& reader, bool matrix) {
   return reader.IsBinary() ? ReadBinary<T>(reader, matrix) : ReadText<T>(reader, matrix);
 }
 
@@ -130,15 +136,12 @@ void WriteValues(Writer& writer, ConstMatrixView view, bool matrix) {
 
 template <typename T>
 CuMatrix<T> ReadMatrix(Reader& reader) {
-  const Values<T> values = ReadValues<T>(reader, /*matrix=*/true);
-  const ConstMatrixView view(reinterpret_cast<const std::byte*>(values.elements.data()),
-                             values.rows, values.cols, values.cols, TypeOf<T>(), Device::Cpu());
-  return CuMatrix<T>(view, Device::Cpu());
+  return ReadValues<T>(reader, /*matrix=*/true);
 }
 
 template <typename T>
 std::vector<T> ReadVector(Reader& reader) {
-  return ReadValues<T>(reader, /*matrix=*/false).elements;
+  return ToVector<T>(ReadValues<T>(reader, /*matrix=*/false));
 }
 
 template <typename T>

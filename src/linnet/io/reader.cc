@@ -1,5 +1,6 @@
 #include "linnet/io/reader.h"
 
+#include <charconv>
 #include <cmath>
 
 #include "linnet/base/text.h"
@@ -106,6 +107,24 @@ Number Reader::ReadTextNumber(std::string_view expected) {
   input_.Skip(token.size());
   return *value;
 }
+
+template <typename Number>
+void Reader::ReadPlainNumbers(std::vector<Number>& values) {
+  const std::string_view text = input_.Buffered();
+  const char* const end = text.data() + text.size();
+  const char* next = text.data();
+  while (next != end && *next == ' ') {
+    Number value = 0;
+    const auto [after, error] = std::from_chars(next + 1, end, value);
+    if (error != std::errc() || after == end || *after != ' ' || !std::isfinite(value)) break;
+    values.push_back(value);
+    next = after;
+  }
+  input_.Skip(next - text.data());
+}
+
+template void Reader::ReadPlainNumbers(std::vector<float>&);
+template void Reader::ReadPlainNumbers(std::vector<double>&);
 
 int Reader::ReadInt() {
   if (!binary_) return ReadTextNumber<int>("an integer");

@@ -60,6 +60,12 @@ class Reader {
   /// `[ 1 2 3 ]`, as models store it.
   std::vector<int> ReadIntList();
 
+  /// Appends the plainly written numbers that follow on this line, and leaves all else, errors
+  /// included, to the functions above. It is how large text matrices are read quickly.
+  template <typename Number>
+  void ReadPlainNumbers(std::vector<Number>& values);
+
+  void ReadBytes(void* to, size_t count);
   template <typename T>
   T ReadRaw() {
     T value;
@@ -83,7 +89,7 @@ class Reader {
 
  private:
   void SkipToken(size_t size);
-  void ReadBytes(void* to, size_t count);
+
   template <typename Number>
   Number ReadTextNumber(std::string_view expected);
 

@@ -8,7 +8,11 @@
 
 namespace linnet {
 
-/// out = alpha * op(a) * op(b) + beta * out.
+namespace kernels {
+struct MomentumUpdate;
+}  // namespace kernels
+
+/// out = alpha * op(a) * op(b) + beta * out. With beta 0, there may be a bias for each row.
 struct GeneralProduct {
   double alpha;
   ConstMatrixView a;
@@ -17,6 +21,7 @@ struct GeneralProduct {
   Transpose transpose_b;
   double beta;
   MatrixView out;
+  ConstMatrixView bias;
 };
 
 /// out = in * weights, plus `bias` in each row if there is one, or plus `out` under Write::kAdd.
@@ -38,6 +43,8 @@ class Backend {
 
   virtual std::string Name() const = 0;
   virtual bool IsGpu() const = 0;
+  /// The same device with other products, or null if it lacks them.
+  virtual Backend* AtPrecision(Precision precision) = 0;
 
   virtual std::byte* Allocate(int64_t bytes) = 0;
   virtual void Free(std::byte* memory, int64_t bytes) noexcept = 0;
@@ -49,6 +56,11 @@ class Backend {
 
   virtual void Run(const KernelCall& call) = 0;
   virtual void Multiply(const GeneralProduct& product) = 0;
+  /// Updates with the product as the gradient, without storing it, if the device can.
+  virtual bool TryMultiplyAndUpdate(const GeneralProduct& /*product*/,
+                                    const kernels::MomentumUpdate& /*update*/) {
+    return false;
+  }
   /// Lays op(weights) out for products, in `storage` if they need a copy, and returns a view of it.
   virtual ConstMatrixView Pack(ConstMatrixView weights, Transpose transpose,
                                MatrixBuffer& storage) = 0;

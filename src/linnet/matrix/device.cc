@@ -117,6 +117,23 @@ Device Device::Select(std::string_view use_gpu) {
   }
 }
 
+std::vector<Precision> Device::Precisions() const {
+  std::vector<Precision> precisions;
+  for (size_t index = 0; index < kPrecisionNames.size(); ++index) {
+    const auto precision = static_cast<Precision>(index);
+    if (backend_->AtPrecision(precision) != nullptr) precisions.push_back(precision);
+  }
+  return precisions;
+}
+
+Device Device::At(Precision precision) const {
+  if (Backend* backend = backend_->AtPrecision(precision)) return Device(backend);
+  std::vector<std::string> names;
+  for (const Precision other : Precisions()) names.emplace_back(NameOf(other));
+  throw Error("{}", Mismatch(NameOf(precision),
+                             fmt::format("one that {} has: {}", Name(), Join(names, ", "))));
+}
+
 std::string Device::Name() const { return backend_ != nullptr ? backend_->Name() : "no device"; }
 bool Device::IsGpu() const { return backend_ != nullptr && backend_->IsGpu(); }
 

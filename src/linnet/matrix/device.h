@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "linnet/matrix/precision.h"
+
 namespace linnet {
 
 class Backend;
@@ -27,6 +29,11 @@ class Device {
   static void SetDefault(Device device);
   /// The device that `--use-gpu` asks for: no, optional, yes or wait.
   static Device Select(std::string_view use_gpu);
+
+  /// The precisions that this device has.
+  std::vector<Precision> Precisions() const;
+  /// A device of its own, on the same hardware. Throws if there is no such precision.
+  Device At(Precision precision) const;
 
   std::string Name() const;
   bool IsGpu() const;

@@ -3,6 +3,17 @@
 #include "linnet/matrix/launch.h"
 
 namespace linnet {
+namespace {
+
+void GatherRows(ConstMatrixView sources, int input_rows, ConstMatrixView in, MatrixView out,
+                Write write) {
+  const Operation op("GatherRows", out);
+  op.Run(kernels::GatherRows{op.In(in, input_rows, out.NumCols()),
+                             op.Indices(sources, out.NumRows()), op.Out(out),
+                             write == Write::kAdd});
+}
+
+}  // namespace
 
 void RowMap::Assign(const std::vector<int>& sources, int input_rows, Device device) {
   for (const int row : sources) {
@@ -13,10 +24,11 @@ void RowMap::Assign(const std::vector<int>& sources, int input_rows, Device devi
 }
 
 void RowMap::Gather(ConstMatrixView in, MatrixView out, Write write) const {
-  const Operation op("GatherRows", out);
-  op.Run(kernels::GatherRows{op.In(in, input_rows_, out.NumCols()),
-                             op.Indices(sources_.View(), out.NumRows()), op.Out(out),
-                             write == Write::kAdd});
+  GatherRows(sources_, input_rows_, in, out, write);
+}
+
+void RowMap::GatherFrom(int first, ConstMatrixView in, MatrixView out) const {
+  GatherRows(sources_.View().Cols(first, out.NumRows()), input_rows_, in, out, Write::kSet);
 }
 
 void ColumnGroups::Lists::Assign(const std::vector<std::vector<int>>& lists, Device device) {

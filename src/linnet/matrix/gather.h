@@ -15,6 +15,8 @@ class RowMap {
   int NumRows() const { return sources_.NumCols(); }
 
   void Gather(ConstMatrixView in, MatrixView out, Write write = Write::kSet) const;
+  /// Only the output rows from `first` on that `out` has room for.
+  void GatherFrom(int first, ConstMatrixView in, MatrixView out) const;
 
  private:
   MatrixBuffer sources_;

@@ -8,6 +8,10 @@ namespace {
 // The buffer has rows, so that sums over it spread over threads. Each gradient starts a row.
 constexpr int kBufferCols = 1024;
 
+int BufferRows(const Parameter& parameter) {
+  return static_cast<int>((parameter.Value().Size() + kBufferCols - 1) / kBufferCols);
+}
+
 }  // namespace
 
 const PackedMatrix& Parameter::Packed(Transpose transpose) const {
@@ -20,34 +24,64 @@ const PackedMatrix& Parameter::Packed(Transpose transpose) const {
   return cache.matrix;
 }
 
+void Parameter::Forward(ConstMatrixView in, ConstMatrixView bias, bool training,
+                        MatrixView out) const {
+  if (training) {
+    MultiplyUnpacked(in, value_, Transpose::kYes, bias, out);
+  } else {
+    Transposed().MultiplyAddBias(in, bias, out);
+  }
+}
+
+void Parameter::Backward(ConstMatrixView out_diff, MatrixView in_diff) const {
+  MultiplyUnpacked(out_diff, value_, Transpose::kNo, {}, in_diff);
+}
+
 Gradients::Gradients(const std::vector<const Parameter*>& parameters) {
   if (parameters.empty()) return;
   int rows = 0;
-  for (const Parameter* parameter : parameters) {
-    offsets_[parameter] = int64_t{rows} * kBufferCols;
-    rows += static_cast<int>((parameter->Value().Size() + kBufferCols - 1) / kBufferCols);
+  for (const Parameter* parameter : parameters) rows += BufferRows(*parameter);
+  const MatrixView all = buffer_.Resize(rows, kBufferCols, parameters.front()->Value());
+  for (int row = 0; const Parameter* parameter : parameters) {
+    const ConstMatrixView value = parameter->Value();
+    const MatrixView own = all.Rows(row, BufferRows(*parameter));
+    entries_[parameter] = {own,
+                           {own.Data(), value.NumRows(), value.NumCols(), value.NumCols(),
+                            all.Type(), all.GetDevice()}};
+    row += own.NumRows();
   }
-  SetZero(buffer_.Resize(rows, kBufferCols, parameters.front()->Value()));
+}
+
+MatrixView Gradients::Entry::Cleared() {
+  if (!std::exchange(cleared, true)) SetZero(rows);
+  return gradient;
 }
 
 std::optional<MatrixView> Gradients::Of(const Parameter& parameter) {
-  const auto offset = offsets_.find(&parameter);
-  if (offset == offsets_.end()) return std::nullopt;
-  const ConstMatrixView value = parameter.Value();
-  const MatrixView all = buffer_;
-  return MatrixView{all.Data() + offset->second * SizeOf(all.Type()),
-                    value.NumRows(),
-                    value.NumCols(),
-                    value.NumCols(),
-                    all.Type(),
-                    all.GetDevice()};
+  const auto entry = entries_.find(&parameter);
+  if (entry == entries_.end()) return std::nullopt;
+  return entry->second.Cleared();
+}
+
+MatrixView Gradients::All() {
+  for (auto& [parameter, entry] : entries_) entry.Cleared();
+  return buffer_;
+}
+
+void Gradients::AddProduct(const Parameter& weights, ConstMatrixView in, ConstMatrixView out_diff) {
+  if (!Holds(weights)) return;
+  Entry& entry = entries_.at(&weights);
+  if (Parameter* planned = std::exchange(entry.plan.parameter, nullptr)) {
+    MomentumUpdateByProduct(entry.plan.step, in, out_diff, entry.gradient, entry.plan.velocity,
+                            planned->Edit());
+  } else {
+    MatrixProduct(1, out_diff, Transpose::kYes, in, Transpose::kNo, 1, entry.Cleared());
+  }
 }
 
 void AddAffineGradients(ConstMatrixView in, ConstMatrixView out_diff, const Parameter& weights,
                         const Parameter& bias, Gradients& gradients) {
-  if (const auto gradient = gradients.Of(weights)) {
-    MatrixProduct(1, out_diff, Transpose::kYes, in, Transpose::kNo, 1, *gradient);
-  }
+  gradients.AddProduct(weights, in, out_diff);
   if (const auto gradient = gradients.Of(bias)) AddColumnSums(out_diff, *gradient);
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "linnet/matrix/products.h"
+#include "linnet/matrix/updates.h"
 
 namespace linnet {
 
@@ -40,6 +41,11 @@ class Parameter {
   /// For out_diff * value.
   const PackedMatrix& Plain() const { return Packed(Transpose::kNo); }
 
+  /// out = in * value^T + bias. Weights that are `training` change at each step, so are not packed.
+  void Forward(ConstMatrixView in, ConstMatrixView bias, bool training, MatrixView out) const;
+  /// in_diff = out_diff * value.
+  void Backward(ConstMatrixView out_diff, MatrixView in_diff) const;
+
  private:
   struct Cache {
     PackedMatrix matrix;
@@ -54,24 +60,51 @@ class Parameter {
   mutable std::array<Cache, 2> caches_;
 };
 
+/// A step that is known before its gradient is.
+struct PlannedUpdate {
+  MomentumStep step;
+  MatrixView velocity;
+  Parameter* parameter = nullptr;  // Null if there is no plan, or no longer.
+};
+
 /// The gradients of some parameters, in one buffer. Backward passes add to them.
 class Gradients {
  public:
   Gradients() = default;
   /// All zeros, with the parameters' type and device.
   explicit Gradients(const std::vector<const Parameter*>& parameters);
+  Gradients(Gradients&&) = default;
+  Gradients& operator=(Gradients&&) = default;
 
+  bool Holds(const Parameter& parameter) const { return entries_.contains(&parameter); }
   /// Nothing if the parameter is not among them.
   std::optional<MatrixView> Of(const Parameter& parameter);
   /// All of them, and some zeros between.
-  MatrixView All() { return buffer_; }
+  MatrixView All();
+  /// The parameter must be among them.
+  PlannedUpdate& PlanFor(const Parameter& parameter) { return entries_.at(&parameter).plan; }
+
+  /// Adds out_diff^T * in, if the weights are among them. If they have a PlannedUpdate, it is
+  /// carried out instead. So this must be their whole gradient, and their last use in the pass.
+  void AddProduct(const Parameter& weights, ConstMatrixView in, ConstMatrixView out_diff);
 
  private:
+  struct Entry {
+    MatrixView rows;  // Of the buffer.
+    MatrixView gradient;
+    // Memory is cleared on first use, so what only planned updates reach is never touched.
+    bool cleared = false;
+    PlannedUpdate plan;
+
+    MatrixView Cleared();
+  };
+
   MatrixBuffer buffer_;
-  std::unordered_map<const Parameter*, int64_t> offsets_;
+  std::unordered_map<const Parameter*, Entry> entries_;
 };
 
-/// Adds the gradients of out = in * weights^T + bias, for those that `gradients` holds.
+/// Adds the gradients of out = in * weights^T + bias, for those that `gradients` holds,
+/// under the terms of Gradients::AddProduct.
 void AddAffineGradients(ConstMatrixView in, ConstMatrixView out_diff, const Parameter& weights,
                         const Parameter& bias, Gradients& gradients);
 

@@ -24,6 +24,17 @@ void MatrixProduct(double alpha, ConstMatrixView a, Transpose transpose_a, Const
   }
 }
 
+void MultiplyUnpacked(ConstMatrixView in, ConstMatrixView weights, Transpose transpose,
+                      ConstMatrixView bias, MatrixView out) {
+  const Operation op("MatrixProduct", weights);
+  const bool transposed = transpose == Transpose::kYes;
+  const int cols = transposed ? weights.NumRows() : weights.NumCols();
+  op.In(in, in.NumRows(), transposed ? weights.NumCols() : weights.NumRows());
+  op.Out(out, in.NumRows(), cols);
+  if (!bias.Empty()) op.In(bias, 1, cols);
+  op.Multiply(GeneralProduct{1, in, Transpose::kNo, weights, transpose, 0, out, bias});
+}
+
 void PackedMatrix::Pack(ConstMatrixView weights, Transpose transpose) {
   Require(!weights.Empty() && weights.Type() != DataType::kInt32,
           "Pack: found a {} x {} {} matrix, expected float or double weights", weights.NumRows(),

@@ -8,6 +8,11 @@ namespace linnet {
 void MatrixProduct(double alpha, ConstMatrixView a, Transpose transpose_a, ConstMatrixView b,
                    Transpose transpose_b, double beta, MatrixView out);
 
+/// out = in * op(weights) + bias in each row, for weights that change too often to be packed. An
+/// empty bias is zero.
+void MultiplyUnpacked(ConstMatrixView in, ConstMatrixView weights, Transpose transpose,
+                      ConstMatrixView bias, MatrixView out);
+
 /// A matrix laid out for repeated use as the right side of a product. On the CPU each row of the
 /// result is summed in one order, so it does not depend on the other rows or on the threads.
 class PackedMatrix {

@@ -14,34 +14,41 @@ kernels::In Peepholes(const Operation& op, const Cell& cell, const LoopWeights& 
 
 }  // namespace
 
-void TimeLoopForward(const Cell& cell, const TimeOrder& order, const LoopWeights& weights,
-                     const LoopValues<MatrixView>& values, MatrixBuffer& scratch) {
+void TimeLoopForward(const Cell& cell, const TimeOrder& order, LoopSteps steps,
+                     const LoopWeights& weights, const LoopValues<MatrixView>& values,
+                     MatrixBuffer& scratch) {
   const int gate_cols = values.gates.NumCols();
   const int cells = gate_cols / cell.NumGates();
   const MatrixView products = scratch.Resize(order.NumSlots(), gate_cols, values.gates);
-  for (int step = 0; step < order.NumSteps(); ++step) {
+  for (int step = steps.first; step < steps.end; ++step) {
     const int width = order.Width(step);
+    const auto current = [&](MatrixView rows) {
+      return steps.keep ? order.Step(rows, step) : rows.Rows(0, width);
+    };
+    const MatrixView gates =
+        values.gates.Rows(order.RowsBefore(step) - order.RowsBefore(steps.first), width);
+    const MatrixView state = current(steps.keep ? order.Steps(values.states) : values.states);
     const MatrixView previous = order.Before(values.outputs, step);
     const MatrixView output = order.Step(order.Steps(values.outputs), step);
     if (cell.HasTwoProducts()) {
-      TwoProductGruForward(cell, weights, previous, order.Step(values.gates, step),
-                           order.Step(order.Steps(values.states), step), output);
+      TwoProductGruForward(cell, weights, previous, gates, state, output);
       continue;
     }
     const MatrixView cell_output =
-        weights.projection != nullptr ? order.Step(values.unprojected, step) : output;
+        weights.projection != nullptr ? current(values.unprojected) : output;
     const MatrixView recurrent = products.Rows(0, width);
     weights.recurrent->MultiplyAddBias(previous, weights.recurrent_bias, recurrent);
 
     const Operation op("CellForward", cell_output);
     kernels::CellForward args{.cell = cell,
-                              .gates = op.Out(order.Step(values.gates, step), width, gate_cols),
+                              .gates = op.Out(gates, width, gate_cols),
                               .recurrent = op.In(recurrent, width, gate_cols),
                               .peepholes = Peepholes(op, cell, weights, cells),
                               .output = op.Out(cell_output, width, cells)};
     if (cell.HasRecurrentDiff()) args.previous_output = op.In(previous);
-    if (cell.CarriesState()) args.previous_state = op.In(order.Before(values.states, step));
-    if (cell.WritesState()) args.state = op.Out(order.Step(order.Steps(values.states), step));
+    if (cell.CarriesState())
+      args.previous_state = op.In(steps.keep ? order.Before(values.states, step) : state);
+    if (cell.WritesState()) args.state = op.Out(state);
     op.Run(args);
 
     if (weights.projection != nullptr) weights.projection->Multiply(cell_output, output);

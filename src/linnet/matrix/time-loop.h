@@ -33,8 +33,18 @@ struct LoopDiffs {
   MatrixView recurrent;  // The same view, unless the cell HasRecurrentDiff().
 };
 
-void TimeLoopForward(const Cell& cell, const TimeOrder& order, const LoopWeights& weights,
-                     const LoopValues<MatrixView>& values, MatrixBuffer& scratch);
+/// A run of steps, and whether a backward pass will need their values. If not, `states` and
+/// `unprojected` have only a row for each slot, which each step overwrites.
+struct LoopSteps {
+  int first;
+  int end;
+  bool keep;
+};
+
+/// `values.gates` holds the rows of these steps only.
+void TimeLoopForward(const Cell& cell, const TimeOrder& order, LoopSteps steps,
+                     const LoopWeights& weights, const LoopValues<MatrixView>& values,
+                     MatrixBuffer& scratch);
 
 /// As in Kaldi, `cell.output_diff_clip` spares the batch's last step.
 void TimeLoopBackward(Cell cell, const TimeOrder& order, const LoopWeights& weights,

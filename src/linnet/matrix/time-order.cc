@@ -55,6 +55,7 @@ TimeOrder::TimeOrder(const SequenceLayout& layout, Direction direction, Device d
   initial_from_streams.Assign(Inverse(first_slots, slots), streams, device);
   streams_from_history.Assign(last_rows, slots + rows, device);
   history_from_streams.Assign(Inverse(last_rows, slots + rows), streams, device);
+  streams_from_final.Assign(last_slots, slots, device);
   final_from_streams.Assign(Inverse(last_slots, slots), streams, device);
 }
 

@@ -23,9 +23,12 @@ class TimeOrder {
   /// The sequences that run at this step.
   int Width(int step) const { return starts_[step + 2] - starts_[step + 1]; }
 
+  /// The rows that come before this step, which may be NumSteps().
+  int RowsBefore(int step) const { return starts_[step + 1] - NumSlots(); }
+
   template <typename View>
   View Step(View rows, int step) const {
-    return rows.Rows(starts_[step + 1] - NumSlots(), Width(step));
+    return rows.Rows(RowsBefore(step), Width(step));
   }
   template <typename View>
   View Initial(View history) const {
@@ -50,6 +53,7 @@ class TimeOrder {
   RowMap streams_from_initial;
   RowMap streams_from_history;  // Each stream's final value.
   RowMap history_from_streams;
+  RowMap streams_from_final;
   RowMap final_from_streams;  // To the slot that ends each stream.
 
  private:

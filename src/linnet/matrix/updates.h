@@ -38,6 +38,11 @@ struct MomentumStep {
 void MomentumUpdate(const MomentumStep& step, MatrixView gradient, MatrixView velocity,
                     MatrixView value);
 
+/// The same with out_diff^T * in as the gradient, which may then never reach memory. `gradient`
+/// is work space, and is left as it was or zero.
+void MomentumUpdateByProduct(const MomentumStep& step, ConstMatrixView in, ConstMatrixView out_diff,
+                             MatrixView gradient, MatrixView velocity, MatrixView value);
+
 /// Shrinks the rows that are longer than `limit` to that length.
 void LimitRowNorms(double limit, MatrixView value);
 

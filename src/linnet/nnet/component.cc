@@ -79,6 +79,17 @@ std::unique_ptr<Component> Component::Init(std::string_view line, uint64_t seed)
 
 std::string_view Component::Marker() const { return kind_->marker; }
 
+bool Component::IsRecurrent() const {
+  Contents contents;
+  Inspect(contents);
+  for (const auto& [name, nnet] : contents.networks) {
+    for (int index = 0; index < nnet->NumComponents(); ++index) {
+      if (nnet->GetComponent(index).IsRecurrent()) return true;
+    }
+  }
+  return false;
+}
+
 void Component::Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& pass) const {
   Require(in.NumCols() == input_dim_, "found {} input columns, expected {}", in.NumCols(),
           input_dim_);

@@ -96,6 +96,8 @@ class Component {
   const ComponentKind& GetKind() const { return *kind_; }
   /// Whether a frame's output depends on other frames. Nested networks answer for themselves.
   virtual bool LooksAcrossFrames() const { return false; }
+  /// Whether it, or a network in it, takes frames one by one, and so gains from many streams.
+  virtual bool IsRecurrent() const;
 
   /// Checks the shapes and runs the forward pass, sizing `out`.
   void Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& pass) const;

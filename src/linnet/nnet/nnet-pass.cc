@@ -2,10 +2,11 @@
 
 namespace linnet {
 
-NnetPass::NnetPass(const Nnet& nnet, PassOptions options, int omitted)
+NnetPass::NnetPass(const Nnet& nnet, PassOptions options, int omitted, int skipped)
     : nnet_(&nnet),
       options_(options),
-      passes_(nnet.NumComponents() - omitted, ComponentPass(options)),
+      skipped_(skipped),
+      passes_(nnet.NumComponents() - omitted - skipped, ComponentPass(options)),
       outputs_(options.keep_for_backward ? passes_.size() : 2) {}
 
 ConstMatrixView NnetPass::Forward(ConstMatrixView in, const SequenceLayout& layout) {
@@ -19,11 +20,11 @@ ConstMatrixView NnetPass::Forward(ConstMatrixView in, const SequenceLayout& layo
     pass.seed = RandomBits(seed_, index + 1);
     pass.shared = &shared_;
     MatrixBuffer& out = outputs_[index % outputs_.size()];
-    const Component& component = nnet_->GetComponent(index);
+    const Component& component = nnet_->GetComponent(skipped_ + index);
     try {
       component.Propagate(in, out, pass);
     } catch (Error& error) {
-      error.AddContext(ComponentLabel(index, component.Marker()));
+      error.AddContext(ComponentLabel(skipped_ + index, component.Marker()));
       throw;
     }
     in = out;
@@ -39,8 +40,8 @@ void NnetPass::Backward(ConstMatrixView out_diff, Gradients& gradients, MatrixVi
   for (int index = static_cast<int>(passes_.size()) - 1; index >= lowest; --index) {
     const ConstMatrixView in = index > 0 ? outputs_[index - 1].View() : input_;
     const MatrixView diff = index > lowest ? diffs_[index % 2].ResizeLike(in) : in_diff;
-    nnet_->GetComponent(index).Backpropagate({in, outputs_[index], out_diff, diff, gradients},
-                                             passes_[index]);
+    nnet_->GetComponent(skipped_ + index)
+        .Backpropagate({in, outputs_[index], out_diff, diff, gradients}, passes_[index]);
     out_diff = diff;
   }
 }
@@ -49,9 +50,9 @@ int NnetPass::FirstTrained(Gradients& gradients) {
   int index = 0;
   for (; index < std::ssize(passes_); ++index) {
     if (index == std::ssize(parameters_))
-      parameters_.push_back(nnet_->GetComponent(index).Parameters());
+      parameters_.push_back(nnet_->GetComponent(skipped_ + index).Parameters());
     for (const Parameter* parameter : parameters_[index]) {
-      if (gradients.Of(*parameter)) return index;
+      if (gradients.Holds(*parameter)) return index;
     }
   }
   return index;

@@ -11,8 +11,9 @@ namespace linnet {
 /// keep its components. It holds its memory from one batch to the next.
 class NnetPass {
  public:
-  /// Leaves out the last `omitted` components, as a loss on logits leaves out the softmax.
-  explicit NnetPass(const Nnet& nnet, PassOptions options = {}, int omitted = 0);
+  /// Leaves out the last `omitted` components, as a loss on logits leaves out the softmax, and
+  /// the first `skipped`.
+  explicit NnetPass(const Nnet& nnet, PassOptions options = {}, int omitted = 0, int skipped = 0);
 
   /// Chooses the next batch's dropout masks. Each batch moves on to new ones by itself.
   void SetSeed(uint64_t seed) { seed_ = seed; }
@@ -28,6 +29,7 @@ class NnetPass {
 
   const Nnet* nnet_;
   PassOptions options_;
+  int skipped_;
   uint64_t seed_ = 0;
   std::vector<ComponentPass> passes_;
   std::list<std::any> shared_;

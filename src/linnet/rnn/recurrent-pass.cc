@@ -37,27 +37,36 @@ View Static(const RecurrentWeights& weights, View input) {
   return input.Cols(weights.input.Value().NumCols(), weights.static_input.Value().NumCols());
 }
 
+/// Without a backward pass, the input products are done a run of steps at a time: enough rows to
+/// pay for reading the weights, and few enough to stay in the cache.
+LoopSteps StepsFrom(int first, const TimeOrder& order, bool keep) {
+  constexpr int kRows = 256;
+  if (keep) return {first, order.NumSteps(), keep};
+  int end = first + 1;
+  while (end < order.NumSteps() && order.RowsBefore(end + 1) - order.RowsBefore(first) <= kRows)
+    ++end;
+  return {first, end, keep};
+}
+
 }  // namespace
 
 void RecurrentPass::Forward(const Cell& cell, const RecurrentWeights& weights,
-                            const TimeOrder& order, ConstMatrixView in, RecurrentState* state,
-                            MatrixView out) {
+                            const TimeOrder& order, Use use, ConstMatrixView in,
+                            RecurrentState* state, MatrixView out) {
+  const bool keep = use.keep_for_backward;
+  const int slots = order.NumSlots();
   const int rows = order.NumRows();
-  const int history = order.NumSlots() + rows;
   const int gate_cols = weights.input.Value().NumRows();
   const int cells = gate_cols / cell.NumGates();
-  const LoopValues<MatrixView> values{
-      .gates = gates_.Resize(rows, gate_cols, in),
-      .outputs = outputs_.Resize(history, out.NumCols(), in),
-      .states = states_.Resize(history, cell.WritesState() ? cells : 0, in),
-      .unprojected = unprojected_.Resize(rows, weights.projection.Empty() ? 0 : cells, in)};
+  LoopValues<MatrixView> values{
+      .outputs = outputs_.Resize(slots + rows, out.NumCols(), in),
+      .states = states_.Resize(keep ? slots + rows : slots, cell.WritesState() ? cells : 0, in),
+      .unprojected =
+          unprojected_.Resize(keep ? rows : slots, weights.projection.Empty() ? 0 : cells, in)};
 
-  const MatrixView input = input_.ResizeLike(in);
-  order.from_batch.Gather(in, input);
-  weights.input.Transposed().MultiplyAddBias(Dynamic(weights, input), weights.input_bias.Value(),
-                                             values.gates);
-  if (!weights.static_input.Empty()) {
-    weights.static_input.Transposed().Multiply(Static(weights, input), values.gates, Write::kAdd);
+  if (rows == 0) {
+    input_.Resize(0, in.NumCols(), in);
+    gates_.Resize(0, gate_cols, in);
   }
 
   const bool carried = state != nullptr;
@@ -66,10 +75,28 @@ void RecurrentPass::Forward(const Cell& cell, const RecurrentWeights& weights,
   if (cell.CarriesState())
     Load(order.initial_from_streams, carried ? &state->cell : nullptr,
          order.Initial(values.states));
-  TimeLoopForward(cell, order, ForLoop(weights, &Parameter::Transposed), values, scratch_);
+
+  const LoopWeights loop_weights = ForLoop(weights, &Parameter::Transposed);
+  for (LoopSteps steps{}; steps.end < order.NumSteps();) {
+    steps = StepsFrom(steps.end, order, keep);
+    const int first = order.RowsBefore(steps.first);
+    const int count = order.RowsBefore(steps.end) - first;
+    const MatrixView input = input_.Resize(count, in.NumCols(), in);
+    order.from_batch.GatherFrom(first, in, input);
+    values.gates = gates_.Resize(count, gate_cols, in);
+    weights.input.Forward(Dynamic(weights, input), weights.input_bias.Value(), use.training,
+                          values.gates);
+    if (!weights.static_input.Empty()) {
+      weights.static_input.Transposed().Multiply(Static(weights, input), values.gates, Write::kAdd);
+    }
+    TimeLoopForward(cell, order, steps, loop_weights, values, scratch_);
+  }
+
   if (carried) {
     Store(order.streams_from_history, values.outputs, state->output);
-    if (cell.CarriesState()) Store(order.streams_from_history, values.states, state->cell);
+    if (cell.CarriesState())
+      Store(keep ? order.streams_from_history : order.streams_from_final, values.states,
+            state->cell);
   }
   order.to_batch.Gather(order.Steps(values.outputs), out);
 }
@@ -98,12 +125,13 @@ void RecurrentPass::Backward(const Cell& cell, const RecurrentWeights& weights,
     if (cell.CarriesState()) Store(order.streams_from_initial, diffs.states, state_diff->cell);
   }
 
+  if (with_input_diff) {
+    const MatrixView input_diff = input_diff_.ResizeLike(input_);
+    weights.input.Backward(gates_diff, Dynamic(weights, input_diff));
+    if (!weights.static_input.Empty())
+      weights.static_input.Backward(gates_diff, Static(weights, input_diff));
+  }
   AddGradients(weights, order, diffs.recurrent, gradients);
-  if (!with_input_diff) return;
-  const MatrixView input_diff = input_diff_.ResizeLike(input_);
-  weights.input.Plain().Multiply(gates_diff, Dynamic(weights, input_diff));
-  if (!weights.static_input.Empty())
-    weights.static_input.Plain().Multiply(gates_diff, Static(weights, input_diff));
 }
 
 void RecurrentPass::AddGradients(const RecurrentWeights& weights, const TimeOrder& order,

@@ -29,8 +29,13 @@ struct RecurrentState {
 /// The working memory of one direction of one layer, from a forward pass to its backward pass.
 class RecurrentPass {
  public:
+  struct Use {
+    bool training;
+    bool keep_for_backward;
+  };
+
   /// With `state`, the streams start from it and leave their final state in it.
-  void Forward(const Cell& cell, const RecurrentWeights& weights, const TimeOrder& order,
+  void Forward(const Cell& cell, const RecurrentWeights& weights, const TimeOrder& order, Use use,
                ConstMatrixView in, RecurrentState* state, MatrixView out);
 
   /// Adds the gradients, and readies InputDiff if asked. `state_diff` gives the derivative at the

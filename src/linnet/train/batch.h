@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,10 +18,10 @@ struct Batch {
   SequenceLayout layout;
   std::vector<std::string> keys;  // For messages.
 
-  std::vector<std::vector<int>> labels;  // For each sequence.
-  Posterior targets;                     // For each row, with no class twice.
-  std::vector<float> weights;            // For each row.
-  const Lattice* lattice = nullptr;      // Of a batch's one utterance; the source owns it.
+  std::vector<std::vector<int>> labels;    // For each sequence.
+  Posterior targets;                       // For each row, with no class twice.
+  std::vector<float> weights;              // For each row.
+  std::shared_ptr<const Lattice> lattice;  // Of a batch's one utterance.
 
   /// The rows that Kaldi's padded batch would have, which scale its penalties; 0 for no padding.
   int64_t padded_rows = 0;
@@ -41,7 +42,8 @@ class BatchSource {
  public:
   virtual ~BatchSource() = default;
 
-  /// Fills an empty batch. False at the end of the epoch.
+  /// Fills an empty batch. False at the end of the epoch. It may be called on another thread,
+  /// during the step before.
   virtual bool Next(Batch& batch) = 0;
 };
 

@@ -31,6 +31,7 @@ Optimizer::Optimizer(Nnet& nnet) : slots_(nnet.Parameters()) {
     return !rule.learned || (rule.learn_rate_coef == 0 && !constrained);
   });
   gradients_ = NewHistory();
+  planned_.resize(slots_.size());
 }
 
 Gradients Optimizer::NewHistory() const {
@@ -40,10 +41,20 @@ Gradients Optimizer::NewHistory() const {
   return Gradients(parameters);
 }
 
+void Optimizer::Plan(const StepSize& size) {
+  for (size_t index = 0; const ParameterSlot& slot : slots_) {
+    const PlannedUpdate& plan = gradients_.PlanFor(*slot.parameter) = PlanUpdate(slot, size);
+    planned_[index++] = plan.parameter != nullptr;
+  }
+}
+
 void Optimizer::Step(const StepSize& size) {
   ++steps_;
-  for (const ParameterSlot& slot : slots_) {
-    Update(slot, HistoryOf(gradients_, slot), size);
+  for (size_t index = 0; const ParameterSlot& slot : slots_) {
+    const bool waiting =
+        std::exchange(gradients_.PlanFor(*slot.parameter), {}).parameter != nullptr;
+    if (waiting || !planned_[index]) Update(slot, HistoryOf(gradients_, slot), size);
+    planned_[index++] = false;
     if (slot.rule.max_norm > 0) LimitRowNorms(slot.rule.max_norm, slot.parameter->Edit());
     if (slot.rule.sums_to_one) MakeDistribution(slot.parameter->Edit());
   }
@@ -58,6 +69,11 @@ void AdamW::Update(const ParameterSlot& slot, MatrixView gradient, const StepSiz
 }
 
 void Sgd::Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) {
+  const PlannedUpdate plan = PlanUpdate(slot, size);
+  MomentumUpdate(plan.step, gradient, plan.velocity, slot.parameter->Edit());
+}
+
+PlannedUpdate Sgd::PlanUpdate(const ParameterSlot& slot, const StepSize& size) {
   const UpdateRule& rule = slot.rule;
   const double rate = size.learn_rate * rule.learn_rate_coef;
   double penalty_rate = 0;
@@ -65,7 +81,7 @@ void Sgd::Update(const ParameterSlot& slot, MatrixView gradient, const StepSize&
     penalty_rate = rule.penalty == UpdateRule::Penalty::kAtOwnRate ? rate : size.learn_rate;
   }
   const double penalty = penalty_rate * size.penalty_scale;
-  MomentumUpdate(
+  return {
       {.gradient_scale = size.gradient_scale,
        .learn_rate = rate,
        .momentum = rule.momentum ? options_.momentum : 0,
@@ -73,7 +89,8 @@ void Sgd::Update(const ParameterSlot& slot, MatrixView gradient, const StepSize&
        .decay = penalty * options_.l2_penalty + (Decays(slot) ? rate * options_.weight_decay : 0),
        .l1 = penalty * options_.l1_penalty,
        .l1_learn_rate = penalty_rate},
-      gradient, HistoryOf(velocities_, slot), slot.parameter->Edit());
+      HistoryOf(velocities_, slot),
+      slot.parameter};
 }
 
 }  // namespace linnet

@@ -21,12 +21,19 @@ class Optimizer {
 
   Gradients& GetGradients() { return gradients_; }
   bool HasParameters() const { return !slots_.empty(); }
+  /// Before a backward pass, gives the size of the Step that will follow it. The pass may then
+  /// update weights itself, and their gradients stay zero.
+  void Plan(const StepSize& size);
   /// Updates the parameters and clears the gradients.
   void Step(const StepSize& size);
 
  protected:
   /// Also sets the gradient to zero.
   virtual void Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) = 0;
+  /// Nothing if the rule cannot be planned.
+  virtual PlannedUpdate PlanUpdate(const ParameterSlot& /*slot*/, const StepSize& /*size*/) {
+    return {};
+  }
 
   /// Zeros in the shape of the gradients, for what an optimiser remembers.
   Gradients NewHistory() const;
@@ -36,6 +43,7 @@ class Optimizer {
   std::vector<ParameterSlot> slots_;
   Gradients gradients_;
   int64_t steps_ = 0;
+  std::vector<bool> planned_;  // For each slot.
 };
 
 /// Weight decay reaches matrices, not biases or other vectors.
@@ -73,6 +81,7 @@ class Sgd final : public Optimizer {
 
  private:
   void Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) override;
+  PlannedUpdate PlanUpdate(const ParameterSlot& slot, const StepSize& size) override;
 
   SgdOptions options_;
   Gradients velocities_;

@@ -1,5 +1,7 @@
 #include "linnet/train/trainer.h"
 
+#include "linnet/base/background.h"
+#include "linnet/base/thread-pool.h"
 #include "linnet/matrix/ops.h"
 
 namespace linnet {
@@ -16,7 +18,16 @@ Trainer::Trainer(const Nnet& nnet, Optimizer* optimizer, const TrainerOptions& o
 
 LossTotals Trainer::RunEpoch(BatchSource& source, Loss& loss, BatchCallback after_batch) {
   LossTotals totals;
-  for (batch_.Clear(); source.Next(batch_); batch_.Clear()) {
+  bool more = false;
+  const auto fetch = [&] {
+    next_batch_.Clear();
+    more = source.Next(next_batch_);
+  };
+  const bool overlaps = NumThreads() > 1;
+  Background background;
+  for (fetch(); more; overlaps ? background.Await() : fetch()) {
+    std::swap(batch_, next_batch_);
+    if (overlaps) background.Start([&] { WithoutPool(fetch); });
     const LossTotals step = Step(loss);
     ++steps_;
     rows_ += batch_.features.NumRows();
@@ -35,11 +46,13 @@ LossTotals Trainer::Step(Loss& loss) {
   if (optimizer_ == nullptr) return totals;
 
   Gradients& gradients = optimizer_->GetGradients();
-  pass_.Backward(diff_, gradients);
+
   StepSize size{.learn_rate = options_.schedule.At(steps_),
                 .gradient_scale = options_.average && totals.weight > 0 ? 1 / totals.weight : 1,
                 .penalty_scale =
                     static_cast<double>(std::max<int64_t>(batch_.padded_rows, output.NumRows()))};
+  if (options_.max_gradient_norm == 0) optimizer_->Plan(size);
+  pass_.Backward(diff_, gradients);
   if (options_.max_gradient_norm > 0) {
     const double norm = size.gradient_scale * std::sqrt(SumOfSquares(gradients.All()));
     RequireFinite(norm, "gradient");

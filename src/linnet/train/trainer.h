@@ -43,6 +43,7 @@ class Trainer {
   TrainerOptions options_;
   NnetPass pass_;
   Batch batch_;
+  Batch next_batch_;
   MatrixBuffer diff_;
   int64_t steps_ = 0;
   int64_t rows_ = 0;

@@ -78,6 +78,9 @@ class CudaBackend final : public Backend {
 
   std::string Name() const override { return name_; }
   bool IsGpu() const override { return true; }
+  Backend* AtPrecision(Precision precision) override {
+    return precision == Precision::kFp32 ? this : nullptr;
+  }
 
   std::byte* Allocate(int64_t bytes) override {
     Activate();
@@ -124,12 +127,12 @@ class CudaBackend final : public Backend {
 
   void Multiply(const GeneralProduct& product) override {
     Activate();
-    const std::scoped_lock lock(blas_mutex_);
-    if (product.out.Type() == DataType::kFloat) {
+    if (const std::scoped_lock lock(blas_mutex_); product.out.Type() == DataType::kFloat) {
       Gemm<float>(cublasSgemm, blas_, product);
     } else {
       Gemm<double>(cublasDgemm, blas_, product);
     }
+    if (!product.bias.Empty()) Add(product.bias, product.out);
   }
 
   ConstMatrixView Pack(ConstMatrixView weights, Transpose /*transpose*/,
@@ -139,8 +142,7 @@ class CudaBackend final : public Backend {
 
   void Multiply(const PackedProduct& product) override {
     Multiply(GeneralProduct{1, product.in, Transpose::kNo, product.packed, product.transpose,
-                            product.write == Write::kAdd ? 1.0 : 0.0, product.out});
-    if (!product.bias.Empty()) Add(product.bias, product.out);
+                            product.write == Write::kAdd ? 1.0 : 0.0, product.out, product.bias});
   }
 
   void RunTasks(int count, FunctionRef<void(int)> task) override {

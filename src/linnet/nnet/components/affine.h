@@ -23,13 +23,13 @@ struct AffineMap {
     fields.Option("<BiasRange>", &spreads.bias_range, Fields::Use::kPrototype);
   }
 
-  void Forward(ConstMatrixView in, MatrixView out) const {
-    weights.Transposed().MultiplyAddBias(in, bias.Value(), out);
+  void Forward(ConstMatrixView in, MatrixView out, const PassOptions& options) const {
+    weights.Forward(in, bias.Value(), options.training, out);
   }
 
   void Backward(ConstMatrixView in, ConstMatrixView out_diff, MatrixView in_diff,
                 Gradients& gradients) const {
-    if (!in_diff.Empty()) weights.Plain().Multiply(out_diff, in_diff);
+    if (!in_diff.Empty()) weights.Backward(out_diff, in_diff);
     AddAffineGradients(in, out_diff, weights, bias, gradients);
   }
 
@@ -49,8 +49,8 @@ class AffineLayer : public Component {
     };
   }
 
-  void Forward(ConstMatrixView in, MatrixView out, ComponentPass& /*pass*/) const override {
-    map_.Forward(in, out);
+  void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
+    map_.Forward(in, out, pass.options);
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& /*pass*/) const override {

@@ -82,7 +82,7 @@ class Convolutional final : public ComponentImpl<Convolutional> {
     const MatrixView patches =
         pass.Saved<Memory>().patches.Resize(in.NumRows(), NumPatches() * PatchSize(), in);
     patch_columns_.Sum(in, 1, patches);
-    map_.Forward(ByPatch(patches), ByPatch(out));
+    map_.Forward(ByPatch(patches), ByPatch(out), pass.options);
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {

@@ -83,9 +83,9 @@ class Fsmn final : public ComponentImpl<Fsmn> {
     Copy(in, out);
     if (deep_) {
       auto& memory = pass.Saved<Memory>();
-      expansion_.Forward(in, memory.hidden.Resize(in.NumRows(), hidden_dim_, in));
+      expansion_.Forward(in, memory.hidden.Resize(in.NumRows(), hidden_dim_, in), pass.options);
       Activate(Activation::kRelu, memory.hidden, memory.hidden);
-      projection_.Forward(memory.hidden, memory.projected.ResizeLike(in));
+      projection_.Forward(memory.hidden, memory.projected.ResizeLike(in), pass.options);
       filtered = memory.projected;
       Add(filtered, out);
     }

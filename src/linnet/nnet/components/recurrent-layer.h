@@ -13,6 +13,7 @@ namespace linnet::components {
 class RecurrentLayer : public Component {
  public:
   bool LooksAcrossFrames() const override { return true; }
+  bool IsRecurrent() const override { return true; }
 
  protected:
   virtual Cell CellFor(const PassOptions& options) const = 0;
@@ -34,7 +35,8 @@ class RecurrentLayer : public Component {
     RecurrentState* state = CarriesState(pass.options) ? &pass.State<RecurrentState>() : nullptr;
     const int width = DirectionDim(out.NumCols());
     in.GetDevice().GetBackend().RunTasks(NumDirections(), [&](int d) {
-      memory[d].Forward(cell, weights_[d], Order(pass, d, in), in, state,
+      memory[d].Forward(cell, weights_[d], Order(pass, d, in),
+                        {pass.options.training, pass.options.keep_for_backward}, in, state,
                         out.Cols(d * width, width));
     });
   }

@@ -103,7 +103,8 @@ class TorchRecurrent final : public ComponentImpl<TorchRecurrent, RecurrentLayer
     const MatrixView hidden =
         pass.Saved<StageMemory>().hidden.Resize(in.NumRows(), NumDirections() * hidden_dim_, in);
     RecurrentLayer::Forward(in, hidden, pass);
-    for (int d = 0; d < NumDirections(); ++d) stages_[d].Forward(Part(hidden, d), Part(out, d));
+    for (int d = 0; d < NumDirections(); ++d)
+      stages_[d].Forward(Part(hidden, d), Part(out, d), pass.options);
     Activate(Activation::kTanh, out, out);
   }
 

@@ -1,0 +1,139 @@
+#include "linnet/matrix/cpu/cpu-products.h"
+
+#include "linnet/matrix/cpu/blas.h"
+#include "linnet/matrix/cpu/cpu-threads.h"
+#include "linnet/matrix/kernels/list.h"
+#include "linnet/matrix/matrix-buffer.h"
+#include "linnet/matrix/ops.h"
+
+namespace linnet::cpu {
+namespace {
+
+void RunOnThreads(const GemmFormat& format, const Gemm& gemm) {
+  const int rows = gemm.out.NumRows();
+  const int cols = gemm.out.NumCols();
+  const int panels = CeilDiv(cols, format.panel_width);
+  // A few rows take about as long as one: the time goes on reading the weights.
+  const int64_t most =
+      int64_t{std::max(rows, 4)} * cols / format.group * gemm.Depth() / kMultiplicationsPerThread;
+  // Each thread prepares the whole of the side that is not cut, so that is the smaller one.
+  if (rows < cols && gemm.transpose_left == Transpose::kNo) {
+    ForRanges(panels, most,
+              [&](int first, int end) { MultiplyPart(format, gemm, {0, rows}, {first, end}); });
+  } else {
+    ForRanges(rows, most,
+              [&](int first, int end) { MultiplyPart(format, gemm, {first, end}, {0, panels}); });
+  }
+}
+
+Gemm Unpacked(const GeneralProduct& product) {
+  return {product.a,
+          product.transpose_a,
+          product.b,
+          product.transpose_b,
+          /*right_is_packed=*/false,
+          product.bias,
+          product.beta == 0 ? Write::kSet : Write::kAdd,
+          product.out};
+}
+
+ConstMatrixView ViewLike(ConstMatrixView like, kernels::Out operand) {
+  if (operand.data == nullptr) return {};
+  return {static_cast<std::byte*>(operand.data),
+          like.NumRows(),
+          like.NumCols(),
+          operand.stride,
+          like.Type(),
+          like.GetDevice()};
+}
+
+kernels::Out From(kernels::Out operand, int row, int col) {
+  if (operand.data == nullptr) return {};
+  return {static_cast<float*>(operand.data) + row * operand.stride + col, operand.stride};
+}
+
+}  // namespace
+
+Products::Products(Target target, Encoding encoding)
+    : packed_floats_(GemmFormatFor(
+          target == Target::kAvx512 && !HasEncoding(target, encoding) ? Target::kAvx2 : target,
+          encoding)),
+      // The other encodings save only memory traffic, which an operand used once does not have.
+      general_floats_(
+          GemmFormatFor(target, encoding == Encoding::kBf16Dot ? encoding : Encoding::kFloat)),
+      doubles_(GemmFormatFor(target, Encoding::kDouble)),
+      run_kernel_(KernelRunnerFor(target)) {}
+
+bool Products::NeedsBlas(const GeneralProduct& product) const {
+  // OpenBLAS is also the better choice where our vectors are narrow.
+  return product.out.Type() != DataType::kFloat || general_floats_.lanes < 8 ||
+         product.alpha != 1 || (product.beta != 0 && product.beta != 1);
+}
+
+void Products::Multiply(const GeneralProduct& product) const {
+  if (!NeedsBlas(product)) {
+    RunOnThreads(general_floats_, Unpacked(product));
+    return;
+  }
+  const int64_t work = product.a.Size() * product.out.NumCols();
+  ForRanges(product.out.NumRows(), work / kMultiplicationsPerThread, [&](int first, int end) {
+    GeneralProduct part = product;
+    part.a = product.transpose_a == Transpose::kYes ? product.a.Cols(first, end - first)
+                                                    : product.a.Rows(first, end - first);
+    part.out = product.out.Rows(first, end - first);
+    BlasMultiply(part);
+  });
+  if (!product.bias.Empty()) Add(product.bias, product.out);
+}
+
+bool Products::TryMultiplyAndUpdate(const GeneralProduct& product,
+                                    const kernels::MomentumUpdate& update) const {
+  Gemm gemm = Unpacked(product);
+  if (NeedsBlas(product) || GemmShape(general_floats_, gemm.Depth(), 1).blocks > 1) return false;
+  const auto take = [&](int row, int col, MatrixView tile) {
+    kernels::MomentumUpdate part = update;
+    part.value = From(update.value, row, col);
+    part.velocity = From(update.velocity, row, col);
+    part.gradient = {tile.Data(), tile.Stride()};
+    run_kernel_({kernels::All::IndexOf<kernels::MomentumUpdate>(), &part, DataType::kFloat,
+                 tile.NumRows(), tile.NumCols()},
+                0, tile.NumRows());
+  };
+  const TileSink sink{take,
+                      {ViewLike(gemm.out, update.value), ViewLike(gemm.out, update.velocity)}};
+  gemm.sink = &sink;
+  RunOnThreads(general_floats_, gemm);
+  return true;
+}
+
+ConstMatrixView Products::Pack(ConstMatrixView weights, Transpose transpose,
+                               MatrixBuffer& storage) const {
+  const GemmFormat& format = PackedFormat(weights);
+  const bool transposed = transpose == Transpose::kYes;
+  const GemmShape shape(format, transposed ? weights.NumCols() : weights.NumRows(),
+                        transposed ? weights.NumRows() : weights.NumCols());
+  const MatrixView packed = storage.Resize(shape.blocks * shape.panels, shape.panel_words, weights);
+  ForRanges(shape.panels, weights.Size() / kElementsPerThread, [&](int first, int end) {
+    PackPanels(format, weights, transpose, {first, end}, packed);
+  });
+  return packed;
+}
+
+void Products::Multiply(const PackedProduct& product) const {
+  RunOnThreads(PackedFormat(product.in),
+               {product.in, Transpose::kNo, product.packed, product.transpose,
+                /*right_is_packed=*/true, product.bias, product.write, product.out});
+}
+
+bool HasEncoding(Target target, Encoding encoding) {
+  if (encoding == Encoding::kFloat || encoding == Encoding::kDouble) return true;
+#ifdef __x86_64__
+  if (target == Target::kAvx512) {
+    if (encoding == Encoding::kInt8) return __builtin_cpu_supports("avx512vnni") != 0;
+    if (encoding == Encoding::kBf16Dot) return __builtin_cpu_supports("avx512bf16") != 0;
+  }
+#endif
+  return target != Target::kBaseline && encoding != Encoding::kBf16Dot;
+}
+
+}  // namespace linnet::cpu

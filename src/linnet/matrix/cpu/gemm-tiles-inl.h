@@ -1,0 +1,160 @@
+// The innermost loop of a product, and the arithmetic of each encoding. Included as simd-inl.h is.
+
+constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
+// A tile's sums, one row of a panel and one input must all fit in the registers.
+constexpr int kTileRows = kHas32Registers ? 6 : 4;
+constexpr int kPanelVectors = kHas32Registers ? 4 : 3;
+
+template <typename T>
+HWY_INLINE Simd<T> LoadWhole(const T* from) {
+  return LoadUpTo(from, Simd<T>::kLanes);
+}
+
+/// A step has kParts parts. Each takes one word from every row, and a vector from the panel.
+template <typename T>
+struct FloatArithmetic {
+  using Scalar = T;
+  static constexpr int kRows = kTileRows;
+  static constexpr int kParts = 1;
+  static constexpr bool kScaled = false;
+
+  HWY_INLINE static Simd<T> Weights(Simd<T> words, int /*part*/) { return words; }
+  HWY_INLINE static Simd<T> Add(Simd<T> in, Simd<T> weights, Simd<T> sum) {
+    return MulAdd(in, weights, sum);
+  }
+};
+
+#if LINNET_HAS_LOW_PRECISION
+using Words = hn::ScalableTag<int32_t>;
+
+HWY_INLINE auto BitsOf(Simd<float> x) { return hn::BitCast(Words(), x.raw); }
+HWY_INLINE Simd<float> FromBits(hn::Vec<Words> bits) {
+  return hn::BitCast(Simd<float>::Tag(), bits);
+}
+HWY_INLINE auto HighHalves(hn::Vec<Words> bits) { return hn::And(bits, hn::Set(Words(), ~0xffff)); }
+
+struct WidenedArithmetic : FloatArithmetic<float> {
+  static constexpr int kParts = 2;
+
+  HWY_INLINE static Simd<float> Weights(Simd<float> words, int part) {
+    return FromBits(part == 0 ? hn::ShiftLeft<16>(BitsOf(words)) : HighHalves(BitsOf(words)));
+  }
+};
+
+// Highway 1.0.3 has neither dot product. As assembly they need no target of their own.
+#if HWY_TARGET == HWY_AVX3
+struct Bf16Arithmetic : FloatArithmetic<float> {
+  HWY_INLINE static Simd<float> Add(Simd<float> in, Simd<float> weights, Simd<float> sum) {
+    __m512 total = sum.raw.raw;
+    asm("vdpbf16ps %2, %1, %0" : "+v"(total) : "v"(in.raw.raw), "v"(weights.raw.raw));
+    return hn::Vec<Simd<float>::Tag>{total};
+  }
+};
+
+struct Int8Arithmetic : FloatArithmetic<float> {
+  static constexpr bool kScaled = true;
+  static constexpr int kLowestInput = 0;
+
+  HWY_INLINE static Simd<float> Add(Simd<float> in, Simd<float> weights, Simd<float> sum) {
+    __m512 total = sum.raw.raw;
+    asm("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(in.raw.raw), "v"(weights.raw.raw));
+    return hn::Vec<Simd<float>::Tag>{total};
+  }
+};
+#else
+struct Int8Arithmetic : FloatArithmetic<float> {
+  static constexpr int kRows = 3;
+  static constexpr bool kScaled = true;
+  static constexpr int kLowestInput = -128;
+
+  /// AVX2 sums pairs in 16 bits. With the input's sign moved to the weight, they cannot overflow.
+  HWY_INLINE static Simd<float> Add(Simd<float> in, Simd<float> weights, Simd<float> sum) {
+    const __m256i x = BitsOf(in).raw;
+    const __m256i pairs =
+        _mm256_maddubs_epi16(_mm256_abs_epi8(x), _mm256_sign_epi8(BitsOf(weights).raw, x));
+    return FromBits(
+        hn::Add(BitsOf(sum), hn::Vec<Words>{_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))}));
+  }
+};
+#endif
+#endif
+
+template <typename T>
+HWY_INLINE Simd<T> StartOf(const Tile& tile, int row, int vector) {
+  if (tile.start == nullptr) return Simd<T>(0);
+  const int col = vector * Simd<T>::kLanes;
+  return LoadUpTo(static_cast<const T*>(tile.start) + row * tile.start_stride + col,
+                  tile.cols - col);
+}
+
+template <typename Arithmetic, int kRows, int kVectors>
+void MultiplyTile(const Tile& given) {
+  using T = typename Arithmetic::Scalar;
+  using V = Simd<T>;
+  constexpr int kWidth = kVectors * V::kLanes;
+  const Tile tile = given;  // A copy, so that the compiler knows that no store changes it.
+  V sums[kRows][kVectors];
+#pragma GCC unroll 8
+  for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v)
+      sums[r][v] = Arithmetic::kScaled ? V(0) : StartOf<T>(tile, r, v);
+  }
+
+  const T* in = static_cast<const T*>(tile.in);
+  const T* panel = static_cast<const T*>(tile.panel);
+  const std::byte* ahead = tile.ahead;
+  const int fetching_steps = tile.fetch_count * kStepsPerFetch;
+  for (int step = 0; step < tile.steps; ++step, panel += kWidth, ahead += tile.ahead_step) {
+    __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
+    if (step % kStepsPerFetch == 0 && step < fetching_steps) {
+      __builtin_prefetch(tile.fetches[step / kStepsPerFetch], /*rw=*/0, /*locality=*/2);
+    }
+#pragma GCC unroll 2
+    for (int part = 0; part < Arithmetic::kParts; ++part, ++in) {
+      V weights[kVectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v)
+        weights[v] = Arithmetic::Weights(LoadWhole(panel + v * V::kLanes), part);
+#pragma GCC unroll 8
+      for (int r = 0; r < kRows; ++r) {
+        const V word(in[r * tile.in_stride]);
+#pragma GCC unroll 4
+        for (int v = 0; v < kVectors; ++v)
+          sums[r][v] = Arithmetic::Add(word, weights[v], sums[r][v]);
+      }
+    }
+  }
+
+#pragma GCC unroll 8
+  for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      const int col = v * V::kLanes;
+      V result = sums[r][v];
+      if constexpr (Arithmetic::kScaled) {
+        // The trailers: a row's scale and zero, a column's scale and sum.
+        const T* row = in + r * tile.in_stride;
+        const V whole = hn::ConvertTo(
+            typename V::Tag(), hn::BitCast(hn::RebindToSigned<typename V::Tag>(), result.raw));
+        const V centred =
+            hn::NegMulAdd(V(row[1]).raw, LoadWhole(panel + kWidth + col).raw, whole.raw);
+        result = MulAdd(centred * row[0], LoadWhole(panel + col), StartOf<T>(tile, r, v));
+      }
+      StoreUpTo(result, static_cast<T*>(tile.out) + r * tile.out_stride + col, tile.cols - col);
+    }
+  }
+}
+
+template <typename Arithmetic, int... kIndex>
+constexpr auto TileTable(std::integer_sequence<int, kIndex...> /*shapes*/) {
+  return std::array{
+      &MultiplyTile<Arithmetic, kIndex / kPanelVectors + 1, kIndex % kPanelVectors + 1>...};
+}
+
+template <typename Arithmetic>
+void MultiplyAnyTile(const Tile& tile, int rows, int vectors) {
+  static constexpr auto kTiles =
+      TileTable<Arithmetic>(std::make_integer_sequence<int, Arithmetic::kRows * kPanelVectors>());
+  kTiles[(rows - 1) * kPanelVectors + vectors - 1](tile);
+}

@@ -1,0 +1,305 @@
+#include "linnet/matrix/cpu/gemm.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "linnet/matrix/matrix-buffer.h"
+
+namespace linnet::cpu {
+namespace {
+
+// The most word-rows of a panel.
+constexpr int kBlockSteps = 512;
+// From this many tiles for each panel, it pays to copy an operand into a better form.
+constexpr int kTilesWorthACopy = 4;
+
+/// The rows of a block fill half of the L2 cache, and leave the rest to the panels.
+int BlockBytes() {
+  static const auto bytes =
+      static_cast<int>(std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10, 2 << 20) / 2);
+  return bytes;
+}
+
+/// Each thread's memory for operands on their way to the tiles.
+class Scratch {
+ public:
+  enum Use : uint8_t { kRows, kPanel, kWork, kTile };
+
+  static std::byte* For(Use use, int64_t bytes) {
+    thread_local std::array<MatrixBuffer, kTile + 1> buffers;
+    MatrixBuffer& buffer = buffers[use];
+    const auto words = static_cast<int>(bytes / 4);
+    if (buffer.NumCols() < words) buffer.Resize(1, words, DataType::kFloat, Device::Cpu());
+    return buffer.View().Data();
+  }
+};
+
+std::byte* WorkFor(const GemmFormat& format, const GemmShape& shape) {
+  if (format.group == 1) return nullptr;
+  return Scratch::For(
+      Scratch::kWork,
+      int64_t{2} * format.lanes * (shape.block_depth + 2 * format.lanes) * format.element_size);
+}
+
+template <typename Byte>
+Byte* ElementAt(BasicView<Byte> view, int row, int col) {
+  return view.Data() + (row * view.Stride() + col) * SizeOf(view.Type());
+}
+
+Slab SlabOf(ConstMatrixView view, bool lines_are_rows, int first_line, int most_lines, int first_k,
+            int most_depth) {
+  const int lines = lines_are_rows ? view.NumRows() : view.NumCols();
+  const int depth = lines_are_rows ? view.NumCols() : view.NumRows();
+  return {
+      lines_are_rows ? ElementAt(view, first_line, first_k) : ElementAt(view, first_k, first_line),
+      view.Stride(), std::min(most_lines, lines - first_line),
+      std::min(most_depth, depth - first_k), lines_are_rows};
+}
+
+Slab PanelOf(const GemmFormat& format, const GemmShape& shape, ConstMatrixView right,
+             Transpose transpose, int block, int panel) {
+  return SlabOf(right, transpose == Transpose::kYes, panel * format.panel_width, format.panel_width,
+                block * shape.block_depth, shape.block_depth);
+}
+
+/// Walks through the cache lines of some rows.
+class LineCursor {
+ public:
+  LineCursor() = default;
+  LineCursor(const void* data, int64_t stride, int rows, int row_bytes)
+      : row_(static_cast<const std::byte*>(data)),
+        stride_(stride),
+        rows_(rows),
+        row_bytes_(row_bytes) {}
+  LineCursor(const Slab& slab, int element_size)
+      : LineCursor(slab.data, slab.stride * element_size,
+                   slab.lines_are_rows ? slab.lines : slab.depth,
+                   (slab.lines_are_rows ? slab.depth : slab.lines) * element_size) {}
+
+  int Count() const { return rows_ * (row_bytes_ / kCacheLine + 1); }
+
+  /// Lists lines from `next` on, but not from `end`, and returns where the list now ends.
+  const std::byte** List(const std::byte** next, const std::byte** end) {
+    for (; rows_ > 0; --rows_, row_ += stride_, offset_ = 0) {
+      const int extent =
+          row_bytes_ + static_cast<int>(reinterpret_cast<uintptr_t>(row_) % kCacheLine);
+      for (; offset_ < extent; offset_ += kCacheLine) {
+        if (next == end) return next;
+        *next++ = row_ + offset_;
+      }
+    }
+    return next;
+  }
+
+ private:
+  const std::byte* row_ = nullptr;
+  int64_t stride_ = 0;
+  int rows_ = 0;
+  int row_bytes_ = 0;
+  int offset_ = 0;
+};
+
+/// The product of one block of rows with the panels of one block of the depth.
+class BlockProduct {
+ public:
+  BlockProduct(const GemmFormat& format, const GemmShape& shape, const Gemm& gemm, Range rows,
+               int block, Range panels)
+      : format_(format),
+        shape_(shape),
+        gemm_(gemm),
+        rows_(rows),
+        block_(block),
+        panels_(panels),
+        tiles_(CeilDiv(rows.end - rows.first, format.tile_rows)) {}
+
+  void Run() {
+    PrepareRows();
+    for (int panel = panels_.first; panel < panels_.end; ++panel) {
+      col_ = panel * format_.panel_width;
+      tile_.cols = std::min(format_.panel_width, gemm_.out.NumCols() - col_);
+      PreparePanel(panel);
+      AimAtNext(panel);
+      RunTiles();
+    }
+  }
+
+ private:
+  int Vectors() const { return CeilDiv(tile_.cols, format_.lanes); }
+
+  void PrepareRows() {
+    const Slab slab =
+        SlabOf(gemm_.left, gemm_.transpose_left == Transpose::kNo, rows_.first,
+               rows_.end - rows_.first, block_ * shape_.block_depth, shape_.block_depth);
+    steps_ = CeilDiv(slab.depth, format_.group);
+    // Short runs of long rows would crowd into a few of the cache's sets.
+    const bool crowded = slab.stride > slab.depth &&
+                         std::min(tiles_, panels_.end - panels_.first) >= kTilesWorthACopy;
+    if (format_.group == 1 && slab.lines_are_rows && !crowded) {
+      in_ = static_cast<const std::byte*>(slab.data);
+      tile_.in_stride = slab.stride;
+      return;
+    }
+    const int words = steps_ * format_.row_words_per_step + format_.trailer;
+    tile_.in_stride = int64_t{CeilDiv(words, format_.lanes) | 1} * format_.lanes;
+    std::byte* prepared =
+        Scratch::For(Scratch::kRows, slab.lines * tile_.in_stride * format_.element_size);
+    format_.prepare_rows(slab, prepared, tile_.in_stride, WorkFor(format_, shape_));
+    in_ = prepared;
+  }
+
+  void PreparePanel(int panel) {
+    const int64_t bytes = int64_t{shape_.panel_words} * format_.element_size;
+    multiply_ = format_.multiply;
+    tile_.steps = steps_;
+    if (!gemm_.right_is_packed) {
+      std::byte* packed = Scratch::For(Scratch::kPanel, bytes);
+      format_.pack_panel(
+          PanelOf(format_, shape_, gemm_.right, gemm_.transpose_right, block_, panel), packed,
+          WorkFor(format_, shape_));
+      tile_.panel = packed;
+      return;
+    }
+    tile_.panel = ElementAt(gemm_.right, block_ * shape_.panels + panel, 0);
+    if (format_.widen_panel == nullptr || tiles_ < 2 * kTilesWorthACopy) return;
+    std::byte* widened = Scratch::For(Scratch::kPanel, 2 * bytes);
+    format_.widen_panel(tile_.panel, steps_, Vectors(), widened);
+    tile_.panel = widened;
+    tile_.steps = 2 * steps_;
+    multiply_ = format_.multiply_widened;
+  }
+
+  /// The next panel is fetched at an even pace, so that no tile waits for memory.
+  void AimAtNext(int panel) {
+    const bool last = panel + 1 == panels_.end;
+    const int block = last ? (block_ + 1) % shape_.blocks : block_;
+    const int next = last ? panels_.first : panel + 1;
+    tile_.ahead = static_cast<const std::byte*>(tile_.panel);
+    tile_.ahead_step = 0;
+    if (!gemm_.right_is_packed) {
+      next_panel_ = {PanelOf(format_, shape_, gemm_.right, gemm_.transpose_right, block, next),
+                     format_.element_size};
+    } else if (tiles_ > 1) {
+      tile_.ahead = ElementAt(gemm_.right, block * shape_.panels + next, 0);
+      tile_.ahead_step = std::min(
+          kCacheLine, CeilDiv(shape_.panel_words * format_.element_size, tiles_ * tile_.steps));
+    }
+  }
+
+  LineCursor LinesOf(ConstMatrixView view, int row, int rows) const {
+    if (view.Empty()) return {};
+    return {ElementAt(view, row, col_), view.Stride() * format_.element_size, rows,
+            tile_.cols * format_.element_size};
+  }
+
+  void ListFetches(int row, int rows, int tiles_left) {
+    const std::byte** next = fetches_.data();
+    const std::byte** const end =
+        next + std::min<int>(fetches_.size(), tile_.steps / kStepsPerFetch);
+    if (gemm_.sink != nullptr) {
+      for (const ConstMatrixView view : gemm_.sink->reads)
+        next = LinesOf(view, row, rows).List(next, end);
+    } else if (tiles_ > kTilesWorthACopy) {
+      next = LinesOf(gemm_.out, row + rows, std::min(rows, rows_.end - row - rows)).List(next, end);
+    }
+    if (!gemm_.right_is_packed) {
+      next = next_panel_.List(
+          next, next + std::min<int64_t>(end - next, next_panel_.Count() / tiles_left + 1));
+    }
+    tile_.fetches = fetches_.data();
+    tile_.fetch_count = static_cast<int>(next - fetches_.data());
+  }
+
+  void AimAtOutput(int row) {
+    tile_.out = ElementAt(gemm_.out, row, col_);
+    tile_.out_stride = gemm_.out.Stride();
+    if (gemm_.sink != nullptr) {
+      tile_.out = Scratch::For(
+          Scratch::kTile, int64_t{format_.tile_rows} * format_.panel_width * format_.element_size);
+      tile_.out_stride = format_.panel_width;
+    } else if (block_ > 0 || gemm_.write == Write::kAdd) {
+      tile_.start = tile_.out;
+      tile_.start_stride = tile_.out_stride;
+    } else if (!gemm_.bias.Empty()) {
+      tile_.start = ElementAt(gemm_.bias, 0, col_);
+    }
+  }
+
+  void RunTiles() {
+    const int vectors = Vectors();
+    // Tiles of even height: a short one could not hide the latency of its sums.
+    const int height = (rows_.end - rows_.first) / tiles_;
+    const int taller = (rows_.end - rows_.first) % tiles_;
+    for (int index = 0, row = rows_.first; index < tiles_; ++index) {
+      const int rows = height + (index < taller ? 1 : 0);
+      tile_.in = in_ + (row - rows_.first) * tile_.in_stride * format_.element_size;
+      AimAtOutput(row);
+      ListFetches(row, rows, tiles_ - index);
+      multiply_(tile_, rows, vectors);
+      tile_.ahead += int64_t{tile_.ahead_step} * tile_.steps;
+      if (gemm_.sink != nullptr) {
+        gemm_.sink->take(row, col_,
+                         {static_cast<std::byte*>(tile_.out), rows, tile_.cols, tile_.out_stride,
+                          gemm_.out.Type(), gemm_.out.GetDevice()});
+      }
+      row += rows;
+    }
+  }
+
+  const GemmFormat& format_;
+  const GemmShape& shape_;
+  const Gemm& gemm_;
+  Range rows_;
+  int block_;
+  Range panels_;
+  int tiles_;
+
+  const std::byte* in_ = nullptr;
+  int steps_ = 0;
+  int col_ = 0;
+  TileFunction* multiply_ = nullptr;
+  Tile tile_{};
+  LineCursor next_panel_;
+  std::array<const std::byte*, kBlockSteps / kStepsPerFetch> fetches_;
+};
+
+}  // namespace
+
+GemmShape::GemmShape(const GemmFormat& format, int depth, int cols)
+    : panels(CeilDiv(cols, format.panel_width)) {
+  // Blocks of even depth, which start on a cache line if their rows do.
+  constexpr int kUnit = 16;
+  const int most = kBlockSteps / format.row_words_per_step * format.group;
+  block_depth = std::min(depth, CeilDiv(CeilDiv(depth, CeilDiv(depth, most)), kUnit) * kUnit);
+  blocks = CeilDiv(depth, block_depth);
+  panel_words = (CeilDiv(block_depth, format.group) + format.trailer) * format.panel_width;
+}
+
+void PackPanels(const GemmFormat& format, ConstMatrixView right, Transpose transpose, Range panels,
+                MatrixView packed) {
+  const bool transposed = transpose == Transpose::kYes;
+  const GemmShape shape(format, transposed ? right.NumCols() : right.NumRows(),
+                        transposed ? right.NumRows() : right.NumCols());
+  for (int panel = panels.first; panel < panels.end; ++panel) {
+    for (int block = 0; block < shape.blocks; ++block) {
+      format.pack_panel(PanelOf(format, shape, right, transpose, block, panel),
+                        ElementAt(packed, block * shape.panels + panel, 0), WorkFor(format, shape));
+    }
+  }
+}
+
+void MultiplyPart(const GemmFormat& format, const Gemm& gemm, Range rows, Range panels) {
+  const GemmShape shape(format, gemm.Depth(), gemm.out.NumCols());
+  const int count = rows.end - rows.first;
+  const int most_rows = BlockBytes() / (kBlockSteps * format.element_size);
+  const int block_rows = CeilDiv(count, CeilDiv(count, most_rows));
+  for (int row = rows.first; row < rows.end; row += block_rows) {
+    for (int block = 0; block < shape.blocks; ++block) {
+      BlockProduct(format, shape, gemm, {row, std::min(row + block_rows, rows.end)}, block, panels)
+          .Run();
+    }
+  }
+}
+
+}  // namespace linnet::cpu
