@@ -26,6 +26,7 @@ Nnet LoadNetwork(const ForwardJob& job, const std::string& model) {
   }
   WithContext(fmt::format("{} after the transform {}", model, job.feature_transform),
               [&] { nnet.Append(std::move(main)); });
+  nnet.KeepOnlyForInference();
   return nnet;
 }
 

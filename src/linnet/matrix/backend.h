@@ -66,6 +66,8 @@ class Backend {
                                MatrixBuffer& storage) = 0;
   virtual void Multiply(const PackedProduct& product) = 0;
 
+  /// How many of the tasks below can run at once.
+  virtual int NumTeams() const { return 1; }
   /// Runs independent chains of operations, side by side if the device gains by it.
   virtual void RunTasks(int count, FunctionRef<void(int)> task) = 0;
 };

@@ -36,15 +36,15 @@ class Operation {
   const int32_t* Indices(ConstMatrixView view) const { return Indices(view, view.NumCols()); }
 
   template <typename Args>
-  void Run(const Args& args, int rows, int cols) const {
+  void Run(const Args& args, int rows, int cols, int64_t effort = 1) const {
     if (rows == 0 || cols == 0) return;
     const ProfileScope scope(name_, like_.GetDevice());
     like_.GetDevice().GetBackend().Run(
-        {kernels::All::IndexOf<Args>(), &args, like_.Type(), rows, cols});
+        {kernels::All::IndexOf<Args>(), &args, like_.Type(), rows, cols, effort});
   }
   template <typename Args>
-  void Run(const Args& args) const {
-    Run(args, like_.NumRows(), like_.NumCols());
+  void Run(const Args& args, int64_t effort = 1) const {
+    Run(args, like_.NumRows(), like_.NumCols(), effort);
   }
 
   template <typename Product>

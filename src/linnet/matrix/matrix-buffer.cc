@@ -37,15 +37,19 @@ MatrixView MatrixBuffer::Resize(int rows, int cols, DataType type, Device device
           "cannot make a matrix of {} x {}", rows, cols);
   const int64_t bytes = int64_t{rows} * cols * SizeOf(type);
   if (bytes > capacity_ || device != view_.GetDevice()) {
-    *this = MatrixBuffer();
-    if (bytes > 0) {
-      Backend& backend = device.GetBackend();
-      memory_.reset(backend.Allocate(bytes),
-                    [&backend, bytes](std::byte* memory) { backend.Free(memory, bytes); });
-      capacity_ = bytes;
-    }
+    Reallocate(bytes, device);
   }
-  return view_ = MatrixView(memory_.get(), rows, cols, cols, type, device);
+  view_ = MatrixView(memory_.get(), rows, cols, cols, type, device);
+  return {memory_.get(), rows, cols, cols, type, device};
+}
+
+void MatrixBuffer::Reallocate(int64_t bytes, Device device) {
+  *this = MatrixBuffer();
+  if (bytes == 0) return;
+  Backend& backend = device.GetBackend();
+  memory_.reset(backend.Allocate(bytes),
+                [&backend, bytes](std::byte* memory) { backend.Free(memory, bytes); });
+  capacity_ = bytes;
 }
 
 MatrixView MatrixBuffer::Assign(ConstMatrixView source, DataType type, Device device) {

@@ -43,6 +43,8 @@ class MatrixBuffer {
   operator ConstMatrixView() const { return view_; }
 
  private:
+  void Reallocate(int64_t bytes, Device device);
+
   std::shared_ptr<std::byte> memory_;
   int64_t capacity_ = 0;  // In bytes.
   MatrixView view_;

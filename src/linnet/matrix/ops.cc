@@ -1,5 +1,6 @@
 #include "linnet/matrix/ops.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -26,6 +27,29 @@ void Softmax(bool log, ConstMatrixView in, MatrixView out) {
 void SoftmaxBackward(bool log, ConstMatrixView out, ConstMatrixView out_diff, MatrixView in_diff) {
   const Operation op("SoftmaxBackward", out);
   op.Run(kernels::SoftmaxBackward{{}, op.In(out), op.In(out_diff), op.Out(in_diff), log});
+}
+
+/// `b` may be empty, for ones.
+void AddColumnTotals(const char* name, ConstMatrixView a, ConstMatrixView b, MatrixView out) {
+  constexpr int64_t kElementsPerTeam = 1 << 16;
+  constexpr int kUnit = 16;  // Teams do not share a cache line.
+  const int cols = a.NumCols();
+  Operation(name, a).Out(out, 1, cols);
+  if (a.Empty()) return;
+  Backend& backend = a.GetDevice().GetBackend();
+  const auto teams =
+      static_cast<int>(std::clamp<int64_t>(a.Size() / kElementsPerTeam, 1, backend.NumTeams()));
+  const int share = (cols / teams / kUnit + 1) * kUnit;
+  backend.RunTasks((cols - 1) / share + 1, [&](int team) {
+    const auto part = [&](auto view) {
+      return view.Cols(team * share, std::min(share, cols - team * share));
+    };
+    const Operation op(name, part(a));
+    const int count = part(a).NumCols();
+    op.Run(kernels::AddColumnDots{op.In(part(a)), b.Empty() ? kernels::In{} : op.In(part(b)),
+                                  op.Out(part(out), 1, count), a.NumRows()},
+           1, count);
+  });
 }
 
 double SumOfProducts(ConstMatrixView a, ConstMatrixView b) {
@@ -138,15 +162,12 @@ void RowDots(ConstMatrixView a, ConstMatrixView b, MatrixView out) {
 }
 
 void AddColumnDots(ConstMatrixView a, ConstMatrixView b, MatrixView out) {
-  const Operation op("AddColumnDots", a);
-  op.Run(kernels::AddColumnDots{op.In(a), op.In(b), op.Out(out, 1, a.NumCols()), a.NumRows()}, 1,
-         a.NumCols());
+  Operation("AddColumnDots", a).In(b);
+  AddColumnTotals("AddColumnDots", a, b, out);
 }
 
 void AddColumnSums(ConstMatrixView in, MatrixView out) {
-  const Operation op("AddColumnSums", in);
-  op.Run(kernels::AddColumnDots{op.In(in), {}, op.Out(out, 1, in.NumCols()), in.NumRows()}, 1,
-         in.NumCols());
+  AddColumnTotals("AddColumnSums", in, {}, out);
 }
 
 void ArgMaxRows(ConstMatrixView in, MatrixView out) {

@@ -18,23 +18,27 @@ const PackedMatrix& Parameter::Packed(Transpose transpose) const {
   Cache& cache = caches_[static_cast<int>(transpose)];
   if (cache.version != version_) {
     const std::scoped_lock lock(mutex_);
-    if (cache.version != version_) cache.matrix.Pack(value_, transpose);
+    if (cache.version != version_) cache.matrix.Pack(Value(), transpose);
     cache.version = version_;
   }
   return cache.matrix;
 }
 
+void Parameter::KeepOnlyPacked() {
+  if (!Empty() && Transposed().IsCopy()) value_ = MatrixBuffer();
+}
+
 void Parameter::Forward(ConstMatrixView in, ConstMatrixView bias, bool training,
                         MatrixView out) const {
   if (training) {
-    MultiplyUnpacked(in, value_, Transpose::kYes, bias, out);
+    MultiplyUnpacked(in, Value(), Transpose::kYes, bias, out);
   } else {
     Transposed().MultiplyAddBias(in, bias, out);
   }
 }
 
 void Parameter::Backward(ConstMatrixView out_diff, MatrixView in_diff) const {
-  MultiplyUnpacked(out_diff, value_, Transpose::kNo, {}, in_diff);
+  MultiplyUnpacked(out_diff, Value(), Transpose::kNo, {}, in_diff);
 }
 
 Gradients::Gradients(const std::vector<const Parameter*>& parameters) {

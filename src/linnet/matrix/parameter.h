@@ -17,15 +17,17 @@ namespace linnet {
 class Parameter {
  public:
   Parameter() = default;
-  Parameter(const Parameter& other) : value_(other.value_) {}
+  Parameter(const Parameter& other) { Reset(other.Stored()); }
   Parameter& operator=(const Parameter& other) {
-    if (this != &other) Reset(other.value_);
+    if (this != &other) Reset(other.Stored());
     return *this;
   }
   ~Parameter() = default;
 
-  bool Empty() const { return Value().Empty(); }
-  ConstMatrixView Value() const { return value_; }
+  int NumRows() const { return rows_; }
+  int NumCols() const { return cols_; }
+  bool Empty() const { return rows_ == 0 || cols_ == 0; }
+  ConstMatrixView Value() const { return Stored(); }
   /// For one change, to be made before the parameter is used again.
   MatrixView Edit() {
     ++version_;
@@ -34,7 +36,11 @@ class Parameter {
   void Reset(MatrixBuffer value) {
     ++version_;
     value_ = std::move(value);
+    rows_ = value_.NumRows();
+    cols_ = value_.NumCols();
   }
+  /// Frees all but what Transposed() needs. Only forward passes work afterwards.
+  void KeepOnlyPacked();
 
   /// For in * value^T, the forward pass of a layer whose rows are its outputs.
   const PackedMatrix& Transposed() const { return Packed(Transpose::kYes); }
@@ -52,9 +58,15 @@ class Parameter {
     std::atomic<uint64_t> version = 0;
   };
 
+  const MatrixBuffer& Stored() const {
+    Require(value_.NumRows() == rows_, "these weights are kept only for forward passes");
+    return value_;
+  }
   const PackedMatrix& Packed(Transpose transpose) const;
 
   MatrixBuffer value_;
+  int rows_ = 0;
+  int cols_ = 0;
   uint64_t version_ = 1;
   mutable std::mutex mutex_;
   mutable std::array<Cache, 2> caches_;

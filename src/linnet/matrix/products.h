@@ -20,6 +20,9 @@ class PackedMatrix {
   /// Stands for op(weights) from now on. A GPU keeps the view in place of a copy, so the weights
   /// must stay alive, and be packed again when they change.
   void Pack(ConstMatrixView weights, Transpose transpose);
+  /// The memory that a product reads.
+  int64_t Bytes() const { return packed_.Size() * SizeOf(packed_.Type()); }
+  bool IsCopy() const { return storage_.NumRows() > 0; }
 
   /// out = in * this.
   void Multiply(ConstMatrixView in, MatrixView out, Write write = Write::kSet) const;

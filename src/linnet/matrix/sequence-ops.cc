@@ -39,16 +39,19 @@ void AddFilteredFrames(ConstMatrixView in, const SequenceLayout& layout, ConstMa
   const Operation op("FilterFrames", out);
   op.Run(kernels::FilterFrames{op.In(in), op.In(filter, filter.NumRows(), in.NumCols()),
                                Tables(op, layout, in), filter.NumRows(), taps.first, taps.step,
-                               op.Out(out)});
+                               op.Out(out)},
+         filter.NumRows());
 }
 
 void AddFilterGradient(ConstMatrixView in, ConstMatrixView out_diff, const SequenceLayout& layout,
                        Taps taps, MatrixView gradient) {
   const Operation op("FilterGradient", gradient);
   const int frames = in.NumRows();
-  op.Run(kernels::FilterGradient{
-      op.In(in, frames, gradient.NumCols()), op.In(out_diff, frames, gradient.NumCols()),
-      Tables(op, layout, in), frames, taps.first, taps.step, op.Out(gradient)});
+  op.Run(
+      kernels::FilterGradient{op.In(in, frames, gradient.NumCols()),
+                              op.In(out_diff, frames, gradient.NumCols()), Tables(op, layout, in),
+                              frames, taps.first, taps.step, op.Out(gradient)},
+      frames);
 }
 
 void PoolSequences(ConstMatrixView in, const SequenceLayout& layout, SequenceWeight weight,
@@ -97,7 +100,7 @@ void Ctc::Evaluate(ConstMatrixView logits, const SequenceLayout& layout,
                       op.Out(work, work.NumRows(), work.NumCols()),
                       op.Out(losses, sequences, 1),
                       logits_diff.Empty() ? kernels::Out{} : op.Out(logits_diff)},
-         sequences, logits.NumCols());
+         sequences, logits.NumCols(), logits.NumRows());
 }
 
 int Ctc::FramesNeeded(const std::vector<int>& labels) {

@@ -8,7 +8,7 @@
 
 namespace linnet {
 
-/// Views that a cell does not use are left empty.
+/// Weights that a cell does not use are left empty, and such values have no columns.
 struct LoopWeights {
   const PackedMatrix* recurrent = nullptr;   // H x GC going forward, GC x H going backward.
   const PackedMatrix* projection = nullptr;  // Optional; C x H going forward, H x C going backward.

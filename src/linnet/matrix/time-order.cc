@@ -24,6 +24,10 @@ TimeOrder::TimeOrder(const SequenceLayout& layout, Direction direction, Device d
   std::ranges::stable_sort(by_length, std::greater(),
                            [&](int index) { return sequences[index].length; });
 
+  rows_before_slot_ = {0};
+  for (const int index : by_length)
+    rows_before_slot_.push_back(rows_before_slot_.back() + sequences[index].length);
+
   const int rows = layout.NumRows();
   std::vector<int> batch_rows;
   std::vector<int> predecessors;
@@ -57,6 +61,12 @@ TimeOrder::TimeOrder(const SequenceLayout& layout, Direction direction, Device d
   history_from_streams.Assign(Inverse(last_rows, slots + rows), streams, device);
   streams_from_final.Assign(last_slots, slots, device);
   final_from_streams.Assign(Inverse(last_slots, slots), streams, device);
+}
+
+int TimeOrder::FirstSlotOf(int share, int shares) const {
+  return static_cast<int>(
+      std::ranges::lower_bound(rows_before_slot_, int64_t{NumRows()} * share / shares) -
+      rows_before_slot_.begin());
 }
 
 }  // namespace linnet

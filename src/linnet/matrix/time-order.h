@@ -26,6 +26,9 @@ class TimeOrder {
   /// The rows that come before this step, which may be NumSteps().
   int RowsBefore(int step) const { return starts_[step + 1] - NumSlots(); }
 
+  /// The first slot of a share, if the slots are cut into `shares` with about as many rows each.
+  int FirstSlotOf(int share, int shares) const;
+
   template <typename View>
   View Step(View rows, int step) const {
     return rows.Rows(RowsBefore(step), Width(step));
@@ -58,6 +61,7 @@ class TimeOrder {
 
  private:
   std::vector<int> starts_;  // In a history: the initial rows, each step, the end.
+  std::vector<int> rows_before_slot_;
 };
 
 }  // namespace linnet

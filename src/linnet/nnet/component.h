@@ -111,6 +111,8 @@ class Component {
   /// Sets the number that is stored after `name`; false if the component has none.
   bool SetOption(std::string_view name, float value);
   void MoveTo(Device device, DataType type = DataType::kFloat);
+  /// See Nnet::KeepOnlyForInference.
+  virtual void KeepOnlyPacked() {}
 
   virtual void Describe(Fields& fields) = 0;
   /// Describe, for Fields that change nothing.

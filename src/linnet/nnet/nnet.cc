@@ -46,6 +46,10 @@ void Nnet::MoveTo(Device device, DataType type) {
   type_ = type;
 }
 
+void Nnet::KeepOnlyForInference() {
+  ForEachComponent([](Component& component) { component.KeepOnlyPacked(); });
+}
+
 std::vector<ParameterSlot> Nnet::Parameters() {
   std::vector<ParameterSlot> slots;
   for (int index = 0; index < NumComponents(); ++index) {

@@ -41,6 +41,9 @@ class Nnet {
   Device GetDevice() const { return device_; }
   DataType Type() const { return type_; }
   void MoveTo(Device device, DataType type = DataType::kFloat);
+  /// Packs the large weights and frees their originals, which halves the memory, or more at a low
+  /// precision. The network can then no longer be trained, moved, copied or written.
+  void KeepOnlyForInference();
 
   /// Named as in "2.bias", counting components from 1.
   std::vector<ParameterSlot> Parameters();

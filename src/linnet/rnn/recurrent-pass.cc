@@ -29,12 +29,12 @@ void Store(const RowMap& map, ConstMatrixView from, MatrixBuffer& streams) {
 
 template <typename View>
 View Dynamic(const RecurrentWeights& weights, View input) {
-  return input.Cols(0, weights.input.Value().NumCols());
+  return input.Cols(0, weights.input.NumCols());
 }
 
 template <typename View>
 View Static(const RecurrentWeights& weights, View input) {
-  return input.Cols(weights.input.Value().NumCols(), weights.static_input.Value().NumCols());
+  return input.Cols(weights.input.NumCols(), weights.static_input.NumCols());
 }
 
 /// Without a backward pass, the input products are done a run of steps at a time: enough rows to
@@ -56,7 +56,7 @@ void RecurrentPass::Forward(const Cell& cell, const RecurrentWeights& weights,
   const bool keep = use.keep_for_backward;
   const int slots = order.NumSlots();
   const int rows = order.NumRows();
-  const int gate_cols = weights.input.Value().NumRows();
+  const int gate_cols = weights.input.NumRows();
   const int cells = gate_cols / cell.NumGates();
   LoopValues<MatrixView> values{
       .outputs = outputs_.Resize(slots + rows, out.NumCols(), in),
@@ -145,7 +145,7 @@ void RecurrentPass::AddGradients(const RecurrentWeights& weights, const TimeOrde
                      weights.input_bias, gradients);
   AddAffineGradients(Static(weights, input_.View()), gates_diff_, weights.static_input, no_bias,
                      gradients);
-  const int first_gates = weights.recurrent.Value().NumRows();
+  const int first_gates = weights.recurrent.NumRows();
   AddAffineGradients(order.Steps(states_.View()),
                      gates_diff_.View().Cols(first_gates, gates_diff_.NumCols() - first_gates),
                      weights.candidate, no_bias, gradients);

@@ -80,7 +80,7 @@ class CpuBackend final : public Backend {
   void Synchronize() noexcept override {}
 
   void Run(const KernelCall& call) override {
-    ForRanges(call.rows, int64_t{call.rows} * call.cols / kElementsPerThread,
+    ForRanges(call.rows, int64_t{call.rows} * call.cols * call.effort / kElementsPerThread,
               [&](int first, int end) { run_kernel_(call, first, end); });
   }
 
@@ -98,6 +98,7 @@ class CpuBackend final : public Backend {
 
   void Multiply(const PackedProduct& product) override { products_.Multiply(product); }
 
+  int NumTeams() const override { return NumThreads(); }
   void RunTasks(int count, FunctionRef<void(int)> task) override { ParallelFor(count, task); }
 
  private:

@@ -13,7 +13,8 @@ namespace linnet::cpu {
 
 inline constexpr int kCacheLine = 64;
 
-constexpr int CeilDiv(int a, int b) { return (a - 1) / b + 1; }
+/// Of positive numbers. The test spares a single frame most of its divisions.
+constexpr int CeilDiv(int a, int b) { return a <= b ? 1 : (a - 1) / b + 1; }
 
 enum class Encoding : uint8_t {
   kFloat,

@@ -112,13 +112,17 @@ class BlockProduct {
         rows_(rows),
         block_(block),
         panels_(panels),
-        tiles_(CeilDiv(rows.end - rows.first, format.tile_rows)) {}
+        tiles_(CeilDiv(rows.end - rows.first, format.tile_rows)),
+        height_((rows.end - rows.first) / tiles_),
+        taller_((rows.end - rows.first) % tiles_) {}
 
   void Run() {
     PrepareRows();
     for (int panel = panels_.first; panel < panels_.end; ++panel) {
       col_ = panel * format_.panel_width;
       tile_.cols = std::min(format_.panel_width, gemm_.out.NumCols() - col_);
+      if (panel == panels_.first || tile_.cols < format_.panel_width)
+        vectors_ = CeilDiv(tile_.cols, format_.lanes);
       PreparePanel(panel);
       AimAtNext(panel);
       RunTiles();
@@ -126,8 +130,6 @@ class BlockProduct {
   }
 
  private:
-  int Vectors() const { return CeilDiv(tile_.cols, format_.lanes); }
-
   void PrepareRows() {
     const Slab slab =
         SlabOf(gemm_.left, gemm_.transpose_left == Transpose::kNo, rows_.first,
@@ -164,7 +166,7 @@ class BlockProduct {
     tile_.panel = ElementAt(gemm_.right, block_ * shape_.panels + panel, 0);
     if (format_.widen_panel == nullptr || tiles_ < 2 * kTilesWorthACopy) return;
     std::byte* widened = Scratch::For(Scratch::kPanel, 2 * bytes);
-    format_.widen_panel(tile_.panel, steps_, Vectors(), widened);
+    format_.widen_panel(tile_.panel, steps_, vectors_, widened);
     tile_.panel = widened;
     tile_.steps = 2 * steps_;
     multiply_ = format_.multiply_widened;
@@ -172,14 +174,16 @@ class BlockProduct {
 
   /// The next panel is fetched at an even pace, so that no tile waits for memory.
   void AimAtNext(int panel) {
-    const bool last = panel + 1 == panels_.end;
-    const int block = last ? (block_ + 1) % shape_.blocks : block_;
-    const int next = last ? panels_.first : panel + 1;
-    tile_.ahead = static_cast<const std::byte*>(tile_.panel);
+    tile_.ahead =
+        reinterpret_cast<const std::byte*>(this);  // In the L1 cache, so it costs nothing.
     tile_.ahead_step = 0;
+    const bool last = panel + 1 == panels_.end;
+    const int block = !last ? block_ : block_ + 1 < shape_.blocks ? block_ + 1 : 0;
+    const int next = last ? panels_.first : panel + 1;
     if (!gemm_.right_is_packed) {
       next_panel_ = {PanelOf(format_, shape_, gemm_.right, gemm_.transpose_right, block, next),
                      format_.element_size};
+      next_panel_share_ = next_panel_.Count() / tiles_ + 1;
     } else if (tiles_ > 1) {
       tile_.ahead = ElementAt(gemm_.right, block * shape_.panels + next, 0);
       tile_.ahead_step = std::min(
@@ -193,7 +197,7 @@ class BlockProduct {
             tile_.cols * format_.element_size};
   }
 
-  void ListFetches(int row, int rows, int tiles_left) {
+  void ListFetches(int row, int rows) {
     const std::byte** next = fetches_.data();
     const std::byte** const end =
         next + std::min<int>(fetches_.size(), tile_.steps / kStepsPerFetch);
@@ -204,8 +208,7 @@ class BlockProduct {
       next = LinesOf(gemm_.out, row + rows, std::min(rows, rows_.end - row - rows)).List(next, end);
     }
     if (!gemm_.right_is_packed) {
-      next = next_panel_.List(
-          next, next + std::min<int64_t>(end - next, next_panel_.Count() / tiles_left + 1));
+      next = next_panel_.List(next, next + std::min<int64_t>(end - next, next_panel_share_));
     }
     tile_.fetches = fetches_.data();
     tile_.fetch_count = static_cast<int>(next - fetches_.data());
@@ -227,16 +230,12 @@ class BlockProduct {
   }
 
   void RunTiles() {
-    const int vectors = Vectors();
-    // Tiles of even height: a short one could not hide the latency of its sums.
-    const int height = (rows_.end - rows_.first) / tiles_;
-    const int taller = (rows_.end - rows_.first) % tiles_;
     for (int index = 0, row = rows_.first; index < tiles_; ++index) {
-      const int rows = height + (index < taller ? 1 : 0);
+      const int rows = height_ + (index < taller_ ? 1 : 0);
       tile_.in = in_ + (row - rows_.first) * tile_.in_stride * format_.element_size;
       AimAtOutput(row);
-      ListFetches(row, rows, tiles_ - index);
-      multiply_(tile_, rows, vectors);
+      if (tiles_ > 1) ListFetches(row, rows);
+      multiply_(tile_, rows, vectors_);
       tile_.ahead += int64_t{tile_.ahead_step} * tile_.steps;
       if (gemm_.sink != nullptr) {
         gemm_.sink->take(row, col_,
@@ -254,13 +253,18 @@ class BlockProduct {
   int block_;
   Range panels_;
   int tiles_;
+  // Tiles are of even height: a short one could not hide the latency of its sums.
+  int height_;
+  int taller_;  // How many have a row more.
 
   const std::byte* in_ = nullptr;
   int steps_ = 0;
   int col_ = 0;
+  int vectors_ = 0;
   TileFunction* multiply_ = nullptr;
   Tile tile_{};
   LineCursor next_panel_;
+  int next_panel_share_ = 0;  // Of its lines, for each tile.
   std::array<const std::byte*, kBlockSteps / kStepsPerFetch> fetches_;
 };
 

@@ -11,6 +11,8 @@ struct KernelCall {
   DataType type;
   int rows;
   int cols;
+  /// The work for each element, as a multiple of a pointwise function's.
+  int64_t effort = 1;
 };
 
 }  // namespace linnet

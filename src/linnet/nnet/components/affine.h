@@ -42,6 +42,9 @@ struct AffineMap {
 
 /// The base of components that are one AffineMap.
 class AffineLayer : public Component {
+ public:
+  void KeepOnlyPacked() override { map_.weights.KeepOnlyPacked(); }
+
  protected:
   auto FirstWeights(int xavier, float deviation) const {
     return [=, uniform = Xavier(OutputDim(), InputDim())](Random& random, int row, int col) {

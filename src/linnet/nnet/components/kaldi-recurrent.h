@@ -81,7 +81,7 @@ class LstmProjected final : public ComponentImpl<LstmProjected, RecurrentLayer> 
     fields.Param(prefix + "w_gifo_r", weights.recurrent,
                  Shape::Matrix(4 * cells_, may_be_old ? Shape::kAnySize : outputs), Uniform(range),
                  rule);
-    const int cols = weights.recurrent.Value().NumCols();
+    const int cols = weights.recurrent.NumCols();
     Require(cols == outputs, "found {} columns in the recurrent matrix, expected {}.{}", cols,
             outputs,
             cols == OutputDim() ? " It belongs to a Kaldi of 2015 that adds its two directions, "

@@ -14,6 +14,12 @@ class RecurrentLayer : public Component {
  public:
   bool LooksAcrossFrames() const override { return true; }
   bool IsRecurrent() const override { return true; }
+  void KeepOnlyPacked() override {
+    for (RecurrentWeights& weights : weights_) {
+      for (Parameter* matrix : {&weights.input, &weights.recurrent, &weights.projection})
+        matrix->KeepOnlyPacked();
+    }
+  }
 
  protected:
   virtual Cell CellFor(const PassOptions& options) const = 0;
