@@ -24,6 +24,9 @@ struct GeneralProduct {
   ConstMatrixView bias;
 };
 
+/// A hint of the order in which to read large weights. It does not change the result.
+enum class Sweep : uint8_t { kAny, kUp, kDown };
+
 /// out = in * weights, plus `bias` in each row if there is one, or plus `out` under Write::kAdd.
 struct PackedProduct {
   ConstMatrixView in;
@@ -32,6 +35,7 @@ struct PackedProduct {
   ConstMatrixView bias;
   Write write;
   MatrixView out;
+  Sweep sweep;
 };
 
 class MatrixBuffer;

@@ -61,7 +61,12 @@ void PackedMatrix::Run(ConstMatrixView in, ConstMatrixView bias, Write write,
   op.In(in, in.NumRows(), rows_);
   op.Out(out, in.NumRows(), cols_);
   if (!bias.Empty()) op.In(bias, 1, cols_);
-  op.Multiply(PackedProduct{in, packed_, transpose_, bias, write, out});
+  // Each call turns round. Threads may race to do so, which costs only speed.
+  constexpr int64_t kLargeBytes = 1 << 20;
+  Sweep sweep = Sweep::kAny;
+  if (Bytes() > kLargeBytes)
+    sweep = calls_.fetch_add(1, std::memory_order_relaxed) % 2 == 0 ? Sweep::kUp : Sweep::kDown;
+  op.Multiply(PackedProduct{in, packed_, transpose_, bias, write, out, sweep});
 }
 
 }  // namespace linnet

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "linnet/matrix/matrix-buffer.h"
 
 namespace linnet {
@@ -37,6 +39,7 @@ class PackedMatrix {
   Transpose transpose_ = Transpose::kNo;
   int rows_ = 0;
   int cols_ = 0;
+  mutable std::atomic<unsigned> calls_ = 0;
 };
 
 }  // namespace linnet

@@ -9,7 +9,22 @@
 namespace linnet::cpu {
 namespace {
 
-void RunOnThreads(const GemmFormat& format, const Gemm& gemm) {
+/// Weights that overflow the cache are read in pieces, in the opposite order to the time before.
+/// What was read last, and is still cached, is then read first.
+void MultiplyFewRows(const GemmFormat& format, const Gemm& gemm, Range panels, Sweep sweep) {
+  constexpr int kPieceBytes = 256 << 10;
+  const int64_t panel_bytes =
+      int64_t{gemm.Depth()} * format.panel_width * format.element_size / format.group;
+  const int size = static_cast<int>(kPieceBytes / std::max<int64_t>(panel_bytes, 1)) + 1;
+  const int pieces = CeilDiv(panels.end - panels.first, size);
+  for (int piece = 0; piece < pieces; ++piece) {
+    const int first = panels.first + (sweep == Sweep::kUp ? piece : pieces - 1 - piece) * size;
+    MultiplyPart(format, gemm, {0, gemm.out.NumRows()},
+                 {first, std::min(first + size, panels.end)});
+  }
+}
+
+void RunOnThreads(const GemmFormat& format, const Gemm& gemm, Sweep sweep = Sweep::kAny) {
   const int rows = gemm.out.NumRows();
   const int cols = gemm.out.NumCols();
   const int panels = CeilDiv(cols, format.panel_width);
@@ -18,8 +33,13 @@ void RunOnThreads(const GemmFormat& format, const Gemm& gemm) {
       int64_t{std::max(rows, 4)} * cols / format.group * gemm.Depth() / kMultiplicationsPerThread;
   // Each thread prepares the whole of the side that is not cut, so that is the smaller one.
   if (rows < cols && gemm.transpose_left == Transpose::kNo) {
-    ForRanges(panels, most,
-              [&](int first, int end) { MultiplyPart(format, gemm, {0, rows}, {first, end}); });
+    ForRanges(panels, most, [&](int first, int end) {
+      if (sweep != Sweep::kAny && rows <= format.tile_rows) {
+        MultiplyFewRows(format, gemm, {first, end}, sweep);
+      } else {
+        MultiplyPart(format, gemm, {0, rows}, {first, end});
+      }
+    });
   } else {
     ForRanges(rows, most,
               [&](int first, int end) { MultiplyPart(format, gemm, {first, end}, {0, panels}); });
@@ -122,7 +142,8 @@ ConstMatrixView Products::Pack(ConstMatrixView weights, Transpose transpose,
 void Products::Multiply(const PackedProduct& product) const {
   RunOnThreads(PackedFormat(product.in),
                {product.in, Transpose::kNo, product.packed, product.transpose,
-                /*right_is_packed=*/true, product.bias, product.write, product.out});
+                /*right_is_packed=*/true, product.bias, product.write, product.out},
+               product.sweep);
 }
 
 bool HasEncoding(Target target, Encoding encoding) {

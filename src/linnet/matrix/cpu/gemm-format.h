@@ -12,6 +12,7 @@
 namespace linnet::cpu {
 
 inline constexpr int kCacheLine = 64;
+inline constexpr int kMostTileRows = 6;
 
 /// Of positive numbers. The test spares a single frame most of its divisions.
 constexpr int CeilDiv(int a, int b) { return a <= b ? 1 : (a - 1) / b + 1; }
@@ -46,13 +47,16 @@ struct Tile {
   int cols;
 
   // Memory that later tiles need is fetched while this one computes: a run that advances at each
-  // step, and a list, of which one line is taken every kStepsPerFetch steps.
+  // step, and a list of short runs, of which one line is taken every kStepsPerLine steps.
   const std::byte* ahead;
   int ahead_step;
   const std::byte* const* fetches;
   int fetch_count;
 };
-inline constexpr int kStepsPerFetch = 4;
+inline constexpr int kStepsPerLine = 4;
+
+/// The lines in each listed run: enough for a panel's width.
+constexpr int LinesPerFetch(int panel_bytes) { return CeilDiv(panel_bytes, kCacheLine); }
 
 using TileFunction = void(const Tile& tile, int rows, int vectors);
 

@@ -2,7 +2,7 @@
 
 constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 // A tile's sums, one row of a panel and one input must all fit in the registers.
-constexpr int kTileRows = kHas32Registers ? 6 : 4;
+constexpr int kTileRows = kHas32Registers ? kMostTileRows : 4;
 constexpr int kPanelVectors = kHas32Registers ? 4 : 3;
 
 template <typename T>
@@ -104,11 +104,14 @@ void MultiplyTile(const Tile& given) {
   const T* in = static_cast<const T*>(tile.in);
   const T* panel = static_cast<const T*>(tile.panel);
   const std::byte* ahead = tile.ahead;
-  const int fetching_steps = tile.fetch_count * kStepsPerFetch;
+  constexpr unsigned kLines = LinesPerFetch(kPanelVectors * sizeof(V));
+  const int fetching_steps = tile.fetch_count * kLines * kStepsPerLine;
   for (int step = 0; step < tile.steps; ++step, panel += kWidth, ahead += tile.ahead_step) {
     __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
-    if (step % kStepsPerFetch == 0 && step < fetching_steps) {
-      __builtin_prefetch(tile.fetches[step / kStepsPerFetch], /*rw=*/0, /*locality=*/2);
+    if (step % kStepsPerLine == 0 && step < fetching_steps) {
+      const size_t line = static_cast<size_t>(step) / kStepsPerLine;
+      __builtin_prefetch(tile.fetches[line / kLines] + line % kLines * kCacheLine, /*rw=*/0,
+                         /*locality=*/2);
     }
 #pragma GCC unroll 2
     for (int part = 0; part < Arithmetic::kParts; ++part, ++in) {

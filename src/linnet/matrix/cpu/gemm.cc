@@ -14,6 +14,8 @@ namespace {
 constexpr int kBlockSteps = 512;
 // From this many tiles for each panel, it pays to copy an operand into a better form.
 constexpr int kTilesWorthACopy = 4;
+// More than these would not fit in a tile's steps.
+constexpr int kMostPanelFetches = 32;
 
 /// The rows of a block fill half of the L2 cache, and leave the rest to the panels.
 int BlockBytes() {
@@ -64,33 +66,28 @@ Slab PanelOf(const GemmFormat& format, const GemmShape& shape, ConstMatrixView r
                 block * shape.block_depth, shape.block_depth);
 }
 
-/// Walks through the cache lines of some rows.
-class LineCursor {
+/// Walks through a slab in runs of a few cache lines.
+class RunCursor {
  public:
-  LineCursor() = default;
-  LineCursor(const void* data, int64_t stride, int rows, int row_bytes)
-      : row_(static_cast<const std::byte*>(data)),
-        stride_(stride),
-        rows_(rows),
-        row_bytes_(row_bytes) {}
-  LineCursor(const Slab& slab, int element_size)
-      : LineCursor(slab.data, slab.stride * element_size,
-                   slab.lines_are_rows ? slab.lines : slab.depth,
-                   (slab.lines_are_rows ? slab.depth : slab.lines) * element_size) {}
+  RunCursor() = default;
+  RunCursor(const Slab& slab, int element_size, int run_bytes)
+      : row_(static_cast<const std::byte*>(slab.data)),
+        stride_(slab.stride * element_size),
+        rows_(slab.lines_are_rows ? slab.lines : slab.depth),
+        row_bytes_((slab.lines_are_rows ? slab.depth : slab.lines) * element_size),
+        run_bytes_(run_bytes) {}
 
-  int Count() const { return rows_ * (row_bytes_ / kCacheLine + 1); }
+  int Count() const { return rows_ * CeilDiv(row_bytes_, run_bytes_); }
+  bool Done() const { return rows_ == 0; }
 
-  /// Lists lines from `next` on, but not from `end`, and returns where the list now ends.
-  const std::byte** List(const std::byte** next, const std::byte** end) {
-    for (; rows_ > 0; --rows_, row_ += stride_, offset_ = 0) {
-      const int extent =
-          row_bytes_ + static_cast<int>(reinterpret_cast<uintptr_t>(row_) % kCacheLine);
-      for (; offset_ < extent; offset_ += kCacheLine) {
-        if (next == end) return next;
-        *next++ = row_ + offset_;
-      }
+  const std::byte* Next() {
+    const std::byte* run = row_ + offset_;
+    if ((offset_ += run_bytes_) >= row_bytes_) {
+      offset_ = 0;
+      row_ += stride_;
+      --rows_;
     }
-    return next;
+    return run;
   }
 
  private:
@@ -98,6 +95,7 @@ class LineCursor {
   int64_t stride_ = 0;
   int rows_ = 0;
   int row_bytes_ = 0;
+  int run_bytes_ = 0;
   int offset_ = 0;
 };
 
@@ -130,6 +128,8 @@ class BlockProduct {
   }
 
  private:
+  int LinesPerRun() const { return LinesPerFetch(format_.panel_width * format_.element_size); }
+
   void PrepareRows() {
     const Slab slab =
         SlabOf(gemm_.left, gemm_.transpose_left == Transpose::kNo, rows_.first,
@@ -182,8 +182,8 @@ class BlockProduct {
     const int next = last ? panels_.first : panel + 1;
     if (!gemm_.right_is_packed) {
       next_panel_ = {PanelOf(format_, shape_, gemm_.right, gemm_.transpose_right, block, next),
-                     format_.element_size};
-      next_panel_share_ = next_panel_.Count() / tiles_ + 1;
+                     format_.element_size, LinesPerRun() * kCacheLine};
+      next_panel_share_ = std::min(CeilDiv(next_panel_.Count(), tiles_), kMostPanelFetches);
     } else if (tiles_ > 1) {
       tile_.ahead = ElementAt(gemm_.right, block * shape_.panels + next, 0);
       tile_.ahead_step = std::min(
@@ -191,27 +191,24 @@ class BlockProduct {
     }
   }
 
-  LineCursor LinesOf(ConstMatrixView view, int row, int rows) const {
-    if (view.Empty()) return {};
-    return {ElementAt(view, row, col_), view.Stride() * format_.element_size, rows,
-            tile_.cols * format_.element_size};
-  }
-
   void ListFetches(int row, int rows) {
-    const std::byte** next = fetches_.data();
-    const std::byte** const end =
-        next + std::min<int>(fetches_.size(), tile_.steps / kStepsPerFetch);
+    int count = 0;
+    const auto list = [&](ConstMatrixView view, int first, int end) {
+      const std::byte* run = ElementAt(view, first, col_);
+      for (int r = first; r < end; ++r, run += view.Stride() * format_.element_size)
+        fetches_[count++] = run;
+    };
     if (gemm_.sink != nullptr) {
-      for (const ConstMatrixView view : gemm_.sink->reads)
-        next = LinesOf(view, row, rows).List(next, end);
+      for (const ConstMatrixView& view : gemm_.sink->reads) {
+        if (!view.Empty()) list(view, row, row + rows);
+      }
     } else if (tiles_ > kTilesWorthACopy) {
-      next = LinesOf(gemm_.out, row + rows, std::min(rows, rows_.end - row - rows)).List(next, end);
+      list(gemm_.out, row + rows, std::min(row + 2 * rows, rows_.end));
     }
-    if (!gemm_.right_is_packed) {
-      next = next_panel_.List(next, next + std::min<int64_t>(end - next, next_panel_share_));
-    }
+    for (int taken = 0; taken < next_panel_share_ && !next_panel_.Done(); ++taken)
+      fetches_[count++] = next_panel_.Next();
     tile_.fetches = fetches_.data();
-    tile_.fetch_count = static_cast<int>(next - fetches_.data());
+    tile_.fetch_count = count;
   }
 
   void AimAtOutput(int row) {
@@ -263,9 +260,9 @@ class BlockProduct {
   int vectors_ = 0;
   TileFunction* multiply_ = nullptr;
   Tile tile_{};
-  LineCursor next_panel_;
-  int next_panel_share_ = 0;  // Of its lines, for each tile.
-  std::array<const std::byte*, kBlockSteps / kStepsPerFetch> fetches_;
+  RunCursor next_panel_;
+  int next_panel_share_ = 0;  // Of its runs, for each tile.
+  std::array<const std::byte*, kMostPanelFetches + 2 * kMostTileRows> fetches_;
 };
 
 }  // namespace
@@ -296,7 +293,10 @@ void PackPanels(const GemmFormat& format, ConstMatrixView right, Transpose trans
 void MultiplyPart(const GemmFormat& format, const Gemm& gemm, Range rows, Range panels) {
   const GemmShape shape(format, gemm.Depth(), gemm.out.NumCols());
   const int count = rows.end - rows.first;
-  const int most_rows = BlockBytes() / (kBlockSteps * format.element_size);
+  const int most_rows =
+      BlockBytes() / (std::max(shape.panel_words / format.panel_width * format.row_words_per_step,
+                               kBlockSteps / 2) *
+                      format.element_size);
   const int block_rows = CeilDiv(count, CeilDiv(count, most_rows));
   for (int row = rows.first; row < rows.end; row += block_rows) {
     for (int block = 0; block < shape.blocks; ++block) {
