@@ -1,6 +1,6 @@
 # A front for CMake, which builds in build/. Each target first installs the packages it lacks.
 
-.PHONY: all demo test lint install clean help
+.PHONY: all demo test bench lint install clean help
 
 all: build/build.ninja
 	@cmake --build build
@@ -18,6 +18,10 @@ test: all
 	@cmake --build build --target tests
 	@ctest --test-dir build --output-on-failure --parallel $$(nproc)
 
+bench: PACKAGES = bench
+bench: all
+	@tools/bench.py --peers="$(PEERS)"
+
 lint:
 	@tools/lint
 
@@ -31,6 +35,7 @@ help:
 	@echo "make          build the library and the programs, into build/lib and build/bin"
 	@echo "make demo     train a recogniser on recorded speech, and print what it hears"
 	@echo "make test     build and run the tests"
+	@echo "make bench    time the benchmark workloads; PEERS=COMMAND adds other toolkits"
 	@echo "make lint     check the code's format and style"
 	@echo "make install  install under the prefix given to ./configure"
 	@echo "make clean    remove the build folder, and with it the configuration"

@@ -93,5 +93,14 @@ TEST_CASE_METHOD(WithModel, "nnet-score counts a missing hypothesis as deleted",
   CHECK(Mentions(Shell("echo x y | nnet-score ref -").err, {"no key in common"}));
 }
 
+TEST_CASE("nnet-bench prints a row for each workload, and skips training at int8", "[app]") {
+  CHECK(ShellOutput("nnet-bench gru-stream | awk '$3 > 0 { print $1, $2 }'") ==
+        "gru-stream linnet-fp32\n");
+  CHECK(Mentions(Shell("nnet-bench gru").err, {"'gru'", "gru-stream"}));
+  CHECK(Mentions(Shell("nnet-bench --precision=tf32").err, {"--precision", "'tf32'", "fp32"}));
+  if (Device::Cpu().Precisions().size() > 1)
+    CHECK(ShellOutput("nnet-bench --precision=int8 dnn-train").empty());
+}
+
 }  // namespace
 }  // namespace linnet::test

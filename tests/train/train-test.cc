@@ -179,5 +179,22 @@ TEST_CASE("fitted normalisation standardises each column", "[train]") {
                  {{-1, -1, 1, 1}}) < 1e-6);
 }
 
+TEST_CASE("an error in reading ahead reaches the trainer's caller", "[train]") {
+  struct Failing final : BatchSource {
+    bool Next(Batch& next) override {
+      Require(++calls < 3, "no third batch");
+      next = OneFrame({{1, 2}}, 0);
+      return true;
+    }
+    int calls = 0;
+  } source;
+  const UseThreads threads(GENERATE(1, 2));
+  const Nnet nnet = CpuFloat().Init("<LinearTransform> <InputDim> 2");
+  CrossEntropyLoss loss(CrossEntropyLoss::Input::kLogits);
+  Trainer trainer(nnet, nullptr, {});
+  CHECK_REFUSES(trainer.RunEpoch(source, loss), "no third batch");
+  CHECK(trainer.Steps() == 2);
+}
+
 }  // namespace
 }  // namespace linnet::test

@@ -61,7 +61,7 @@ void PackedMatrix::Run(ConstMatrixView in, ConstMatrixView bias, Write write,
   op.In(in, in.NumRows(), rows_);
   op.Out(out, in.NumRows(), cols_);
   if (!bias.Empty()) op.In(bias, 1, cols_);
-  // Each call turns round. Threads may race to do so, which costs only speed.
+  // Each call turns round, so that it starts on the weights that are still in the cache.
   constexpr int64_t kLargeBytes = 1 << 20;
   Sweep sweep = Sweep::kAny;
   if (Bytes() > kLargeBytes)

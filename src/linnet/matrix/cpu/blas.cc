@@ -23,9 +23,15 @@ void Call(auto gemm, const GeneralProduct& p) {
 
 }  // namespace
 
+bool BlasIsThreadSafe() { return openblas_get_parallel() != OPENBLAS_SEQUENTIAL; }
+
 void BlasMultiply(const GeneralProduct& product) {
   static std::once_flag held;
   std::call_once(held, openblas_set_num_threads, 1);
+  // OpenBLAS's serial build may hand one work buffer to two threads, which corrupts both products.
+  static std::mutex mutex;
+  std::unique_lock lock(mutex, std::defer_lock);
+  if (!BlasIsThreadSafe()) lock.lock();
   if (product.out.Type() == DataType::kFloat) {
     Call<float>(cblas_sgemm, product);
   } else {

@@ -4,7 +4,9 @@
 
 namespace linnet::cpu {
 
-/// The product by OpenBLAS, on the calling thread alone.
+bool BlasIsThreadSafe();
+
+/// The product by OpenBLAS, on the calling thread alone. Threads take turns where they must.
 void BlasMultiply(const GeneralProduct& product);
 
 }  // namespace linnet::cpu

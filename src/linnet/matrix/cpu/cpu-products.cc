@@ -95,7 +95,7 @@ void Products::Multiply(const GeneralProduct& product) const {
     RunOnThreads(general_floats_, Unpacked(product));
     return;
   }
-  const int64_t work = product.a.Size() * product.out.NumCols();
+  const int64_t work = BlasIsThreadSafe() ? product.a.Size() * product.out.NumCols() : 0;
   ForRanges(product.out.NumRows(), work / kMultiplicationsPerThread, [&](int first, int end) {
     GeneralProduct part = product;
     part.a = product.transpose_a == Transpose::kYes ? product.a.Cols(first, end - first)

@@ -47,13 +47,12 @@ struct Tile {
   int cols;
 
   // Memory that later tiles need is fetched while this one computes: a run that advances at each
-  // step, and a list of short runs, of which one line is taken every kStepsPerLine steps.
+  // step, and a list of short runs, of which one line is taken every few steps.
   const std::byte* ahead;
   int ahead_step;
   const std::byte* const* fetches;
   int fetch_count;
 };
-inline constexpr int kStepsPerLine = 4;
 
 /// The lines in each listed run: enough for a panel's width.
 constexpr int LinesPerFetch(int panel_bytes) { return CeilDiv(panel_bytes, kCacheLine); }

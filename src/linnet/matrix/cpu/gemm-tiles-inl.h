@@ -17,6 +17,7 @@ struct FloatArithmetic {
   static constexpr int kRows = kTileRows;
   static constexpr int kParts = 1;
   static constexpr bool kScaled = false;
+  static constexpr int kStepsPerLine = 4;
 
   HWY_INLINE static Simd<T> Weights(Simd<T> words, int /*part*/) { return words; }
   HWY_INLINE static Simd<T> Add(Simd<T> in, Simd<T> weights, Simd<T> sum) {
@@ -44,6 +45,8 @@ struct WidenedArithmetic : FloatArithmetic<float> {
 // Highway 1.0.3 has neither dot product. As assembly they need no target of their own.
 #if HWY_TARGET == HWY_AVX3
 struct Bf16Arithmetic : FloatArithmetic<float> {
+  static constexpr int kStepsPerLine = 2;  // The same memory must arrive in half as many steps.
+
   HWY_INLINE static Simd<float> Add(Simd<float> in, Simd<float> weights, Simd<float> sum) {
     __m512 total = sum.raw.raw;
     asm("vdpbf16ps %2, %1, %0" : "+v"(total) : "v"(in.raw.raw), "v"(weights.raw.raw));
@@ -105,6 +108,7 @@ void MultiplyTile(const Tile& given) {
   const T* panel = static_cast<const T*>(tile.panel);
   const std::byte* ahead = tile.ahead;
   constexpr unsigned kLines = LinesPerFetch(kPanelVectors * sizeof(V));
+  constexpr int kStepsPerLine = Arithmetic::kStepsPerLine;
   const int fetching_steps = tile.fetch_count * kLines * kStepsPerLine;
   for (int step = 0; step < tile.steps; ++step, panel += kWidth, ahead += tile.ahead_step) {
     __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
