@@ -3,6 +3,7 @@ project(Linnet VERSION 0.1.0 LANGUAGES CXX)
 
 set(LINNET_CUDA OFF CACHE BOOL "Build the CUDA module")
 set(LINNET_CUDA_ARCH "" CACHE STRING "GPU architectures; empty for the local card, or else all")
+set(LINNET_ONNX AUTO CACHE STRING "Read and write ONNX: ON, OFF, or AUTO for where libonnx is found")
 set(LINNET_TESTS OFF CACHE BOOL "Look for Catch2, and define the tests")
 set(LINNET_WERROR OFF CACHE BOOL "Treat compiler warnings as errors")
 
@@ -30,6 +31,9 @@ endif()
 
 add_subdirectory(src/linnet)
 add_subdirectory(bin)
+if(SKBUILD)
+  add_subdirectory(src/python)
+endif()
 if(LINNET_TESTS)
   enable_testing()
   add_subdirectory(tests EXCLUDE_FROM_ALL)

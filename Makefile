@@ -1,6 +1,6 @@
 # A front for CMake, which builds in build/. Each target first installs the packages it lacks.
 
-.PHONY: all demo test bench lint install clean help
+.PHONY: all demo test test-python test-install bench lint install clean help
 
 all: build/build.ninja
 	@cmake --build build
@@ -8,7 +8,7 @@ all: build/build.ninja
 # The CUDA module takes time to compile, so the demo builds it only where it can run.
 demo: PACKAGES = demo
 demo: build/build.ninja
-	@cmake --build build --target programs
+	@cmake --build build --target engine-programs
 	@if nvidia-smi -L >/dev/null 2>&1; then cmake --build build; fi
 	@egs/prompts/run.sh
 
@@ -17,6 +17,13 @@ test: all
 	@cmake -B build -DLINNET_TESTS=ON --log-level=WARNING >/dev/null
 	@cmake --build build --target tests
 	@ctest --test-dir build --output-on-failure --parallel $$(nproc)
+
+test-python: PACKAGES = python
+test-python: packages
+	@tools/test-python
+
+test-install: all
+	@tools/test-install
 
 bench: PACKAGES = bench
 bench: all
@@ -32,13 +39,15 @@ clean:
 	rm -rf build
 
 help:
-	@echo "make          build the library and the programs, into build/lib and build/bin"
-	@echo "make demo     train a recogniser on recorded speech, and print what it hears"
-	@echo "make test     build and run the tests"
-	@echo "make bench    time the benchmark workloads; PEERS=COMMAND adds other toolkits"
-	@echo "make lint     check the code's format and style"
-	@echo "make install  install under the prefix given to ./configure"
-	@echo "make clean    remove the build folder, and with it the configuration"
+	@echo "make               build the library and the programs, into build/lib and build/bin"
+	@echo "make demo          train a recogniser on recorded speech, and print what it hears"
+	@echo "make test          build and run the tests"
+	@echo "make test-python   build the Python package in an environment of its own, and test it"
+	@echo "make test-install  install to a temporary folder, and build the examples against it"
+	@echo "make bench         time the benchmark workloads; PEERS=COMMAND adds other toolkits"
+	@echo "make lint          check the code's format and style"
+	@echo "make install       install under the prefix given to ./configure"
+	@echo "make clean         remove the build folder, and with it the configuration"
 
 .PHONY: packages
 packages:

@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
@@ -8,14 +9,16 @@ find_package(Boost 1.74 CONFIG REQUIRED)
 message(STATUS "Linnet: CPU:       Highway ${Highway_VERSION}, OpenBLAS ${OpenBlas_VERSION}")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/matrix/cuda/")
+list(FILTER sources EXCLUDE REGEX "/src/linnet/(matrix/cuda|tensor|interop)/")
 # The slowest files go first, so that no core waits for them at the end.
 file(GLOB simd_sources matrix/cpu/*.cc)
 list(PREPEND sources ${simd_sources})
 list(REMOVE_DUPLICATES sources)
 
 add_library(linnet SHARED ${sources})
-target_include_directories(linnet PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(linnet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
+                                         $<INSTALL_INTERFACE:include>)
+target_compile_features(linnet PUBLIC cxx_std_20)
 target_link_libraries(linnet
   PUBLIC fmt::fmt
   PRIVATE Boost::headers PkgConfig::Highway PkgConfig::OpenBlas PkgConfig::Audio Threads::Threads
@@ -28,7 +31,31 @@ set_source_files_properties(base/log.cc PROPERTIES
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-ftree-vectorize")
 # This is how dlopen finds the CUDA module.
 set_target_properties(linnet PROPERTIES BUILD_RPATH $ORIGIN)
-install(TARGETS linnet LIBRARY DESTINATION lib)
+
+# The programs that Kaldi has need none of this, so they build and start without it.
+file(GLOB sources CONFIGURE_DEPENDS tensor/*.cc interop/*.cc)
+add_library(linnet_tensor SHARED ${sources})
+target_link_libraries(linnet_tensor PUBLIC linnet PRIVATE nlohmann_json::nlohmann_json)
+add_library(Linnet::linnet ALIAS linnet_tensor)
+add_subdirectory(interop/onnx)
+
+set_target_properties(linnet PROPERTIES EXPORT_NAME engine)
+set_target_properties(linnet_tensor PROPERTIES EXPORT_NAME linnet)
+install(TARGETS linnet linnet_tensor EXPORT LinnetTargets LIBRARY DESTINATION lib)
+install(EXPORT LinnetTargets NAMESPACE Linnet:: DESTINATION lib/cmake/Linnet)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(LinnetConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES LinnetConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/LinnetConfigVersion.cmake
+        DESTINATION lib/cmake/Linnet)
+
+# What these declare is public, and stays.
+foreach(header linnet.h app/c-api.h base/error.h base/threads.h interop/safetensors.h
+    matrix/cu-matrix.h matrix/data-type.h matrix/device.h matrix/dtype.h matrix/matrix-buffer.h
+    matrix/precision.h matrix/view.h tensor/functions.h tensor/initializer.h tensor/network.h
+    tensor/optim.h tensor/recurrent.h tensor/tensor.h)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header} DESTINATION include/linnet/${folder})
+endforeach()
 
 if(LINNET_CUDA)
   add_subdirectory(matrix/cuda)

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "linnet/feat/frontend-stream.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 
@@ -107,6 +108,31 @@ TEST_CASE("resampling keeps a tone", "[feat]") {
   const std::vector<float> want = tone(8000);
   REQUIRE(got.size() == want.size());
   CHECK(Distance(ViewOf(got).Cols(300, 1400), ViewOf(want).Cols(300, 1400)) < 1e-3);
+}
+
+TEST_CASE("audio in any chunks gives the whole recording's features", "[feat]") {
+  FrontendOptions options{.sample_frequency = 8000,
+                          .frame_shift = GENERATE(10.0F, 40.0F),
+                          .snip_edges = GENERATE(true, false),
+                          .subtract_mean = GENERATE(false, true),
+                          .stack_frames = GENERATE(1, 3)};
+  const int rate = GENERATE(8000, 11025);
+  const int length = GENERATE(0, 90, 3217);
+  CAPTURE(options.frame_shift, options.snip_edges, options.subtract_mean, options.stack_frames,
+          rate, length);
+  options.Complete(/*use_energy_was_given=*/false);
+  const Frontend frontend(options);
+  const Audio audio{rate, 1, ToVector<float>(RandomPlain(1, length, 1, 3000).View())};
+  const Plain want = frontend.Features(frontend.Adapt(audio)).View();
+  for (const size_t chunk : {1, 133, 5000}) {
+    FrontendStream stream(frontend, rate);
+    CuMatrix<float> got(0, options.Dim(), Device::Cpu());
+    for (std::span rest(audio.samples); !rest.empty();
+         rest = rest.subspan(std::min(chunk, rest.size())))
+      got.AppendRows(stream.Accept(rest.first(std::min(chunk, rest.size())), /*last=*/false));
+    got.AppendRows(stream.Accept({}, /*last=*/true));
+    CHECK(Distance(got.View(), want) < 1e-5);
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "linnet/app/batched-forward.h"
+#include "linnet/decode/model-stream.h"
 #include "linnet/train/optimizer.h"
 #include "support/testing.h"
 
@@ -33,17 +34,17 @@ constexpr const char* kCausal =
 TEST_CASE("a streaming step allocates nothing", "[nnet]") {
   const Device cpu = GENERATE(from_range(Device::CpuTargets()));
   for (const Precision precision : cpu.Precisions()) {
-    const Nnet nnet = Setup{cpu.At(precision), DataType::kFloat}.Init(kCausal);
-    NnetPass pass(nnet, {.carry_state = true});
-    const SequenceLayout layout = SequenceLayout::Single(1);
+    const Model model{Setup{cpu.At(precision), DataType::kFloat}.Init(
+        std::string(kCausal) + "\n<Fsmn> <LOrder> 4 <ROrder> 2")};
+    ModelStream stream(model);
     const Plain frame = RandomPlain(1, 9, 1);
     const auto allocations_in_a_step = [&] {
       const int64_t before = allocations;
-      pass.Forward(frame.View(), layout);
+      stream.AcceptFeatures(frame.View());
       return allocations - before;
     };
     CHECK(allocations_in_a_step() > 0);
-    allocations_in_a_step();
+    for (int step = 0; step < 10; ++step) allocations_in_a_step();
     CHECK(allocations_in_a_step() == 0);
   }
 }
@@ -68,7 +69,7 @@ TEST_CASE("updates inside the backward pass, on any threads, match updates after
   const auto train = [&](bool planned, int thread_count) {
     const UseThreads threads(thread_count);
     Nnet nnet = setup.Init(kCausal);
-    Sgd sgd(nnet, {.momentum = 0.5F, .l2_penalty = 0.01F});
+    Sgd sgd(nnet.Parameters(), {.momentum = 0.5F, .l2_penalty = 0.01F});
     NnetPass pass(nnet, {.training = true, .keep_for_backward = true});
     for (int step = 0; step < 3; ++step) {
       pass.Forward(in.View(), layout);

@@ -2,8 +2,10 @@
 #include <set>
 #include <thread>
 
+#include "linnet/base/text.h"
 #include "linnet/matrix/ops.h"
 #include "linnet/nnet/nnet-pass.h"
+#include "linnet/nnet/nnet-stream.h"
 #include "linnet/nnet/registry.h"
 #include "support/scratch.h"
 #include "support/testing.h"
@@ -11,65 +13,7 @@
 namespace linnet::test {
 namespace {
 
-std::vector<std::string> Prototypes() {
-  return {
-      "<AffineTransform> <InputDim> 5 <OutputDim> 3 <MaxNorm> 2",
-      "<LinearTransform> <InputDim> 5 <OutputDim> 7",
-      "<Sigmoid> <InputDim> 5",
-      "<Tanh> <InputDim> 5",
-      "<RectifiedLinear> <InputDim> 5",
-      "<Softmax> <InputDim> 5",
-      "<HiddenSoftmax> <InputDim> 5",
-      "<LogSoftmax> <InputDim> 5",
-      "<LayerNorm> <InputDim> 5 <Epsilon> 0.01",
-      "<LengthNormComponent> <InputDim> 5",
-      "<Splice> <InputDim> 3 <OutputDim> 12 <BuildVector> -5 -1:0 2 </BuildVector>",
-      "<AddShift> <InputDim> 5",
-      "<Rescale> <InputDim> 5",
-      "<Dropout> <InputDim> 5 <DropoutRate> 0.3",
-      "<SimpleSentenceAveragingComponent> <InputDim> 5 <Shrinkage> 2",
-      "<SimpleSentenceAveragingComponent> <InputDim> 5 <OnlySumming> T",
-      "<SentenceAveragingComponent> <InputDim> 3 <OutputDim> 5 <NestedNnetProto> nested.proto",
-      "<ConvolutionalComponent> <InputDim> 14 <OutputDim> 9 <PatchDim> 3 <PatchStep> 2 "
-      "<PatchStride> 7",
-      "<MaxPoolingComponent> <InputDim> 10 <OutputDim> 4 <PoolSize> 3 <PoolStep> 2 <PoolStride> 2",
-      "<AveragePoolingComponent> <InputDim> 10 <OutputDim> 4 <PoolSize> 3 <PoolStep> 2 "
-      "<PoolStride> 2",
-      "<RecurrentComponent> <InputDim> 3 <OutputDim> 5 <DiffClip> 0.01",
-      "<LstmProjected> <InputDim> 3 <OutputDim> 2 <CellDim> 5 <CellClip> 0.3 <DiffClip> 0.01",
-      "<BlstmProjected> <InputDim> 3 <OutputDim> 4 <CellDim> 3",
-      "<Rnn> <InputDim> 3 <OutputDim> 5 <Nonlinearity> relu",
-      "<Rnn> <InputDim> 5 <OutputDim> 4 <HiddenDim> 3 <StaticDim> 2 <Bidirectional> T",
-      "<Lstm> <InputDim> 3 <OutputDim> 5 <HasBias> F",
-      "<Lstm> <InputDim> 3 <OutputDim> 4 <CellDim> 3 <Bidirectional> T",
-      "<Gru> <InputDim> 3 <OutputDim> 5",
-      "<Gru> <InputDim> 3 <OutputDim> 6 <Bidirectional> T <StaticDim> 1",
-      "<BlockSoftmax> <InputDim> 5 <BlockDims> 2:3",
-      "<ParametricRelu> <InputDim> 5",
-      "<Copy> <InputDim> 4 <OutputDim> 3 <ReadVector> [ 4 1 4 ]",
-      "<Rbm> <InputDim> 3 <OutputDim> 5 <VisibleType> gauss <HiddenType> bern",
-      "<KlHmm> <InputDim> 3 <OutputDim> 2",
-      "<FramePoolingComponent> <InputDim> 10 <OutputDim> 4 <FeatureDim> 2 <CentralOffset> [ 0 0 ] "
-      "<PoolSize> [ -3 2 ]",
-      "<ParallelComponent> <InputDim> 6 <OutputDim> 4 <NestedNnetProto> nested.proto nested.proto "
-      "</NestedNnetProto>",
-      "<MultiBasisComponent> <InputDim> 6 <OutputDim> 2 <SelectorProto> nested.proto <BasisProto> "
-      "nested.proto <SelectorLearnRateCoef> 3",
-      "<Fsmn> <InputDim> 3 <LOrder> 3 <ROrder> 2 <LStride> 2",
-      "<Fsmn> <InputDim> 3 <LOrder> 2 <ROrder> 0",
-      "<UniFsmn> <InputDim> 19 <LOrder> 2",
-      "<DeepFsmn> <InputDim> 3 <HidSize> 5 <LOrder> 2 <RStride> 2",
-      "<UniDeepFsmn> <InputDim> 3 <HidSize> 5 <LOrder> 9",
-      "<ReLU> <InputDim> 3",
-      "<GruStreams> <InputDim> 3 <OutputDim> 4",
-      "<GruStreams> <InputDim> 3 <OutputDim> 4 <CellDim> 4",
-      "<AffineTransform> <InputDim> 3 <OutputDim> 2 <MaxGrad> 1",
-      "<Lstm> <InputDim> 3 <CellDim> 2",
-      "<LstmParallel> <InputDim> 3 <CellDim> 2",
-      "<BiLstm> <InputDim> 3 <CellDim> 4",
-      "<BiLstmParallel> <InputDim> 3 <CellDim> 2",
-  };
-}
+std::vector<std::string> Prototypes() { return Split(ReadFile(LINNET_EXAMPLES), "\n"); }
 
 /// With parameters far from any special starting value.
 Nnet Example(const Setup& setup, const std::string& prototype) {
@@ -204,6 +148,30 @@ TEST_CASE("threads share one model", "[nnet]") {
     for (MatrixBuffer& out : outputs) threads.emplace_back([&] { out = nnet.Forward(in.View()); });
   }
   for (const MatrixBuffer& out : outputs) CHECK(Plain(out) == Plain(nnet.Forward(in.View())));
+}
+
+TEST_CASE("a stream in any chunks gives the whole utterance's output, as early as it can",
+          "[nnet]") {
+  const Setup setup = GENERATE(from_range(Setups(DataType::kFloat)));
+  const std::string prototype = GENERATE(from_range(Prototypes()));
+  CAPTURE(setup, prototype);
+  const Nnet nnet =
+      Example(setup, prototype + "\n<Fsmn> <LOrder> 3 <ROrder> 1\n<Gru> <OutputDim> 2");
+  const Plain in = RandomPlain(23, nnet.InputDim(), 1);
+  const Reach reach = nnet.GetReach();
+  for (const int largest : {1, 4, 30}) {
+    NnetStream stream(nnet);
+    CuMatrix<double> out(Device::Cpu());
+    Random random(largest);
+    for (int done = 0; done < in.rows;) {
+      const int count = std::min(random.Below(largest + 1), in.rows - done);
+      out.AppendRows(stream.Accept(in.View().Rows(done, count), /*last=*/false));
+      done += count;
+      CHECK(out.NumRows() == (reach.whole ? 0 : std::max<int64_t>(done - reach.future, 0)));
+    }
+    out.AppendRows(stream.Accept({}, /*last=*/true));
+    CHECK(Distance(out.View(), nnet.Forward(in.View())) < 1e-5);
+  }
 }
 
 }  // namespace

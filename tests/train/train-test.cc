@@ -69,12 +69,12 @@ TEST_CASE("optimisers take their worked steps", "[train]") {
     return Plain(1, 3, [&](int, int c) { return Plain(slots[c].parameter->Value())(0, 0); });
   };
   SECTION("AdamW first moves by the rate, and decays only matrices") {
-    AdamW adam(nnet, 0.5);
+    AdamW adam(nnet.Parameters(), 0.5);
     CHECK(Distance(step(adam), {{5, 0.85, 0.95}}) < 1e-6);
     CHECK(Distance(step(adam), {{5, 0.7075, 0.9}}) < 1e-6);
   }
   SECTION("momentum adds up the gradients") {
-    Sgd sgd(nnet, {.momentum = 0.5});
+    Sgd sgd(nnet.Parameters(), {.momentum = 0.5});
     CHECK(Distance(step(sgd), {{5, 0.8, 0.9}}) < 1e-6);
     CHECK(Distance(step(sgd), {{5, 0.5, 0.75}}) < 1e-6);
   }
@@ -83,7 +83,7 @@ TEST_CASE("optimisers take their worked steps", "[train]") {
 TEST_CASE("a long gradient is clipped to the limit", "[train]") {
   const Setup setup = GENERATE(from_range(Setups()));
   Nnet nnet = setup.Init("<LinearTransform> <InputDim> 2 <ParamStddev> 0");
-  Sgd sgd(nnet, {});
+  Sgd sgd(nnet.Parameters(), {});
   Repeated source(OneFrame({{30, 40}}, 0), 1);
   CrossEntropyLoss loss(CrossEntropyLoss::Input::kLogits);
   Trainer(nnet, &sgd, {.schedule = {1}, .max_gradient_norm = std::sqrt(2)}).RunEpoch(source, loss);
@@ -104,7 +104,7 @@ TEST_CASE("a recurrent network learns a transcript by CTC", "[train]") {
     return Trainer(nnet, optimizer, {.schedule = {0.03}, .omitted = 1}).RunEpoch(source, loss);
   };
   CHECK(run(nullptr, 1).errors > 0);
-  AdamW adam(nnet, 0);
+  AdamW adam(nnet.Parameters(), 0);
   run(&adam, 80);
   CHECK(run(nullptr, 1).errors == 0);
   CHECK(run(nullptr, 1).Mean() < 0.02);
@@ -112,7 +112,7 @@ TEST_CASE("a recurrent network learns a transcript by CTC", "[train]") {
 
 TEST_CASE("divergence is an error that says where", "[train]") {
   Nnet nnet = CpuFloat().Init("<LinearTransform> <InputDim> 2\n<LinearTransform>");
-  Sgd sgd(nnet, {});
+  Sgd sgd(nnet.Parameters(), {});
   Repeated source(OneFrame({{1, 2}}, 0), 9);
   CrossEntropyLoss loss(CrossEntropyLoss::Input::kLogits);
   CHECK_REFUSES(Trainer(nnet, &sgd, {.schedule = {1e30}}).RunEpoch(source, loss), "batch 2",

@@ -104,7 +104,7 @@ double BestSecondsPerCall(FunctionRef<void(int)> run) {
 }
 
 double TrainingSeconds(Nnet& nnet, RandomBatches& batches) {
-  Sgd sgd(nnet, {.momentum = 0.9F});
+  Sgd sgd(nnet.Parameters(), {.momentum = 0.9F});
   CrossEntropyLoss loss(CrossEntropyLoss::Input::kLogits);
   Trainer trainer(nnet, &sgd, {.schedule = {1e-3}, .omitted = 1});
   return BestSecondsPerCall([&](int calls) {

@@ -26,7 +26,7 @@ LossTotals EpochJob::Run(Nnet& nnet, ExampleReader& reader, BatchSource& batches
   const char* const mode = update ? "TRAINING" : "CROSS-VALIDATION";
   LINNET_LOG("{} STARTED", mode);
   const double start = WallSeconds();
-  const auto optimizer = update ? std::make_unique<Sgd>(nnet, sgd) : nullptr;
+  const auto optimizer = update ? std::make_unique<Sgd>(nnet.Parameters(), sgd) : nullptr;
   Trainer trainer(nnet, optimizer.get(),
                   {.schedule = {learn_rate},
                    .seed = seed,

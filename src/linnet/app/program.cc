@@ -52,10 +52,7 @@ void Program::AddPrecision(bool trains) {
   AddChoice("precision", &precision_, names, "Precision of the matrix products");
 }
 
-Precision Program::GetPrecision() const {
-  return static_cast<Precision>(std::ranges::find(kPrecisionNames, precision_) -
-                                kPrecisionNames.begin());
-}
+Precision Program::GetPrecision() const { return ParsePrecision(precision_); }
 
 int Program::Run(int argc, char** argv, int fewest, int most,
                  FunctionRef<void(const Arguments&)> job) {

@@ -36,9 +36,9 @@ Augmenter MakeAugmenter(const AugmentOptions& options, const TrainingSetUp& set_
 }
 
 std::unique_ptr<Optimizer> MakeOptimizer(const TrainJob& job, Nnet& nnet) {
-  if (job.optimizer == "adamw") return std::make_unique<AdamW>(nnet, job.weight_decay);
+  if (job.optimizer == "adamw") return std::make_unique<AdamW>(nnet.Parameters(), job.weight_decay);
   return std::make_unique<Sgd>(
-      nnet, SgdOptions{.momentum = job.momentum, .weight_decay = job.weight_decay});
+      nnet.Parameters(), SgdOptions{.momentum = job.momentum, .weight_decay = job.weight_decay});
 }
 
 std::unique_ptr<Loss> MakeLoss(bool frame_labels) {

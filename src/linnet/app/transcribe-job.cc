@@ -12,22 +12,6 @@
 namespace linnet {
 namespace {
 
-Frontend CheckedFrontend(const Model& model) {
-  if (!model.frontend)
-    throw Error(
-        "found no <Frontend> block, which says how audio becomes features; nnet-train writes one");
-  Require(model.symbols.HasBlank(),
-          "expected a <Symbols> block that starts with {}, as a model trained on transcripts has",
-          Symbols::kBlank);
-  Require(model.frontend->Dim() == model.nnet.InputDim(),
-          "<Frontend> gives {} values a frame, but the network takes {}", model.frontend->Dim(),
-          model.nnet.InputDim());
-  Require(model.symbols.Size() == model.nnet.OutputDim(),
-          "found {} symbols, but the network has {} outputs", model.symbols.Size(),
-          model.nnet.OutputDim());
-  return Frontend(*model.frontend);
-}
-
 Audio ReadAudio(const std::string& source, int raw_rate) {
   Input input(source);
   // `arecord` and `sox` put a header on a pipe unless told not to.
@@ -45,7 +29,8 @@ std::string KeyFor(const std::string& source) {
 
 void Transcribe(const std::string& model_file, std::span<const std::string> sources, int raw_rate) {
   const Model model = Model::Read(model_file);
-  const Frontend frontend = AtPosition(model_file, [&] { return CheckedFrontend(model); });
+  const Frontend frontend(AtPosition(model_file, [&] { return model.CheckedFrontend(); }));
+  AtPosition(model_file, [&] { model.CheckedSymbols(); });
   if (raw_rate == 0) raw_rate = static_cast<int>(frontend.Settings().sample_frequency);
   const auto print = [&](const std::string& key, MatrixView scores) {
     const std::string text = model.symbols.Decode(CollapsePath(BestClasses(scores)));

@@ -1,14 +1,9 @@
 #pragma once
 
 #include "linnet/base/function-ref.h"
+#include "linnet/base/threads.h"
 
 namespace linnet {
-
-/// The cores that this process may run on.
-int AvailableCores();
-
-/// Sizes the process's one pool, counting the calling thread. It starts at 1.
-void SetNumThreads(int count);
 
 /// The threads that a ParallelFor begun here would get: 1 inside another.
 int NumThreads();

@@ -1,7 +1,6 @@
 #include "linnet/feat/audio.h"
 
 #include <sndfile.h>
-#include <soxr.h>
 
 #include <algorithm>
 #include <cmath>
@@ -16,7 +15,6 @@ namespace {
 
 constexpr float kFullScale = 32768;
 constexpr int kFramesPerRead = 16384;
-constexpr double kMostUpsampling = 100;
 
 /// libsndfile's view of bytes in memory: pipes cannot seek, and most formats need to.
 struct MemoryFile {
@@ -98,26 +96,26 @@ Audio DecodeAudio(std::string_view bytes) {
   return Decode(bytes, {});
 }
 
+Audio ReadAudioFile(std::string_view rxfilename) {
+  Input input(rxfilename);
+  return AtPosition(input.Name(), [&] { return DecodeAudio(input.ReadUpTo()); });
+}
+
 Audio DecodeRawAudio(std::string_view bytes, int rate) {
   return Decode(bytes, {.samplerate = rate,
                         .channels = 1,
                         .format = SF_FORMAT_RAW | SF_FORMAT_PCM_16 | SF_ENDIAN_LITTLE});
 }
 
-std::vector<float> Resample(std::vector<float> samples, double from_rate, double to_rate) {
-  if (from_rate == to_rate || samples.empty()) return samples;
-  Require(to_rate <= kMostUpsampling * from_rate, "cannot resample from {} Hz to {} Hz", from_rate,
-          to_rate);
-  std::vector<float> resampled(
-      std::llround(static_cast<double>(samples.size()) * to_rate / from_rate) + 1);
-  size_t count = 0;
-  const soxr_error_t error =
-      soxr_oneshot(from_rate, to_rate, 1, samples.data(), samples.size(), nullptr, resampled.data(),
-                   resampled.size(), &count, nullptr, nullptr, nullptr);
-  if (error != nullptr)
-    throw Error("cannot resample from {} Hz to {} Hz: {}", from_rate, to_rate, error);
-  resampled.resize(count);
-  return resampled;
+std::vector<float> FromUnitScale(std::span<const float> samples) {
+  constexpr float kLoudest = 16;  // Far beyond clipping, and far below speech in 16-bit numbers.
+  std::vector<float> scaled(samples.size());
+  std::ranges::transform(samples, scaled.begin(), [](float sample) {
+    Require(std::abs(sample) <= kLoudest,
+            "found a sample of {}, expected -1 to 1; divide 16-bit values by 32768", sample);
+    return sample * kFullScale;
+  });
+  return scaled;
 }
 
 void ReadValue(ValueSource& source, Audio& value) {

@@ -23,10 +23,12 @@ struct Audio {
 
 /// Any format that libsndfile reads.
 Audio DecodeAudio(std::string_view bytes);
+Audio ReadAudioFile(std::string_view rxfilename);
 /// One channel of signed 16-bit little-endian samples, with no header.
 Audio DecodeRawAudio(std::string_view bytes, int rate);
 
-std::vector<float> Resample(std::vector<float> samples, double from_rate, double to_rate);
+/// Samples between -1 and 1, as most audio libraries give them, on Audio's scale.
+std::vector<float> FromUnitScale(std::span<const float> samples);
 
 /// A script may name any audio file; an archive holds WAV files.
 void ReadValue(ValueSource& source, Audio& value);

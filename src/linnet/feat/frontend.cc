@@ -54,15 +54,6 @@ std::vector<float> CepstrumRow(const FrontendOptions& options, int index) {
   return row;
 }
 
-int CountFrames(const FrontendOptions& options, int64_t samples) {
-  const int shift = options.ShiftSamples();
-  const int64_t covered =
-      options.snip_edges ? samples - options.WindowSamples() + shift : samples + shift / 2;
-  Require(covered / shift <= std::numeric_limits<int>::max(),
-          "{} samples are too many for one utterance", samples);
-  return static_cast<int>(std::max<int64_t>(covered / shift, 0));
-}
-
 class Spectrum {
  public:
   explicit Spectrum(int size)
@@ -104,17 +95,28 @@ std::vector<float> Frontend::Adapt(const Audio& audio) const {
   return Resample(audio.Mono(), audio.rate, options_.sample_frequency);
 }
 
-float Frontend::CutWindow(std::span<const float> samples, int64_t frame,
-                          std::span<float> window) const {
-  const int64_t total = std::ssize(samples);
+int64_t Frontend::CountFrames(int64_t samples) const {
   const int shift = options_.ShiftSamples();
-  int64_t next = frame * shift + (options_.snip_edges ? 0 : shift / 2 - std::ssize(window) / 2);
+  const int64_t covered =
+      options_.snip_edges ? samples - options_.WindowSamples() + shift : samples + shift / 2;
+  return std::max<int64_t>(covered / shift, 0);
+}
+
+int64_t Frontend::StartOf(int64_t frame) const {
+  const int shift = options_.ShiftSamples();
+  return frame * shift + (options_.snip_edges ? 0 : shift / 2 - options_.WindowSamples() / 2);
+}
+
+float Frontend::CutWindow(Excerpt excerpt, int64_t frame, std::span<float> window) const {
+  const int64_t total = excerpt.first + std::ssize(excerpt.samples);
+  int64_t next = StartOf(frame);
   Random noise(frame);
   double sum = 0;
   for (float& value : window) {
     int64_t index = next++;
     while (index < 0 || index >= total) index = (index < 0 ? 0 : 2 * total) - 1 - index;
-    value = samples[index] + (options_.dither != 0 ? options_.dither * noise.Gaussian() : 0);
+    value = excerpt.samples[index - excerpt.first] +
+            (options_.dither != 0 ? options_.dither * noise.Gaussian() : 0);
     sum += value;
   }
   if (options_.remove_dc_offset) {
@@ -145,18 +147,25 @@ void Frontend::Finish(float log_energy, std::span<const float> bands, std::span<
     std::ranges::rotate(out, out.begin() + 1);
 }
 
-CuMatrix<float> Frontend::Frames(std::span<const float> samples) const {
-  CuMatrix<float> frames(CountFrames(options_, std::ssize(samples)), options_.FrameDim(),
-                         Device::Cpu());
+void Frontend::ComputeFrames(Excerpt excerpt, int64_t first_frame, MatrixView out) const {
   Spectrum spectrum(options_.FftSize());
   std::vector<float> padded(options_.FftSize());
   std::vector<float> bands(options_.num_mel_bins);
-  for (int frame = 0; frame < frames.NumRows(); ++frame) {
-    const float log_energy = CutWindow(samples, frame, std::span(padded).first(taper_.size()));
+  for (int row = 0; row < out.NumRows(); ++row) {
+    const float log_energy =
+        CutWindow(excerpt, first_frame + row, std::span(padded).first(taper_.size()));
     filters_.Apply(spectrum.Compute(padded, options_.use_power), bands);
     if (options_.use_log_fbank) std::ranges::transform(bands, bands.begin(), SafeLog);
-    Finish(log_energy, bands, frames.HostRow(frame));
+    Finish(log_energy, bands, out.HostRow<float>(row));
   }
+}
+
+CuMatrix<float> Frontend::Frames(std::span<const float> samples) const {
+  const int64_t count = CountFrames(std::ssize(samples));
+  Require(count <= std::numeric_limits<int>::max(), "{} samples are too many for one utterance",
+          samples.size());
+  CuMatrix<float> frames(static_cast<int>(count), options_.FrameDim(), Device::Cpu());
+  ComputeFrames({samples}, 0, frames);
   if (options_.subtract_mean && frames.NumRows() > 0) {
     CuVector<float> sums(frames.NumCols(), Device::Cpu());
     AddColumnSums(frames, sums);

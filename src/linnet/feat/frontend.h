@@ -6,6 +6,7 @@
 #include "linnet/feat/audio.h"
 #include "linnet/feat/frontend-options.h"
 #include "linnet/feat/mel-filters.h"
+#include "linnet/feat/resampler.h"
 #include "linnet/matrix/cu-matrix.h"
 
 namespace linnet {
@@ -23,12 +24,24 @@ class Frontend {
   CuMatrix<float> Frames(std::span<const float> samples) const;
   CuMatrix<float> Features(std::span<const float> samples) const;
 
+  /// The end of a recording, from the sample `first` on.
+  struct Excerpt {
+    std::span<const float> samples;
+    int64_t first = 0;
+  };
+  /// The frames that a recording of this length has.
+  int64_t CountFrames(int64_t samples) const;
+  /// A frame's first sample, which may lie before the recording.
+  int64_t StartOf(int64_t frame) const;
+  /// Fills `out` with the frames from `first_frame` on, before any mean is subtracted.
+  void ComputeFrames(Excerpt excerpt, int64_t first_frame, MatrixView out) const;
+
   /// What one decibel more adds to each value of a frame. Throws unless they are logarithms.
   std::vector<float> ChangePerDecibel() const;
 
  private:
   /// Returns the frame's log energy.
-  float CutWindow(std::span<const float> samples, int64_t frame, std::span<float> window) const;
+  float CutWindow(Excerpt excerpt, int64_t frame, std::span<float> window) const;
   void Finish(float log_energy, std::span<const float> bands, std::span<float> out) const;
 
   FrontendOptions options_;

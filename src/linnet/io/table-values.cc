@@ -124,6 +124,11 @@ void WriteValue(Output& output, bool binary, ConstMatrixView value) {
   WriteMatrix(writer, value);
 }
 
+void WriteValue(Output& output, bool binary, const std::vector<float>& value) {
+  Writer writer(output, binary);
+  WriteVector(writer, ViewOf(value));
+}
+
 void WriteValue(Output& output, bool binary, const std::vector<int>& value) {
   Writer writer(output, binary);
   if (binary) writer.WriteInt(static_cast<int>(value.size()));

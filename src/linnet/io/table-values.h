@@ -30,6 +30,7 @@ void ReadValue(ValueSource& source, int& value);
 void ReadValue(ValueSource& source, float& value);
 
 void WriteValue(Output& output, bool binary, ConstMatrixView value);
+void WriteValue(Output& output, bool binary, const std::vector<float>& value);
 void WriteValue(Output& output, bool binary, const std::vector<int>& value);
 void WriteValue(Output& output, bool binary, const Posterior& value);
 void WriteValue(Output& output, bool binary, float value);

@@ -47,6 +47,7 @@ class CuMatrix {
   operator MatrixView() { return View(); }
   operator ConstMatrixView() const { return View(); }
 
+  MatrixBuffer& Buffer() { return buffer_; }
   MatrixBuffer TakeBuffer() && { return std::move(buffer_); }
 
   /// Direct access, for a matrix on the CPU.

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -115,6 +116,15 @@ Device Device::Select(std::string_view use_gpu) {
     }
     return Cpu();
   }
+}
+
+Precision ParsePrecision(std::string_view name) {
+  const auto* found = std::ranges::find(kPrecisionNames, name);
+  if (found == kPrecisionNames.end())
+    throw Error(
+        "{}",
+        Mismatch(name, "one of " + Join({kPrecisionNames.begin(), kPrecisionNames.end()}, ", ")));
+  return static_cast<Precision>(found - kPrecisionNames.begin());
 }
 
 std::vector<Precision> Device::Precisions() const {

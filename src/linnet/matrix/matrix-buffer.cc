@@ -18,6 +18,11 @@ MatrixBuffer::MatrixBuffer(ConstMatrixView source, DataType type, Device device)
   Assign(source, type, device);
 }
 
+MatrixBuffer::MatrixBuffer(const std::shared_ptr<void>& owner, MatrixView view)
+    : memory_(owner, view.Data()), capacity_(view.Size() * SizeOf(view.Type())), view_(view) {
+  Require(view.IsDense(), "a buffer cannot take a view with gaps between its rows");
+}
+
 MatrixBuffer::MatrixBuffer(const MatrixBuffer& other) { Assign(other); }
 
 MatrixBuffer::MatrixBuffer(MatrixBuffer&& other) noexcept

@@ -13,6 +13,8 @@ class MatrixBuffer {
   MatrixBuffer() = default;
   /// A copy of `source`, converted and moved as asked.
   MatrixBuffer(ConstMatrixView source, DataType type, Device device);
+  /// Takes a dense view as it is, and keeps `owner` alive for it.
+  MatrixBuffer(const std::shared_ptr<void>& owner, MatrixView view);
   MatrixBuffer(const MatrixBuffer& other);
   MatrixBuffer(MatrixBuffer&& other) noexcept;
   MatrixBuffer& operator=(MatrixBuffer other) noexcept;
@@ -41,6 +43,8 @@ class MatrixBuffer {
   ConstMatrixView View() const { return view_; }
   operator MatrixView() { return view_; }
   operator ConstMatrixView() const { return view_; }
+  /// Keeps the present memory alive, even if the buffer moves to other memory.
+  std::shared_ptr<void> Owner() const { return memory_; }
 
  private:
   void Reallocate(int64_t bytes, Device device);

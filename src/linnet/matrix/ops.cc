@@ -85,6 +85,13 @@ void MultiplyElements(ConstMatrixView a, ConstMatrixView b, MatrixView out, Writ
   }
 }
 
+void DivideElements(ConstMatrixView a, ConstMatrixView b, MatrixView out) {
+  Map<Function::kDivide>("DivideElements", a, b, out);
+}
+
+void Exp(ConstMatrixView in, MatrixView out) { Map<Function::kExp>("Exp", in, in, out); }
+void Sqrt(ConstMatrixView in, MatrixView out) { Map<Function::kSqrt>("Sqrt", in, in, out); }
+
 void Clip(ConstMatrixView in, double limit, MatrixView out) {
   Map<Function::kClip>("Clip", in, in, out, limit);
 }

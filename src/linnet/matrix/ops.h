@@ -22,6 +22,10 @@ void Add(ConstMatrixView b, MatrixView out);
 void MultiplyElements(ConstMatrixView a, ConstMatrixView b, MatrixView out,
                       Write write = Write::kSet);
 
+void DivideElements(ConstMatrixView a, ConstMatrixView b, MatrixView out);
+void Exp(ConstMatrixView in, MatrixView out);
+void Sqrt(ConstMatrixView in, MatrixView out);
+
 /// Bounds each element to [-limit, limit]; a limit of 0 is none.
 void Clip(ConstMatrixView in, double limit, MatrixView out);
 /// out = ln(in + offset).

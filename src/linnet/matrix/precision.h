@@ -17,4 +17,7 @@ constexpr std::string_view NameOf(Precision precision) {
   return kPrecisionNames[static_cast<int>(precision)];
 }
 
+/// Throws unless the name is one of those above.
+Precision ParsePrecision(std::string_view name);
+
 }  // namespace linnet

@@ -79,15 +79,18 @@ std::unique_ptr<Component> Component::Init(std::string_view line, uint64_t seed)
 
 std::string_view Component::Marker() const { return kind_->marker; }
 
-bool Component::IsRecurrent() const {
+Reach Component::GetReach() const {
   Contents contents;
   Inspect(contents);
+  Reach reach;
   for (const auto& [name, nnet] : contents.networks) {
-    for (int index = 0; index < nnet->NumComponents(); ++index) {
-      if (nnet->GetComponent(index).IsRecurrent()) return true;
-    }
+    const Reach nested = nnet->GetReach();
+    reach = {std::max(reach.past, nested.past), std::max(reach.future, nested.future),
+             reach.by_state || nested.by_state, reach.whole || nested.whole};
   }
-  return false;
+  // A stream shows a component frames again for their neighbours' sake, which state cannot bear.
+  reach.whole = reach.whole || (reach.by_state && reach.past + reach.future > 0);
+  return reach;
 }
 
 void Component::Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& pass) const {

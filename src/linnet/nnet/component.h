@@ -72,6 +72,14 @@ struct BackwardArgs {
   Gradients& gradients;  // To be added to, for the parameters that it holds.
 };
 
+/// The frames that a frame's output depends on.
+struct Reach {
+  int64_t past = 0;
+  int64_t future = 0;
+  bool by_state = false;  // All of the past, through recurrent state.
+  bool whole = false;     // No output is known before the sequence ends.
+};
+
 /// A parameter as optimisers see it.
 struct ParameterSlot {
   std::string name;
@@ -97,7 +105,9 @@ class Component {
   /// Whether a frame's output depends on other frames. Nested networks answer for themselves.
   virtual bool LooksAcrossFrames() const { return false; }
   /// Whether it, or a network in it, takes frames one by one, and so gains from many streams.
-  virtual bool IsRecurrent() const;
+  bool IsRecurrent() const { return GetReach().by_state; }
+  /// Unless overridden, the widest of its nested networks'.
+  virtual Reach GetReach() const;
 
   /// Checks the shapes and runs the forward pass, sizing `out`.
   void Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& pass) const;

@@ -87,6 +87,25 @@ Model Model::Init(std::string_view rxfilename, uint64_t seed, Device device) {
   return ModelFile(input, ModelFile::Kind::kPrototype, kKaldiRate).Finish({.seed = seed}, device);
 }
 
+const FrontendOptions& Model::CheckedFrontend() const {
+  if (!frontend)
+    throw Error(
+        "found no <Frontend> block, which says how audio becomes features; nnet-train writes one");
+  Require(frontend->Dim() == nnet.InputDim(),
+          "<Frontend> gives {} values a frame, but the network takes {}", frontend->Dim(),
+          nnet.InputDim());
+  return *frontend;
+}
+
+const Symbols& Model::CheckedSymbols() const {
+  Require(symbols.HasBlank(),
+          "expected a <Symbols> block that starts with {}, as a model trained on transcripts has",
+          Symbols::kBlank);
+  Require(symbols.Size() == nnet.OutputDim(), "found {} symbols, but the network has {} outputs",
+          symbols.Size(), nnet.OutputDim());
+  return symbols;
+}
+
 void Model::Write(std::string_view wxfilename, bool binary) const {
   Output output(wxfilename);
   Writer writer(output, binary);

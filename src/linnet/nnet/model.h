@@ -17,6 +17,11 @@ struct Model {
   static Model Init(std::string_view rxfilename, uint64_t seed, Device device = Device::Default());
   void Write(std::string_view wxfilename, bool binary) const;
 
+  /// Throws unless there is a <Frontend> that fits the network.
+  const FrontendOptions& CheckedFrontend() const;
+  /// Throws unless there are <Symbols> for CTC that fit the network.
+  const Symbols& CheckedSymbols() const;
+
   Nnet nnet;
   std::optional<FrontendOptions> frontend;
   Symbols symbols;

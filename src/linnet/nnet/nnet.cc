@@ -9,6 +9,16 @@ Nnet::Nnet(const Nnet& other) : device_(other.device_), type_(other.type_) {
   for (const auto& component : other.components_) components_.push_back(component->Clone());
 }
 
+Reach Nnet::GetReach() const {
+  Reach total;
+  for (const auto& component : components_) {
+    const Reach own = component->GetReach();
+    total = {total.past + own.past, total.future + own.future, total.by_state || own.by_state,
+             total.whole || own.whole};
+  }
+  return total;
+}
+
 void Nnet::Append(std::unique_ptr<Component> component) {
   Require(Empty() || component->InputDim() == OutputDim(),
           "found {} inputs, expected the {} outputs of the component before", component->InputDim(),

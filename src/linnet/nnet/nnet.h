@@ -31,6 +31,8 @@ class Nnet {
   int InputDim() const { return Empty() ? 0 : components_.front()->InputDim(); }
   int OutputDim() const { return Empty() ? 0 : components_.back()->OutputDim(); }
 
+  Reach GetReach() const;
+
   /// What is added moves to this network's device. Throws unless the sizes fit.
   void Append(std::unique_ptr<Component> component);
   void Append(Nnet other);

@@ -28,6 +28,7 @@ class Symbols {
 
   bool Empty() const { return names_.empty(); }
   int Size() const { return static_cast<int>(names_.size()); }
+  const std::vector<std::string>& Names() const { return names_; }
   bool HasBlank() const { return !Empty() && names_.front() == kBlank; }
   bool AreCharacters() const { return ids_.contains(kSpace); }
 

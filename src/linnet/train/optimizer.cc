@@ -23,7 +23,7 @@ MatrixView HistoryOf(Gradients& history, const ParameterSlot& slot) {
 
 }  // namespace
 
-Optimizer::Optimizer(Nnet& nnet) : slots_(nnet.Parameters()) {
+Optimizer::Optimizer(std::vector<ParameterSlot> slots) : slots_(std::move(slots)) {
   std::erase_if(slots_, [](const ParameterSlot& slot) {
     const UpdateRule& rule = slot.rule;
     const bool constrained =

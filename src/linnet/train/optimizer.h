@@ -13,10 +13,10 @@ struct StepSize {
   double penalty_scale = 1;
 };
 
-/// Owns the gradients of a network's trainable parameters, and turns them into changes.
+/// Owns the gradients of the trainable ones among some parameters, and turns them into changes.
 class Optimizer {
  public:
-  explicit Optimizer(Nnet& nnet);
+  explicit Optimizer(std::vector<ParameterSlot> slots);
   virtual ~Optimizer() = default;
 
   Gradients& GetGradients() { return gradients_; }
@@ -49,8 +49,8 @@ class Optimizer {
 /// Weight decay reaches matrices, not biases or other vectors.
 class AdamW final : public Optimizer {
  public:
-  AdamW(Nnet& nnet, double weight_decay)
-      : Optimizer(nnet),
+  AdamW(std::vector<ParameterSlot> slots, double weight_decay)
+      : Optimizer(std::move(slots)),
         weight_decay_(weight_decay),
         means_(NewHistory()),
         squares_(NewHistory()) {}
@@ -74,8 +74,8 @@ struct SgdOptions {
 /// Gradient descent with momentum, by each parameter's UpdateRule.
 class Sgd final : public Optimizer {
  public:
-  Sgd(Nnet& nnet, const SgdOptions& options)
-      : Optimizer(nnet),
+  Sgd(std::vector<ParameterSlot> slots, const SgdOptions& options)
+      : Optimizer(std::move(slots)),
         options_(options),
         velocities_(options.momentum != 0 ? NewHistory() : Gradients()) {}
 

@@ -17,5 +17,6 @@
 #include "linnet/matrix/kernels/sequences-inl.h"
 #include "linnet/matrix/kernels/cells-inl.h"
 #include "linnet/matrix/kernels/ctc-inl.h"
+#include "linnet/matrix/kernels/elements-inl.h"
 #include "linnet/matrix/kernels/updates-inl.h"
 // clang-format on

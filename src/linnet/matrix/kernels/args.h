@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "linnet/matrix/cell.h"
+#include "linnet/matrix/dtype.h"
 
 namespace linnet::kernels {
 
@@ -35,6 +36,9 @@ enum class Function : uint8_t {
   kTanhBackward,
   kRelu,
   kReluBackward,
+  kDivide,
+  kExp,
+  kSqrt,
 };
 
 template <Function kFunction>
@@ -226,6 +230,49 @@ inline constexpr int kCtcWorkUnit = 64;
 inline constexpr int kCtcMargin = 2;
 /// Rows of the lattice besides one for each frame.
 inline constexpr int kCtcSpareRows = 5;
+
+// ---- elements-inl.h ----
+
+inline constexpr int kMostAxes = 8;
+
+enum class ElementFunction : uint8_t {
+  kCopy,
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kLess,
+  kLessOrEqual,
+  kEqual,
+  kNotEqual,
+  kSelect,  // a ? b : c
+  kRound,
+  kPower,
+};
+
+/// An array of any type, whatever the call's is. Strides count bytes.
+struct Elements {
+  char* data;
+  DType type;
+  int64_t strides[kMostAxes];
+};
+
+/// Its columns are the last axis, and its rows all the others.
+struct MapElements {
+  ElementFunction function;
+  bool integral;  // Whether to compute in int64, not in double.
+  int axes;
+  int sizes[kMostAxes];
+  Elements out, in[3];
+};
+
+/// Each of the call's columns is a run of `length` adjacent elements.
+struct ReduceElements {
+  bool arg_max;  // Otherwise the sum, of integers.
+  const char* in;
+  DType type;
+  int length;
+  int64_t* out;
+};
 
 // ---- updates-inl.h ----
 

@@ -26,10 +26,11 @@ using All =
          Pointwise<Function::kClip>, Pointwise<Function::kLog>, Pointwise<Function::kSigmoid>,
          Pointwise<Function::kSigmoidBackward>, Pointwise<Function::kTanh>,
          Pointwise<Function::kTanhBackward>, Pointwise<Function::kRelu>,
-         Pointwise<Function::kReluBackward>, Dropout, Sample, ScaleRows, AddColumnDots, Softmax,
-         SoftmaxBackward, Normalize, NormalizeBackward, RowDots, ArgMax, GatherRows, PoolColumns,
-         MaxColumnsBackward, PickEntries, AddToEntries, ShiftFrames, ShiftFramesBackward,
-         FilterFrames, FilterGradient, PoolSequences, CellForward, CellBackward, Ctc, AdamUpdate,
-         MomentumUpdate, LimitRowNorms>;
+         Pointwise<Function::kReluBackward>, Pointwise<Function::kDivide>,
+         Pointwise<Function::kExp>, Pointwise<Function::kSqrt>, Dropout, Sample, ScaleRows,
+         AddColumnDots, Softmax, SoftmaxBackward, Normalize, NormalizeBackward, RowDots, ArgMax,
+         GatherRows, PoolColumns, MaxColumnsBackward, PickEntries, AddToEntries, ShiftFrames,
+         ShiftFramesBackward, FilterFrames, FilterGradient, PoolSequences, CellForward,
+         CellBackward, Ctc, AdamUpdate, MomentumUpdate, LimitRowNorms, MapElements, ReduceElements>;
 
 }  // namespace linnet::kernels

@@ -11,6 +11,11 @@ LINNET_KERNEL V Relu(V x) {
   return Select(x < V(0), V(0), x);
 }
 
+template <typename V>
+LINNET_KERNEL V Square(V x) {
+  return x * x;
+}
+
 /// In the backward functions, `a` is the forward output and `b` its derivative.
 template <kernels::Function kFunction, typename V, typename T>
 LINNET_KERNEL V Evaluate(V a, V b, V old, T alpha, T beta) {
@@ -28,6 +33,9 @@ LINNET_KERNEL V Evaluate(V a, V b, V old, T alpha, T beta) {
     case kTanhBackward: return b * (1 - a * a);
     case kRelu: return Relu(a);
     case kReluBackward: return Select(a > V(0), b, V(0));
+    case kDivide: return a / b;
+    case kExp: return Square(Exp(a * T(0.5)));  // The CPU's Exp stops short of infinity.
+    case kSqrt: return Sqrt(a);
   }
   return old;
 }

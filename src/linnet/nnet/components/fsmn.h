@@ -22,6 +22,9 @@ class Fsmn final : public ComponentImpl<Fsmn> {
         future_order_(looks_ahead_ ? 1 : 0) {}
 
   bool LooksAcrossFrames() const override { return true; }
+  Reach GetReach() const override {
+    return {(past_order_ - 1) * int64_t{past_stride_}, future_order_ * int64_t{future_stride_}};
+  }
 
   void Describe(Fields& fields) override {
     fields.Option("<LearnRateCoef>", &learn_rate_coef_);

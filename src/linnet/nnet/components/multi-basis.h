@@ -10,6 +10,11 @@ namespace linnet::components {
 /// last columns of the input.
 class MultiBasis final : public ComponentImpl<MultiBasis> {
  public:
+  /// Which bases take part depends on the whole sequence.
+  Reach GetReach() const override {
+    return {.by_state = Component::GetReach().by_state, .whole = true};
+  }
+
   void Describe(Fields& fields) override {
     Files files;
     fields.Option("<SelectorLearnRateCoef>", &selector_learn_rate_coef_);

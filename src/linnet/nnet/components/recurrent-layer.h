@@ -13,7 +13,7 @@ namespace linnet::components {
 class RecurrentLayer : public Component {
  public:
   bool LooksAcrossFrames() const override { return true; }
-  bool IsRecurrent() const override { return true; }
+  Reach GetReach() const override { return {.by_state = true, .whole = bidirectional_}; }
   void KeepOnlyPacked() override {
     for (RecurrentWeights& weights : weights_) {
       for (Parameter* matrix : {&weights.input, &weights.recurrent, &weights.projection})
@@ -21,14 +21,16 @@ class RecurrentLayer : public Component {
     }
   }
 
- protected:
   virtual Cell CellFor(const PassOptions& options) const = 0;
+  int NumDirections() const { return bidirectional_ ? 2 : 1; }
+  const RecurrentWeights& Weights(int direction) const { return weights_.at(direction); }
+
+ protected:
   /// A backward direction starts in the future, so such a layer starts afresh in each batch.
   virtual bool CarriesState(const PassOptions& options) const {
     return options.carry_state && !bidirectional_;
   }
 
-  int NumDirections() const { return bidirectional_ ? 2 : 1; }
   int DirectionDim(int dim) const {
     Require(dim % NumDirections() == 0,
             "found {} outputs, expected an even number for two directions", dim);

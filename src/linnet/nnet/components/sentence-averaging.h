@@ -10,6 +10,7 @@ namespace linnet::components {
 /// Every frame becomes its sequence's sum, over (length + <Shrinkage>) unless <OnlySumming>.
 class SimpleSentenceAveraging final : public ComponentImpl<SimpleSentenceAveraging> {
  public:
+  Reach GetReach() const override { return {.whole = true}; }
   bool LooksAcrossFrames() const override { return true; }
 
   void Describe(Fields& fields) override {
@@ -53,6 +54,9 @@ class SimpleSentenceAveraging final : public ComponentImpl<SimpleSentenceAveragi
 /// A nested network's mean output over the sequence, followed by the frame itself.
 class SentenceAveraging final : public ComponentImpl<SentenceAveraging> {
  public:
+  Reach GetReach() const override {
+    return {.by_state = Component::GetReach().by_state, .whole = true};
+  }
   bool LooksAcrossFrames() const override { return true; }
 
   void Describe(Fields& fields) override {

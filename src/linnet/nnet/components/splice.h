@@ -45,6 +45,11 @@ class Splice final : public ComponentImpl<Splice> {
     return std::ranges::count(offsets_, 0) != std::ssize(offsets_);
   }
 
+  Reach GetReach() const override {
+    const auto [first, last] = std::ranges::minmax(offsets_);
+    return {-int64_t{std::min(first, 0)}, std::max(last, 0)};
+  }
+
   void Describe(Fields& fields) override {
     DescribeIntList("frame_offsets", offsets_, fields);
     RequireOutputDim(std::ssize(offsets_) * InputDim(), "the inputs times the number of offsets");

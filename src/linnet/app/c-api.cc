@@ -1,0 +1,103 @@
+#include "linnet/app/c-api.h"
+
+#include "linnet/decode/model-stream.h"
+
+// NOLINTBEGIN(readability-identifier-naming)
+struct linnet_model {
+  std::shared_ptr<const linnet::Model> model;
+};
+
+struct linnet_stream {
+  std::shared_ptr<const linnet::Model> model;
+  linnet::ModelStream stream{*model};
+  linnet::ConstMatrixView output;
+  std::string text;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+using linnet::Require;
+
+thread_local char last_error[1024];
+
+template <typename Result>
+Result Guarded(Result failure, const void* handle, const auto& work) noexcept {
+  try {
+    Require(handle != nullptr, "found NULL, expected a path, a model or a stream");
+    return work();
+  } catch (const std::exception& error) {
+    std::snprintf(last_error, sizeof(last_error), "%s", error.what());
+    return failure;
+  }
+}
+
+int Advance(linnet_stream* stream, const float* values, int count, const auto& accept) {
+  return Guarded(-1, stream, [&] {
+    stream->output = {};
+    Require(count == 0 || (count > 0 && values != nullptr),
+            "found a count of {}{}, expected some data", count,
+            values == nullptr ? " and NULL" : "");
+    return (stream->output = accept()).NumRows();
+  });
+}
+
+}  // namespace
+
+const char* linnet_last_error() { return last_error; }
+
+linnet_model* linnet_model_load(const char* path, const char* precision) {
+  return Guarded<linnet_model*>(nullptr, path, [&] {
+    auto model = std::make_shared<linnet::Model>(linnet::Model::Read(
+        path, linnet::Device::Cpu().At(
+                  linnet::ParsePrecision(precision != nullptr ? precision : "fp32"))));
+    model->nnet.KeepOnlyForInference();
+    return new linnet_model{model};
+  });
+}
+
+void linnet_model_free(linnet_model* model) { delete model; }
+
+int linnet_model_input_dim(const linnet_model* model) {
+  return Guarded(-1, model, [&] { return model->model->nnet.InputDim(); });
+}
+
+int linnet_model_output_dim(const linnet_model* model) {
+  return Guarded(-1, model, [&] { return model->model->nnet.OutputDim(); });
+}
+
+linnet_stream* linnet_stream_new(const linnet_model* model) {
+  return Guarded<linnet_stream*>(nullptr, model, [&] { return new linnet_stream{model->model}; });
+}
+
+void linnet_stream_free(linnet_stream* stream) { delete stream; }
+
+int linnet_stream_accept_features(linnet_stream* stream, const float* features, int frames) {
+  return Advance(stream, features, frames, [&] {
+    const int dim = stream->model->nnet.InputDim();
+    return stream->stream.AcceptFeatures({reinterpret_cast<const std::byte*>(features), frames, dim,
+                                          dim, linnet::DataType::kFloat,
+                                          stream->model->nnet.GetDevice()});
+  });
+}
+
+int linnet_stream_accept_audio(linnet_stream* stream, const float* samples, int count, int rate) {
+  return Advance(stream, samples, count, [&] {
+    return stream->stream.AcceptAudio(linnet::FromUnitScale({samples, static_cast<size_t>(count)}),
+                                      rate);
+  });
+}
+
+int linnet_stream_finish(linnet_stream* stream) {
+  return Advance(stream, nullptr, 0, [&] { return stream->stream.Finish(); });
+}
+
+const float* linnet_stream_output(const linnet_stream* stream) {
+  return Guarded<const float*>(
+      nullptr, stream, [&] { return reinterpret_cast<const float*>(stream->output.Data()); });
+}
+
+const char* linnet_stream_text(linnet_stream* stream) {
+  return Guarded<const char*>(nullptr, stream,
+                              [&] { return (stream->text = stream->stream.Text()).c_str(); });
+}

@@ -1,0 +1,66 @@
+#include "linnet/decode/model-stream.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace linnet {
+
+// NOLINTBEGIN(bugprone-unchecked-optional-access): Continue fills them.
+void ModelStream::Continue(double source) {
+  if (network_) {
+    const auto name = [](double of) {
+      return of == kFeatures ? "features" : fmt::format("audio at {} Hz", of);
+    };
+    if (source == source_) return;
+    throw Error("found {}, but the utterance began with {}; finish it first", name(source),
+                name(source_));
+  }
+  features_.reset();
+  if (source != kFeatures) features_.emplace(*frontend_, source);
+  network_.emplace(model_.nnet);
+  source_ = source;
+  labels_.clear();
+  previous_best_ = 0;
+}
+
+ConstMatrixView ModelStream::AcceptFeatures(ConstMatrixView frames) {
+  Require(
+      frames.NumRows() == 0 || model_.nnet.Empty() || frames.NumCols() == model_.nnet.InputDim(),
+      "found features of dimension {}, but the network takes {}", frames.NumCols(),
+      model_.nnet.InputDim());
+  Continue(kFeatures);
+  return Run(frames, /*last=*/false);
+}
+
+ConstMatrixView ModelStream::AcceptAudio(std::span<const float> samples, double rate) {
+  Require(rate >= 0, "found a sample rate of {}, expected a positive one, or 0 for the model's",
+          rate);
+  if (!frontend_) frontend_.emplace(model_.CheckedFrontend());
+  Continue(rate > 0 ? rate : frontend_->Settings().sample_frequency);
+  return Run(features_->Accept(samples, /*last=*/false), /*last=*/false);
+}
+
+ConstMatrixView ModelStream::Finish() {
+  if (!network_) Continue(kFeatures);
+  Run(features_ ? features_->Accept({}, /*last=*/true) : ConstMatrixView(), /*last=*/true);
+  network_.reset();
+  return outputs_;
+}
+
+ConstMatrixView ModelStream::Run(ConstMatrixView frames, bool last) {
+  outputs_.Assign(network_->Accept(frames, last));
+  for (int row = 0; row < outputs_.NumRows(); ++row) {
+    const std::span<const float> scores = outputs_.HostRow(row);
+    if (!std::ranges::all_of(scores, [](float score) { return std::isfinite(score); })) {
+      network_.reset();  // Its state would spoil all that follows.
+      throw Error("the network's output holds NaN or Inf");
+    }
+    const auto best = static_cast<int>(std::ranges::max_element(scores) - scores.begin());
+    if (std::exchange(previous_best_, best) != best && best != 0 && model_.symbols.HasBlank())
+      labels_.push_back(best);
+  }
+  return outputs_;
+}
+// NOLINTEND(bugprone-unchecked-optional-access)
+
+}  // namespace linnet

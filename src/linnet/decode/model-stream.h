@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "linnet/feat/frontend-stream.h"
+#include "linnet/nnet/model.h"
+#include "linnet/nnet/nnet-stream.h"
+
+namespace linnet {
+
+/// Takes utterances through a model in chunks, from audio or from features, one after another.
+/// Each call returns the outputs that are now known, on the CPU, until the next call.
+class ModelStream {
+ public:
+  /// The model must outlive this.
+  explicit ModelStream(const Model& model) : model_(model) {}
+
+  ConstMatrixView AcceptFeatures(ConstMatrixView frames);
+  /// One channel on Audio's scale. A `rate` of 0 is the model's.
+  ConstMatrixView AcceptAudio(std::span<const float> samples, double rate);
+  /// Ends the utterance. The next chunk starts another.
+  ConstMatrixView Finish();
+
+  /// The greedy CTC transcript of the latest utterance so far.
+  std::string Text() const { return model_.CheckedSymbols().Decode(labels_); }
+
+ private:
+  static constexpr double kFeatures = -1;
+
+  /// Starts an utterance unless one is running, which must then have this source.
+  void Continue(double source);
+  ConstMatrixView Run(ConstMatrixView frames, bool last);
+
+  const Model& model_;
+  std::optional<Frontend> frontend_;
+  std::optional<FrontendStream> features_;
+  std::optional<NnetStream> network_;
+  double source_ = kFeatures;  // Or the sample rate.
+  CuMatrix<float> outputs_{Device::Cpu()};
+  std::vector<int> labels_;
+  int previous_best_ = 0;
+};
+
+}  // namespace linnet

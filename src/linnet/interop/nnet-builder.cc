@@ -1,0 +1,61 @@
+#include "linnet/interop/nnet-builder.h"
+
+#include "linnet/matrix/ops.h"
+#include "linnet/nnet/prototype.h"
+#include "linnet/tensor/tensor-impl.h"
+
+namespace linnet {
+
+NnetBuilder::NnetBuilder(int64_t input_dim) : input_dim_(static_cast<int>(input_dim)) {
+  RequireDim("the input dimension", input_dim);
+}
+
+void NnetBuilder::Add(std::string_view marker, int64_t outputs, std::string_view options,
+                      const std::map<std::string, Tensor>& values) {
+  auto component = InitComponent(
+      fmt::format("{} <InputDim> {} <OutputDim> {} {}", marker, Width(), outputs, options), 0);
+  for (const ParameterSlot& slot : component->Parameters()) {
+    const MatrixView target = slot.parameter->Edit();
+    const Tensor value = values.at(slot.name).To(DType::kFloat32).Contiguous();
+    Require(value.NumElements() == target.Size() && value.Size(-1) == target.NumCols(),
+            "found '{}' of shape {}, expected {} x {}", slot.name, Show(value.Shape()),
+            target.NumRows(), target.NumCols());
+    Copy(RowsOf(value, target.NumCols()), target);
+    Require(AllFinite(target), "found NaN or infinity in '{}'", slot.name);
+  }
+  nnet.Append(std::move(component));
+}
+
+void NnetBuilder::AddLinear(const Tensor& weights, const Tensor& bias) {
+  Require(weights.Rank() == 2 && weights.Size(1) == Width(),
+          "found weights of shape {}, expected {} inputs", Show(weights.Shape()), Width());
+  Add(bias.Defined() ? "<AffineTransform>" : "<LinearTransform>", weights.Size(0), "",
+      {{"linearity", weights}, {"bias", bias}});
+}
+
+void NnetBuilder::AddShift(const Tensor& shift) {
+  if (!nnet.EndsWith("<LinearTransform>")) {
+    Add("<AddShift>", Width(), "", {{"shift_data", shift}});
+    return;
+  }
+  const Tensor weights = MatrixTensor(nnet.Parameters().back().parameter->Value());
+  nnet.Remove(nnet.NumComponents() - 1, 1);
+  AddLinear(weights, shift);
+}
+
+void NnetBuilder::AddScale(const Tensor& scale) {
+  Add("<Rescale>", Width(), "", {{"scale_data", scale}});
+}
+
+void NnetBuilder::AddBatchNorm(const Tensor& scale, const Tensor& bias, const Tensor& mean,
+                               const Tensor& variance, double epsilon) {
+  const Tensor factor = scale / (variance.To(DType::kFloat64) + epsilon).Sqrt();
+  AddScale(factor);
+  AddShift(bias - mean * factor);
+}
+
+Tensor MatrixTensor(ConstMatrixView matrix) {
+  return TensorFrom(matrix, {matrix.NumRows(), matrix.NumCols()});
+}
+
+}  // namespace linnet

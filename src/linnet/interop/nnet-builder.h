@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+
+#include "linnet/nnet/nnet.h"
+#include "linnet/tensor/tensor.h"
+
+namespace linnet {
+
+/// Makes a network on the CPU from tensors, a component at a time.
+class NnetBuilder {
+ public:
+  explicit NnetBuilder(int64_t input_dim);
+
+  /// The width of what the next component gets.
+  int Width() const { return nnet.Empty() ? input_dim_ : nnet.OutputDim(); }
+
+  /// `options` are those of a prototype's line. Each parameter must have a value of its size.
+  void Add(std::string_view marker, int64_t outputs, std::string_view options = "",
+           const std::map<std::string, Tensor>& values = {});
+  /// Weights have a row for each output. The bias may be undefined.
+  void AddLinear(const Tensor& weights, const Tensor& bias);
+  /// Becomes the bias of a linear layer that comes just before.
+  void AddShift(const Tensor& shift);
+  void AddScale(const Tensor& scale);
+  void AddBatchNorm(const Tensor& scale, const Tensor& bias, const Tensor& mean,
+                    const Tensor& variance, double epsilon);
+
+  Nnet nnet;
+
+ private:
+  int input_dim_;
+};
+
+/// A copy with two axes.
+Tensor MatrixTensor(ConstMatrixView matrix);
+
+}  // namespace linnet

@@ -1,0 +1,19 @@
+// Stands in for the rest of this folder in a build without ONNX.
+#include "linnet/interop/onnx/onnx.h"
+
+namespace linnet {
+namespace {
+
+[[noreturn]] void Refuse() {
+  throw Error(
+      "this Linnet was built without ONNX; install libonnx-dev, and run ./configure --with-onnx");
+}
+
+}  // namespace
+
+Nnet ImportOnnx(const std::string& /*path*/) { Refuse(); }
+void ExportOnnx(const Model& /*model*/, bool /*streaming*/, const std::string& /*path*/) {
+  Refuse();
+}
+
+}  // namespace linnet

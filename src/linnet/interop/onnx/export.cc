@@ -1,0 +1,312 @@
+// Each component's equations in ONNX's operations, on values of (frames, batch, features).
+#include "linnet/base/log.h"
+#include "linnet/interop/nnet-builder.h"
+#include "linnet/interop/onnx/graph-writer.h"
+#include "linnet/interop/onnx/onnx.h"
+#include "linnet/nnet/contents.h"
+#include "linnet/tensor/functions.h"
+
+namespace linnet {
+namespace {
+
+using Name = GraphWriter::Name;
+
+constexpr int kIrVersion = 8;
+constexpr int kOpset = 17;
+
+/// A component on its way into a graph.
+struct Layer : ComponentContents {
+  Layer(NetworkWriter& g, const Component& component, Name x)
+      : ComponentContents(component), g(g), component(component), x(std::move(x)) {}
+
+  /// Undefined if the component has none of this name.
+  Tensor Matrix(const std::string& name) const {
+    return matrices.contains(name) ? MatrixTensor(matrices.at(name)) : Tensor();
+  }
+  Name Row(const std::string& name) const { return g.Constant(Matrix(name)[0]); }
+  Name Columns(int64_t first, int64_t count) const { return g.Slice(x, 2, first, first + count); }
+  Name Picked(const Tensor& columns) const {
+    return g("Gather", {x, g.Constant(columns)}, {{"axis", 2}});
+  }
+  Name Flattened(const Name& value) const {
+    return g("Reshape", {value, g.Ints({0, 0, component.OutputDim()})});
+  }
+  Name Sum(const Name& value, int axis) const { return g("ReduceSum", {value, g.Ints({axis})}); }
+  Name Frames() const {
+    return g("Gather", {g("Shape", {x}), g.Constant(Tensor::Of(0, Device::Cpu()))});
+  }
+  /// From one frame to all of them.
+  Name Spread(const Name& value) const {
+    return g("Expand", {value, g.Concat({g.Slice(g("Shape", {x}), 0, 0, 2), g.Ints({1})}, 0)});
+  }
+
+  NetworkWriter& g;
+  const Component& component;
+  Name x;
+};
+
+Tensor Range(int64_t count) { return Tensor::Range(count, Device::Cpu()); }
+
+Name Affine(const Layer& l) { return l.g.Affine(l.x, l.Matrix("linearity"), l.Matrix("bias")); }
+
+Name Rbm(const Layer& l) {
+  const Name linear = l.g.Affine(l.x, l.Matrix("vis_hid"), l.Matrix("hid_bias"));
+  return l.Get<std::string>("hidden_type") == "bern" ? l.g("Sigmoid", {linear}) : linear;
+}
+
+Name LayerNorm(const Layer& l) {
+  return l.g("LayerNormalization", {l.x, l.Row("scale"), l.Row("bias")},
+             {{"epsilon", l.Get<float>("<Epsilon>")}});
+}
+
+Name LengthNorm(const Layer& l) {
+  return l.g(
+      "Div",
+      {l.x, l.g("Sqrt", {l.g("Add", {l.Sum(l.g("Mul", {l.x, l.x}), 2), l.g.Number(1e-36)})})});
+}
+
+Name ParametricRelu(const Layer& l) {
+  return l.g("Mul", {l.x, l.g("Where",
+                              {l.g("Less", {l.x, l.g.Number(0)}), l.Row("beta"), l.Row("alpha")})});
+}
+
+Name BlockSoftmax(const Layer& l) {
+  std::vector<Name> blocks;
+  for (int first = 0; const int size : l.Get<std::vector<int>>("block_dims"))
+    blocks.push_back(l.g("Softmax", {l.Columns(std::exchange(first, first + size), size)}));
+  return l.g.Concat(blocks, 2);
+}
+
+Name Convolutional(const Layer& l) {
+  const int bands = l.Get<int>("<PatchStride>");
+  const Tensor filters = l.Matrix("filters");
+  const Tensor patch =
+      Range(l.component.InputDim() / bands).Unsqueeze(1) * bands + Range(l.Get<int>("<PatchDim>"));
+  const Tensor starts =
+      Range(l.component.OutputDim() / filters.Size(0)) * l.Get<int>("<PatchStep>");
+  return l.Flattened(
+      l.g.Affine(l.Picked(starts.Unsqueeze(1) + patch.View({-1})), filters, l.Matrix("bias")));
+}
+
+Name Pooling(const Layer& l) {
+  const int stride = l.Get<int>("<PoolStride>");
+  const Tensor starts = Range(l.component.OutputDim() / stride).Unsqueeze(1) *
+                            (int64_t{l.Get<int>("<PoolStep>")} * stride) +
+                        Range(stride);
+  return l.g(l.component.Marker() == "<MaxPoolingComponent>" ? "ReduceMax" : "ReduceMean",
+             {l.Picked(starts.View({-1, 1}) + Range(l.Get<int>("<PoolSize>")) * stride)},
+             {{"axes", Sizes{3}}, {"keepdims", 0}});
+}
+
+Name FramePooling(const Layer& l) {
+  const int dim = l.Get<int>("<FeatureDim>");
+  std::vector<Name> pools;
+  for (const int offset : l.Get<std::vector<int>>("<FrameOffset>")) {
+    const Tensor weights = l.Matrix(fmt::format("weights_{}", pools.size() + 1));
+    pools.push_back(l.g.Affine(
+        l.Picked(Range(dim).Unsqueeze(1) + (Range(weights.Size(1)) + offset) * dim), weights));
+  }
+  return l.Flattened(l.g.Concat(pools, 2));
+}
+
+Name KlHmm(const Layer& l) {
+  constexpr double kFloor = 1e-20;
+  const auto floored = [](const Tensor& x) { return Where(x < kFloor, kFloor, x); };
+  const Tensor counts = l.Matrix("kl_stats");
+  const Name logs = l.g("Log", {l.g("Add", {l.g("Relu", {l.x}), l.g.Number(kFloor)})});
+  return l.g("Sub", {l.g.Affine(l.x, floored(counts / floored(counts.Sum(1, true))).Log()),
+                     l.Sum(l.g("Mul", {l.x, logs}), 2)});
+}
+
+/// Puts the stream's past frames before these, and passes the latest on.
+Name AfterPast(NetworkWriter& g, const NetworkWriter::State& state, const Name& past,
+               const Name& frames) {
+  Name both = g.Concat({past, frames}, 0);
+  g.PassOn(state, g.Slice(both, 0, -state.shape[0]));
+  return both;
+}
+
+Name Splice(const Layer& l) {
+  NetworkWriter& g = l.g;
+  const auto number = [&](int64_t value) { return g.Constant(Tensor::Of(value, Device::Cpu())); };
+  const int64_t past = g.streaming ? l.component.GetReach().past : 0;
+  Name source = l.x;
+  if (past > 0) {
+    // Before a stream's start, its first frame repeats. A second state tells whether it has begun.
+    const auto kept = g.NewState(past, l.component.InputDim());
+    const auto begun = g.NewState(1, 1);
+    source = AfterPast(
+        g, kept,
+        g("Where", {g("Greater", {begun.value, g.Number(0)}), kept.value, g.Slice(l.x, 0, 0, 1)}),
+        l.x);
+    g.PassOn(begun, g("Max", {begun.value, g.Number(1)}));
+  }
+  const Name frames = l.Frames();
+  const Name times = g("Unsqueeze", {g("Range", {number(0), frames, number(1)}), g.Ints({1})});
+  const Tensor offsets =
+      Tensor::Of(l.Get<std::vector<int>>("frame_offsets"), Device::Cpu()).To(DType::kInt64) + past;
+  const Name rows = g("Clip", {g("Add", {times, g.Constant(offsets)}), number(0),
+                               g("Add", {frames, number(past - 1)})});
+  return l.Flattened(g("Transpose", {g("Gather", {source, rows})}, {{"perm", Sizes{0, 2, 1, 3}}}));
+}
+
+Name Fsmn(const Layer& l) {
+  NetworkWriter& g = l.g;
+  const bool deep = l.matrices.contains("p_weight");
+  const Name p = deep ? g.Affine(g("Relu", {Affine(l)}), l.Matrix("p_weight")) : l.x;
+  const int dim = l.component.InputDim();
+  const Reach reach = l.component.GetReach();
+  const auto filter = [&](const Name& frames, const Tensor& taps, int stride, const Sizes& pads) {
+    const Name filtered = g("Conv",
+                            {g("Transpose", {frames}, {{"perm", Sizes{1, 2, 0}}}),
+                             g.Constant(taps.Transpose().Unsqueeze(1))},
+                            {{"group", dim}, {"dilations", Sizes{stride}}, {"pads", pads}});
+    return g("Transpose", {filtered}, {{"perm", Sizes{2, 0, 1}}});
+  };
+  const Tensor past = l.Matrix("l_filter");
+  const Tensor oldest_first = past.IndexSelect(0, (-1 - Range(past.Size(0))).ToVector<int64_t>());
+  Name frames = p;
+  if (g.streaming && reach.past > 0) {
+    const auto kept = g.NewState(reach.past, dim);
+    frames = AfterPast(g, kept, kept.value, p);
+  }
+  std::vector<Name> terms = {
+      p, filter(frames, oldest_first, l.Get<int>("<LStride>"), {g.streaming ? 0 : reach.past, 0})};
+  if (reach.future > 0) {
+    const Tensor future = l.Matrix("r_filter");
+    terms.push_back(filter(p, Cat({future.Narrow(0, 0, 1) * 0, future}), l.Get<int>("<RStride>"),
+                           {0, reach.future}));
+  }
+  if (deep) terms.push_back(l.x);
+  return g("Sum", terms);
+}
+
+Name SimpleAverage(const Layer& l) {
+  if (l.Get<bool>("<OnlySumming>")) return l.Spread(l.Sum(l.x, 0));
+  const Name frames = l.g("Cast", {l.Frames()}, {{"to", int{onnx::TensorProto::FLOAT}}});
+  return l.Spread(
+      l.g("Div", {l.Sum(l.x, 0), l.g("Add", {frames, l.g.Number(l.Get<float>("<Shrinkage>"))})}));
+}
+
+Name NestedAverage(const Layer& l) {
+  return l.g.Concat(
+      {l.Spread(l.g("ReduceMean", {l.g.Network(*l.networks[0], l.x)}, {{"axes", Sizes{0}}})), l.x},
+      2);
+}
+
+Name Parallel(const Layer& l) {
+  std::vector<Name> outputs;
+  for (int first = 0; const Nnet* branch : l.networks)
+    outputs.push_back(l.g.Network(
+        *branch, l.Columns(std::exchange(first, first + branch->InputDim()), branch->InputDim())));
+  return l.g.Concat(outputs, 2);
+}
+
+Name MultiBasis(const Layer& l) {
+  NetworkWriter& g = l.g;
+  const int shared = l.networks[1]->InputDim();
+  const Name raw = g.Network(*l.networks[0], g.Slice(l.x, 2, shared));
+  const Name weights = g("Where", {g("Greater", {l.Sum(raw, 0), g.Number(0.1)}), raw, g.Number(0)});
+  std::vector<Name> terms;
+  for (int index = 1; index < std::ssize(l.networks); ++index)
+    terms.push_back(g("Mul", {g.Network(*l.networks[index], l.Columns(0, shared)),
+                              g.Slice(weights, 2, index - 1, index)}));
+  return g("Sum", terms);
+}
+
+Name WriteLayer(const Layer& layer) {
+  static const std::map<std::string_view, std::string> functions = {
+      {"<Sigmoid>", "Sigmoid"},      {"<Tanh>", "Tanh"},
+      {"<RectifiedLinear>", "Relu"}, {"<ReLU>", "Relu"},
+      {"<Softmax>", "Softmax"},      {"<HiddenSoftmax>", "Softmax"},
+      {"<LogSoftmax>", "LogSoftmax"}};
+  static const std::map<std::string_view, Name (*)(const Layer&)> writers = {
+      {"<AffineTransform>", Affine},
+      {"<LinearTransform>", Affine},
+      {"<Rbm>", Rbm},
+      {"<LayerNorm>", LayerNorm},
+      {"<LengthNormComponent>", LengthNorm},
+      {"<ParametricRelu>", ParametricRelu},
+      {"<BlockSoftmax>", BlockSoftmax},
+      {"<ConvolutionalComponent>", Convolutional},
+      {"<MaxPoolingComponent>", Pooling},
+      {"<AveragePoolingComponent>", Pooling},
+      {"<FramePoolingComponent>", FramePooling},
+      {"<KlHmm>", KlHmm},
+      {"<Splice>", Splice},
+      {"<Fsmn>", Fsmn},
+      {"<UniFsmn>", Fsmn},
+      {"<DeepFsmn>", Fsmn},
+      {"<UniDeepFsmn>", Fsmn},
+      {"<SimpleSentenceAveragingComponent>", SimpleAverage},
+      {"<SentenceAveragingComponent>", NestedAverage},
+      {"<ParallelComponent>", Parallel},
+      {"<MultiBasisComponent>", MultiBasis},
+      {"<Dropout>", [](const Layer& l) { return l.x; }},
+      {"<AddShift>", [](const Layer& l) { return l.g("Add", {l.x, l.Row("shift_data")}); }},
+      {"<Rescale>", [](const Layer& l) { return l.g("Mul", {l.x, l.Row("scale_data")}); }},
+      {"<Copy>", [](const Layer& l) {
+         return l.Picked(Tensor::Of(l.Get<std::vector<int>>("copy_from_indices"), Device::Cpu()) -
+                         1);
+       }}};
+  const std::string_view marker = layer.component.Marker();
+  if (layer.g.streaming && marker != "<ParallelComponent>") {
+    const Reach reach = layer.component.GetReach();
+    Require(!reach.whole,
+            "it needs the whole utterance, so it cannot be exported with --streaming");
+    Require(reach.future == 0,
+            "it looks {} frames ahead, and --streaming gives each chunk's output at once",
+            reach.future);
+  }
+  if (functions.contains(marker)) return layer.g(functions.at(marker), {layer.x});
+  if (writers.contains(marker)) return writers.at(marker)(layer);
+  Require(layer.component.IsRecurrent(), "it has no ONNX form");
+  return layer.g.Recurrent(layer.component, layer.x);
+}
+
+void AddBlock(onnx::ModelProto& proto, const std::string& key, const auto& block) {
+  Output text;
+  Writer writer(text, /*binary=*/false);
+  block.Write(writer);
+  auto& entry = *proto.add_metadata_props();
+  entry.set_key(key);
+  entry.set_value(text.Text());
+}
+
+}  // namespace
+
+Name NetworkWriter::Network(const Nnet& nnet, Name x) {
+  for (int index = 0; index < nnet.NumComponents(); ++index) {
+    const Component& component = nnet.GetComponent(index);
+    x = WithContext(ComponentLabel(index, component.Marker()),
+                    [&] { return WriteLayer(Layer(*this, component, x)); });
+  }
+  return x;
+}
+
+void ExportOnnx(const Model& model, bool streaming, const std::string& path) {
+  Require(!model.nnet.Empty(), "the network has no components");
+  NetworkWriter writer(streaming);
+  const Name input =
+      writer.Input("input", {GraphWriter::kFrames, GraphWriter::kBatch, model.nnet.InputDim()});
+  writer.Output(writer.Network(model.nnet, input), "output",
+                {GraphWriter::kFrames, GraphWriter::kBatch, model.nnet.OutputDim()});
+  auto& outputs = *writer.graph.mutable_output();
+  std::rotate(outputs.pointer_begin(), outputs.pointer_end() - 1, outputs.pointer_end());
+
+  onnx::ModelProto proto;
+  proto.set_ir_version(kIrVersion);
+  proto.add_opset_import()->set_version(kOpset);
+  proto.set_producer_name("Linnet");
+  proto.set_producer_version(std::string(Version()));
+  *proto.mutable_graph() = std::move(writer.graph);
+  if (model.frontend) AddBlock(proto, "linnet.frontend", *model.frontend);
+  if (!model.symbols.Empty()) AddBlock(proto, "linnet.symbols", model.symbols);
+  std::string bytes;
+  Require(proto.SerializeToString(&bytes), "the model is over ONNX's limit of 2 GB");
+  Output output(path);
+  output.Write(bytes);
+  output.Close();
+}
+
+}  // namespace linnet

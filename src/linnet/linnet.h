@@ -1,0 +1,7 @@
+// Linnet's C++ interface.
+#pragma once
+
+#include "linnet/base/threads.h"
+#include "linnet/interop/safetensors.h"
+#include "linnet/tensor/optim.h"
+#include "linnet/tensor/recurrent.h"

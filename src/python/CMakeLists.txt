@@ -1,0 +1,12 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(_core PRIVATE Linnet::linnet)
+set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
+set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core>
+                  DEPENDS _core)
+install(TARGETS _core LIBRARY DESTINATION .)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION .)

@@ -1,0 +1,37 @@
+#include "linnet/app/c-api.h"
+
+#include "support/scratch.h"
+#include "support/testing.h"
+
+namespace linnet::test {
+namespace {
+
+TEST_CASE("the C interface streams, and reports failures without throwing", "[app]") {
+  const Scratch scratch;
+  CHECK(linnet_model_load("gone", nullptr) == nullptr);
+  CHECK(Mentions(linnet_last_error(), {"'gone'", "No such file"}));
+  WriteFile("model", "<Nnet> <Splice> 2 2 [ 1 ] </Nnet> <Symbols> 2 <blk> yes </Symbols>");
+  CHECK(linnet_model_load("model", "fp8") == nullptr);
+  linnet_model* model = linnet_model_load("model", "fp32");
+  CHECK(linnet_model_input_dim(model) + linnet_model_output_dim(model) == 4);
+  linnet_stream* stream = linnet_stream_new(model);
+  linnet_model_free(model);
+
+  const float frames[] = {9, 1, 2, 3, 5, 4};
+  for (int utterance = 0; utterance < 2; ++utterance) {
+    CHECK(linnet_stream_accept_features(stream, frames, 1) == 0);
+    CHECK(std::string(linnet_stream_text(stream)).empty());
+    REQUIRE(linnet_stream_accept_features(stream, frames + 2, 2) == 2);
+    CHECK(std::equal(frames + 2, frames + 6, linnet_stream_output(stream)));
+    CHECK(linnet_stream_finish(stream) == 1);
+    CHECK(std::string(linnet_stream_text(stream)) == "yes");
+  }
+  CHECK(linnet_stream_accept_audio(stream, frames, 0, 0) == -1);
+  CHECK(Mentions(linnet_last_error(), {"<Frontend>"}));
+  CHECK(linnet_stream_accept_features(stream, nullptr, 1) == -1);
+  CHECK(linnet_stream_finish(nullptr) == -1);
+  linnet_stream_free(stream);
+}
+
+}  // namespace
+}  // namespace linnet::test

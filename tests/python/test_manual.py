@@ -1,0 +1,20 @@
+"""Runs the examples of the manual, each page's in order, and checks their types against the stubs."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.mark.parametrize("page", ["python.md", "import-export.md"])
+@pytest.mark.usefixtures("samples")
+def test_the_examples_run(run, page):
+    blocks = re.findall(r"^```(python|sh)\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+    assert len(blocks) > 3
+    for index, (language, code) in enumerate(blocks):
+        if language == "python":
+            Path(f"example{index}.py").write_text(code)
+        run(f"python example{index}.py" if language == "python" else code)
+    run("mypy --strict --ignore-missing-imports example*.py")
