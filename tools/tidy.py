@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on each C++ file of a build, except those that passed as they are now.
+"""Runs clang-tidy on each C++ file of the builds, except those that passed as they are now.
 
-    tidy.py BUILD_DIR
+    tidy.py BUILD_DIR...
 
 A file's result is remembered under a hash of the tool, its configuration, the compiler's command
 and every file that the compiler reads.
@@ -40,11 +40,11 @@ def fingerprint(entry: dict[str, str], tool_version: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def passes(entry: dict[str, str], build: Path, tool_version: str) -> bool:
+def passes(entry: dict[str, str], tool_version: str) -> bool:
     stamp = CACHE / fingerprint(entry, tool_version)
     if stamp.exists():
         return True
-    command = [CLANG_TIDY, "--quiet", "-p", str(build), entry["file"]]
+    command = [CLANG_TIDY, "--quiet", "-p", entry["build"], entry["file"]]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         stamp.touch()
@@ -54,14 +54,16 @@ def passes(entry: dict[str, str], build: Path, tool_version: str) -> bool:
 
 
 def main() -> int:
-    build = Path(sys.argv[1])
-    entries = json.loads((build / "compile_commands.json").read_text())
+    by_file: dict[Path, dict[str, str]] = {}
+    for build in sys.argv[1:]:
+        for entry in json.loads(Path(build, "compile_commands.json").read_text()):
+            by_file.setdefault(Path(entry["file"]), {**entry, "build": build})
     # Clang 19 cannot read CUDA 13's device headers. The CPU's build includes the same kernels.
-    entries = [entry for entry in entries if entry["file"].endswith(".cc")]
+    entries = [entry for file, entry in by_file.items() if file.suffix == ".cc"]
     version = subprocess.check_output([CLANG_TIDY, "--version"], text=True)
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda entry: passes(entry, build, version), entries))
+        results = list(pool.map(lambda entry: passes(entry, version), entries))
     print(f"clang-tidy: {results.count(False)} of {len(results)} files have findings")
     return 0 if all(results) else 1
 

@@ -13,12 +13,12 @@ std::vector<float> MonoSamples(nb::handle source) {
   const nb::object type = array.attr("dtype");
   const bool whole = nb::cast<std::string>(type.attr("name")) == "int16";
   Require(whole || nb::cast<std::string>(type.attr("kind")) == "f",
-          "found samples of {}, expected floating point or int16", nb::str(type).c_str());
+          "found samples of {}, expected floating point or int16", nb::repr(type).c_str());
   const Tensor samples = FromArray({array.attr("astype")("float32", "copy"_a = false)});
   constexpr int kMostChannels = 64;
   Require(samples.Rank() == 1 || (samples.Rank() == 2 && samples.Size(1) <= kMostChannels),
           "found samples of shape {}, expected (samples,) or (samples, channels)",
-          nb::str(array.attr("shape")).c_str());
+          nb::repr(array.attr("shape")).c_str());
   return Released([&] {
     return ((samples.Rank() == 2 ? samples.Mean(1) : samples) / (whole ? 32768 : 1))
         .ToVector<float>();
@@ -27,7 +27,8 @@ std::vector<float> MonoSamples(nb::handle source) {
 
 /// Calls `work` without the GIL, on a path or on Samples.
 auto WithAudio(const AudioSource& source, std::optional<int> rate, const auto& work) {
-  if (Path path; nb::try_cast(source.object, path)) {
+  if (nb::isinstance<nb::str>(source.object) || nb::hasattr(source.object, "__fspath__")) {
+    const auto path = nb::cast<Path>(source.object);
     Require(!rate, "a file has its own sample rate; leave out `rate`");
     return Released([&] { return work(path.string()); });
   }

@@ -28,6 +28,11 @@ def randomized(prototype):
     return model
 
 
+def frames_for(model, *shape):
+    x = normal(*shape, model.input_dim)
+    return abs(x) if "<KlHmm>" in model.info() else x  # It takes probabilities.
+
+
 def session(path="model.onnx"):
     onnx.checker.check_model(path, full_check=True)
     return onnxruntime.InferenceSession(path)
@@ -38,7 +43,7 @@ def test_every_component_is_exported(run, prototype):
     model = randomized(prototype)
     run("nnet-export model.nnet model.onnx")
     for frames, batch in ((1, 1), (13, 3)):
-        x = normal(frames, batch, model.input_dim)
+        x = frames_for(model, frames, batch)
         (output,) = session().run(["output"], {"input": x})
         assert_allclose(output, model.forward(x), rtol=1e-5, atol=1e-5)
 
@@ -46,7 +51,7 @@ def test_every_component_is_exported(run, prototype):
 @pytest.mark.parametrize("prototype", EXAMPLES)
 def test_a_streaming_graph_gives_the_whole_result_or_is_refused_by_name(run, prototype):
     model = randomized(prototype)
-    x = normal(13, 2, model.input_dim)
+    x = frames_for(model, 13, 2)
     if len(model.stream().accept_features(x[:, 0])) < len(x):
         assert prototype.split()[0] in run("nnet-export --streaming model.nnet a.onnx", fails=True)
         return
