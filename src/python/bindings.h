@@ -26,11 +26,10 @@ template <nb::detail::descr kName>
 struct Typed {
   nb::object object;
 };
-using ArrayLike = Typed<nb::detail::const_name("numpy.typing.ArrayLike")>;
-using AnyNumpy = Typed<nb::detail::const_name("numpy.typing.NDArray[typing.Any]")>;
-using Floats = Typed<nb::detail::const_name("numpy.typing.NDArray[numpy.float32]")>;
-using ArrayMapping =
-    Typed<nb::detail::const_name("collections.abc.Mapping[str, numpy.typing.ArrayLike]")>;
+using ArrayLike = Typed<nb::detail::const_name("ArrayLike")>;
+using AnyNumpy = Typed<nb::detail::const_name("NDArray[typing.Any]")>;
+using Floats = Typed<nb::detail::const_name("NDArray[numpy.float32]")>;
+using ArrayMapping = Typed<nb::detail::const_name("collections.abc.Mapping[str, ArrayLike]")>;
 using Anything = Typed<nb::detail::const_name("typing.Any")>;
 using TensorDict = nb::typed<nb::dict, nb::str, Tensor>;
 
@@ -81,7 +80,7 @@ struct type_caster<linnet::python::Typed<kName>> {
 /// Takes a tensor, a number or an array.
 template <>
 struct type_caster<linnet::Argument> {
-  NB_TYPE_CASTER(linnet::Argument, const_name("numpy.typing.ArrayLike"))
+  NB_TYPE_CASTER(linnet::Argument, const_name("ArrayLike"))
 
   type_caster() : value(linnet::Tensor()) {}
   bool from_python(handle source, uint8_t flags, cleanup_list* cleanup) noexcept;

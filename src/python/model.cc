@@ -4,8 +4,7 @@
 namespace linnet::python {
 namespace {
 
-using AudioSource =
-    Typed<nb::detail::const_name("str | os.PathLike[str] | numpy.typing.ArrayLike")>;
+using AudioSource = Typed<nb::detail::const_name("str | os.PathLike[str] | ArrayLike")>;
 
 /// Floating point between -1 and 1, or int16, of (samples,) or (samples, channels).
 std::vector<float> MonoSamples(nb::handle source) {

@@ -1,8 +1,9 @@
-"""Runs the examples of the manual, each page's in order, and checks their types against the stubs."""
+"""Runs the manual's examples, and checks their types against the stubs."""
 
 import re
 from pathlib import Path
 
+import linnet
 import pytest
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -18,3 +19,8 @@ def test_the_examples_run(run, page):
             Path(f"example{index}.py").write_text(code)
         run(f"python example{index}.py" if language == "python" else code)
     run("mypy --strict --ignore-missing-imports example*.py")
+
+
+def test_the_stubs_are_sound(run):
+    Path("stubs.pyi").write_text(Path(linnet.__file__).with_name("_core.pyi").read_text())
+    assert "Success" in run("mypy --disable-error-code=override stubs.pyi")

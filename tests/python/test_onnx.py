@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 from onnx import helper, numpy_helper
 
-EXAMPLES = (Path(__file__).parents[1] / "support/examples.txt").read_text().splitlines() + [
+EXAMPLES = [
+    *(Path(__file__).parents[1] / "support/examples.txt").read_text().splitlines(),
     "<Splice> <InputDim> 2 <OutputDim> 6 <BuildVector> -4 -1 0 </BuildVector>",
     "<Lstm> <InputDim> 3 <OutputDim> 4 <CellDim> 5",
 ]

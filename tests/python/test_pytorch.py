@@ -67,7 +67,9 @@ def test_an_exported_graph_comes_over(run, kind, options, exporter):
     axes = {"x": {0: "first", 1: "second"}} if exporter == "dynamic" else None
     example = (torch.randn(5, 2, 6),)
     dynamo = exporter == "dynamo"
-    torch.onnx.export(module, example, "in.onnx", input_names=["x"], dynamic_axes=axes, dynamo=dynamo)
+    torch.onnx.export(
+        module, example, "in.onnx", input_names=["x"], dynamic_axes=axes, dynamo=dynamo
+    )
     if dynamo and kind is nn.RNN:  # This exporter unrolls a plain RNN, frame by frame.
         assert "node '" in run("nnet-import in.onnx model.nnet", fails=True)
         return

@@ -1,5 +1,6 @@
 #include "linnet/tensor/optim.h"
 
+#include <algorithm>
 #include <list>
 
 #include "linnet/tensor/tensor-impl.h"
@@ -19,6 +20,8 @@ struct Optimizer::Impl {
 
   Impl(const std::vector<NamedTensor>& parameters,
        FunctionRef<std::unique_ptr<linnet::Optimizer>(const ParameterSlot&)> make) {
+    Require(std::ranges::any_of(parameters, &Tensor::RequiresGrad, &NamedTensor::tensor),
+            "none of the {} parameters requires a gradient", parameters.size());
     for (const NamedTensor& named : parameters) {
       const Tensor& tensor = named.tensor;
       Entry& entry = entries.emplace_back();

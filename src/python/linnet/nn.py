@@ -2,4 +2,4 @@
 
 from linnet._core import Gru, Init, Lstm, Recurrent, Rnn, State
 
-__all__ = ['Gru', 'Init', 'Lstm', 'Recurrent', 'Rnn', 'State']
+__all__ = ["Gru", "Init", "Lstm", "Recurrent", "Rnn", "State"]

@@ -2,4 +2,4 @@
 
 from linnet._core import AdamW, Optimizer, Sgd
 
-__all__ = ['AdamW', 'Optimizer', 'Sgd']
+__all__ = ["AdamW", "Optimizer", "Sgd"]
