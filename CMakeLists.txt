@@ -4,6 +4,7 @@ project(Linnet VERSION 0.1.0 LANGUAGES CXX)
 set(LINNET_CUDA OFF CACHE BOOL "Build the CUDA module")
 set(LINNET_CUDA_ARCH "" CACHE STRING "GPU architectures; empty for the local card, or else all")
 set(LINNET_ONNX AUTO CACHE STRING "Read and write ONNX: ON, OFF, or AUTO for where libonnx is found")
+set(LINNET_MPI AUTO CACHE STRING "Build the MPI module: ON, OFF, or AUTO for where Open MPI is found")
 set(LINNET_TESTS OFF CACHE BOOL "Look for Catch2, and define the tests")
 set(LINNET_WERROR OFF CACHE BOOL "Treat compiler warnings as errors")
 

@@ -1,20 +1,24 @@
 #include "linnet/app/program.h"
 #include "linnet/app/train-job.h"
 #include "linnet/base/thread-pool.h"
+#include "linnet/train/ranks.h"
 
 int main(int argc, char** argv) {
   linnet::Program program(
       {"nnet-train",
-       "Train a network on a data folder, and write EXP-DIR/final.nnet.\n"
-       "The folder holds wav.scp (with segments) or feats.scp, and text or targets.ark.",
+       "Train a network on a data folder, and write EXP-DIR/final.nnet. The same command resumes.\n"
+       "The folder holds wav.scp (with segments) or feats.scp, and text, targets.ark or "
+       "utt2label;\n"
+       "or audio files with a .txt beside each, or in a subfolder for each label.",
        "PROTOTYPE-OR-MODEL DATA-DIR EXP-DIR",
        "--config=conf/train.conf conf/nnet.proto data/train exp"});
   linnet::TrainJob job;
   job.Register(program);
   program.AddPrecision(/*trains=*/true);
   program.AddUseGpu("optional");
-  program.AddNumThreads(linnet::AvailableCores());
+  program.AddNumThreads(
+      std::max(linnet::AvailableCores() / linnet::Rank::Current().on_this_machine, 1));
   program.QuietByDefault();
   return program.Run(argc, argv, 3, 3,
-                     [&](const auto& args) { job.Run(args[0], args[1], args[2]); });
+                     [&](const auto& args) { job.Run(program, args[0], args[1], args[2]); });
 }

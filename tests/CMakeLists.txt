@@ -14,9 +14,13 @@ target_compile_definitions(linnet-tests PRIVATE
 target_compile_options(linnet-tests PRIVATE -O0)
 target_link_libraries(linnet-tests PRIVATE Linnet::linnet Catch2::Catch2WithMain nlohmann_json::nlohmann_json)
 add_custom_target(tests DEPENDS linnet-tests programs)
+if(TARGET linnet_mpi)
+  add_dependencies(tests linnet_mpi)
+  target_compile_definitions(linnet-tests PRIVATE LINNET_HAS_MPI)
+endif()
 
 # One CTest entry for each tag, which is the folder's name unless the tests may have to be skipped.
-foreach(tag base matrix io feat rnn nnet hmm decode train tensor interop app gpu torch)
+foreach(tag base matrix io feat rnn nnet hmm decode train tensor interop app gpu mpi torch)
   add_test(NAME ${tag} COMMAND linnet-tests "[${tag}]")
   set_tests_properties(${tag} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)
 endforeach()

@@ -9,7 +9,7 @@ find_package(Boost 1.74 CONFIG REQUIRED)
 message(STATUS "Linnet: CPU:       Highway ${Highway_VERSION}, OpenBLAS ${OpenBlas_VERSION}")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/src/linnet/(matrix/cuda|tensor|interop)/")
+list(FILTER sources EXCLUDE REGEX "/src/linnet/(matrix/cuda|train/mpi|tensor|interop)/")
 # The slowest files go first, so that no core waits for them at the end.
 file(GLOB simd_sources matrix/cpu/*.cc)
 list(PREPEND sources ${simd_sources})
@@ -22,14 +22,14 @@ target_compile_features(linnet PUBLIC cxx_std_20)
 target_link_libraries(linnet
   PUBLIC fmt::fmt
   PRIVATE Boost::headers PkgConfig::Highway PkgConfig::OpenBlas PkgConfig::Audio Threads::Threads
-          ${CMAKE_DL_LIBS})
+          nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # Calls inside the library are direct, and need no look-up when a program starts.
 target_compile_options(linnet PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_options(linnet PRIVATE LINKER:-Bsymbolic-functions,--as-needed)
 set_source_files_properties(base/log.cc PROPERTIES
   COMPILE_DEFINITIONS LINNET_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-ftree-vectorize")
-# This is how dlopen finds the CUDA module.
+# This is how dlopen finds the CUDA and MPI modules.
 set_target_properties(linnet PROPERTIES BUILD_RPATH $ORIGIN)
 
 # The programs that Kaldi has need none of this, so they build and start without it.
@@ -38,6 +38,7 @@ add_library(linnet_tensor SHARED ${sources})
 target_link_libraries(linnet_tensor PUBLIC linnet PRIVATE nlohmann_json::nlohmann_json)
 add_library(Linnet::linnet ALIAS linnet_tensor)
 add_subdirectory(interop/onnx)
+add_subdirectory(train/mpi)
 
 set_target_properties(linnet PROPERTIES EXPORT_NAME engine)
 set_target_properties(linnet_tensor PROPERTIES EXPORT_NAME linnet)

@@ -1,48 +1,8 @@
-// From audio to text through the programs, on a language of two tones.
-#include <cmath>
-#include <numbers>
-
-#include "support/scratch.h"
-#include "support/testing.h"
+// From audio to text through the programs.
+#include "support/tones.h"
 
 namespace linnet::test {
 namespace {
-
-constexpr int kRate = 8000;
-
-/// Each letter is 80 ms of its tone, then 40 ms of quiet.
-std::vector<float> Say(const std::string& word, int rate = kRate) {
-  std::vector<float> samples;
-  for (const char letter : word) {
-    const double step = 2 * std::numbers::pi * (letter == 'a' ? 500 : 1800) / rate;
-    for (int i = 0; i < rate * 12 / 100; ++i)
-      samples.push_back(i < rate * 8 / 100 ? static_cast<float>(5000 * std::sin(step * i)) : 0);
-  }
-  return samples;
-}
-
-struct WithTones : Scratch {
-  WithTones() {
-    std::string list;
-    std::string text;
-    for (int code = 2; code < 32; ++code) {
-      std::string word;
-      for (int rest = code; rest > 1; rest /= 2) word += rest % 2 == 0 ? 'a' : 'b';
-      WriteFile("wav/" + word + ".wav", WavBytes(Say(word), kRate));
-      list += fmt::format("{0} wav/{0}.wav\n", word);
-      text += fmt::format("{0} {0}\r\n", word);
-    }
-    WriteFile("data/wav.scp", list);
-    WriteFile("data/text", text);
-    WriteFile("proto",
-              "<Frontend> <NumMelBins> 10 <StackFrames> 2 </Frontend>\n<Gru> <OutputDim> 24 "
-              "<Bidirectional> T\n"
-              "<Dropout> <DropoutRate> 0.1\n<AffineTransform> <OutputDim> auto\n<Softmax>\n");
-    WriteFile("conf",
-              "--epochs=25\n--batch-size=4\n--learn-rate=0.02\n--gain=3\n--freq-masks=0\n--valid-"
-              "fraction=0.1\n");
-  }
-};
 
 TEST_CASE_METHOD(WithTones, "a trained model transcribes new audio from any source", "[app]") {
   const Outcome training = Shell("nnet-train --config=conf proto data exp");
@@ -92,7 +52,7 @@ TEST_CASE_METHOD(WithTones, "frame targets train by cross-entropy, on segments o
       "nnet-train --config=conf --valid-data=frames --optimizer=sgd --learn-rate=0.1 proto frames "
       "exp");
   INFO(outcome.err);
-  CHECK(Mentions(outcome.err, {"skipping 1 of 3", "'lost'", "3 outputs", "errors   0.0%",
+  CHECK(Mentions(outcome.err, {"not in frames/targets.ark", "'lost'", "3 outputs", "errors   0.0%",
                                "Wrote exp/final.nnet"}));
 }
 
@@ -114,14 +74,77 @@ TEST_CASE_METHOD(WithTones, "a mistake in the data stops training with its place
                  {"bad/wav.scp:31", "gone.wav", "No such file"}));
   CHECK(Mentions(error_after("echo 'ab b' >>bad/text"), {"bad/text:31", "'ab' was already used"}));
   CHECK(Mentions(error_after("printf 'x caf\\xe9' >>bad/text"), {"bad/text:31", "UTF-8"}));
-  CHECK(Mentions(error_after("sed -i 's/ /,/' bad/text"), {"key and a space", "none of the 30"}));
+  CHECK(Mentions(error_after("sed -i 's/ /,/' bad/text"), {"key and a space", "30 of the 30"}));
   CHECK(Mentions(error_after("sed -i 's/ / abababababababababababababab/' bad/text"),
                  {"more symbols than frames"}));
   CHECK(Mentions(error_after("echo 'u ab 0,1 0,2' >bad/segments"), {"bad/segments:1", "'0,1'"}));
   CHECK(Mentions(error_after("echo 'u ab 5 6' >bad/segments"),
                  {"bad/segments:1", "beyond its recording"}));
   CHECK(Mentions(error_after("sed -i s/auto/9/ bad/proto"), {"9 outputs", "4 symbols", "auto"}));
-  CHECK(Mentions(error_after("rm bad/text"), {"text or targets.ark"}));
+  CHECK(Mentions(error_after("rm bad/text"), {"text, targets.ark or utt2label"}));
+}
+
+TEST_CASE_METHOD(WithTones, "one run names every problem in the data", "[app]") {
+  const Outcome outcome = Shell(
+      "printf 'gone gone.wav\\njunk conf\\nlone wav/a.wav\\nlong wav/a.wav\\n' >>data/wav.scp\n"
+      "printf 'gone a\\njunk a\\nab b\\nmute a\\nlong abababababababab\\n' >>data/text\n"
+      "nnet-train proto data exp");
+  INFO(outcome.err);
+  CHECK(Mentions(outcome.err,
+                 {"found 3 problems", "gone.wav", "expected audio", "'ab' was already used",
+                  "data/wav.scp:33: 'lone'", "data/text:34: 'mute'", "too long", "'long'"}));
+}
+
+TEST_CASE_METHOD(WithTones, "a plain folder trains as its listing does, silence included",
+                 "[app]") {
+  WriteFile("wav/z.wav", WavBytes(std::vector<float>(800), kRate));
+  const Outcome outcome = Shell(
+      "for file in wav/[ab]*.wav; do printf '\\xef\\xbb\\xbf%s\\r\\n' $(basename $file .wav) "
+      ">${file%wav}txt; done\n"
+      ": >wav/z.txt; echo junk >wav/._a.wav; echo z >>data/text; echo z wav/z.wav >>data/wav.scp\n"
+      "for folder in data wav; do nnet-train --epochs=1 --valid-fraction=0 proto $folder "
+      "exp-$folder; done\n"
+      "cmp exp-data/final.nnet exp-wav/final.nnet");
+  INFO(outcome.err);
+  CHECK(outcome.status == 0);
+  CHECK(Mentions(outcome.err, {"31 utterances to train on"}));
+}
+
+TEST_CASE_METHOD(WithTones, "a subfolder for each label trains a classifier and its embeddings",
+                 "[app]") {
+  WriteFile("proto",
+            "<Frontend> <NumMelBins> 10 </Frontend>\n<TimeConvolution> <OutputDim> 8 <KernelSize> "
+            "3\n<Tanh>\n"
+            "<StatisticsPooling> <OutputDim> 16\n<LengthNormComponent>\n<AdditiveMarginSoftmax> "
+            "<OutputDim> auto\n");
+  WriteFile("x.wav", WavBytes(Say("aaaaaa"), kRate));
+  WriteFile("y.wav", WavBytes(Say("bbbbbb"), kRate));
+  CHECK(ShellOutput("mkdir -p sorted/{low,'high note'}; cp wav/{a,aa,aaa}.wav sorted/low; cp "
+                    "wav/{b,bb,bbb}.wav sorted/high*\n"
+                    "nnet-train --config=conf proto sorted exp; nnet-transcribe exp/final.nnet "
+                    "x.wav y.wav") == "x low\ny high_note\n");
+  const std::string size_and_length = ShellOutput(
+      "nnet-copy --remove-last-components=1 exp/final.nnet embed\n"
+      "echo x x.wav | wav-to-feats --model=embed scp:- ark:- | nnet-forward --per-utterance embed "
+      "ark:- ark,t:- |\n"
+      "awk '{ for (i = 3; i < NF; ++i) sum += $i * $i; printf \"%d %.4f\", NF - 3, sum }'");
+  CHECK(size_and_length == "16 1.0000");
+  CHECK(Mentions(ShellOutput("nnet-info embed"),
+                 {"look-ahead the whole utterance, for layer 5 <StatisticsPooling>"}));
+}
+
+TEST_CASE_METHOD(WithTones, "fine-tuning keeps frozen layers, and can take new symbols", "[app]") {
+  ShellOutput(
+      "nnet-train --config=conf proto data exp; cp -r data new; awk '{ gsub(/a/, \"x \", $2); "
+      "gsub(/b/, \"y \", $2) } 1' data/text >new/text\n"
+      "nnet-train --config=conf --units=words --new-output --freeze=1-3 exp/final.nnet new tuned\n"
+      "body() { nnet-copy --binary=false --remove-last-components=2 $1/final.nnet - | grep -v "
+      "Symbols; }\n"
+      "cmp <(body exp) <(body tuned)");
+  CHECK(ShellOutput("nnet-transcribe tuned/final.nnet wav/abab.wav") == "abab x y x y\n");
+  CHECK(Mentions(Shell("nnet-train exp/final.nnet new other").err, {"new/text:1", "'x'"}));
+  CHECK(Mentions(Shell("nnet-train --freeze=2-9 exp/final.nnet data other").err,
+                 {"--freeze", "'2-9'", "1-6"}));
 }
 
 TEST_CASE_METHOD(WithTones, "wav-to-feats reads archives too, and minds the sample rate", "[app]") {

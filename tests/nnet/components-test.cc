@@ -47,6 +47,35 @@ TEST_CASE("K2: sentence averaging boosts its derivative under Kaldi's habits", "
   CHECK(Distance(mean.Backward(in), {{10, 10}, {10, 10}, {10, 10}}) < 1e-6);
 }
 
+TEST_CASE("a time convolution pads with zeros, on both sides or before", "[nnet]") {
+  const std::string rest = " <KernelSize> 3 <Weights> [ 100\n 10\n 1 ] <Bias> [ 0.5 ]";
+  const Plain in(4, 1, [](int row, int) { return row + 1; });
+  const auto [options, wanted] = GENERATE(
+      table<std::string, std::vector<double>>({{"", {12.5, 123.5, 234.5, 340.5}},
+                                               {"<Causal> T", {1.5, 12.5, 123.5, 234.5}},
+                                               {"<Dilation> 2", {13.5, 24.5, 130.5, 240.5}}}));
+  CHECK(Lone(Component::Read("<TimeConvolution> 1 1 " + options + rest)).Forward(in).values ==
+        wanted);
+}
+
+TEST_CASE("each group of a time convolution sees only its own inputs", "[nnet]") {
+  Lone layer(
+      Component::Read("<TimeConvolution> 2 4 <KernelSize> 2 <Groups> 2 <Weights> [ 1 2\n 3 4\n 5 "
+                      "6\n 7 8 ] <Bias> [ 0 0 ]"));
+  CHECK(layer.Forward({{1, 0, 0, 1}, {0, 1, 1, 0}}) == Plain{{8, 10}, {3, 2}});
+}
+
+TEST_CASE("statistics pooling gives means, then deviations", "[nnet]") {
+  Lone pool(Component::Read("<StatisticsPooling> 4 2 <Epsilon> 9"));
+  CHECK(Distance(pool.Forward({{1, 5}, {9, 5}}), {{5, 5, 5, 3}, {5, 5, 5, 3}}) < 1e-6);
+}
+
+TEST_CASE("the margin softmax works on cosines", "[nnet]") {
+  Lone layer(Component::Read("<AdditiveMarginSoftmax> 2 2 <Scale> 5 <Weights> [ 2 0\n 0 7 ]"));
+  const double total = std::log(std::exp(3) + std::exp(4));
+  CHECK(Distance(layer.Forward({{30, 40}}), {{3 - total, 4 - total}}) < 1e-6);
+}
+
 TEST_CASE("K3: a one-band filter of 1 is the identity", "[nnet]") {
   Lone identity(
       Component::Read("<ConvolutionalComponent> 5 5 <PatchDim> 1 <PatchStep> 1 <PatchStride> 5 "

@@ -133,6 +133,8 @@ CHAINS = {
         ("Conv", [None, normal(5, 4, 1), normal(5)], {}),
         ("BatchNormalization", [None, normal(5), normal(5), normal(5), normal(5) ** 2], {}),
         ("Relu", [None], {}),
+        ("Conv", [None, normal(10, 1, 3)], {"group": 5, "dilations": [2], "pads": [4, 0]}),
+        ("Conv", [None, normal(2, 10, 4), normal(2)], {"pads": [1, 2]}),
         ("Transpose", [None], {"perm": [2, 0, 1]}),
     ],
     "flattened": [

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <filesystem>
 #include <set>
 
 #include "linnet/matrix/ops.h"
@@ -122,15 +123,14 @@ TEST_CASE("divergence is an error that says where", "[train]") {
 TEST_CASE("each kind of augmentation does only its own change", "[train]") {
   const CuMatrix<float> ramp = Frames(Plain(100, 8, [](int r, int) { return r + 1; }));
   Random random(GENERATE(range(0, 20)));
-  const auto apply = [&](const AugmentOptions& options, int fewest = 1) {
-    return Plain(Augmenter(options, std::vector<float>(8, -1), std::vector<float>(8, 0.5))
-                     .Apply(ramp, fewest, random)
-                     .View());
+  const auto apply = [&](const AugmentOptions& options) {
+    const Augmenter augmenter(options, std::vector<float>(8, -1), std::vector<float>(8, 0.5));
+    return Plain(augmenter.Apply(ramp, augmenter.DrawLength(100, random), random).View());
   };
   CHECK(apply({.time_stretch = 0, .freq_masks = 0}) == Plain(ramp.View()));
 
-  const Plain stretched = apply({.time_stretch = 0.2F, .freq_masks = 0}, 95);
-  CHECK((stretched.rows >= 95 && stretched.rows <= 120));
+  const Plain stretched = apply({.time_stretch = 0.2F, .freq_masks = 0});
+  CHECK((stretched.rows >= 80 && stretched.rows <= 120));
   CHECK(std::abs(stretched(51, 0) - stretched(50, 0) - 100.0 / stretched.rows) < 1e-4);
 
   const Plain louder = apply({.time_stretch = 0, .gain = 6, .freq_masks = 0});
@@ -146,12 +146,15 @@ TEST_CASE("each kind of augmentation does only its own change", "[train]") {
 }
 
 TEST_CASE("an epoch holds each utterance once, beside others of about its length", "[train]") {
+  UtteranceStore store(std::filesystem::temp_directory_path());
+  const std::vector labels = {1};
   std::vector<Utterance> utterances;
-  utterances.reserve(10);
   for (int i = 0; i < 10; ++i)
-    utterances.push_back({std::to_string(i), Frames(Plain(i % 5 < 2 ? 90 + i : 10 + i, 2)), {1}});
+    utterances.push_back({std::to_string(i),
+                          store.Put(Frames(Plain(i % 5 < 2 ? 90 + i : 10 + i, 2))),
+                          store.Put(ViewOf(labels))});
   const Augmenter augmenter({}, {0, 0}, {});
-  UtteranceBatches batches(utterances, {.batch_size = 3, .stack_frames = 2}, &augmenter);
+  UtteranceBatches batches(store, utterances, {.batch_size = 3, .stack_frames = 2}, &augmenter);
   batches.StartEpoch(GENERATE(1, 2, 3));
   std::multiset<std::string> keys;
   for (Batch batch; batches.Next(batch); batch.Clear()) {
@@ -164,12 +167,29 @@ TEST_CASE("an epoch holds each utterance once, beside others of about its length
 }
 
 TEST_CASE("a stacked frame takes the target of its middle", "[train]") {
-  const std::vector<Utterance> utterances = {{"a", Frames(Plain(7, 1)), {0, 1, 2, 3, 4, 5, 6}}};
-  UtteranceBatches batches(utterances, {.stack_frames = 3, .frame_labels = true}, nullptr);
+  UtteranceStore store(std::filesystem::temp_directory_path());
+  const std::vector labels = {0, 1, 2, 3, 4, 5, 6};
+  const std::vector<Utterance> utterances = {
+      {"a", store.Put(Frames(Plain(7, 1))), store.Put(ViewOf(labels))}};
+  UtteranceBatches batches(store, utterances,
+                           {.stack_frames = 3, .targets = Targets::kFrameClasses}, nullptr);
   batches.StartEpoch(0);
   Batch batch;
   REQUIRE(batches.Next(batch));
   CHECK(batch.targets == Posterior{{{1, 1}}, {{4, 1}}, {{6, 1}}});
+}
+
+TEST_CASE("an utterance's label is scored on its mean logits, less the margin", "[train]") {
+  Batch batch = OneFrame({{0}, {0}}, 0);
+  batch.layout = SequenceLayout(std::vector{2});
+  batch.labels = {{0}};
+  batch.targets = {{{0, 1}}, {{0, 1}}};
+  batch.weights = {0.5, 0.5};
+  CuMatrix<float> diff(2, 2, Device::Cpu());
+  const LossTotals totals =
+      PooledLoss(/*margin=*/1).Evaluate(batch, Frames({{3, 0}, {1, 2}}), diff);
+  CHECK(std::abs(totals.Mean() - std::log(2)) < 1e-6);
+  CHECK(Distance(diff.View(), {{-0.25, 0.25}, {-0.25, 0.25}}) < 1e-6);
 }
 
 TEST_CASE("fitted normalisation standardises each column", "[train]") {

@@ -4,6 +4,7 @@
 
 #include "linnet/base/thread-pool.h"
 #include "linnet/matrix/ops.h"
+#include "linnet/nnet/nnet-stream.h"
 
 namespace linnet {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 constexpr size_t kMostUtterances = 32;
 // Of the widest layer's output: 64 MB.
 constexpr int kMostValues = 1 << 24;
+// An utterance of several minutes is run alone and in chunks, where its network allows that.
+constexpr int kLongRows = 16384;
 constexpr int kTailRows = 384;
 
 int HeadSize(const Nnet& nnet) {
@@ -39,6 +42,11 @@ BatchedForward::BatchedForward(const Nnet& nnet, Consumer consumer)
       tail_(nnet, {}, 0, head_size_) {}
 
 void BatchedForward::Add(const std::string& key, ConstMatrixView features) {
+  if (features.NumRows() >= kLongRows && !nnet_.Empty() && !nnet_.GetReach().whole) {
+    Flush();
+    RunInChunks(key, features);
+    return;
+  }
   if (features.NumRows() > most_rows_ - waiting_.rows.NumRows()) StartBatch();
   waiting_.keys.push_back(key);
   waiting_.lengths.push_back(features.NumRows());
@@ -49,6 +57,25 @@ void BatchedForward::Add(const std::string& key, ConstMatrixView features) {
   if (enough || nnet_.Empty()) StartBatch();
   while (ConsumeGroup(/*wait=*/false)) {
   }
+}
+
+void BatchedForward::RunInChunks(const std::string& key, ConstMatrixView features) {
+  NnetStream stream(nnet_);
+  CuMatrix<float> output(features.NumRows(), nnet_.OutputDim(), Device::Cpu());
+  for (int read = 0, written = 0; read < features.NumRows();) {
+    const ConstMatrixView chunk =
+        features.Rows(read, std::min(kTailRows, features.NumRows() - read));
+    read += chunk.NumRows();
+    const ConstMatrixView known = stream.Accept(chunk, /*last=*/read == features.NumRows());
+    Copy(known, output.View().Rows(written, known.NumRows()));
+    written += known.NumRows();
+  }
+  Consume(key, output);
+}
+
+void BatchedForward::Consume(const std::string& key, MatrixView output) const {
+  Require(AllFinite(output), "utterance '{}': the network's output holds NaN or Inf", key);
+  consumer_(key, output);
 }
 
 void BatchedForward::Flush() {
@@ -118,10 +145,7 @@ bool BatchedForward::ConsumeGroup(bool wait) {
   }
   WithoutPool([&] {
     for (int index = 0, row = 0; index < std::ssize(done->keys); row += done->lengths[index++]) {
-      const MatrixView output = done->rows.View().Rows(row, done->lengths[index]);
-      Require(AllFinite(output), "utterance '{}': the network's output holds NaN or Inf",
-              done->keys[index]);
-      consumer_(done->keys[index], output);
+      Consume(done->keys[index], done->rows.View().Rows(row, done->lengths[index]));
     }
   });
   finished_.FinishEmptying();

@@ -45,6 +45,8 @@ class BatchedForward {
   };
 
   static std::vector<Group> GroupsOf(const std::vector<int>& lengths);
+  void RunInChunks(const std::string& key, ConstMatrixView features);
+  void Consume(const std::string& key, MatrixView output) const;
   void StartBatch();
   void Compute(const std::vector<Group>& groups);
   /// False if none is ready.

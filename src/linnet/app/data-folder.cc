@@ -1,12 +1,9 @@
 #include "linnet/app/data-folder.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
-#include <map>
 
-#include "linnet/base/log.h"
+#include "linnet/base/checksum.h"
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/io/table-reader.h"
@@ -22,16 +19,15 @@ constexpr int kLengthTolerance = 5;
 
 struct Segment {
   size_t utterance;
-  std::string position;
   double start = 0;
   double end = -1;  // To the end of the recording.
 };
 
-Audio ReadRecording(const KeyedLine& line) {
-  Audio audio;
-  ScriptOpener().Read(line, [&](ValueSource& source) { ReadValue(source, audio); });
-  return audio;
-}
+/// What came of reading one listed utterance.
+struct Outcome {
+  std::optional<StorePlace> frames;
+  uint64_t digest = 0;
+};
 
 /// Returns the recording's key.
 std::string ParseSegment(const KeyedLine& line, Segment& segment) {
@@ -63,139 +59,194 @@ std::span<const float> Cut(std::span<const float> samples, double rate, const Se
   return samples.subspan(first, end - first);
 }
 
-/// Drops the utterances for which `label` returns a reason, and warns once for each reason.
-void KeepLabelled(const std::string& file, std::vector<Utterance>& utterances,
-                  FunctionRef<std::string(Utterance&)> label) {
-  std::map<std::string, std::vector<std::string>> dropped;
-  std::vector<Utterance> kept;
-  for (Utterance& utterance : utterances) {
-    const std::string reason =
-        utterance.frames.NumRows() == 0 ? "they are shorter than one frame" : label(utterance);
-    if (reason.empty()) {
-      kept.push_back(std::move(utterance));
-    } else {
-      dropped[reason].push_back(utterance.key);
+std::vector<Outcome> ReadAudio(const DataListing& listing, const std::vector<KeyedLine>& lines,
+                               bool segmented, const ReadingOptions& options, UtteranceStore& store,
+                               DataProblems& problems) {
+  const std::vector<KeyedLine>& recordings = listing.audio;
+  std::vector<std::vector<Segment>> segments(recordings.size());
+  for (size_t index = 0; index < lines.size(); ++index) {
+    problems.Try([&] {
+      AtPosition(lines[index].position, [&] {
+        Segment segment{index};
+        const std::string key = segmented ? ParseSegment(lines[index], segment) : lines[index].key;
+        const KeyedLine* recording = FindLine(recordings, key);
+        Require(recording != nullptr, "wav.scp does not list the recording '{}'", key);
+        segments[recording - recordings.data()].push_back(segment);
+      });
+    });
+  }
+  std::vector<Outcome> outcomes(lines.size());
+  std::vector<DataProblems> own_problems(recordings.size());
+  const double rate = options.frontend->Settings().sample_frequency;
+  ParallelFor(static_cast<int>(recordings.size()), [&](int index) {
+    std::vector<float> samples;
+    uint32_t checksum = 0;
+    const auto read = [&](ValueSource& source) {
+      Audio audio;
+      ReadValue(source, audio);
+      checksum = ChecksumOf(audio.samples);
+      samples = Resample(audio.Pick(options.channel), audio.rate, rate);
+    };
+    if (segments[index].empty() ||
+        !own_problems[index].Try([&] { ScriptOpener().Read(recordings[index], read); }))
+      return;
+    for (const Segment& segment : segments[index]) {
+      own_problems[index].Try([&] {
+        const auto part = AtPosition(lines[segment.utterance].position,
+                                     [&] { return Cut(samples, rate, segment); });
+        outcomes[segment.utterance] = {
+            store.Put(options.frontend->Frames(part)),
+            RandomBits(RandomBits(checksum, part.data() - samples.data()), part.size())};
+      });
     }
-  }
-  for (const auto& [reason, keys] : dropped) {
-    LINNET_WARN("{}: skipping {} of {} utterances, such as '{}': {}", file, keys.size(),
-                utterances.size(), keys.front(), reason);
-  }
-  Require(!kept.empty(), "{}: none of the {} utterances can be used", file, utterances.size());
-  utterances = std::move(kept);
+  });
+  for (const DataProblems& own : own_problems) problems.AddErrorsOf(own);
+  return outcomes;
 }
 
-int StackedRows(const Utterance& utterance, int stack_frames) {
-  return (utterance.frames.NumRows() + stack_frames - 1) / stack_frames;
+std::vector<Outcome> ReadFeatures(const std::vector<KeyedLine>& lines, UtteranceStore& store,
+                                  DataProblems& problems) {
+  std::vector<Outcome> outcomes;
+  ScriptOpener opener;
+  int dim = 0;
+  for (const KeyedLine& line : lines) {
+    Outcome& outcome = outcomes.emplace_back();
+    problems.Try([&] {
+      opener.Read(line, [&](ValueSource& source) {
+        CuMatrix<float> frames(Device::Cpu());
+        ReadValue(source, frames);
+        if (dim == 0) dim = frames.NumCols();
+        Require(frames.NumRows() == 0 || frames.NumCols() == dim,
+                "found features of dimension {}, expected {} as in those before", frames.NumCols(),
+                dim);
+        CheckFeatures(frames, dim);
+        outcome = {store.Put(frames), ChecksumOf(ToVector<float>(frames))};
+      });
+    });
+  }
+  return outcomes;
+}
+
+/// Where one utterance's labels lie, and what is known of them without reading them again.
+struct Labels {
+  std::string key;
+  std::string position;
+  StorePlace place;
+  uint32_t checksum;
+  int fewest_rows;
+  int greatest;
+};
+
+/// Sorted by key. An utterance whose labels are faulty has no place.
+std::vector<Labels> ReadLabels(const DataListing& listing, const Symbols& symbols,
+                               UtteranceStore& store, DataProblems& problems) {
+  std::vector<Labels> all;
+  const auto add = [&](const std::string& key, const std::string& position,
+                       FunctionRef<std::vector<int>()> read) {
+    Labels& labels = all.emplace_back(Labels{key, position});
+    problems.Try([&] {
+      const std::vector<int> ids = AtPosition(position, read);
+      labels = {key,
+                position,
+                store.Put(ViewOf(ids)),
+                ChecksumOf(ids),
+                listing.targets == Targets::kTranscripts ? std::max(Ctc::FramesNeeded(ids), 1) : 1,
+                ids.empty() ? -1 : std::ranges::max(ids)};
+    });
+  };
+  for (const KeyedLine& line : listing.labels) {
+    add(line.key, line.position, [&] {
+      std::vector<int> ids = symbols.Encode(line.rest);
+      Require(listing.targets == Targets::kTranscripts || ids.size() == 1,
+              "found {} words after the key, expected one label", ids.size());
+      return ids;
+    });
+  }
+  if (listing.targets != Targets::kFrameClasses) return all;
+  problems.Try([&] {
+    for (TableReader<std::vector<int>> table("ark:" + listing.targets_name); table.Next();) {
+      add(table.Key(), listing.targets_name, [&] {
+        for (const int id : table.Value())
+          Require(id >= 0, "utterance '{}': found the class {}, expected 0 or more", table.Key(),
+                  id);
+        return table.Value();
+      });
+    }
+  });
+  std::ranges::stable_sort(all, {}, &Labels::key);
+  for (size_t index = 1; index < all.size(); ++index) {
+    if (all[index].key == all[index - 1].key)
+      problems.AddError(
+          fmt::format("{}: the key '{}' comes twice", listing.targets_name, all[index].key));
+  }
+  return all;
+}
+
+/// Why the labels do not suit these frames, or nothing.
+std::string Misfit(Targets targets, const Labels& labels, int frames, int stack_frames) {
+  const int rows = (frames + stack_frames - 1) / stack_frames;
+  if (frames == 0) return "they are shorter than one frame";
+  if (labels.fewest_rows > rows)
+    return "their transcripts are too long, with more symbols than frames; fewer <StackFrames> "
+           "would leave more frames";
+  const auto near = [&](int count) {
+    return labels.place.cols > 0 && std::abs(labels.place.cols - count) < kLengthTolerance;
+  };
+  return targets != Targets::kFrameClasses || near(frames) || near(rows)
+             ? ""
+             : "their targets and their frames differ in number";
 }
 
 }  // namespace
 
-DataFolder::DataFolder(std::string path) : path_(std::move(path)) {
-  if (access(path_.c_str(), X_OK) != 0)
-    throw Error("cannot open the data folder '{}': {}", path_, SystemError());
-  Require(Has(kAudio) || Has(kFeatures), "{}: expected {} or {} in this folder", path_, kAudio,
-          kFeatures);
-  Require(Has(kText) || Has(kTargets), "{}: expected {} or {} in this folder", path_, kText,
-          kTargets);
-}
-
-bool DataFolder::Has(std::string_view file) const {
-  return access(PathOf(file).c_str(), F_OK) == 0;
-}
-
-std::string DataFolder::PathOf(std::string_view file) const {
-  return fmt::format("{}{}{}", path_, path_.ends_with('/') ? "" : "/", file);
-}
-
-int DataFolder::FirstSampleRate() const {
-  const std::vector<KeyedLine> recordings = ReadKeyedLines(PathOf(kAudio));
-  Require(!recordings.empty(), "{} is empty, expected lines of a key and an audio file",
-          PathOf(kAudio));
-  return ReadRecording(recordings.front()).rate;
-}
-
-std::vector<Utterance> DataFolder::ReadInputs(const Frontend* frontend) const {
-  return frontend != nullptr ? ReadAudio(*frontend) : ReadFeatures();
-}
-
-std::vector<Utterance> DataFolder::ReadAudio(const Frontend& frontend) const {
-  const std::vector<KeyedLine> recordings = ReadKeyedLines(PathOf(kAudio));
-  const bool segmented = Has(kSegments);
-  std::vector<Utterance> utterances;
-  std::vector<std::vector<Segment>> segments(recordings.size());
-  for (const KeyedLine& line : segmented ? ReadKeyedLines(PathOf(kSegments)) : recordings) {
-    Segment segment{utterances.size(), line.position};
-    AtPosition(line.position, [&] {
-      const std::string key = segmented ? ParseSegment(line, segment) : line.key;
-      const KeyedLine* recording = FindLine(recordings, key);
-      Require(recording != nullptr, "{} does not list the recording '{}'", PathOf(kAudio), key);
-      segments[recording - recordings.data()].push_back(segment);
-    });
-    utterances.push_back({line.key});
+DataFolder::DataFolder(const DataListing& listing, const ReadingOptions& options,
+                       UtteranceStore& store, DataProblems& problems) {
+  const bool from_audio = options.frontend != nullptr;
+  const bool segmented = from_audio && listing.Has("segments");
+  const std::vector<KeyedLine> listed =
+      from_audio && !segmented ? std::vector<KeyedLine>()
+                               : listing.Read(segmented ? "segments" : "feats.scp", problems);
+  const std::vector<KeyedLine>& lines = from_audio && !segmented ? listing.audio : listed;
+  const std::vector<Labels> all_labels = ReadLabels(listing, options.symbols, store, problems);
+  const std::vector<Outcome> outcomes =
+      from_audio ? ReadAudio(listing, lines, segmented, options, store, problems)
+                 : ReadFeatures(lines, store, problems);
+  const auto named = [](const auto& item) {
+    return fmt::format("{}: '{}'", item.position, item.key);
+  };
+  for (const Labels& labels : all_labels) {
+    if (FindLine(lines, labels.key) == nullptr)
+      problems.Skip("they have targets but no audio or features", named(labels));
   }
-  Require(!utterances.empty(), "{} is empty, expected a line for each utterance",
-          PathOf(segmented ? kSegments : kAudio));
-  ParallelFor(static_cast<int>(recordings.size()), [&](int index) {
-    if (segments[index].empty()) return;
-    const Audio audio = ReadRecording(recordings[index]);
-    const std::vector<float> samples =
-        AtPosition(recordings[index].position, [&] { return frontend.Adapt(audio); });
-    for (const Segment& segment : segments[index]) {
-      utterances[segment.utterance].frames = AtPosition(segment.position, [&] {
-        return frontend.Frames(Cut(samples, frontend.Settings().sample_frequency, segment));
-      });
+  size_t skipped = 0;
+  for (size_t index = 0; index < lines.size(); ++index) {
+    const KeyedLine& line = lines[index];
+    const auto& [frames, digest] = outcomes[index];
+    const auto labels = std::ranges::lower_bound(all_labels, line.key, {}, &Labels::key);
+    const bool labelled = labels != all_labels.end() && labels->key == line.key;
+    if (labelled && (!frames || labels->place.rows == 0)) continue;  // Its error is known.
+    const std::string misfit =
+        labelled ? Misfit(listing.targets, *labels, frames.value_or(StorePlace()).rows,
+                          options.stack_frames)
+                 : "they are not in " + listing.targets_name;
+    if (!misfit.empty()) {
+      problems.Skip(misfit, named(line));
+      ++skipped;
+      continue;
     }
-  });
-  return utterances;
-}
-
-std::vector<Utterance> DataFolder::ReadFeatures() const {
-  std::vector<Utterance> utterances;
-  ScriptOpener opener;
-  int dim = 0;
-  for (const KeyedLine& line : ReadKeyedLines(PathOf(kFeatures))) {
-    CuMatrix<float>& frames = utterances.emplace_back(Utterance{line.key}).frames;
-    opener.Read(line, [&](ValueSource& source) {
-      ReadValue(source, frames);
-      if (dim == 0) dim = frames.NumCols();
-      Require(frames.NumRows() == 0 || frames.NumCols() == dim,
-              "found features of dimension {}, expected {} as in those before", frames.NumCols(),
-              dim);
-      CheckFeatures(frames, dim);
-    });
+    utterances.push_back(
+        {line.key, frames.value_or(StorePlace()), labels->place, labels->fewest_rows});
+    if (labels->greatest > greatest_class.first) greatest_class = {labels->greatest, line.key};
+    keys_digest = RandomBits(keys_digest, ChecksumOf(line.key));
+    inputs_digest = RandomBits(inputs_digest, digest);
+    targets_digest = RandomBits(targets_digest, labels->checksum);
   }
-  return utterances;
-}
-
-void DataFolder::AddTranscripts(const Symbols& symbols, int stack_frames,
-                                std::vector<Utterance>& utterances) const {
-  const std::vector<KeyedLine> lines = ReadKeyedLines(PathOf(kText));
-  KeepLabelled(PathOf(kText), utterances, [&](Utterance& utterance) -> std::string {
-    const KeyedLine* line = FindLine(lines, utterance.key);
-    if (line == nullptr) return "no line starts with their key and a space";
-    utterance.labels = AtPosition(line->position, [&] { return symbols.Encode(line->rest); });
-    const bool fits = Ctc::FramesNeeded(utterance.labels) <= StackedRows(utterance, stack_frames);
-    return fits ? ""
-                : "they have more symbols than frames; fewer <StackFrames> would leave more frames";
-  });
-}
-
-void DataFolder::AddFrameTargets(int stack_frames, std::vector<Utterance>& utterances) const {
-  TableLookup<std::vector<int>> table("ark:" + PathOf(kTargets));
-  KeepLabelled(PathOf(kTargets), utterances, [&](Utterance& utterance) -> std::string {
-    const std::vector<int>* targets = table.Find(utterance.key);
-    if (targets == nullptr || targets->empty()) return "they have no targets";
-    Require(std::ranges::min(*targets) >= 0, "{}: found the class {}, expected 0 or more",
-            table.Where(utterance.key), std::ranges::min(*targets));
-    utterance.labels = *targets;
-    const auto near = [&](int count) {
-      return std::abs(std::ssize(*targets) - count) < kLengthTolerance;
-    };
-    const bool fits =
-        near(utterance.frames.NumRows()) || near(StackedRows(utterance, stack_frames));
-    return fits ? "" : "their targets and their frames differ in number";
-  });
+  if (2 * skipped > lines.size()) {
+    problems.AddError(
+        fmt::format("{}: {} of the {} utterances cannot be used. A line of targets starts with its "
+                    "key and a space.",
+                    listing.folder, skipped, lines.size()));
+  }
 }
 
 }  // namespace linnet

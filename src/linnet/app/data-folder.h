@@ -1,43 +1,30 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "linnet/app/data-listing.h"
 #include "linnet/feat/frontend.h"
 #include "linnet/nnet/symbols.h"
-#include "linnet/train/utterance-batches.h"
 
 namespace linnet {
 
-/// A Kaldi data folder: wav.scp (with segments) or feats.scp, and text or targets.ark.
-class DataFolder {
- public:
-  static constexpr std::string_view kAudio = "wav.scp";
-  static constexpr std::string_view kSegments = "segments";
-  static constexpr std::string_view kFeatures = "feats.scp";
-  static constexpr std::string_view kText = "text";
-  static constexpr std::string_view kTargets = "targets.ark";
+struct ReadingOptions {
+  const Frontend* frontend;  // Null for feats.scp.
+  int channel;
+  int stack_frames;
+  const Symbols& symbols;
+};
 
-  /// Throws unless the folder has inputs and targets.
-  explicit DataFolder(std::string path);
+/// A folder's usable utterances, sorted by key.
+struct DataFolder {
+  DataFolder(const DataListing& listing, const ReadingOptions& options, UtteranceStore& store,
+             DataProblems& problems);
 
-  bool Has(std::string_view file) const;
-  std::string PathOf(std::string_view file) const;
-
-  int FirstSampleRate() const;
-  /// Sorted by key and without labels: from the audio, or with no front end from feats.scp.
-  std::vector<Utterance> ReadInputs(const Frontend* frontend) const;
-
-  // These two give the utterances their labels, and drop with a warning those that cannot be used.
-  void AddTranscripts(const Symbols& symbols, int stack_frames,
-                      std::vector<Utterance>& utterances) const;
-  void AddFrameTargets(int stack_frames, std::vector<Utterance>& utterances) const;
-
- private:
-  std::vector<Utterance> ReadAudio(const Frontend& frontend) const;
-  std::vector<Utterance> ReadFeatures() const;
-
-  std::string path_;
+  std::vector<Utterance> utterances;
+  /// The greatest frame class, and an utterance that has it.
+  std::pair<int, std::string> greatest_class = {-1, ""};
+  // To tell other data by. The inputs' is of the samples, so another machine finds the same.
+  uint64_t keys_digest = 0;
+  uint64_t inputs_digest = 0;
+  uint64_t targets_digest = 0;
 };
 
 }  // namespace linnet

@@ -1,5 +1,7 @@
 #include "linnet/app/forward-job.h"
 
+#include <algorithm>
+
 #include "linnet/app/batched-forward.h"
 #include "linnet/base/log.h"
 #include "linnet/base/progress-bar.h"
@@ -13,6 +15,14 @@ namespace linnet {
 namespace {
 
 constexpr double kLogOffset = 1e-20;
+
+std::vector<float> MeanOfRows(ConstMatrixView rows) {
+  std::vector<double> sums(rows.NumCols());
+  for (int row = 0; row < rows.NumRows(); ++row)
+    std::ranges::transform(sums, rows.HostRow<float>(row), sums.begin(), std::plus());
+  for (double& sum : sums) sum /= rows.NumRows();
+  return {sums.begin(), sums.end()};
+}
 
 Nnet LoadNetwork(const ForwardJob& job, const std::string& model) {
   Nnet nnet = job.feature_transform.empty() ? Nnet(Device::Default())
@@ -36,6 +46,8 @@ void ForwardJob::Register(Options& options) {
   options.Add("feature-transform", &feature_transform, "A network to run before the model");
   options.Add("no-softmax", &no_softmax, "Leave out a final <Softmax> or <BlockSoftmax>");
   options.Add("apply-log", &apply_log, "Take the logarithm of the output");
+  options.Add("per-utterance", &per_utterance,
+              "Write one vector for each utterance: the mean of its frames");
   priors.Register(options);
 }
 
@@ -56,7 +68,11 @@ void ForwardJob::Run(const std::string& model, const std::string& rspecifier,
       if (apply_log) Log(output, kLogOffset, output);
       if (!offsets.empty()) Add(ViewOf(offsets), output);
     }
-    outputs.Write(key, output);
+    if (!per_utterance) {
+      outputs.Write(key, output);
+    } else if (!output.Empty()) {
+      outputs.Write(key, MeanOfRows(output));
+    }
     ++utterances;
     frames += output.NumRows();
   };

@@ -11,6 +11,7 @@ struct ForwardJob {
   std::string feature_transform;
   bool no_softmax = false;
   bool apply_log = false;
+  bool per_utterance = false;
   PriorOptions priors;
 
   void Register(Options& options);

@@ -1,59 +1,37 @@
 #include "linnet/app/train-job.h"
 
-#include <filesystem>
+#include <fmt/ranges.h>
 
-#include "linnet/base/log.h"
-#include "linnet/base/progress-bar.h"
-#include "linnet/base/thread-pool.h"
-#include "linnet/feat/frontend.h"
-#include "linnet/nnet/info.h"
-#include "linnet/train/trainer.h"
+#include "linnet/app/training-run.h"
+#include "linnet/base/text.h"
 
 namespace linnet {
 namespace {
 
-/// Finds out now, not after hours of training, whether the model can be written.
-std::string PrepareOutput(const std::filesystem::path& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  Require(!error, "cannot create the folder '{}': {}", folder.native(), error.message());
-  std::string path = folder / "final.nnet";
-  const Output never_closed(path);
-  return path;
+RunIdentity IdentityOf(const Options& options) {
+  RunIdentity identity = options.Values();
+  for (const char* flag : {"--binary", "--restart", "--checkpoint-seconds", "--num-threads",
+                           "--use-gpu", "--verbose", "--print-args", "--help", "--version"})
+    identity.erase(flag);
+  // The data may move. Its contents are compared later.
+  identity["--valid-data"] = identity["--valid-data"].empty() ? "" : "a folder";
+  return identity;
 }
 
-Augmenter MakeAugmenter(const AugmentOptions& options, const TrainingSetUp& set_up) {
-  std::vector<float> per_decibel;
-  if (options.gain != 0) {
-    if (!set_up.model.frontend)
-      throw Error("--gain needs a <Frontend>, to know what loudness does to the features");
-    // Stored features are stacked already.
-    const std::vector<float> frame = Frontend(*set_up.model.frontend).ChangePerDecibel();
-    while (per_decibel.size() < set_up.stats.sums.size())
-      per_decibel.insert(per_decibel.end(), frame.begin(), frame.end());
+void RequireSameRun(const Checkpoint& checkpoint, const RunIdentity& identity,
+                    const std::string& folder) {
+  const std::vector<std::string> changes = checkpoint.Changes(identity);
+  Require(changes.empty(),
+          "'{}' holds another run: {}. Train into a new folder, or give --restart.", folder,
+          Join(changes, "; "));
+}
+
+Checkpoint DecodeCheckpoint(const std::string& bytes, const ExperimentFolder& folder) {
+  try {
+    return bytes.empty() ? Checkpoint() : Checkpoint::Decode(bytes);
+  } catch (const Error& error) {
+    throw Error("{}: {}. --restart starts afresh.", folder.PathOf(kCheckpointFile), error.what());
   }
-  return {options, set_up.stats.Means(), per_decibel};
-}
-
-std::unique_ptr<Optimizer> MakeOptimizer(const TrainJob& job, Nnet& nnet) {
-  if (job.optimizer == "adamw") return std::make_unique<AdamW>(nnet.Parameters(), job.weight_decay);
-  return std::make_unique<Sgd>(
-      nnet.Parameters(), SgdOptions{.momentum = job.momentum, .weight_decay = job.weight_decay});
-}
-
-std::unique_ptr<Loss> MakeLoss(bool frame_labels) {
-  if (frame_labels) return std::make_unique<CrossEntropyLoss>(CrossEntropyLoss::Input::kLogits);
-  return std::make_unique<CtcLoss>();
-}
-
-std::string Summary(const TrainingSetUp& data) {
-  const Nnet& nnet = data.model.nnet;
-  const Device device = nnet.GetDevice();
-  return fmt::format(
-      "{} utterances to train on, {} to validate on; {} outputs, {} parameters; {}{}",
-      data.train.size(), data.valid.size(), nnet.OutputDim(), CountParameters(nnet), device.Name(),
-      device.IsGpu() ? ""
-                     : fmt::format(", {} thread{}", NumThreads(), NumThreads() > 1 ? "s" : ""));
 }
 
 }  // namespace
@@ -86,54 +64,37 @@ void TrainJob::Register(Options& options) {
               {0, 100});
   options.Add("time-mask-width", &augment.time_mask_width, "Most frames in such a run",
               Options::kNotNegative);
+  options.Add("freeze", &freeze,
+              "Components to leave as they are, counted as nnet-info does, such as 1-4,6");
+  options.Add("restart", &restart, "Start afresh, whatever checkpoint the folder has");
+  options.Add("checkpoint-seconds", &checkpoint_seconds, "Time between checkpoints inside an epoch",
+              Options::kNotNegative);
   options.Add("binary", &binary, "Write the model in binary");
 }
 
-void TrainJob::Run(const std::string& model_file, const std::string& data_folder,
-                   const std::string& exp_folder) const {
-  TrainingSetUp data = set_up.Prepare(model_file, data_folder);
-  const std::string final_path = PrepareOutput(exp_folder);
-  Nnet& nnet = data.model.nnet;
-  const Augmenter augmenter = MakeAugmenter(augment, data);
-  const UtteranceBatchOptions batching{batch_size, data.stack_frames, data.frame_labels};
-  UtteranceBatches train_batches(data.train, batching, &augmenter);
-  UtteranceBatches valid_batches(data.valid, batching, nullptr);
+void TrainJob::Run(const Options& options, const std::string& model_file,
+                   const std::string& data_folder, const std::string& exp_folder) const {
+  const Rank rank = Rank::Current();
+  Require(batch_size >= rank.count,
+          "found --batch-size={}, which all ranks share, expected at least {}", batch_size,
+          rank.count);
+  const ExperimentFolder folder(exp_folder, /*owner=*/rank.index == 0);
+  const auto communicator = Communicator::Open();
+  std::string stored = rank.index == 0 && !restart ? folder.Read(kCheckpointFile) : "";
+  communicator->Broadcast(stored);
+  Checkpoint checkpoint = DecodeCheckpoint(std::exchange(stored, {}), folder);
+  RunIdentity identity = IdentityOf(options);
+  RequireSameRun(checkpoint, identity, exp_folder);
 
-  const int64_t steps = int64_t{epochs} * train_batches.NumBatches();
-  const TrainerOptions options{
-      .schedule = {learn_rate, std::llround(warmup * static_cast<double>(steps)), steps,
-                   final_learn_rate_share},
-      .seed = RandomBits(set_up.seed, 0),
-      .omitted = nnet.EndsWith("<Softmax>") || nnet.EndsWith("<LogSoftmax>") ? 1 : 0,
-      .max_gradient_norm = max_grad_norm};
-  const auto update = MakeOptimizer(*this, nnet);
-  Require(update->HasParameters(), "{}: the network has no parameters to train", model_file);
-  const auto loss = MakeLoss(data.frame_labels);
-  Trainer trainer(nnet, update.get(), options);
-  Trainer validator(nnet, nullptr, options);
+  UtteranceStore store(exp_folder);
+  TrainingSetUp data = set_up.Prepare(model_file, data_folder, store);
+  identity.merge(data.identity);
+  RequireSameRun(checkpoint, identity, exp_folder);
+  const std::string own = fmt::format("{}", identity);
+  communicator->Broadcast(stored = own);
+  Require(stored == own, "rank {} has other data, options or model than rank 0", rank.index);
 
-  ProgressBar progress(steps);
-  progress.PrintLine(Summary(data));
-  for (int epoch = 1; epoch <= epochs; ++epoch) {
-    const double start = WallSeconds();
-    const std::string name =
-        fmt::format("epoch {:{}}/{}", epoch, std::to_string(epochs).size(), epochs);
-    train_batches.StartEpoch(RandomBits(set_up.seed, epoch));
-    valid_batches.StartEpoch(0);
-    WithContext(fmt::format("epoch {}", epoch), [&] {
-      const LossTotals trained = trainer.RunEpoch(
-          train_batches, *loss, [&](const LossTotals&) { progress.Update(trainer.Steps(), name); });
-      const LossTotals valid = validator.RunEpoch(valid_batches, *loss);
-      const std::string validation = data.valid.empty()
-                                         ? ""
-                                         : fmt::format("  valid loss {:.4f}  errors {:5.1f}%",
-                                                       valid.Mean(), valid.ErrorPercent());
-      progress.PrintLine(fmt::format("{}  loss {:.4f}{}  {:.1f} s", name, trained.Mean(),
-                                     validation, WallSeconds() - start));
-    });
-  }
-  data.model.Write(final_path, binary);
-  progress.PrintLine("Wrote " + final_path);
+  TrainingRun(*this, data, store, folder, *communicator, identity).Run(std::move(checkpoint));
 }
 
 }  // namespace linnet

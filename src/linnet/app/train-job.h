@@ -19,10 +19,15 @@ struct TrainJob {
   float momentum = 0.9F;
   float weight_decay = 0.01F;
   float max_grad_norm = 1;
+  std::string freeze;
+  // These three do not change the result.
   bool binary = true;
+  bool restart = false;
+  float checkpoint_seconds = 300;
 
   void Register(Options& options);
-  void Run(const std::string& model_file, const std::string& data_folder,
+  /// `options` are those that this was registered with.
+  void Run(const Options& options, const std::string& model_file, const std::string& data_folder,
            const std::string& exp_folder) const;
 };
 

@@ -5,6 +5,7 @@
 
 #include "linnet/base/options.h"
 #include "linnet/nnet/model.h"
+#include "linnet/train/checkpoint.h"
 #include "linnet/train/normalization.h"
 #include "linnet/train/utterance-batches.h"
 
@@ -16,22 +17,25 @@ struct TrainingSetUp {
   std::vector<Utterance> train;
   std::vector<Utterance> valid;
   FeatureStats stats;  // Of the training frames, before stacking.
-  bool from_audio = false;
-  bool frame_labels = false;
+  Targets targets = Targets::kTranscripts;
   int stack_frames = 1;
+  RunIdentity identity;  // Of the model's file and the data.
 };
 
 /// Fits a prototype or a model to a data folder: front end, symbols, sizes and normalisation.
 struct SetUpOptions {
-  std::string objective = "auto";
+  std::string targets = "auto";
   std::string units = "characters";
+  int channel = -1;
   bool normalize = true;
+  bool new_output = false;
   std::string valid_data;
   float valid_fraction = 0.05F;
   int seed = 777;
 
   void Register(Options& options);
-  TrainingSetUp Prepare(const std::string& model_file, const std::string& data_folder) const;
+  TrainingSetUp Prepare(const std::string& model_file, const std::string& data_folder,
+                        UtteranceStore& store) const;
 };
 
 }  // namespace linnet

@@ -3,10 +3,24 @@
 #include <span>
 #include <string>
 
+#include "linnet/base/options.h"
+#include "linnet/decode/beam-search.h"
+
 namespace linnet {
 
-/// nnet-transcribe: prints "key text" for audio files, tables of audio, and raw samples on "-".
-/// A `raw_rate` of 0 means the model's.
-void Transcribe(const std::string& model_file, std::span<const std::string> sources, int raw_rate);
+/// nnet-transcribe: the words in audio files, tables of audio, and samples on "-".
+struct TranscribeJob {
+  int raw_rate = 0;
+  int channel = -1;
+  std::string format = "text";
+  std::string words;
+  std::string lm;
+  BeamOptions beam;
+  std::string keywords;
+  float threshold = 0.5F;
+
+  void Register(Options& options);
+  void Run(const std::string& model_file, std::span<const std::string> sources) const;
+};
 
 }  // namespace linnet

@@ -132,6 +132,14 @@ bool Options::WasGiven(std::string_view name) const {
   return option != options_.end() && option->given;
 }
 
+std::map<std::string, std::string> Options::Values() const {
+  std::map<std::string, std::string> values;
+  for (const Option& option : options_)
+    values["--" + option.name] =
+        std::visit([](const auto* value) { return fmt::format("{}", *value); }, option.target);
+  return values;
+}
+
 std::string Options::Help() const {
   std::string help;
   for (const Option& option : options_) {

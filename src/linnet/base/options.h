@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -34,6 +35,8 @@ class Options {
 
   bool Knows(std::string_view name) const;
   bool WasGiven(std::string_view name) const;
+  /// Each option's flag and its present value.
+  std::map<std::string, std::string> Values() const;
   /// One line for each option.
   std::string Help() const;
 

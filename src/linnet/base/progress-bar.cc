@@ -26,17 +26,17 @@ double WallSeconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-ProgressBar::ProgressBar(int64_t total)
-    : total_(total), terminal_(isatty(STDERR_FILENO) != 0), start_(WallSeconds()) {}
+ProgressBar::ProgressBar(int64_t total, int64_t first)
+    : total_(total), first_(first), terminal_(isatty(STDERR_FILENO) != 0), start_(WallSeconds()) {}
 
 ProgressBar::~ProgressBar() { Erase(); }
 
 void ProgressBar::Update(int64_t done, std::string_view status) {
-  if (!terminal_ || done <= 0) return;
+  if (!terminal_ || done <= first_) return;
   const double now = WallSeconds();
   if (visible_ && now - last_drawn_ < kRedrawSeconds) return;
   const double share = std::min(1.0, static_cast<double>(done) / static_cast<double>(total_));
-  const auto left = static_cast<int>((now - start_) * (1 - share) / share);
+  const auto left = static_cast<int>((now - start_) * (total_ - done) / (done - first_));
   const std::string bar(static_cast<size_t>(share * kBarWidth), '#');
   const std::string line = fmt::format("[{:<{}}] {:3.0f}%  {}:{:02} left  {}", bar, kBarWidth,
                                        100 * share, left / 60, left % 60, status);

@@ -8,7 +8,8 @@ namespace linnet {
 /// Progress on standard error. A terminal gets a bar under the printed lines; a log gets the lines.
 class ProgressBar {
  public:
-  explicit ProgressBar(int64_t total);
+  /// `first` is where the count starts, after a resume.
+  explicit ProgressBar(int64_t total, int64_t first = 0);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
@@ -20,6 +21,7 @@ class ProgressBar {
   void Erase();
 
   int64_t total_;
+  int64_t first_;
   bool terminal_;
   bool visible_ = false;
   double start_;

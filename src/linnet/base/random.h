@@ -14,9 +14,14 @@
 
 namespace linnet {
 
+/// The seed of the stream that starts `count` numbers later.
+constexpr uint64_t SkipAhead(uint64_t seed, uint64_t count) {
+  return seed + count * 0x9e3779b97f4a7c15;
+}
+
 /// The `counter`th number of the stream named by `seed` (SplitMix64). It also derives new seeds.
 constexpr uint64_t RandomBits(uint64_t seed, uint64_t counter) {
-  uint64_t bits = seed + (counter + 1) * 0x9e3779b97f4a7c15;
+  uint64_t bits = SkipAhead(seed, counter + 1);
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
   return bits ^ (bits >> 31);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linnet/base/text.h"
+
 namespace linnet {
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): Continue fills them.
@@ -19,8 +21,8 @@ void ModelStream::Continue(double source) {
   if (source != kFeatures) features_.emplace(*frontend_, source);
   network_.emplace(model_.nnet);
   source_ = source;
-  labels_.clear();
-  previous_best_ = 0;
+  words_.clear();
+  if (with_text_) search_ = NewDefaultSearch(model_.symbols);
 }
 
 ConstMatrixView ModelStream::AcceptFeatures(ConstMatrixView frames) {
@@ -55,12 +57,20 @@ ConstMatrixView ModelStream::Run(ConstMatrixView frames, bool last) {
       network_.reset();  // Its state would spoil all that follows.
       throw Error("the network's output holds NaN or Inf");
     }
-    const auto best = static_cast<int>(std::ranges::max_element(scores) - scores.begin());
-    if (std::exchange(previous_best_, best) != best && best != 0 && model_.symbols.HasBlank())
-      labels_.push_back(best);
+  }
+  if (search_) {
+    search_->AcceptOutputs(model_.nnet, outputs_);
+    if (last) search_->Finish();
   }
   return outputs_;
 }
 // NOLINTEND(bugprone-unchecked-optional-access)
+
+std::string ModelStream::Text() {
+  model_.CheckedSymbols();
+  if (!search_) return "";
+  for (Word& word : search_->TakeSettled()) words_.push_back(std::move(word.text));
+  return std::string(Trim(Join(words_, " ").append(" ").append(search_->Begun())));
+}
 
 }  // namespace linnet

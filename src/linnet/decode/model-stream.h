@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "linnet/decode/search.h"
 #include "linnet/feat/frontend-stream.h"
 #include "linnet/nnet/model.h"
 #include "linnet/nnet/nnet-stream.h"
@@ -13,7 +14,10 @@ namespace linnet {
 class ModelStream {
  public:
   /// The model must outlive this.
-  explicit ModelStream(const Model& model) : model_(model) {}
+  explicit ModelStream(const Model& model, bool with_text = true)
+      : model_(model),
+        with_text_(with_text && model.symbols.Size() == model.nnet.OutputDim() &&
+                   !model.symbols.Empty()) {}
 
   ConstMatrixView AcceptFeatures(ConstMatrixView frames);
   /// One channel on Audio's scale. A `rate` of 0 is the model's.
@@ -21,8 +25,8 @@ class ModelStream {
   /// Ends the utterance. The next chunk starts another.
   ConstMatrixView Finish();
 
-  /// The greedy CTC transcript of the latest utterance so far.
-  std::string Text() const { return model_.CheckedSymbols().Decode(labels_); }
+  /// The latest utterance's greedy CTC transcript so far, or its label once it has ended.
+  std::string Text();
 
  private:
   static constexpr double kFeatures = -1;
@@ -32,13 +36,14 @@ class ModelStream {
   ConstMatrixView Run(ConstMatrixView frames, bool last);
 
   const Model& model_;
+  bool with_text_;
   std::optional<Frontend> frontend_;
   std::optional<FrontendStream> features_;
   std::optional<NnetStream> network_;
   double source_ = kFeatures;  // Or the sample rate.
   CuMatrix<float> outputs_{Device::Cpu()};
-  std::vector<int> labels_;
-  int previous_best_ = 0;
+  std::unique_ptr<Search> search_;
+  std::vector<std::string> words_;
 };
 
 }  // namespace linnet

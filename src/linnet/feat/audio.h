@@ -4,12 +4,17 @@
 #include <string_view>
 #include <vector>
 
+#include "linnet/base/function-ref.h"
 #include "linnet/io/table-values.h"
 
 namespace linnet {
 
+class AudioReader;
+
 /// A recording. As in Kaldi, samples have the scale of 16-bit integers, whatever the file's depth.
 struct Audio {
+  static constexpr float kFullScale = 32768;
+
   int rate = 0;
   int channels = 1;
   std::vector<float> samples;  // The channels take turns.
@@ -19,18 +24,19 @@ struct Audio {
   std::vector<float> Channel(int channel) const;
   /// The mean of the channels.
   std::vector<float> Mono() const;
+  /// One channel, or for -1 their mean.
+  std::vector<float> Pick(int channel) const { return channel < 0 ? Mono() : Channel(channel); }
 };
 
 /// Any format that libsndfile reads.
 Audio DecodeAudio(std::string_view bytes);
 Audio ReadAudioFile(std::string_view rxfilename);
-/// One channel of signed 16-bit little-endian samples, with no header.
-Audio DecodeRawAudio(std::string_view bytes, int rate);
 
 /// Samples between -1 and 1, as most audio libraries give them, on Audio's scale.
 std::vector<float> FromUnitScale(std::span<const float> samples);
 
 /// A script may name any audio file; an archive holds WAV files.
 void ReadValue(ValueSource& source, Audio& value);
+void ReadInBlocks(ValueSource& source, FunctionRef<void(AudioReader&)> read);
 
 }  // namespace linnet

@@ -37,6 +37,10 @@ struct FrontendOptions {
   /// Before stacking.
   int FrameDim() const { return IsMfcc() ? num_ceps : num_mel_bins + (use_energy ? 1 : 0); }
   int Dim() const { return FrameDim() * stack_frames; }
+  /// From one stacked frame to the next.
+  double RowSeconds() const {
+    return static_cast<double>(ShiftSamples()) * stack_frames / sample_frequency;
+  }
 
   static constexpr float kDefaultRate = 16000;
 

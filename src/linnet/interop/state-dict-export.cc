@@ -81,6 +81,11 @@ Module PlainModule(const Component& component) {
   return module;
 }
 
+/// Import refuses a mixture, which its one setting cannot stand for.
+void NoteNonlinearity(const std::string& nonlinearity, std::string& noted) {
+  noted = noted.empty() || noted == nonlinearity ? nonlinearity : "both tanh and relu";
+}
+
 }  // namespace
 
 Safetensors ExportStateDict(const Nnet& nnet, const std::vector<std::string>& names) {
@@ -110,11 +115,8 @@ Safetensors ExportStateDict(const Nnet& nnet, const std::vector<std::string>& na
     for (const auto& [key, tensor] : module.tensors)
       file.tensors.push_back(
           {module.name == kUnnamedModule ? key : module.name + "." + key, tensor});
-    if (module.nonlinearity.empty()) continue;
-    // Import refuses a mixture, which its one setting cannot stand for.
-    std::string& stored = file.metadata[kNonlinearityKey];
-    stored = stored.empty() || stored == module.nonlinearity ? module.nonlinearity
-                                                             : "both tanh and relu";
+    if (!module.nonlinearity.empty())
+      NoteNonlinearity(module.nonlinearity, file.metadata[kNonlinearityKey]);
   }
   file.metadata[kLayersKey] = Join(order, ",");
   return file;

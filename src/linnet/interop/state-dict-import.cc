@@ -105,8 +105,9 @@ Nnet PlainNetwork(const Module& module) {
   const bool batch_norm =
       module.tensors.contains("running_mean") && module.tensors.contains("running_var") &&
       module.HasOnly({"weight", "bias", "running_mean", "running_var", "num_batches_tracked"});
-  if (!batch_norm && !(module.HasOnly({"weight", "bias"}) &&
-                       (any.Rank() == 1 || (any.Rank() == 2 && weight.Defined())))) {
+  const bool plain = module.HasOnly({"weight", "bias"}) &&
+                     (any.Rank() == 1 || (any.Rank() == 2 && weight.Defined()));
+  if (!batch_norm && !plain) {
     throw Error(
         "found {} of shape {}, expected an RNN, LSTM, GRU, Linear, LayerNorm or BatchNorm1d. "
         "--layers picks the modules to take.",

@@ -97,6 +97,13 @@ int64_t Input::KnownSize() const {
   return std::ssize(Buffered()) + (regular ? std::max<int64_t>(file.st_size - end_offset_, 0) : 0);
 }
 
+std::string Input::WholeFilePath() const {
+  struct stat file{};
+  const bool whole = file_.kind == FileName::Kind::kFile && !from_string_ && !StartedAtOffset() &&
+                     fstat(descriptor_.Number(), &file) == 0 && S_ISREG(file.st_mode);
+  return whole ? file_.target : "";
+}
+
 bool Input::StartsWith(std::string_view bytes) {
   for (size_t i = 0; i < bytes.size(); ++i) {
     if (Peek(i) != static_cast<unsigned char>(bytes[i])) return false;

@@ -63,6 +63,8 @@ class Input {
   /// Reads a command's output to its end, to learn whether it succeeded.
   void Finish();
 
+  /// The path, if the input is the whole of a regular file, and otherwise nothing.
+  std::string WholeFilePath() const;
   const std::string& Name() const { return name_; }
   /// "name:line", or the byte where lines mean nothing.
   std::string Position(bool binary = false) const;

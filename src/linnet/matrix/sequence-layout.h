@@ -35,6 +35,9 @@ class SequenceLayout {
   explicit SequenceLayout(const std::vector<int>& stream_lengths, std::vector<Reset> resets = {});
   static SequenceLayout Single(int frames) { return SequenceLayout(std::vector{frames}); }
 
+  /// Where a batch is a share of a larger one: the rows before it, which dropout counts too.
+  int64_t rows_before = 0;
+
   int NumRows() const;
   int NumStreams() const;
   const std::vector<Sequence>& Sequences() const;

@@ -13,7 +13,7 @@ class ComponentContents : public Fields {
 
   /// A stored option or value, or `absent` if the component has none of this name and type.
   template <typename T>
-  T Get(const std::string& name, T absent = {}) const {
+  T Get(const std::string& name, const T& absent = {}) const {
     const auto found = settings_.find(name);
     const T* value = found == settings_.end() ? nullptr : std::any_cast<T>(&found->second);
     return value != nullptr ? *value : absent;

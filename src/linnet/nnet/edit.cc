@@ -3,6 +3,8 @@
 #include "linnet/base/text.h"
 #include "linnet/io/matrix-io.h"
 #include "linnet/nnet/components/rbm.h"
+#include "linnet/nnet/contents.h"
+#include "linnet/nnet/prototype.h"
 
 namespace linnet {
 namespace {
@@ -53,6 +55,31 @@ Nnet ParallelBranch(Nnet& nnet, std::string_view which) {
   Require(numbers.back() >= 1 && numbers.back() <= std::ssize(branches),
           "found branch {}, expected 1 to {}", numbers.back(), branches.size());
   return *branches[numbers.back() - 1];
+}
+
+void ReplaceOutputLayer(Nnet& nnet, int outputs, uint64_t seed) {
+  const bool softmax = nnet.EndsWith("<Softmax>") || nnet.EndsWith("<LogSoftmax>");
+  const std::string ending =
+      softmax ? fmt::format("{} <InputDim> {}",
+                            nnet.GetComponent(nnet.NumComponents() - 1).Marker(), outputs)
+              : "";
+  if (softmax) nnet.Remove(nnet.NumComponents() - 1, 1);
+  const bool margin = nnet.EndsWith("<AdditiveMarginSoftmax>");
+  Require(margin || nnet.EndsWith("<AffineTransform>") || nnet.EndsWith("<LinearTransform>"),
+          "a new output layer replaces a last <AffineTransform>, <LinearTransform> or "
+          "<AdditiveMarginSoftmax>");
+  const Component& old = nnet.GetComponent(nnet.NumComponents() - 1);
+  const ComponentContents contents(old);
+  auto layer = InitComponent(
+      fmt::format("{} <InputDim> {} <OutputDim> {} {}", margin ? old.Marker() : "<AffineTransform>",
+                  old.InputDim(), outputs,
+                  margin ? fmt::format("<Scale> {} <Margin> {}", contents.Get<float>("<Scale>"),
+                                       contents.Get<float>("<Margin>"))
+                         : "<Xavier> 1"),
+      seed);
+  nnet.Remove(nnet.NumComponents() - 1, 1);
+  nnet.Append(std::move(layer));
+  if (softmax) nnet.Append(InitComponent(ending, seed));
 }
 
 Nnet LinearNetwork(ConstMatrixView weights) {

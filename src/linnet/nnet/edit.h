@@ -19,6 +19,10 @@ void SetLearnRateCoefs(Nnet& nnet, const std::vector<int>& components, float wei
 /// `which` is "n" for a branch of the first <ParallelComponent>, or "c:n" for one of component c.
 Nnet ParallelBranch(Nnet& nnet, std::string_view which);
 
+/// Draws the last layer that has parameters anew, with this many outputs. Only a softmax may follow
+/// it.
+void ReplaceOutputLayer(Nnet& nnet, int outputs, uint64_t seed);
+
 /// A network of one <LinearTransform>.
 Nnet LinearNetwork(ConstMatrixView weights);
 

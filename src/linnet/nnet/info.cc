@@ -76,6 +76,22 @@ class FieldPrinter final : public Fields {
   std::string last_;
 };
 
+std::string LookAhead(const Model& model) {
+  const Nnet& nnet = model.nnet;
+  if (model.frontend && model.frontend->subtract_mean)
+    return "look-ahead the whole utterance, for the front end's <SubtractMean>\n";
+  for (int index = 0; index < nnet.NumComponents(); ++index) {
+    if (nnet.GetComponent(index).GetReach().whole)
+      return fmt::format("look-ahead the whole utterance, for layer {} {}\n", index + 1,
+                         nnet.GetComponent(index).Marker());
+  }
+  const int64_t frames = nnet.GetReach().future;
+  return fmt::format("look-ahead {} frame{}{}\n", frames, frames == 1 ? "" : "s",
+                     model.frontend
+                         ? fmt::format(" ({:.0f} ms)", 1000 * model.frontend->RowSeconds() * frames)
+                         : "");
+}
+
 }  // namespace
 
 int64_t CountParameters(const Nnet& nnet) {
@@ -107,7 +123,7 @@ std::string Info(const Model& model) {
   Writer writer(blocks, /*binary=*/false);
   if (model.frontend) model.frontend->Write(writer);
   if (!model.symbols.Empty()) model.symbols.Write(writer);
-  return Info(model.nnet) + blocks.Text();
+  return Info(model.nnet) + blocks.Text() + LookAhead(model);
 }
 
 }  // namespace linnet

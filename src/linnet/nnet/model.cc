@@ -98,9 +98,8 @@ const FrontendOptions& Model::CheckedFrontend() const {
 }
 
 const Symbols& Model::CheckedSymbols() const {
-  Require(symbols.HasBlank(),
-          "expected a <Symbols> block that starts with {}, as a model trained on transcripts has",
-          Symbols::kBlank);
+  Require(!symbols.Empty(),
+          "found no <Symbols> block, which names the outputs; nnet-train writes one");
   Require(symbols.Size() == nnet.OutputDim(), "found {} symbols, but the network has {} outputs",
           symbols.Size(), nnet.OutputDim());
   return symbols;

@@ -19,7 +19,7 @@ struct Model {
 
   /// Throws unless there is a <Frontend> that fits the network.
   const FrontendOptions& CheckedFrontend() const;
-  /// Throws unless there are <Symbols> for CTC that fit the network.
+  /// Throws unless there are <Symbols> that fit the network.
   const Symbols& CheckedSymbols() const;
 
   Nnet nnet;

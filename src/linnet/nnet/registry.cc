@@ -16,6 +16,7 @@
 #include "linnet/nnet/components/gru-streams.h"
 #include "linnet/nnet/components/kaldi-recurrent.h"
 #include "linnet/nnet/components/kl-hmm.h"
+#include "linnet/nnet/components/margin-softmax.h"
 #include "linnet/nnet/components/multi-basis.h"
 #include "linnet/nnet/components/normalization.h"
 #include "linnet/nnet/components/parallel.h"
@@ -25,6 +26,7 @@
 #include "linnet/nnet/components/sentence-averaging.h"
 #include "linnet/nnet/components/shift-and-rescale.h"
 #include "linnet/nnet/components/splice.h"
+#include "linnet/nnet/components/time-convolution.h"
 #include "linnet/nnet/components/torch-recurrent.h"
 
 namespace linnet {
@@ -71,6 +73,9 @@ constexpr auto kKinds = std::to_array<ComponentKind>({
     {"<FramePoolingComponent>", Make<FramePooling>},
     {"<ParallelComponent>", Make<Parallel>},
     {"<MultiBasisComponent>", Make<MultiBasis>},
+    {"<TimeConvolution>", Make<TimeConvolution>},
+    {"<StatisticsPooling>", Make<StatisticsPooling>},
+    {"<AdditiveMarginSoftmax>", Make<AdditiveMarginSoftmax>},
 
     {"<Fsmn>", Make<Fsmn, Fsmn::Kind::kPlain>},
     {"<UniFsmn>", Make<Fsmn, Fsmn::Kind::kUni>},

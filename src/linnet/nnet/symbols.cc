@@ -32,7 +32,7 @@ Symbols::Symbols(const std::vector<std::string>& names) : names_(names) {
   }
 }
 
-Symbols Symbols::Collect(const std::vector<std::string>& transcripts, bool characters) {
+Symbols Symbols::Collect(const std::vector<std::string_view>& transcripts, bool characters) {
   std::set<std::string> units;
   for (const std::string_view transcript : transcripts) {
     for (std::string& unit : Units(transcript, characters)) {

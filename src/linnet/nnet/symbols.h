@@ -20,7 +20,7 @@ class Symbols {
   Symbols() = default;
   explicit Symbols(const std::vector<std::string>& names);
   /// The blank and every unit of the transcripts, in byte order.
-  static Symbols Collect(const std::vector<std::string>& transcripts, bool characters);
+  static Symbols Collect(const std::vector<std::string_view>& transcripts, bool characters);
 
   /// Reads what follows <Symbols>.
   static Symbols Read(Reader& reader);

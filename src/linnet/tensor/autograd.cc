@@ -1,6 +1,7 @@
 #include "linnet/tensor/autograd.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -84,13 +85,13 @@ std::unordered_map<Key, Tensor> Propagate(const std::vector<Tensor>& order, cons
     if (node != nullptr && std::ranges::any_of(node->inputs, leads)) leading.insert(KeyOf(tensor));
   }
   std::unordered_map<Key, Tensor> grads = {{KeyOf(order.back()), CheckedSeed(order.back(), seed)}};
-  for (auto tensor = order.rbegin(); tensor != order.rend(); ++tensor) {
-    const Node* node = KeyOf(*tensor)->node.get();
+  for (const Tensor& tensor : std::views::reverse(order)) {
+    const Node* node = KeyOf(tensor)->node.get();
     if (node == nullptr || std::ranges::none_of(node->inputs, leads)) continue;
     Require(node->rule != Rule::kFused || !recording,
             "second-order gradients through {} are not available", node->name);
-    RequireUnchanged(*node, *tensor);
-    BackwardCall call{grads.at(KeyOf(*tensor)), node->inputs, *tensor};
+    RequireUnchanged(*node, tensor);
+    BackwardCall call{grads.at(KeyOf(tensor)), node->inputs, tensor};
     for (const Tensor& input : node->inputs) call.wanted.push_back(leads(input));
     const InputGrads results = node->backward(call);
     for (size_t index = 0; index < results.size(); ++index) {
@@ -99,7 +100,7 @@ std::unordered_map<Key, Tensor> Propagate(const std::vector<Tensor>& order, cons
       Tensor& total = grads[KeyOf(node->inputs[index])];
       total = total.Defined() ? total + grad : grad;
     }
-    if (!targets.contains(KeyOf(*tensor))) grads.erase(KeyOf(*tensor));
+    if (!targets.contains(KeyOf(tensor))) grads.erase(KeyOf(tensor));
   }
   return grads;
 }

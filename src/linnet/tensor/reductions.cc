@@ -12,7 +12,7 @@ Tensor Reduce(const Tensor& x, std::optional<int> axis, bool keep,
   Require(x.Type() != DType::kQUInt8, "quint8 has no arithmetic; Dequantize converts it");
   if (!axis) return reduce(x.Reshape({-1})).View(Sizes(keep ? x.Rank() : 0, 1));
   const Tensor kept = reduce(x.Transpose(*axis, -1).Contiguous()).Transpose(*axis, -1).Contiguous();
-  return keep ? kept : kept.Squeeze(*axis);
+  return keep ? kept : kept.Squeeze(axis);
 }
 
 Tensor OnePerRow(const Tensor& rows, DType type) {

@@ -126,7 +126,7 @@ void BeginWrite(const Tensor& tensor) {
             "cannot write to an expanded tensor, whose elements share memory");
   }
   ++data.storage->version;
-  if (data.storage->slot) data.storage->slot->parameter->Edit();
+  if (const auto& slot = data.storage->slot) slot->parameter->Edit();
 }
 
 void RequireSameDevice(const Tensor& a, const Tensor& b) {

@@ -31,12 +31,14 @@ Augmenter::Augmenter(const AugmentOptions& options, std::vector<float> mean,
                      std::vector<float> per_decibel)
     : options_(options), mean_(std::move(mean)), per_decibel_(std::move(per_decibel)) {}
 
-CuMatrix<float> Augmenter::Apply(const CuMatrix<float>& frames, int fewest_frames,
-                                 Random& random) const {
-  const double factor = 1 + options_.time_stretch * random.Uniform(-1, 1);
-  CuMatrix<float> varied = Stretch(
-      frames,
-      std::max({static_cast<int>(std::lround(frames.NumRows() * factor)), fewest_frames, 1}));
+int Augmenter::DrawLength(int frames, Random& random) const {
+  return std::max(
+      static_cast<int>(std::lround(frames * (1 + options_.time_stretch * random.Uniform(-1, 1)))),
+      1);
+}
+
+CuMatrix<float> Augmenter::Apply(const CuMatrix<float>& frames, int length, Random& random) const {
+  CuMatrix<float> varied = Stretch(frames, length);
   if (options_.gain != 0)
     AddScaled(1, varied, options_.gain * random.Uniform(-1, 1), ViewOf(per_decibel_), varied);
   Mask(varied, random);

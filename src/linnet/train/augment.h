@@ -26,8 +26,9 @@ class Augmenter {
   /// Masked values become `mean`. `per_decibel` may be empty if there is no gain.
   Augmenter(const AugmentOptions& options, std::vector<float> mean, std::vector<float> per_decibel);
 
-  /// The result has at least `fewest_frames`.
-  CuMatrix<float> Apply(const CuMatrix<float>& frames, int fewest_frames, Random& random) const;
+  /// A stretched length for an utterance of this many frames.
+  int DrawLength(int frames, Random& random) const;
+  CuMatrix<float> Apply(const CuMatrix<float>& frames, int length, Random& random) const;
 
  private:
   void Mask(CuMatrix<float>& frames, Random& random) const;

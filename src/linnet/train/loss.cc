@@ -40,10 +40,6 @@ LossTotals CtcLoss::Evaluate(const Batch& batch, ConstMatrixView output, MatrixV
 }
 
 LossTotals CrossEntropyLoss::Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
-  if (input_ == Input::kLogits) {
-    Activate(Activation::kSoftmax, output, probabilities_.ResizeLike(output));
-    output = probabilities_;
-  }
   const int rows = output.NumRows();
   std::vector<Entries::Position> positions;
   std::vector<double> targets;
@@ -56,6 +52,16 @@ LossTotals CrossEntropyLoss::Evaluate(const Batch& batch, ConstMatrixView output
     }
   }
   entries_.Assign(positions, output);
+  if (margin_ != 0 && !diff.Empty()) {
+    values_.Assign(ViewOf(targets), output.Type(), output.GetDevice());
+    ScaleAndShift(values_, -margin_, 0, values_);
+    entries_.AddTo(values_, probabilities_.Assign(output));
+    output = probabilities_;
+  }
+  if (input_ == Input::kLogits) {
+    Activate(Activation::kSoftmax, output, probabilities_.ResizeLike(output));
+    output = probabilities_;
+  }
   entries_.Pick(output, values_.Resize(1, static_cast<int>(positions.size()), output));
   const std::vector<double> picked = ToVector<double>(values_);
   const std::vector<int> best = BestClasses(output);
@@ -78,6 +84,14 @@ LossTotals CrossEntropyLoss::Evaluate(const Batch& batch, ConstMatrixView output
       values_.Assign(ViewOf(row_weights).Reshaped(rows, 1), output.Type(), output.GetDevice()),
       diff);
   entries_.AddTo(values_.Assign(ViewOf(targets), output.Type(), output.GetDevice()), diff);
+  return totals;
+}
+
+LossTotals PooledLoss::Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+  PoolSequences(output, batch.layout, {}, means_.ResizeLike(output));
+  const LossTotals totals =
+      loss_.Evaluate(batch, means_, diff.Empty() ? diff : means_diff_.ResizeLike(output));
+  if (!diff.Empty()) PoolSequences(means_diff_, batch.layout, {}, diff);
   return totals;
 }
 

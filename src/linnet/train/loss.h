@@ -51,15 +51,30 @@ class CrossEntropyLoss final : public Loss {
  public:
   enum class Input : uint8_t { kLogits, kProbabilities };
 
-  explicit CrossEntropyLoss(Input input) : input_(input) {}
+  /// In training, `margin` is taken off the logits of the targets.
+  explicit CrossEntropyLoss(Input input, double margin = 0) : input_(input), margin_(margin) {}
 
   LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
 
  private:
   Input input_;
+  double margin_;
   Entries entries_;
   MatrixBuffer probabilities_;
   MatrixBuffer values_;
+};
+
+/// Cross-entropy of each sequence's mean logits. Its frames share one target, and a weight of 1.
+class PooledLoss final : public Loss {
+ public:
+  explicit PooledLoss(double margin) : loss_(CrossEntropyLoss::Input::kLogits, margin) {}
+
+  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+
+ private:
+  CrossEntropyLoss loss_;
+  MatrixBuffer means_;
+  MatrixBuffer means_diff_;
 };
 
 /// Half the squared distance to each frame's targets, times the frame's weight.

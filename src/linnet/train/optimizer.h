@@ -27,6 +27,11 @@ class Optimizer {
   /// Updates the parameters and clears the gradients.
   void Step(const StepSize& size);
 
+  const std::vector<ParameterSlot>& Slots() const { return slots_; }
+  /// What it remembers for each slot, by name, for a checkpoint to save and restore.
+  virtual std::vector<std::pair<std::string_view, Gradients*>> Histories() = 0;
+  void Resume(int64_t steps) { steps_ = steps; }
+
  protected:
   /// Also sets the gradient to zero.
   virtual void Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) = 0;
@@ -55,6 +60,10 @@ class AdamW final : public Optimizer {
         means_(NewHistory()),
         squares_(NewHistory()) {}
 
+  std::vector<std::pair<std::string_view, Gradients*>> Histories() override {
+    return {{"mean", &means_}, {"square", &squares_}};
+  }
+
  private:
   void Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) override;
 
@@ -78,6 +87,10 @@ class Sgd final : public Optimizer {
       : Optimizer(std::move(slots)),
         options_(options),
         velocities_(options.momentum != 0 ? NewHistory() : Gradients()) {}
+
+  std::vector<std::pair<std::string_view, Gradients*>> Histories() override {
+    return {{"velocity", &velocities_}};
+  }
 
  private:
   void Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) override;

@@ -25,7 +25,8 @@ LossTotals Trainer::RunEpoch(BatchSource& source, Loss& loss, BatchCallback afte
   };
   const bool overlaps = NumThreads() > 1;
   Background background;
-  for (fetch(); more; overlaps ? background.Await() : fetch()) {
+  fetch();
+  while (more) {
     std::swap(batch_, next_batch_);
     if (overlaps) background.Start([&] { WithoutPool(fetch); });
     const LossTotals step = Step(loss);
@@ -33,26 +34,34 @@ LossTotals Trainer::RunEpoch(BatchSource& source, Loss& loss, BatchCallback afte
     rows_ += batch_.features.NumRows();
     totals += step;
     after_batch(step);
+    overlaps ? background.Await() : fetch();
   }
   return totals;
 }
 
 LossTotals Trainer::Step(Loss& loss) {
   pass_.SetSeed(RandomBits(options_.seed, steps_));
-  const ConstMatrixView output = pass_.Forward(batch_.features, batch_.layout);
-  const LossTotals totals = loss.Evaluate(
-      batch_, output, optimizer_ != nullptr ? diff_.ResizeLike(output) : MatrixView());
+  LossTotals totals;
+  const int rows = batch_.features.NumRows();
+  if (rows > 0) {
+    const ConstMatrixView output = pass_.Forward(batch_.features, batch_.layout);
+    totals = loss.Evaluate(batch_, output,
+                           optimizer_ != nullptr ? diff_.ResizeLike(output) : MatrixView());
+  }
   RequireFinite(totals.loss, "loss");
   if (optimizer_ == nullptr) return totals;
 
   Gradients& gradients = optimizer_->GetGradients();
-
-  StepSize size{.learn_rate = options_.schedule.At(steps_),
-                .gradient_scale = options_.average && totals.weight > 0 ? 1 / totals.weight : 1,
-                .penalty_scale =
-                    static_cast<double>(std::max<int64_t>(batch_.padded_rows, output.NumRows()))};
-  if (options_.max_gradient_norm == 0) optimizer_->Plan(size);
-  pass_.Backward(diff_, gradients);
+  const auto step_size = [&] {
+    return StepSize{
+        .learn_rate = options_.schedule.At(steps_),
+        .gradient_scale = options_.average && totals.weight > 0 ? 1 / totals.weight : 1,
+        .penalty_scale = static_cast<double>(std::max<int64_t>(batch_.padded_rows, rows))};
+  };
+  if (options_.max_gradient_norm == 0 && !options_.review) optimizer_->Plan(step_size());
+  if (rows > 0) pass_.Backward(diff_, gradients);
+  if (options_.review) options_.review(gradients, totals);
+  StepSize size = step_size();
   if (options_.max_gradient_norm > 0) {
     const double norm = size.gradient_scale * std::sqrt(SumOfSquares(gradients.All()));
     RequireFinite(norm, "gradient");

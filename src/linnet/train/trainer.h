@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "linnet/nnet/nnet-pass.h"
 #include "linnet/train/loss.h"
 #include "linnet/train/optimizer.h"
@@ -18,6 +20,8 @@ struct TrainerOptions {
   double max_gradient_norm = 0;
   bool carry_state = false;
   bool kaldi_habits = false;
+  /// Sees each step's whole gradient before the update, and may change it and the totals.
+  std::function<void(Gradients&, LossTotals&)> review;
 };
 
 /// The one training loop: batches go through a network and a loss, and an optimiser follows.
@@ -32,6 +36,8 @@ class Trainer {
   LossTotals RunEpoch(
       BatchSource& source, Loss& loss, BatchCallback after_batch = [](const LossTotals&) {});
 
+  /// Goes on as if this many steps had been taken.
+  void Resume(int64_t steps) { steps_ = steps; }
   int64_t Steps() const { return steps_; }
   int64_t Rows() const { return rows_; }
 

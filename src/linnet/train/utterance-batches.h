@@ -4,41 +4,46 @@
 
 #include "linnet/train/augment.h"
 #include "linnet/train/batch.h"
+#include "linnet/train/utterance-store.h"
 
 namespace linnet {
 
-struct Utterance {
-  std::string key;
-  CuMatrix<float> frames{Device::Cpu()};  // Before stacking.
-  /// A transcript's symbols, or classes spread evenly over the frames.
-  std::vector<int> labels;
-};
+enum class Targets : uint8_t { kTranscripts, kFrameClasses, kUtteranceLabels };
 
 struct UtteranceBatchOptions {
   int batch_size = 8;
   int stack_frames = 1;
-  bool frame_labels = false;
+  Targets targets = Targets::kTranscripts;
+  /// Each batch is cut into `shares`, of which this process takes one. It may be empty.
+  int share = 0;
+  int shares = 1;
 };
 
 /// Whole utterances, batched with others of about their length so that the time loop stays full.
+/// A batch depends only on the epoch's seed and its place in it.
 class UtteranceBatches final : public BatchSource {
  public:
   /// With an augmenter, each epoch also has its own order and its own neighbours.
-  UtteranceBatches(const std::vector<Utterance>& utterances, const UtteranceBatchOptions& options,
-                   const Augmenter* augmenter);
+  UtteranceBatches(const UtteranceStore& store, const std::vector<Utterance>& utterances,
+                   const UtteranceBatchOptions& options, const Augmenter* augmenter)
+      : store_(store), utterances_(utterances), options_(options), augmenter_(augmenter) {}
 
   int NumBatches() const;
-  void StartEpoch(uint64_t seed);
+  /// Leaves out the first `done` batches.
+  void StartEpoch(uint64_t seed, int64_t done = 0);
   bool Next(Batch& batch) override;
 
  private:
+  /// Before stacking. It takes the first of the utterance's random numbers.
+  int FramesOf(const Utterance& utterance, Random& random) const;
   /// Returns the number of rows added.
-  int Add(const Utterance& utterance, Batch& batch);
+  int Add(const Utterance& utterance, Random random, Batch& batch) const;
 
+  const UtteranceStore& store_;
   const std::vector<Utterance>& utterances_;
   UtteranceBatchOptions options_;
   const Augmenter* augmenter_;
-  Random random_{0};
+  uint64_t seed_ = 0;
   std::vector<std::vector<int>> remaining_;
 };
 

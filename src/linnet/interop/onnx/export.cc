@@ -181,6 +181,41 @@ Name Fsmn(const Layer& l) {
   return g("Sum", terms);
 }
 
+Name TimeConvolution(const Layer& l) {
+  NetworkWriter& g = l.g;
+  const Reach reach = l.component.GetReach();
+  Name frames = l.x;
+  if (g.streaming && reach.past > 0) {
+    const auto kept = g.NewState(reach.past, l.component.InputDim());
+    frames = AfterPast(g, kept, kept.value, l.x);
+  }
+  const Tensor weights =
+      l.Matrix("weights").View({l.Get<int>("<KernelSize>"), -1, l.component.OutputDim()});
+  const Name out = g("Conv",
+                     {g("Transpose", {frames}, {{"perm", Sizes{1, 2, 0}}}),
+                      g.Constant(weights.Transpose(0, 2)), l.Row("bias")},
+                     {{"group", l.Get<int>("<Groups>")},
+                      {"dilations", Sizes{l.Get<int>("<Dilation>")}},
+                      {"pads", Sizes{g.streaming ? 0 : reach.past, reach.future}}});
+  return g("Transpose", {out}, {{"perm", Sizes{2, 0, 1}}});
+}
+
+Name MarginSoftmax(const Layer& l) {
+  const Tensor weights = l.Matrix("weights").To(DType::kFloat64);
+  const Tensor lengths = (weights.Pow(2).Sum(1, true) + 1e-24).Sqrt();
+  return l.g("LogSoftmax",
+             {l.g.Affine(LengthNorm(l), weights / lengths * l.Get<float>("<Scale>"))});
+}
+
+Name Statistics(const Layer& l) {
+  NetworkWriter& g = l.g;
+  const Name means = g("ReduceMean", {l.x}, {{"axes", Sizes{0}}});
+  const Name centred = g("Sub", {l.x, means});
+  const Name variances = g("ReduceMean", {g("Mul", {centred, centred})}, {{"axes", Sizes{0}}});
+  return l.Spread(g.Concat(
+      {means, g("Sqrt", {g("Add", {variances, g.Number(l.Get<float>("<Epsilon>"))})})}, 2));
+}
+
 Name SimpleAverage(const Layer& l) {
   if (l.Get<bool>("<OnlySumming>")) return l.Spread(l.Sum(l.x, 0));
   const Name frames = l.g("Cast", {l.Frames()}, {{"to", int{onnx::TensorProto::FLOAT}}});
@@ -242,6 +277,9 @@ Name WriteLayer(const Layer& layer) {
       {"<SentenceAveragingComponent>", NestedAverage},
       {"<ParallelComponent>", Parallel},
       {"<MultiBasisComponent>", MultiBasis},
+      {"<TimeConvolution>", TimeConvolution},
+      {"<StatisticsPooling>", Statistics},
+      {"<AdditiveMarginSoftmax>", MarginSoftmax},
       {"<Dropout>", [](const Layer& l) { return l.x; }},
       {"<AddShift>", [](const Layer& l) { return l.g("Add", {l.x, l.Row("shift_data")}); }},
       {"<Rescale>", [](const Layer& l) { return l.g("Mul", {l.x, l.Row("scale_data")}); }},

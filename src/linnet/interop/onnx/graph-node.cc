@@ -96,7 +96,7 @@ Tensor ReadOnnxTensor(const TensorProto& proto, const std::filesystem::path& fol
   return tensor;
 }
 
-const Sizes& Bounded(const Sizes& shape) {
+Sizes Bounded(Sizes shape) {
   constexpr int64_t kMost = 1 << 26;
   Require(CountElements(shape) <= kMost,
           "found a value of shape {}, expected at most {} elements; export with a shorter example",

@@ -34,12 +34,16 @@ Tensor ReadOnnxTensor(const onnx::TensorProto& proto, const std::filesystem::pat
 DType OnnxType(int64_t code);
 
 /// Throws if a tensor of this shape is far larger than a network's wiring needs.
-const Sizes& Bounded(const Sizes& shape);
+Sizes Bounded(Sizes shape);
 
 /// Whether the operation only moves the elements of its first input, or for Concat of all.
 bool OnlyMoves(const std::string& type);
 /// Runs such an operation, or one that computes shapes and constants. Throws for any other.
 std::vector<Tensor> Evaluate(const GraphNode& node);
+
+/// Whether a Conv node is a plain product with each frame.
+bool IsPointwiseConvolution(const GraphNode& node);
+void AddConvolutionNode(const GraphNode& node, NnetBuilder& builder);
 
 /// Adds the component for an RNN, GRU or LSTM node, and returns its number of directions.
 int AddRecurrentNode(const GraphNode& node, NnetBuilder& builder);

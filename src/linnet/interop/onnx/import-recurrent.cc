@@ -36,37 +36,18 @@ Tensor Reordered(const Tensor& rows, const Sizes& blocks) {
   return rows.Reshape({std::ssize(blocks), -1}).IndexSelect(0, blocks).View(rows.Shape());
 }
 
-}  // namespace
+/// From ONNX's i, o, f, g to Kaldi's or PyTorch's order, and from z, r, n to r, z, n.
+Sizes GateOrder(const std::string& type, bool peepholes) {
+  if (type == "LSTM") return peepholes ? Sizes{3, 0, 2, 1} : Sizes{0, 2, 3, 1};
+  return type == "GRU" ? Sizes{1, 0, 2} : Sizes{0};
+}
 
-int AddRecurrentNode(const GraphNode& node, NnetBuilder& builder) {
-  Require(node.Attribute("clip") == nullptr && node.Int("input_forget", 0) == 0 &&
-              node.Int("layout", 0) == 0,
-          "Linnet's layers have no clip, input_forget or layout setting");
-  Require(!node.Optional(4).Defined(),
-          "Linnet takes no sequence lengths; export without packed sequences");
-  const int directions = CountDirections(node);
-  const bool relu = UsesRelu(node, directions);
-  const bool lstm = node.Type() == "LSTM";
-  const bool gru = node.Type() == "GRU";
-  const bool peepholes = lstm && node.Optional(7).Defined() && node.inputs[7].Any().As<bool>();
-  // From ONNX's i, o, f, g to Kaldi's or PyTorch's order, and from z, r, n to r, z, n.
-  const Sizes order = peepholes ? Sizes{3, 0, 2, 1}
-                      : lstm    ? Sizes{0, 2, 3, 1}
-                      : gru     ? Sizes{1, 0, 2}
-                                : Sizes{0};
-  const int64_t units = node.Required(2).Size(-1);
-  const int64_t rows = std::ssize(order) * units;
-  const Tensor biases = node.Optional(3).Defined()
-                            ? node.inputs[3]
-                            : Tensor::Zeros({directions, 2 * rows}, DType::kFloat32, Device::Cpu());
-  Require(node.Required(1).Shape() == Sizes{directions, rows, builder.Width()} &&
-              node.inputs[2].Shape() == Sizes{directions, rows, units} &&
-              biases.Shape() == Sizes{directions, 2 * rows} && units > 0,
-          "found weights of shapes {}, {} and {}, expected them for {} inputs and {} units",
-          Show(node.inputs[1].Shape()), Show(node.inputs[2].Shape()), Show(biases.Shape()),
-          builder.Width(), units);
-
-  // Each of the three kinds of component takes the names that it knows.
+/// Under the names of all three kinds of component; each takes those that it knows.
+std::map<std::string, Tensor> ValuesOf(const GraphNode& node, const Tensor& biases,
+                                       const Sizes& order, bool peepholes) {
+  const int64_t directions = biases.Size(0);
+  const int64_t rows = biases.Size(1) / 2;
+  const int64_t units = rows / std::ssize(order);
   std::map<std::string, Tensor> values;
   for (int d = 0; d < directions; ++d) {
     const std::string suffix = d == 0 ? "" : "_reverse";
@@ -82,6 +63,36 @@ int AddRecurrentNode(const GraphNode& node, NnetBuilder& builder) {
     values[prefix + "peepholes"] = Reordered(node.inputs[7][d], {0, 2, 1}).View({3, -1});
     values[prefix + "w_r_m"] = OneHot(Tensor::Range(units, Device::Cpu()), units);
   }
+  return values;
+}
+
+}  // namespace
+
+int AddRecurrentNode(const GraphNode& node, NnetBuilder& builder) {
+  Require(node.Attribute("clip") == nullptr && node.Int("input_forget", 0) == 0 &&
+              node.Int("layout", 0) == 0,
+          "Linnet's layers have no clip, input_forget or layout setting");
+  Require(!node.Optional(4).Defined(),
+          "Linnet takes no sequence lengths; export without packed sequences");
+  const int directions = CountDirections(node);
+  const bool relu = UsesRelu(node, directions);
+  const bool lstm = node.Type() == "LSTM";
+  const bool gru = node.Type() == "GRU";
+  const bool peepholes = lstm && node.Optional(7).Defined() && node.inputs[7].Any().As<bool>();
+  const Sizes order = GateOrder(node.Type(), peepholes);
+  const int64_t units = node.Required(2).Size(-1);
+  const int64_t rows = std::ssize(order) * units;
+  const Tensor biases = node.Optional(3).Defined()
+                            ? node.inputs[3]
+                            : Tensor::Zeros({directions, 2 * rows}, DType::kFloat32, Device::Cpu());
+  Require(node.Required(1).Shape() == Sizes{directions, rows, builder.Width()} &&
+              node.inputs[2].Shape() == Sizes{directions, rows, units} &&
+              biases.Shape() == Sizes{directions, 2 * rows} && units > 0,
+          "found weights of shapes {}, {} and {}, expected them for {} inputs and {} units",
+          Show(node.inputs[1].Shape()), Show(node.inputs[2].Shape()), Show(biases.Shape()),
+          builder.Width(), units);
+
+  std::map<std::string, Tensor> values = ValuesOf(node, biases, order, peepholes);
   if (peepholes) {
     builder.Add(directions == 1 ? "<LstmProjected>" : "<BlstmProjected>", directions * units,
                 fmt::format("<CellDim> {} <CellClip> 0", units), values);

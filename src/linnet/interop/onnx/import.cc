@@ -213,6 +213,15 @@ class ChainReader {
     return results;
   }
 
+  /// `frames` is (frames, batch, 1).
+  void RequireTimeOrder(const Tensor& frames) {
+    if (!time_order_.Defined()) time_order_ = frames;
+    const int64_t steps = frames.Size(0) - 1;
+    Require(frames == time_order_ &&
+                (frames.Narrow(0, 0, steps) < frames.Narrow(0, 1, steps)).All().As<bool>(),
+            "it does not get the frames in their order");
+  }
+
   std::vector<Value> Recurrent(const GraphNode& node, const std::vector<Value>& inputs) {
     for (size_t index = 1; index < inputs.size(); ++index) {
       const Value& input = inputs[index];
@@ -225,11 +234,7 @@ class ChainReader {
     }
     Require(node.Required(0).Rank() == 3, "expected an input of (frames, batch, features)");
     const Tensor frames = TakeFrames(inputs[0], -1);
-    if (!time_order_.Defined()) time_order_ = frames;
-    const int64_t steps = frames.Size(0) - 1;
-    Require(frames == time_order_ &&
-                (frames.Narrow(0, 0, steps) < frames.Narrow(0, 1, steps)).All().As<bool>(),
-            "it does not get the frames in their order");
+    RequireTimeOrder(frames);
     const int directions = AddRecurrentNode(node, builder_);
     Value output = NextStage(frames, -1);
     output.tensor =
@@ -288,7 +293,11 @@ class ChainReader {
                                                 "LayerNormalization"};
     Require(known.contains(type), "Linnet has no component for this operation");
     const Tensor frames = TakeFrames(data, axis);
-    if (type == "MatMul" || type == "Gemm" || type == "Conv") {
+    if (type == "Conv" && !IsPointwiseConvolution(node)) {
+      Require(rank == 3, "Linnet takes convolutions over one axis, the frames");
+      RequireTimeOrder(frames.Permute({2, 0, 1}));
+      AddConvolutionNode(node, builder_);
+    } else if (type == "MatMul" || type == "Gemm" || type == "Conv") {
       AddProduct(node);
     } else {
       AddPerColumn(node, side);
@@ -299,14 +308,8 @@ class ChainReader {
   void AddProduct(const GraphNode& node) {
     Tensor weights = node.Required(1);
     if (node.Type() == "Conv") {
-      const auto all_are = [&](const char* name, int64_t wanted) {
-        return std::ranges::all_of(node.Ints(name, node.inputs.size()),
-                                   [&](int64_t value) { return value == wanted; });
-      };
-      Require(weights.NumElements() == weights.Size(0) * builder_.Width() &&
-                  weights.Size(1) == builder_.Width() && all_are("pads", 0) &&
-                  all_are("strides", 1),
-              "Linnet takes only convolutions over one frame");
+      Require(weights.Size(1) == builder_.Width(),
+              "Linnet takes groups only in a convolution over frames");
       weights = weights.Reshape({weights.Size(0), -1});
     } else if (node.Int("transB", 0) == 0) {
       weights = weights.Transpose();
@@ -350,7 +353,7 @@ class ChainReader {
   NnetBuilder builder_{1};
   int64_t frames_ = 0;  // In the example, over its whole batch.
   int stage_ = 0;
-  Tensor time_order_;  // The frames as the first recurrent node got them.
+  Tensor time_order_;  // The frames as the first node that looks across them got them.
 };
 
 }  // namespace

@@ -150,8 +150,8 @@ bool HasEncoding(Target target, Encoding encoding) {
   if (encoding == Encoding::kFloat || encoding == Encoding::kDouble) return true;
 #ifdef __x86_64__
   if (target == Target::kAvx512) {
-    if (encoding == Encoding::kInt8) return __builtin_cpu_supports("avx512vnni") != 0;
-    if (encoding == Encoding::kBf16Dot) return __builtin_cpu_supports("avx512bf16") != 0;
+    if (encoding == Encoding::kInt8) return __builtin_cpu_supports("avx512vnni");
+    if (encoding == Encoding::kBf16Dot) return __builtin_cpu_supports("avx512bf16");
   }
 #endif
   return target != Target::kBaseline && encoding != Encoding::kBf16Dot;

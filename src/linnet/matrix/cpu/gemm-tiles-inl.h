@@ -90,6 +90,32 @@ HWY_INLINE Simd<T> StartOf(const Tile& tile, int row, int vector) {
                   tile.cols - col);
 }
 
+/// `in` and `panel` point past the words that were summed.
+template <typename Arithmetic, typename T, int kRows, int kVectors>
+HWY_INLINE void StoreTile(const Tile& tile, const Simd<T> (&sums)[kRows][kVectors], const T* in,
+                          const T* panel) {
+  using V = Simd<T>;
+  [[maybe_unused]] constexpr int kWidth = kVectors * V::kLanes;
+#pragma GCC unroll 8
+  for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      const int col = v * V::kLanes;
+      V result = sums[r][v];
+      if constexpr (Arithmetic::kScaled) {
+        // The trailers: a row's scale and zero, a column's scale and sum.
+        const T* row = in + r * tile.in_stride;
+        const V whole = hn::ConvertTo(
+            typename V::Tag(), hn::BitCast(hn::RebindToSigned<typename V::Tag>(), result.raw));
+        const V centred =
+            hn::NegMulAdd(V(row[1]).raw, LoadWhole(panel + kWidth + col).raw, whole.raw);
+        result = MulAdd(centred * row[0], LoadWhole(panel + col), StartOf<T>(tile, r, v));
+      }
+      StoreUpTo(result, static_cast<T*>(tile.out) + r * tile.out_stride + col, tile.cols - col);
+    }
+  }
+}
+
 template <typename Arithmetic, int kRows, int kVectors>
 void MultiplyTile(const Tile& given) {
   using T = typename Arithmetic::Scalar;
@@ -133,24 +159,7 @@ void MultiplyTile(const Tile& given) {
     }
   }
 
-#pragma GCC unroll 8
-  for (int r = 0; r < kRows; ++r) {
-#pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) {
-      const int col = v * V::kLanes;
-      V result = sums[r][v];
-      if constexpr (Arithmetic::kScaled) {
-        // The trailers: a row's scale and zero, a column's scale and sum.
-        const T* row = in + r * tile.in_stride;
-        const V whole = hn::ConvertTo(
-            typename V::Tag(), hn::BitCast(hn::RebindToSigned<typename V::Tag>(), result.raw));
-        const V centred =
-            hn::NegMulAdd(V(row[1]).raw, LoadWhole(panel + kWidth + col).raw, whole.raw);
-        result = MulAdd(centred * row[0], LoadWhole(panel + col), StartOf<T>(tile, r, v));
-      }
-      StoreUpTo(result, static_cast<T*>(tile.out) + r * tile.out_stride + col, tile.cols - col);
-    }
-  }
+  StoreTile<Arithmetic>(tile, sums, in, panel);
 }
 
 template <typename Arithmetic, int... kIndex>

@@ -82,7 +82,8 @@ class RunCursor {
 
   const std::byte* Next() {
     const std::byte* run = row_ + offset_;
-    if ((offset_ += run_bytes_) >= row_bytes_) {
+    offset_ += run_bytes_;
+    if (offset_ >= row_bytes_) {
       offset_ = 0;
       row_ += stride_;
       --rows_;

@@ -1,8 +1,10 @@
 // The CUDA module: liblinnet opens it on first use, and calls LinnetOpenCuda.
 #include <cublas_v2.h>
 
+#include <cstdlib>
 #include <mutex>
 
+#include "linnet/base/text.h"
 #include "linnet/matrix/backend.h"
 #include "linnet/matrix/caching-allocator.h"
 #include "linnet/matrix/cuda/cuda-kernels.h"
@@ -165,6 +167,9 @@ class CudaBackend final : public Backend {
 int ChooseGpu() {
   int count = 0;
   Check(cudaGetDeviceCount(&count), "list the GPUs");
+  // The ranks of one job start together, and would all see the same GPU as the emptiest.
+  const char* rank = std::getenv("OMPI_COMM_WORLD_LOCAL_RANK");
+  if (rank != nullptr && count > 0) return ParseNumber<int>(rank).value_or(0) % count;
   int best = -1;
   size_t most = 0;
   for (int index = 0; index < count; ++index) {

@@ -22,7 +22,7 @@ class DropoutLayer final : public ComponentImpl<DropoutLayer> {
  private:
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
     if (pass.options.training && rate_ > 0) {
-      Dropout(in, rate_, pass.seed, out);
+      Dropout(in, rate_, SkipAhead(pass.seed, pass.layout.rows_before), out);
     } else {
       Copy(in, out);
     }

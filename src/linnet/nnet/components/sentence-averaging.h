@@ -51,6 +51,46 @@ class SimpleSentenceAveraging final : public ComponentImpl<SimpleSentenceAveragi
   bool only_summing_ = false;
 };
 
+/// Every frame becomes its sequence's means, followed by its standard deviations.
+class StatisticsPooling final : public ComponentImpl<StatisticsPooling> {
+ public:
+  bool LooksAcrossFrames() const override { return true; }
+  Reach GetReach() const override { return {.whole = true}; }
+
+  void Describe(Fields& fields) override {
+    fields.Option("<Epsilon>", &epsilon_);
+    fields.EndOptions();
+    RequireOutputDim(int64_t{2} * InputDim(), "twice the inputs");
+    Require(epsilon_ > 0, "found <Epsilon> {}, expected more than 0", epsilon_);
+  }
+
+ private:
+  void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
+    const MatrixView means = out.Cols(0, InputDim());
+    const MatrixView deviations = out.Cols(InputDim(), InputDim());
+    const MatrixView squares = pass.Saved<MatrixBuffer>().ResizeLike(in);
+    PoolSequences(in, pass.layout, {}, means);
+    AddScaled(1, in, -1, means, squares);
+    MultiplyElements(squares, squares, squares);
+    PoolSequences(squares, pass.layout, {}, deviations);
+    ScaleAndShift(deviations, 1, epsilon_, deviations);
+    Sqrt(deviations, deviations);
+  }
+
+  void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
+    if (args.in_diff.Empty()) return;
+    const int dim = InputDim();
+    const MatrixView pooled = pass.Saved<MatrixBuffer>().ResizeLike(args.out);
+    PoolSequences(args.out_diff, pass.layout, {}, pooled);
+    AddScaled(1, args.in, -1, args.out.Cols(0, dim), args.in_diff);
+    DivideElements(args.in_diff, args.out.Cols(dim, dim), args.in_diff);
+    MultiplyElements(args.in_diff, pooled.Cols(dim, dim), args.in_diff);
+    Add(pooled.Cols(0, dim), args.in_diff);
+  }
+
+  float epsilon_ = 1e-5F;
+};
+
 /// A nested network's mean output over the sequence, followed by the frame itself.
 class SentenceAveraging final : public ComponentImpl<SentenceAveraging> {
  public:

@@ -1,0 +1,23 @@
+// Pictures for the report, as SVG elements. All text that goes in is escaped.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "linnet/matrix/cu-matrix.h"
+
+namespace linnet {
+
+struct Curve {
+  std::string name;
+  std::vector<double> values;  // For each epoch.
+};
+
+/// A figure with its caption and legend. Values that the axis cannot show are left out.
+std::string LineChart(const std::string& title, const std::vector<Curve>& curves, bool logarithmic);
+
+/// Frames run across, and columns upward, darker where greater. `labels` may name the columns.
+std::string HeatMap(const CuMatrix<float>& values, const std::vector<std::string>& labels,
+                    int cell_height);
+
+}  // namespace linnet

@@ -1,0 +1,75 @@
+#include "linnet/app/inspector.h"
+
+#include <algorithm>
+
+#include "linnet/base/edit-distance.h"
+#include "linnet/decode/greedy.h"
+#include "linnet/matrix/ops.h"
+
+namespace linnet {
+namespace {
+
+constexpr size_t kMostWorst = 10;
+constexpr int kBestExampleFrames = 400;
+
+}  // namespace
+
+std::string Inspector::NameOf(int id) const {
+  const Symbols& symbols = set_up_.model.symbols;
+  return symbols.Empty() ? std::to_string(id) : symbols.Names().at(id);
+}
+
+Inspector::Verdict Inspector::Judge(const Batch& batch, int index, ConstMatrixView logits) const {
+  const std::string& key = batch.keys[index];
+  const std::vector<int>& labels = batch.labels[index];
+  if (set_up_.targets == Targets::kUtteranceLabels) {
+    CuVector<float> mean(logits.NumCols(), Device::Cpu());
+    AddColumnSums(logits, mean);
+    ScaleAndShift(mean, 1.0 / logits.NumRows(), 0, mean);
+    Activate(Activation::kSoftmax, mean, mean);
+    return {key, 1 - ToVector<double>(mean)[labels[0]], NameOf(labels[0]),
+            NameOf(BestClasses(mean)[0])};
+  }
+  const std::vector<int> best = BestClasses(logits);
+  if (set_up_.targets == Targets::kTranscripts) {
+    const std::vector<int> heard = CollapsePath(best);
+    const Symbols& symbols = set_up_.model.symbols;
+    return {
+        key,
+        static_cast<double>(CountEdits(labels, heard).Total()) / std::max<double>(labels.size(), 1),
+        symbols.Decode(labels), symbols.Decode(heard)};
+  }
+  Verdict verdict{key, 0};
+  const auto* targets = &batch.targets[batch.layout.Sequences()[index].first_row];
+  for (size_t row = 0; row < best.size(); ++row) {
+    const int wanted = targets[row][0].first;
+    if (best[row] != wanted) verdict.badness += 1.0 / best.size();
+    if (row == 0 || wanted != targets[row - 1][0].first) verdict.wanted += NameOf(wanted) + " ";
+    if (row == 0 || best[row] != best[row - 1]) verdict.heard += NameOf(best[row]) + " ";
+  }
+  return verdict;
+}
+
+LossTotals Inspector::Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+  const CuMatrix<float> all(output, Device::Cpu());
+  for (const auto [first_row, length, index] : batch.layout.Sequences()) {
+    const ConstMatrixView logits = all.View().Rows(first_row, length);
+    const Verdict verdict = Judge(batch, index, logits);
+    worst.insert(
+        std::ranges::upper_bound(worst, verdict.badness, std::greater(), &Verdict::badness),
+        verdict);
+    if (worst.size() > kMostWorst) worst.pop_back();
+    const int frames = length * set_up_.stack_frames;
+    if (example.frames.NumRows() > 0 && std::abs(frames - kBestExampleFrames) >=
+                                            std::abs(example.frames.NumRows() - kBestExampleFrames))
+      continue;
+    example.verdict = verdict;
+    example.frames.Assign(batch.features.View()
+                              .Rows(first_row, length)
+                              .Reshaped(frames, batch.features.NumCols() / set_up_.stack_frames));
+    Activate(Activation::kSoftmax, logits, example.posteriors.Resize(length, logits.NumCols()));
+  }
+  return loss_.Evaluate(batch, output, diff);
+}
+
+}  // namespace linnet

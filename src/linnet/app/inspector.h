@@ -1,0 +1,41 @@
+#pragma once
+
+#include "linnet/app/training-set-up.h"
+
+namespace linnet {
+
+/// A loss that also notes what the network makes of each utterance, for the report.
+class Inspector final : public Loss {
+ public:
+  struct Verdict {
+    std::string key;
+    double
+        badness;  // The share of symbols or frames that are wrong, or 1 - the label's probability.
+    std::string wanted;
+    std::string heard;
+  };
+
+  /// One utterance, for a picture.
+  struct Example {
+    Verdict verdict;
+    CuMatrix<float> frames{Device::Cpu()};  // Before stacking.
+    CuMatrix<float> posteriors{Device::Cpu()};
+  };
+
+  /// Both must outlive this.
+  Inspector(Loss& loss, const TrainingSetUp& set_up) : loss_(loss), set_up_(set_up) {}
+
+  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  std::string NameOf(int id) const;
+
+  std::vector<Verdict> worst;  // Worst first.
+  Example example;
+
+ private:
+  Verdict Judge(const Batch& batch, int index, ConstMatrixView logits) const;
+
+  Loss& loss_;
+  const TrainingSetUp& set_up_;
+};
+
+}  // namespace linnet

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "linnet/app/experiment-folder.h"
+#include "linnet/app/report.h"
+#include "linnet/app/train-job.h"
+#include "linnet/base/progress-bar.h"
+#include "linnet/train/ranks.h"
+#include "linnet/train/trainer.h"
+
+namespace linnet {
+
+inline constexpr std::string_view kCheckpointFile = "checkpoint";
+
+/// The epochs of nnet-train. Every rank trains; the first also validates and writes.
+class TrainingRun {
+ public:
+  /// All of these must outlive it.
+  TrainingRun(const TrainJob& job, TrainingSetUp& data, const UtteranceStore& store,
+              const ExperimentFolder& folder, Communicator& communicator,
+              const RunIdentity& identity);
+
+  /// From the start if the checkpoint is empty.
+  void Run(Checkpoint checkpoint);
+
+ private:
+  TrainerOptions OptionsFor(bool training);
+  void Review(Gradients& gradients, LossTotals& totals);
+  void MeasureLayers(Gradients& gradients, double scale);
+  void TrainEpoch(int epoch, ProgressBar& bar);
+  /// Validates, writes the epoch's files, and returns its line for the log.
+  std::string FinishEpoch(int epoch);
+  void SaveCheckpoint();
+  std::string Summary() const;
+
+  const TrainJob& job_;
+  TrainingSetUp& data_;
+  const UtteranceStore& store_;
+  const ExperimentFolder& folder_;
+  Communicator& communicator_;
+  const RunIdentity& identity_;
+  Rank rank_ = Rank::Current();
+  Augmenter augmenter_;
+  UtteranceBatches batches_;
+  std::unique_ptr<Optimizer> optimizer_;
+  std::unique_ptr<Loss> loss_;
+  Trainer trainer_;
+  Progress progress_;
+
+  double last_saved_ = WallSeconds();
+  std::vector<EpochMetrics::Layer> layers_;
+  CuMatrix<float> host_gradients_{Device::Cpu()};
+};
+
+}  // namespace linnet

@@ -1,0 +1,108 @@
+#include "linnet/decode/ngram-model.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "linnet/base/error.h"
+#include "linnet/base/text.h"
+#include "linnet/io/keyed-lines.h"
+
+namespace linnet {
+namespace {
+
+constexpr double kLeastLog10 = -99;      // ARPA's stand-in for a probability of 0.
+constexpr double kUnknownLogProb = -16;  // About one in ten million.
+
+uint64_t KeyOf(int from, int word) {
+  return static_cast<uint64_t>(from) << 32 | static_cast<uint32_t>(word);
+}
+
+float NaturalLog(const std::string& field) {
+  const auto value = ParseNumber<double>(field);
+  if (!value || !(*value < 100)) throw Error("{}", Mismatch(field, "a logarithm, such as -1.25"));
+  return static_cast<float>(std::max(*value, kLeastLog10) * std::numbers::ln10);
+}
+
+}  // namespace
+
+NgramModel::NgramModel(std::string_view rxfilename) {
+  Input input(rxfilename);
+  Require(!input.StartsWith("\x1f\x8b"),
+          "{0}: found a gzip file, expected ARPA text; give it as 'gzip -dc {0} |'", input.Name());
+  const auto next = [&](std::string_view expected) {
+    std::optional<KeyedLine> line = ReadKeyedLine(input);
+    if (!line) throw Error("{}: the data ends early: expected {}", input.Position(), expected);
+    return std::move(*line);
+  };
+  KeyedLine line;
+  while (line.key != "\\data\\") line = next("\\data\\, as an ARPA file has");
+  std::vector<int> counts;
+  for (line = next("ngram 1=COUNT"); line.key == "ngram"; line = next("\\1-grams:")) {
+    const std::vector<int> numbers =
+        AtPosition(line.position, [&] { return ParseInts(line.rest, "= \t"); });
+    Require(numbers.size() == 2 && numbers[0] == std::ssize(counts) + 1,
+            "{}: expected ngram {}=COUNT", line.position, counts.size() + 1);
+    counts.push_back(numbers[1]);
+  }
+  for (const int count : counts) {
+    const std::string heading = fmt::format("\\{}-grams:", ++order_);
+    if (line.key != heading) throw Error("{}: {}", line.position, Mismatch(line.key, heading));
+    int found = 0;
+    for (line = next("\\end\\"); !line.key.starts_with('\\'); line = next("\\end\\"), ++found)
+      AtPosition(line.position, [&] { ReadEntry(Split(line.key + " " + line.rest), order_); });
+    Require(found == count, "{}: found {} {}-grams, but the header counts {}", line.position, found,
+            order_, count);
+  }
+  if (line.key != "\\end\\" || order_ == 0)
+    throw Error("{}: {}", line.position,
+                Mismatch(line.key, order_ == 0 ? "ngram 1=COUNT" : "\\end\\"));
+  input.Finish();
+}
+
+void NgramModel::ReadEntry(const std::vector<std::string>& fields, int order) {
+  Require(std::ssize(fields) == order + 1 || std::ssize(fields) == order + 2,
+          "found {} fields, expected a probability, {} words and perhaps a back-off weight",
+          fields.size(), order);
+  if (order == 1) ids_.emplace(fields[1], ids_.size());
+  int from = 0;
+  for (int index = 1;; ++index) {
+    const auto id = ids_.find(fields[index]);
+    if (id == ids_.end())
+      throw Error("found {}, which is not among the 1-grams", Quoted(fields[index]));
+    if (index == order) {
+      Require(continuations_.emplace(KeyOf(from, id->second), entries_.size()).second,
+              "this n-gram comes twice");
+      break;
+    }
+    from = Find(from, id->second);
+    if (from < 0) return;  // Pruning has left it without its context, so it cannot be reached.
+  }
+  entries_.push_back(
+      {NaturalLog(fields[0]), std::ssize(fields) > order + 1 ? NaturalLog(fields.back()) : 0});
+}
+
+int NgramModel::Find(int from, int word) const {
+  const auto found = continuations_.find(KeyOf(from, word));
+  return found != continuations_.end() ? found->second : -1;
+}
+
+int NgramModel::IdOf(std::string_view word) const {
+  for (const std::string_view name : {word, std::string_view("<unk>"), std::string_view("<UNK>")}) {
+    if (const auto id = ids_.find(name); id != ids_.end()) return id->second;
+  }
+  return kUnknown;
+}
+
+double NgramModel::LogProb(std::span<const int> context, int word) const {
+  if (order_ == 0) return 0;
+  if (word == kUnknown) return kUnknownLogProb;
+  // It ends, because every word that has an id is a 1-gram.
+  for (double back_off = 0;; context = context.subspan(1)) {
+    int from = 0;
+    for (const int earlier : context) from = Find(from, earlier);
+    if (const int entry = Find(from, word); entry >= 0) return back_off + entries_[entry].log_prob;
+    if (from >= 0) back_off += entries_[from].back_off;
+  }
+}
+
+}  // namespace linnet

@@ -1,0 +1,102 @@
+#include "linnet/train/checkpoint.h"
+
+#include <nlohmann/json.hpp>
+
+#include "linnet/base/checksum.h"
+#include "linnet/base/text.h"
+#include "linnet/io/matrix-io.h"
+
+namespace linnet {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::string_view kMagic = "linnet-checkpoint";
+constexpr int kVersion = 1;
+
+/// The weights, and what the optimiser remembers. `view` gives a parameter's own.
+template <typename View>
+std::vector<std::pair<std::string, View>> StateOf(Nnet& nnet, Optimizer& optimizer,
+                                                  const auto& view) {
+  std::vector<std::pair<std::string, View>> state;
+  for (const ParameterSlot& slot : nnet.Parameters()) {
+    state.emplace_back(slot.name, view(*slot.parameter));
+    for (const auto& [kind, history] : optimizer.Histories()) {
+      if (const auto remembered = history->Of(*slot.parameter))
+        state.emplace_back(fmt::format("{}/{}", slot.name, kind), *remembered);
+    }
+  }
+  return state;
+}
+
+}  // namespace
+
+std::string Checkpoint::Encode(const RunIdentity& identity, const Progress& progress, Nnet& nnet,
+                               Optimizer& optimizer) {
+  const auto state = StateOf<ConstMatrixView>(
+      nnet, optimizer, [](const Parameter& parameter) { return parameter.Value(); });
+  json header = {{"identity", identity},         {"steps", progress.steps},
+                 {"loss", progress.totals.loss}, {"weight", progress.totals.weight},
+                 {"seconds", progress.seconds},  {"metrics", progress.metrics},
+                 {"matrices", json::array()}};
+  for (const auto& [name, view] : state) header["matrices"].push_back(name);
+  Output body;
+  body.Write(header.dump(-1, ' ', false, json::error_handler_t::replace) + "\n");
+  Writer writer(body, /*binary=*/true);
+  for (const auto& [name, view] : state) WriteMatrix(writer, view);
+  return fmt::format("{} {} {:08x}\n", kMagic, kVersion, ChecksumOf(body.Text())) + body.Text();
+}
+
+Checkpoint Checkpoint::Decode(const std::string& bytes) try {
+  const size_t body = bytes.find('\n') + 1;
+  const std::vector<std::string> fields = Split(std::string_view(bytes).substr(0, body));
+  if (fields.size() != 3 || fields[0] != kMagic)
+    throw Error("found {}, expected a checkpoint", Quoted(bytes.substr(0, 24)));
+  Require(fields[1] == std::to_string(kVersion),
+          "found version {} of the format, but this Linnet reads up to {}", Quoted(fields[1]),
+          kVersion);
+  Require(fields[2] == fmt::format("{:08x}", ChecksumOf(std::string_view(bytes).substr(body))),
+          "it is damaged: its checksum does not match");
+  Input input(bytes.substr(body), "");
+  std::string line;
+  input.ReadLine(line);
+  const json header = json::parse(line);
+  Checkpoint checkpoint{header.at("identity").get<RunIdentity>(),
+                        {header.at("steps"),
+                         {header.at("loss"), header.at("weight")},
+                         header.at("seconds"),
+                         header.at("metrics").get<std::vector<std::string>>()}};
+  Reader reader(input);
+  for (const json& name : header.at("matrices"))
+    checkpoint.matrices.emplace(name.get<std::string>(), ReadMatrix<float>(reader));
+  return checkpoint;
+} catch (const json::exception& error) {
+  throw Error("it is damaged: {}", error.what());
+}
+
+std::vector<std::string> Checkpoint::Changes(const RunIdentity& now) const {
+  std::vector<std::string> changes;
+  for (const auto& [name, value] : now) {
+    const auto old = identity.find(name);
+    if (old == identity.end() || old->second == value) continue;
+    changes.push_back(name.starts_with("--") ? fmt::format("{} was {} and is now {}", name,
+                                                           Quoted(old->second), Quoted(value))
+                                             : name + " changed");
+  }
+  return changes;
+}
+
+void Checkpoint::Restore(Nnet& nnet, Optimizer& optimizer) const {
+  for (const auto& [name, view] : StateOf<MatrixView>(
+           nnet, optimizer, [](Parameter& parameter) { return parameter.Edit(); })) {
+    const auto stored = matrices.find(name);
+    Require(stored != matrices.end() && stored->second.NumRows() == view.NumRows() &&
+                stored->second.NumCols() == view.NumCols(),
+            "it has no '{}' of {} x {}, so it is another network's", name, view.NumRows(),
+            view.NumCols());
+    Copy(stored->second, view);
+  }
+  optimizer.Resume(progress.steps);
+}
+
+}  // namespace linnet
