@@ -109,7 +109,7 @@ void BindTables(nb::module_& module) {
       .def(
           "__enter__", [](ArrayWriter& self) { return &self; }, nb::rv_policy::none)
       .def("__exit__", [](ArrayWriter& self, const nb::args& error) {
-        const bool keep = error.size() == 0 || error[0].is_none();
+        const bool keep = error.empty() || error[0].is_none();
         Released([&] { self.Close(keep); });
       });
 }

@@ -86,7 +86,7 @@ TEST_CASE_METHOD(WithTones, "each epoch is measured, and the report keeps users'
 }
 
 #ifdef LINNET_HAS_MPI
-const std::string kTwoRanks =
+constexpr const char* kTwoRanks =
     "mpirun --allow-run-as-root --oversubscribe --mca btl self,vader -n 2 ";
 
 TEST_CASE_METHOD(WithTones, "two ranks match one rank with the same batches", "[mpi]") {
@@ -102,7 +102,7 @@ TEST_CASE_METHOD(WithTones, "two ranks match one rank with the same batches", "[
 }
 
 TEST_CASE_METHOD(WithTones, "a dead rank ends the job, which then resumes", "[mpi]") {
-  const std::string train = kTwoRanks +
+  const std::string train = std::string(kTwoRanks) +
                             "bash -c 'echo $$ >pid$OMPI_COMM_WORLD_RANK; exec \"$@\"' - nnet-train "
                             "--config=conf --epochs=150 --use-gpu=no ";
   ShellOutput(train + "proto data whole");

@@ -12,7 +12,9 @@
 namespace linnet::test {
 namespace {
 
-const Symbols kLetters({"<blk>", "<space>", "a", "b"});
+struct WithLetters : Scratch {
+  Symbols letters{{"<blk>", "<space>", "a", "b"}};
+};
 
 /// For each character a frame, where its symbol has the probability 0.97. A dot is a blank.
 Plain Spelt(std::string_view path) {
@@ -48,20 +50,20 @@ std::string TextOf(const std::vector<Word>& words) {
   return Words(text);
 }
 
-const std::string kArpa =
+constexpr const char* kArpa =
     "a comment\n\\data\\\nngram 1=5\nngram 2=3\n\n\\1-grams:\n-99 <s> -0.5\n-1 "
     "</s>\n-0.5\ta\t-0.25\n-0.75 b\n-2 ab -1\n\n"
     "\\2-grams:\n-0.125 <s> b\n-3 a a\n-0.25 a b\n\n\\end\\\n";
 
-TEST_CASE("the best path gives words with their frames", "[decode]") {
-  CHECK(Timed(Found(*NewDefaultSearch(kLetters), Spelt(" .aa.ab.  b"))) ==
+TEST_CASE_METHOD(WithLetters, "the best path gives words with their frames", "[decode]") {
+  CHECK(Timed(Found(*NewDefaultSearch(letters), Spelt(" .aa.ab.  b"))) ==
         "aab:2-7:0.97 b:10-11:0.97 ");
   const Symbols labels({"no", "yes"});
   // The geometric means are in the ratio of 3 to 4.
   CHECK(Timed(Found(*NewDefaultSearch(labels), {{0.36, 0.64}, {0.5, 0.5}})) == "yes:0-2:0.57 ");
 }
 
-TEST_CASE_METHOD(Scratch, "an n-gram model backs off", "[decode]") {
+TEST_CASE_METHOD(WithLetters, "an n-gram model backs off", "[decode]") {
   WriteFile("lm", kArpa);
   const NgramModel lm("lm");
   const auto log10 = [&](const char* before, const char* word) {
@@ -79,11 +81,11 @@ TEST_CASE_METHOD(Scratch, "an n-gram model backs off", "[decode]") {
   CHECK_REFUSES(read_after("$d"), "ends early");
 }
 
-TEST_CASE_METHOD(Scratch, "the beam search finds the text that summing every path finds",
+TEST_CASE_METHOD(WithLetters, "the beam search finds the text that summing every path finds",
                  "[decode]") {
   WriteFile("lm", kArpa);
   const NgramModel lm("lm");
-  const Lexicon lexicon("", kLetters, lm);
+  const Lexicon lexicon("", letters, lm);
   constexpr int kFrames = 3;
   Random random(GENERATE(range(0, 20)));
   const Plain probabilities(kFrames, 4, [&](int, int) { return std::exp(random.Uniform(-5, 0)); });
@@ -93,7 +95,7 @@ TEST_CASE_METHOD(Scratch, "the beam search finds the text that summing every pat
     double probability = 1;
     for (int row = 0; row < kFrames; ++row)
       probability *= probabilities(row, path.emplace_back(code >> 2 * row & 3));
-    const std::string text = Words(kLetters.Decode(CollapsePath(path)));
+    const std::string text = Words(letters.Decode(CollapsePath(path)));
     std::vector context = {lm.IdOf("<s>")};
     for (const std::string& word : Split(text + " </s>")) {
       probability *=
@@ -104,23 +106,24 @@ TEST_CASE_METHOD(Scratch, "the beam search finds the text that summing every pat
   }
   const auto best =
       std::ranges::max_element(scores, {}, [](const auto& entry) { return entry.second; });
-  CHECK(TextOf(Found(*NewBeamSearch(kLetters, lexicon, lm, {.lm_weight = 0.5}), probabilities)) ==
+  CHECK(TextOf(Found(*NewBeamSearch(letters, lexicon, lm, {.lm_weight = 0.5}), probabilities)) ==
         best->first);
 }
 
-TEST_CASE_METHOD(Scratch, "a word list mends a misspelling", "[decode]") {
+TEST_CASE_METHOD(WithLetters, "a word list mends a misspelling", "[decode]") {
   WriteFile("words", "<eps> 0\nabba 1\nb 2\ncab 3\n");
   const NgramModel none;
-  const Lexicon lexicon("words", kLetters, none);
-  const auto found = Found(*NewBeamSearch(kLetters, lexicon, none, {}), Spelt("abbba .b."));
+  const Lexicon lexicon("words", letters, none);
+  const auto found = Found(*NewBeamSearch(letters, lexicon, none, {}), Spelt("abbba .b."));
   CHECK(TextOf(found) == "abba b");
   CHECK(found.at(1).first_frame == 7);
   WriteFile("words", "ABBA\n");
-  CHECK_REFUSES(Lexicon("words", kLetters, none), "words:1", "none of the 1");
+  CHECK_REFUSES(Lexicon("words", letters, none), "words:1", "none of the 1");
 }
 
-TEST_CASE("a keyword is found once each time, and not inside another word", "[decode]") {
-  const auto search = NewKeywordSearch(kLetters, {{"ab"}, 0.5, 0.05});
+TEST_CASE_METHOD(WithLetters, "a keyword is found once each time, and not inside another word",
+                 "[decode]") {
+  const auto search = NewKeywordSearch(letters, {{"ab"}, 0.5, 0.05});
   CHECK(Timed(Found(*search, Spelt("ab ....bab ....aba ....a.b."))) ==
         "ab:0-2:0.97 ab:23-26:0.96 ");
 }

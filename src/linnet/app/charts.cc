@@ -17,55 +17,77 @@ std::string Text(double x, double y, std::string_view anchor, const std::string&
                      HtmlText(text));
 }
 
+/// Epochs across, and a range that holds all the curves upward.
+class Axes {
+ public:
+  Axes(const std::vector<Curve>& curves, bool logarithmic)
+      : logarithmic_(logarithmic), low_(logarithmic ? HUGE_VAL : 0) {
+    for (const Curve& curve : curves) {
+      epochs_ = std::max(epochs_, curve.values.size());
+      for (const double value : curve.values) {
+        if (!std::isfinite(HeightOf(value))) continue;
+        low_ = std::min(low_, HeightOf(value));
+        high_ = std::max(high_, HeightOf(value));
+      }
+    }
+    if (high_ < low_) low_ = high_ = 0;
+    if (high_ == low_) ++high_;
+  }
+
+  std::string Grid() const {
+    std::string svg;
+    for (int line = 0; line <= 4; ++line) {
+      const double height = std::lerp(low_, high_, line / 4.0);
+      svg += fmt::format(R"(<path d="M{} {:.1f}h{}" stroke="#ddd"/>)", kLeft, Y(height), kWidth) +
+             Text(kLeft - 6, Y(height) + 4, "end",
+                  fmt::format("{:.3g}", logarithmic_ ? std::exp(height) : height));
+    }
+    svg += Text(X(0), kTop + kHeight + 18, "middle", "epoch 1");
+    if (epochs_ > 1)
+      svg += Text(X(epochs_ - 1), kTop + kHeight + 18, "middle", std::to_string(epochs_));
+    return svg;
+  }
+
+  std::string Line(const Curve& curve, std::string_view colour) const {
+    std::string points;
+    for (size_t epoch = 0; epoch < curve.values.size(); ++epoch) {
+      const double height = HeightOf(curve.values[epoch]);
+      if (std::isfinite(height)) points += fmt::format("{:.1f},{:.1f} ", X(epoch), Y(height));
+    }
+    // A lone point is doubled, so that its round ends show.
+    return fmt::format(
+        R"(<polyline points="{}" fill="none" stroke="{}" stroke-width="{}" stroke-linecap="round"/>)",
+        epochs_ > 1 ? points : points + points, colour, epochs_ > 1 ? 2 : 6);
+  }
+
+ private:
+  static constexpr double kLeft = 62;
+  static constexpr double kWidth = 340;
+  static constexpr double kTop = 10;
+  static constexpr double kHeight = 170;
+
+  double HeightOf(double value) const { return logarithmic_ ? std::log(value) : value; }
+  double X(size_t epoch) const {
+    return kLeft + kWidth * (epochs_ > 1 ? static_cast<double>(epoch) / (epochs_ - 1) : 0.5);
+  }
+  double Y(double height) const { return kTop + kHeight * (high_ - height) / (high_ - low_); }
+
+  bool logarithmic_;
+  double low_;
+  double high_ = -HUGE_VAL;
+  size_t epochs_ = 1;
+};
+
 }  // namespace
 
 std::string LineChart(const std::string& title, const std::vector<Curve>& curves,
                       bool logarithmic) {
-  constexpr double kLeft = 62;
-  constexpr double kWidth = 340;
-  constexpr double kTop = 10;
-  constexpr double kHeight = 170;
-  const auto height_of = [&](double value) { return logarithmic ? std::log(value) : value; };
-  double low = logarithmic ? HUGE_VAL : 0;
-  double high = -HUGE_VAL;
-  size_t epochs = 1;
-  for (const Curve& curve : curves) {
-    epochs = std::max(epochs, curve.values.size());
-    for (const double value : curve.values) {
-      if (!std::isfinite(height_of(value))) continue;
-      low = std::min(low, height_of(value));
-      high = std::max(high, height_of(value));
-    }
-  }
-  if (high < low) low = high = 0;
-  if (high == low) ++high;
-  const auto x_of = [&](size_t epoch) {
-    return kLeft + kWidth * (epochs > 1 ? static_cast<double>(epoch) / (epochs - 1) : 0.5);
-  };
-  const auto y_of = [&](double height) { return kTop + kHeight * (high - height) / (high - low); };
-
-  std::string svg;
-  for (int line = 0; line <= 4; ++line) {
-    const double height = std::lerp(low, high, line / 4.0);
-    svg += fmt::format(R"(<path d="M{} {:.1f}h{}" stroke="#ddd"/>)", kLeft, y_of(height), kWidth) +
-           Text(kLeft - 6, y_of(height) + 4, "end",
-                fmt::format("{:.3g}", logarithmic ? std::exp(height) : height));
-  }
-  svg += Text(x_of(0), kTop + kHeight + 18, "middle", "epoch 1");
-  if (epochs > 1)
-    svg += Text(x_of(epochs - 1), kTop + kHeight + 18, "middle", std::to_string(epochs));
+  const Axes axes(curves, logarithmic);
+  std::string svg = axes.Grid();
   std::string legend;
   for (size_t index = 0; const Curve& curve : curves) {
     const char* colour = kColours[index++ % kColours.size()];
-    std::string points;
-    for (size_t epoch = 0; epoch < curve.values.size(); ++epoch) {
-      if (std::isfinite(height_of(curve.values[epoch])))
-        points += fmt::format("{:.1f},{:.1f} ", x_of(epoch), y_of(height_of(curve.values[epoch])));
-    }
-    // A lone point is doubled, so that its round ends show.
-    svg += fmt::format(
-        R"(<polyline points="{}" fill="none" stroke="{}" stroke-width="{}" stroke-linecap="round"/>)",
-        epochs > 1 ? points : points + points, colour, epochs > 1 ? 2 : 6);
+    svg += axes.Line(curve, colour);
     if (!curve.name.empty())
       legend += fmt::format(R"(<span style="color:{}">{}</span> )", colour, HtmlText(curve.name));
   }
