@@ -17,7 +17,7 @@ body { font: 15px/1.4 system-ui, sans-serif; color: #222; background: #fff; max-
 .charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(22em, 100%), 1fr)); gap: 1em 2em }
 figure { margin: 0 } figcaption { font-weight: 600 } figure p { margin: 0; font-size: 13px }
 figure span { white-space: nowrap; margin-right: .7em } svg { display: block; width: 100%; margin: .4em 0; font-size: 12px }
-table { border-collapse: collapse; width: 100% } h1, td { overflow-wrap: anywhere }
+table { border-collapse: collapse; width: 100% } h1, td { overflow-wrap: anywhere } td:first-child { min-width: 11em }
 th, td { text-align: left; vertical-align: top; padding: .3em .6em; border-bottom: 1px solid #ddd }
 )";
 

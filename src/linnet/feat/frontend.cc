@@ -3,6 +3,7 @@
 #include <kiss_fftr.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <memory>
@@ -52,6 +53,19 @@ std::vector<float> CepstrumRow(const FrontendOptions& options, int index) {
   for (int band = 0; band < bands; ++band)
     row[band] = static_cast<float>(scale * std::cos(pi * index * (band + 0.5) / bands));
   return row;
+}
+
+/// A normal number, looked up: computing one for each sample would take most of the front end's
+/// time.
+float Noise(Random& random) {
+  static const auto table = [] {
+    std::array<float, 8192> values;
+    Random source(0);
+    for (size_t index = 0; index < values.size(); ++index)
+      values[index] = index % 2 == 0 ? source.Gaussian() : -values[index - 1];
+    return values;
+  }();
+  return table[random.Bits() % table.size()];
 }
 
 class Spectrum {
@@ -116,7 +130,7 @@ float Frontend::CutWindow(Excerpt excerpt, int64_t frame, std::span<float> windo
     int64_t index = next++;
     while (index < 0 || index >= total) index = (index < 0 ? 0 : 2 * total) - 1 - index;
     value = excerpt.samples[index - excerpt.first] +
-            (options_.dither != 0 ? options_.dither * noise.Gaussian() : 0);
+            (options_.dither != 0 ? options_.dither * Noise(noise) : 0);
     sum += value;
   }
   if (options_.remove_dc_offset) {

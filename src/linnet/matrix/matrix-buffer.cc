@@ -42,7 +42,9 @@ MatrixView MatrixBuffer::Resize(int rows, int cols, DataType type, Device device
           "cannot make a matrix of {} x {}", rows, cols);
   const int64_t bytes = int64_t{rows} * cols * SizeOf(type);
   if (bytes > capacity_ || device != view_.GetDevice()) {
-    Reallocate(bytes, device);
+    // A buffer that grows in small steps leaves holes in the heap. Untouched pages cost nothing.
+    const bool grows_on_cpu = device == view_.GetDevice() && !device.IsGpu();
+    Reallocate(grows_on_cpu ? std::max(bytes, 2 * capacity_) : bytes, device);
   }
   view_ = MatrixView(memory_.get(), rows, cols, cols, type, device);
   return {memory_.get(), rows, cols, cols, type, device};
