@@ -55,6 +55,19 @@ TEST_CASE_METHOD(WithTones, "a folder's run is never mixed with another", "[app]
                  {"epoch 1/2", "Wrote"}));
 }
 
+TEST_CASE_METHOD(WithTones, "only log mel energies can have their spectrum changed", "[app]") {
+  const std::string flag = GENERATE("--freq-warp=0.1", "--equalizer=6", "--noisy-share=1");
+  const auto train = [&](const std::string& frontend, const std::string& arguments) {
+    WriteFile("proto",
+              "<Frontend> " + frontend + " </Frontend>\n<AffineTransform> <OutputDim> auto");
+    return Shell("nnet-train --epochs=1 " + arguments);
+  };
+  CHECK(Mentions(train("<Type> mfcc", flag + " proto data refused").err, {"log mel energies"}));
+  REQUIRE(train("<Type> fbank", "proto data plain").status == 0);
+  REQUIRE(train("<Type> fbank", flag + " proto data varied").status == 0);
+  CHECK(ReadFile("plain/final.nnet") != ReadFile("varied/final.nnet"));
+}
+
 TEST_CASE_METHOD(WithTones, "a run that diverges says where, and keeps a sound model", "[app]") {
   WriteFile("proto", "<AffineTransform> <OutputDim> 8\n<AffineTransform> <OutputDim> auto\n");
   const Outcome outcome =

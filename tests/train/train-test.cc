@@ -145,6 +145,43 @@ TEST_CASE("each kind of augmentation does only its own change", "[train]") {
   CHECK(masked == Plain(100, 8, [&](int r, int c) { return masked(r, c) == -1 ? -1 : r + 1; }));
 }
 
+TEST_CASE("a change of spectrum treats every frame of a stacked row alike", "[train]") {
+  constexpr int kBands = 8;
+  // At one unit a decibel, the bands fall from 100 dB by 10 each.
+  const Plain falling(30, 2 * kBands, [](int, int c) { return 100 - 10 * (c % kBands); });
+  Random random(GENERATE(range(0, 20)));
+  const auto apply = [&](AugmentOptions options) {
+    options.freq_masks = 0;
+    const Augmenter augmenter(options, {}, std::vector<float>(falling.cols, 1), kBands);
+    return Plain(augmenter.Apply(Frames(falling), falling.rows, random).View());
+  };
+  const auto like = [&](auto value) {
+    return Plain(falling.rows, falling.cols, [&](int, int c) { return value(c % kBands); });
+  };
+
+  const Plain warped = apply({.freq_warp = 0.2F});
+  const double slope = warped(0, 0) - warped(0, 1);
+  CHECK((slope != 10 && slope >= 8 && slope <= 12));
+  CHECK(Distance(warped, like([&](int band) { return std::max(100 - slope * band, 30.0); })) <
+        1e-4);
+
+  const Plain coloured = apply({.equalizer = 6});
+  CHECK(coloured == like([&](int band) { return coloured(0, band); }));
+  double sum = 0;
+  for (int band = 0; band < kBands; ++band) {
+    const double change = coloured(0, band) - falling(0, band);
+    CHECK((change != 0 && std::abs(change) <= 6 * (1 + 1 / 2.0 + 1 / 3.0 + 1 / 4.0)));
+    sum += change;
+  }
+  CHECK(std::abs(sum) < 1e-3);
+
+  // Noise adds power, and stays under the peak.
+  const Plain noisy = apply({.noisy_share = 1});
+  CHECK(std::ranges::equal(noisy.values, falling.values, std::greater_equal()));
+  CHECK(std::abs(noisy(0, 0) - 100) < 0.3);
+  CHECK(noisy != falling);
+}
+
 TEST_CASE("an epoch holds each utterance once, beside others of about its length", "[train]") {
   UtteranceStore store(std::filesystem::temp_directory_path());
   const std::vector labels = {1};

@@ -56,6 +56,13 @@ void TrainJob::Register(Options& options) {
               "Change each utterance's length by up to this share", Options::kFraction);
   options.Add("gain", &augment.gain, "Change each utterance's loudness by up to this many decibels",
               Options::kNotNegative);
+  options.Add("freq-warp", &augment.freq_warp,
+              "Spread or shrink each utterance's bands by up to this share", Options::kFraction);
+  options.Add("equalizer", &augment.equalizer,
+              "Tilt and ripple each utterance's spectrum by about this many decibels",
+              Options::kNotNegative);
+  options.Add("noisy-share", &augment.noisy_share, "Share of the utterances that get steady noise",
+              {0, 1});
   options.Add("freq-masks", &augment.freq_masks, "Bands of features to hide in each utterance",
               {0, 1000});
   options.Add("freq-mask-width", &augment.freq_mask_width, "Most features in such a band",

@@ -11,16 +11,22 @@ namespace linnet {
 namespace {
 
 Augmenter MakeAugmenter(const AugmentOptions& options, const TrainingSetUp& set_up) {
-  std::vector<float> per_decibel;
-  if (options.gain != 0) {
-    if (!set_up.model.frontend)
-      throw Error("--gain needs a <Frontend>, to know what loudness does to the features");
-    // Stored features are stacked already.
-    const std::vector<float> frame = Frontend(*set_up.model.frontend).ChangePerDecibel();
-    while (per_decibel.size() < set_up.stats.sums.size())
-      per_decibel.insert(per_decibel.end(), frame.begin(), frame.end());
+  if (options.gain == 0 && !options.ChangesSpectrum()) return {options, set_up.stats.Means(), {}};
+  const std::optional<FrontendOptions>& frontend = set_up.model.frontend;
+  if (options.ChangesSpectrum() && (!frontend || frontend->IsMfcc() || frontend->use_energy ||
+                                    !frontend->use_log_fbank || frontend->subtract_mean)) {
+    throw Error(
+        "--freq-warp, --equalizer and --noisy-share need a <Frontend> of log mel energies alone: "
+        "<Type> fbank, without <UseEnergy> or <SubtractMean>");
   }
-  return {options, set_up.stats.Means(), per_decibel};
+  if (!frontend)
+    throw Error("--gain needs a <Frontend>, to know what loudness does to the features");
+  // Stored features are stacked already.
+  const std::vector<float> frame = Frontend(*frontend).ChangePerDecibel();
+  std::vector<float> per_decibel;
+  while (per_decibel.size() < set_up.stats.sums.size())
+    per_decibel.insert(per_decibel.end(), frame.begin(), frame.end());
+  return {options, set_up.stats.Means(), per_decibel, frontend->num_mel_bins};
 }
 
 /// The parameters of the components that a list such as "1-4,6" does not name.

@@ -17,25 +17,39 @@ struct AugmentOptions {
   /// For each 100 frames.
   float time_masks = 0;
   int time_mask_width = 5;
+
+  // These three need log mel energies.
+  /// The bands spread or shrink by up to this share, as with another vocal tract.
+  float freq_warp = 0;
+  /// A smooth curve of up to about this many decibels is added, as by another microphone.
+  float equalizer = 0;
+  /// The share of the utterances that get steady noise.
+  float noisy_share = 0;
+
+  bool ChangesSpectrum() const { return freq_warp != 0 || equalizer != 0 || noisy_share != 0; }
 };
 
 /// Makes a new variation of an utterance's features each time. The masks are SpecAugment's (Park
 /// et al., 2019).
 class Augmenter {
  public:
-  /// Masked values become `mean`. `per_decibel` may be empty if there is no gain.
-  Augmenter(const AugmentOptions& options, std::vector<float> mean, std::vector<float> per_decibel);
+  /// Masked values become `mean`. `per_decibel` is needed for a change of gain or spectrum, and
+  /// `bands` for the latter: a row may hold several frames of that many.
+  Augmenter(const AugmentOptions& options, std::vector<float> mean, std::vector<float> per_decibel,
+            int bands = 0);
 
   /// A stretched length for an utterance of this many frames.
   int DrawLength(int frames, Random& random) const;
   CuMatrix<float> Apply(const CuMatrix<float>& frames, int length, Random& random) const;
 
  private:
+  void ChangeSpectrum(CuMatrix<float>& frames, Random& random) const;
   void Mask(CuMatrix<float>& frames, Random& random) const;
 
   AugmentOptions options_;
   std::vector<float> mean_;
   std::vector<float> per_decibel_;
+  int bands_;
 };
 
 /// Where the middle of frame `index`, of `count` frames, lies among `source_count` frames.
