@@ -15,7 +15,9 @@ constexpr int kTimeMaskDivisor = 5;
 // Noise lies this many decibels below the loudest band of the loudest frame.
 constexpr double kLoudestNoise = 20;
 constexpr double kFaintestNoise = 60;
-constexpr double kNoiseColour = 15;
+// In decibels too: how its level varies over the bands, and from frame to frame.
+constexpr double kNoiseSlope = 7.5;
+constexpr float kNoiseFlutter = 3;
 
 /// A slope and three slow ripples, each within its part of `size`.
 std::vector<float> SmoothCurve(int bands, double size, Random& random) {
@@ -89,7 +91,7 @@ void Augmenter::ChangeSpectrum(CuMatrix<float>& frames, Random& random) const {
     for (int row = 0; row < frames.NumRows(); ++row)
       peak = std::max(peak, std::ranges::max(frames.HostRow(row)));
     const double level = peak - decibel * random.Uniform(kLoudestNoise, kFaintestNoise);
-    noise = SmoothCurve(bands_, kNoiseColour * decibel / 2, random);
+    noise = SmoothCurve(bands_, kNoiseSlope * decibel, random);
     for (float& band : noise) band += level;
   }
   std::vector<float> warped(bands_);
@@ -100,7 +102,8 @@ void Augmenter::ChangeSpectrum(CuMatrix<float>& frames, Random& random) const {
       for (int band = 0; band < bands_; ++band) {
         frame[band] = warped[band] + response[band];
         if (!noise.empty())
-          frame[band] = LogOfSum(frame[band], noise[band] + 3 * decibel * random.Uniform(-1, 1));
+          frame[band] =
+              LogOfSum(frame[band], noise[band] + kNoiseFlutter * decibel * random.Uniform(-1, 1));
       }
     }
   }
