@@ -6,6 +6,7 @@ set(LINNET_CUDA_ARCH "" CACHE STRING "GPU architectures; empty for the local car
 set(LINNET_ONNX AUTO CACHE STRING "Read and write ONNX: ON, OFF, or AUTO for where libonnx is found")
 set(LINNET_MPI AUTO CACHE STRING "Build the MPI module: ON, OFF, or AUTO for where Open MPI is found")
 set(LINNET_TESTS OFF CACHE BOOL "Look for Catch2, and define the tests")
+set(LINNET_SANITIZER "" CACHE STRING "address (with UBSan and the fuzz targets) or thread")
 set(LINNET_WERROR OFF CACHE BOOL "Treat compiler warnings as errors")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -23,6 +24,13 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # libstdc++ 12's stable_sort calls a function that it has deprecated itself.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-deprecated-declarations>)
+endif()
+if(LINNET_SANITIZER)
+  include(cmake/Sanitizers.cmake)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -38,6 +46,8 @@ endif()
 if(LINNET_TESTS)
   enable_testing()
   add_subdirectory(tests EXCLUDE_FROM_ALL)
+  add_subdirectory(tools/fuzz EXCLUDE_FROM_ALL)
+  add_subdirectory(tools/manual EXCLUDE_FROM_ALL)
 endif()
 
 # ./configure prints the lines that start like this.

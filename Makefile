@@ -1,6 +1,6 @@
 # A front for CMake, which builds in build/. Each target first installs the packages it lacks.
 
-.PHONY: all demo test test-python test-install bench lint install clean help
+.PHONY: all demo test test-python test-install test-sanitized fuzz bench lint manual install clean help
 
 all: build/build.ninja
 	@cmake --build build
@@ -25,6 +25,17 @@ test-python: packages
 test-install: all
 	@tools/test-install
 
+test-sanitized:
+	@tools/test-sanitized address
+	@tools/test-sanitized thread
+
+fuzz:
+	@tools/fuzz/run $(or $(SECONDS_EACH),300)
+
+manual: PACKAGES = test bench
+manual: all
+	@tools/manual/update
+
 bench: PACKAGES = bench
 bench: all
 	@tools/bench.py --peers="$(PEERS)"
@@ -39,15 +50,18 @@ clean:
 	rm -rf build
 
 help:
-	@echo "make               build the library and the programs, into build/lib and build/bin"
-	@echo "make demo          train a recogniser on recorded speech, and print what it hears"
-	@echo "make test          build and run the tests"
-	@echo "make test-python   build the Python package in an environment of its own, and test it"
-	@echo "make test-install  install to a temporary folder, and build the examples against it"
-	@echo "make bench         time the benchmark workloads; PEERS=COMMAND adds other toolkits"
-	@echo "make lint          check the code's format and style"
-	@echo "make install       install under the prefix given to ./configure"
-	@echo "make clean         remove the build folder, and with it the configuration"
+	@echo "make                 build the library and the programs, into build/lib and build/bin"
+	@echo "make demo            train a recogniser on recorded speech, and print what it hears"
+	@echo "make test            build and run the tests"
+	@echo "make test-python     build the Python package in an environment of its own, and test it"
+	@echo "make test-install    install to a temporary folder, and build the examples against it"
+	@echo "make test-sanitized  run the tests under AddressSanitizer, UBSan and ThreadSanitizer"
+	@echo "make fuzz            fuzz each reader for 5 minutes, or for SECONDS_EACH=N"
+	@echo "make manual          generate the manual's pages of components and programs"
+	@echo "make bench           time the benchmark workloads; PEERS=COMMAND adds other toolkits"
+	@echo "make lint            check the code's format and style"
+	@echo "make install         install under the prefix given to ./configure"
+	@echo "make clean           remove the build folder, and with it the configuration"
 
 .PHONY: packages
 packages:

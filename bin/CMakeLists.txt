@@ -15,5 +15,7 @@ foreach(source ${sources})
   if(SKBUILD)
     install(PROGRAMS ${PROJECT_SOURCE_DIR}/src/python/launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR}
             RENAME ${program})
+  else()
+    install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME ${program})
   endif()
 endforeach()

@@ -1,7 +1,5 @@
 #include "linnet/app/program.h"
 #include "linnet/app/train-job.h"
-#include "linnet/base/thread-pool.h"
-#include "linnet/train/ranks.h"
 
 int main(int argc, char** argv) {
   linnet::Program program(
@@ -16,8 +14,7 @@ int main(int argc, char** argv) {
   job.Register(program);
   program.AddPrecision(/*trains=*/true);
   program.AddUseGpu("optional");
-  program.AddNumThreads(
-      std::max(linnet::AvailableCores() / linnet::Rank::Current().on_this_machine, 1));
+  program.AddNumThreads(linnet::Program::kAllCores);
   program.QuietByDefault();
   return program.Run(argc, argv, 3, 3,
                      [&](const auto& args) { job.Run(program, args[0], args[1], args[2]); });

@@ -1,6 +1,5 @@
 #include "linnet/app/program.h"
 #include "linnet/app/transcribe-job.h"
-#include "linnet/base/thread-pool.h"
 
 int main(int argc, char** argv) {
   linnet::Program program(
@@ -14,7 +13,7 @@ int main(int argc, char** argv) {
   job.Register(program);
   program.AddPrecision(/*trains=*/false);
   program.AddUseGpu("no");
-  program.AddNumThreads(linnet::AvailableCores());
+  program.AddNumThreads(linnet::Program::kAllCores);
   program.QuietByDefault();
   return program.Run(argc, argv, 2, linnet::Program::kUnlimited,
                      [&](const auto& args) { job.Run(args[0], std::span(args).subspan(1)); });

@@ -28,7 +28,8 @@ target_compile_options(linnet PRIVATE -fno-semantic-interposition -fvisibility-i
 target_link_options(linnet PRIVATE LINKER:-Bsymbolic-functions,--as-needed)
 set_source_files_properties(base/log.cc PROPERTIES
   COMPILE_DEFINITIONS LINNET_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-ftree-vectorize")
+set_source_files_properties(${simd_sources} PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-ftree-vectorize;${simd_sanitizer_options}")
 # This is how dlopen finds the CUDA and MPI modules.
 set_target_properties(linnet PROPERTIES BUILD_RPATH $ORIGIN)
 
@@ -50,7 +51,7 @@ install(FILES LinnetConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/LinnetConfigVersion
         DESTINATION lib/cmake/Linnet)
 
 # What these declare is public, and stays.
-foreach(header linnet.h app/c-api.h base/error.h base/threads.h interop/safetensors.h
+foreach(header linnet.h app/c-api.h base/error.h base/threads.h interop/safetensors.h io/pipes.h
     matrix/cu-matrix.h matrix/data-type.h matrix/device.h matrix/dtype.h matrix/matrix-buffer.h
     matrix/precision.h matrix/view.h tensor/functions.h tensor/initializer.h tensor/network.h
     tensor/optim.h tensor/recurrent.h tensor/tensor.h)

@@ -1,7 +1,8 @@
 #include "linnet/app/c-api.h"
 
-#include "support/scratch.h"
-#include "support/testing.h"
+#include <future>
+
+#include "support/tones.h"
 
 namespace linnet::test {
 namespace {
@@ -31,6 +32,38 @@ TEST_CASE("the C interface streams, and reports failures without throwing", "[ap
   CHECK(linnet_stream_accept_features(stream, nullptr, 1) == -1);
   CHECK(linnet_stream_finish(nullptr) == -1);
   linnet_stream_free(stream);
+}
+
+TEST_CASE("eight threads stream audio through one model of the C interface", "[app][threads]") {
+  const Scratch scratch;
+  WriteFile("proto",
+            "<Frontend> <SampleFrequency> 8000 </Frontend>\n<Fsmn>\n<Gru> <OutputDim> 8\n"
+            "<AffineTransform> <OutputDim> auto <ParamStddev> 2\n<Symbols> 3 <blk> a b </Symbols>");
+  Model::Init("proto", 1).Write("model", /*binary=*/true);
+  linnet_model* model = linnet_model_load("model", nullptr);
+  std::vector<float> samples = Say("abba", 16000);
+  for (float& sample : samples) sample /= 32768;
+  const auto hear = [&] {
+    linnet_stream* stream = linnet_stream_new(model);
+    linnet_stream_accept_audio(stream, samples.data(), static_cast<int>(samples.size()), 16000);
+    linnet_stream_finish(stream);
+    std::string text = linnet_stream_text(stream);
+    linnet_stream_free(stream);
+    return text;
+  };
+  std::vector<std::future<std::string>> heard(8);
+  for (auto& text : heard) text = std::async(std::launch::async, hear);
+  const std::string alone = hear();
+  CHECK_FALSE(alone.empty());
+  for (auto& text : heard) CHECK(text.get() == alone);
+  linnet_model_free(model);
+}
+
+TEST_CASE("the C interface can forbid commands", "[app]") {
+  linnet_set_allow_pipes(0);
+  CHECK(linnet_model_load("echo '<Tanh> 1 1' |", nullptr) == nullptr);
+  linnet_set_allow_pipes(1);
+  CHECK(Mentions(linnet_last_error(), {"found the command"}));
 }
 
 }  // namespace

@@ -94,6 +94,7 @@ TEST_CASE_METHOD(WithModel, "nnet-score counts a missing hypothesis as deleted",
 }
 
 TEST_CASE("nnet-bench prints a row for each workload, and skips training at int8", "[app]") {
+  const Scratch scratch;
   CHECK(ShellOutput("nnet-bench gru-stream | awk '$3 > 0 { print $1, $2 }'") ==
         "gru-stream linnet-fp32\n");
   CHECK(Mentions(Shell("nnet-bench gru").err, {"'gru'", "gru-stream"}));

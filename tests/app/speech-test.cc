@@ -4,7 +4,8 @@
 namespace linnet::test {
 namespace {
 
-TEST_CASE_METHOD(WithTones, "a trained model transcribes new audio from any source", "[app]") {
+TEST_CASE_METHOD(WithTones, "a trained model transcribes new audio from any source",
+                 "[app][threads]") {
   const Outcome training = Shell("nnet-train --config=conf proto data exp");
   INFO(training.err);
   REQUIRE(training.status == 0);
@@ -35,7 +36,7 @@ TEST_CASE_METHOD(WithTones, "a trained model transcribes new audio from any sour
   CHECK(ShellOutput("nnet-transcribe more/final.nnet wav/aab.wav") == "aab aab\n");
 }
 
-TEST_CASE_METHOD(WithTones, "the same seed gives the same model", "[app]") {
+TEST_CASE_METHOD(WithTones, "the same seed gives the same model", "[app][threads]") {
   ShellOutput(
       "train() { nnet-train --config=conf --epochs=2 --num-threads=2 \"$@\"; }\n"
       "train proto data one; train proto data two; train --seed=1 proto data other");
@@ -84,7 +85,7 @@ TEST_CASE_METHOD(WithTones, "a mistake in the data stops training with its place
   CHECK(Mentions(error_after("rm bad/text"), {"text, targets.ark or utt2label"}));
 }
 
-TEST_CASE_METHOD(WithTones, "one run names every problem in the data", "[app]") {
+TEST_CASE_METHOD(WithTones, "one run names every problem in the data", "[app][threads]") {
   const Outcome outcome = Shell(
       "printf 'gone gone.wav\\njunk conf\\nlone wav/a.wav\\nlong wav/a.wav\\n' >>data/wav.scp\n"
       "printf 'gone a\\njunk a\\nab b\\nmute a\\nlong abababababababab\\n' >>data/text\n"
@@ -156,7 +157,7 @@ TEST_CASE_METHOD(WithTones, "wav-to-feats reads archives too, and minds the samp
                  {"'a'", "8000 Hz", "--sample-frequency=8000", "--allow-upsample"}));
 }
 
-TEST_CASE_METHOD(WithTones, "low precision trains and transcribes", "[app]") {
+TEST_CASE_METHOD(WithTones, "low precision trains and transcribes", "[app][threads]") {
   CHECK(Mentions(Shell("nnet-train --precision=int8 proto data exp").err, {"'int8'", "bf16"}));
   if (Device::Cpu().Precisions().size() == 1) return;
   ShellOutput("nnet-train --config=conf --precision=bf16 proto data exp");

@@ -100,7 +100,7 @@ TEST_CASE("random numbers repeat and have the right moments", "[base]") {
   CHECK(std::ranges::is_permutation(shuffled, sorted));
 }
 
-TEST_CASE("the pool runs each task once, nested ones too", "[base]") {
+TEST_CASE("the pool runs each task once, nested ones too", "[base][threads]") {
   const UseThreads threads(GENERATE(1, 2, 5));
   std::vector<std::atomic<int>> runs(21);
   for (int round = 0; round < 200; ++round) {
@@ -110,7 +110,7 @@ TEST_CASE("the pool runs each task once, nested ones too", "[base]") {
   CHECK(std::count(runs.begin(), runs.end(), 200) == 21);
 }
 
-TEST_CASE("the pool reports the first task's error, and carries on", "[base]") {
+TEST_CASE("the pool reports the first task's error, and carries on", "[base][threads]") {
   const UseThreads threads(3);
   CHECK_REFUSES(ParallelFor(40, [](int index) { Require(index < 17, "task {}", index); }),
                 "task 17");

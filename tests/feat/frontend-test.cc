@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "linnet/feat/audio-reader.h"
 #include "linnet/feat/frontend-stream.h"
 #include "support/scratch.h"
 #include "support/testing.h"
@@ -30,6 +31,11 @@ Plain Features(const std::string& settings, const std::vector<float>& samples = 
 }
 
 // The figures are those of Kaldi 5.5's compute-fbank-feats and compute-mfcc-feats.
+Audio DecodeAudio(const std::string& bytes) {
+  Input input(bytes, "");
+  return AudioReader(input).ReadRest();
+}
+
 TEST_CASE("features are Kaldi's", "[feat]") {
   CHECK(Distance(Features(""), {{19.91027, 15.81187, 17.4078, 18.45267, 19.56722},
                                 {21.32311, 18.81544, 17.53394, 18.4182, 19.42908}}) < 1e-5);

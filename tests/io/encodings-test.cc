@@ -85,7 +85,7 @@ TEST_CASE("a damaged matrix is refused with its cause", "[io]") {
   CHECK_REFUSES(ParseMatrix("[ 1 0,25 ]"), "'0,25'", "point");
   CHECK_REFUSES(ParseMatrix("[ 1 \u22122 ]"), "expected UTF-8 text");
   CHECK_REFUSES(ParseMatrix("[ 1 2"), "ends early");
-  CHECK_REFUSES(ParseMatrix("RIFF...."), "audio", "wav-to-feats");
+  CHECK_REFUSES(ParseMatrix("RIFF....WAVE"), "audio", "wav-to-feats");
   CHECK_REFUSES(ParseMatrix("\0BFV \4"s + Raw(0)), "'FV'", "a matrix");
   CHECK_REFUSES(ParseMatrix("\0BFM \4"s + Raw(-1)), "-1");
   // No memory is taken on a header's word.

@@ -1,3 +1,6 @@
+#include <map>
+#include <typeindex>
+
 #include "linnet/io/table-reader.h"
 #include "linnet/io/table-writer.h"
 #include "support/scratch.h"
@@ -110,6 +113,39 @@ TEST_CASE("damage is an error that names file and key, unless the table is permi
   CHECK_REFUSES(WriteSample("ark:| cat >/dev/null; exit 3"), "exit status 3");
   CHECK_REFUSES(WriteSample("ark:/dev/full"), "No space");
   CHECK_REFUSES(ReadKeyedLines("cat list list |"), "'a' was already used");
+}
+
+TEMPLATE_TEST_CASE("a binary archive that is cut inside an entry is refused", "[io]",
+                   CuMatrix<float>, std::vector<float>, std::vector<int>, Posterior, float) {
+  const Scratch scratch;
+  const std::map<std::type_index, std::string> texts = {{typeid(std::vector<int>), "1 2"},
+                                                        {typeid(Posterior), "[ 1 0.5 ] [ 2 1 ]"},
+                                                        {typeid(float), "1"}};
+  WriteFile("text",
+            fmt::format("key {}\n",
+                        texts.contains(typeid(TestType)) ? texts.at(typeid(TestType)) : "[ 1 2 ]"));
+  TableReader<TestType> source("ark:text");
+  REQUIRE(source.Next());
+  TableWriter writer("ark:whole");
+  writer.Write("key", source.Value());
+  writer.Close();
+  const std::string entry = ReadFile("whole");
+  for (size_t size = 1; size < entry.size(); ++size) {
+    CAPTURE(size);
+    WriteFile("cut", entry + entry.substr(0, size));
+    TableReader<TestType> table("ark:cut");
+    REQUIRE(table.Next());
+    CHECK_REFUSES(table.Next(), "cut");
+  }
+}
+
+TEST_CASE("an archive is not replaced if its script cannot be written", "[io]") {
+  const Scratch scratch;
+  WriteFile("ark", "old");
+  TableWriter writer("ark,scp:ark,| cat >/dev/null; exit 1");
+  writer.Write("key", 1.0F);
+  CHECK_REFUSES(writer.Close(), "exit status 1");
+  CHECK(ReadFile("ark") == "old");
 }
 
 TEST_CASE("names that cannot be meant are refused", "[io]") {

@@ -38,7 +38,7 @@ Plain Stored(const Plain& m, Transpose transpose) {
                                      : Plain(m.cols, m.rows, [&](int r, int c) { return m(c, r); });
 }
 
-TEST_CASE("general and packed products match a plain loop", "[matrix]") {
+TEST_CASE("general and packed products match a plain loop", "[matrix][threads]") {
   const Size size = GENERATE(from_range(Sizes()));
   const UseThreads threads(3);
   const Plain a = RandomPlain(size.rows, size.inner, 1, 0.5);
@@ -83,7 +83,8 @@ TEST_CASE("general and packed products match a plain loop", "[matrix]") {
   }
 }
 
-TEST_CASE("on the CPU, a row's packed product has the same bits in any batch", "[matrix]") {
+TEST_CASE("on the CPU, a row's packed product has the same bits in any batch",
+          "[matrix][threads]") {
   const Setup setup{GENERATE(from_range(Device::CpuTargets())), DataType::kFloat};
   const MatrixBuffer in = setup.Make(RandomPlain(23, 1200, 1));
   PackedMatrix packed;

@@ -39,19 +39,21 @@ TEST_CASE("rows and entries are moved by index", "[matrix]") {
 TEST_CASE("groups of columns are summed and maximised, forward and backward", "[matrix]") {
   const Setup setup = GENERATE(from_range(Setups()));
   CAPTURE(setup);
-  const ColumnGroups groups({{0, 1, 2}, {2}, {2, 4}}, 5, setup.device);
+  const std::vector<std::vector<int>> members = {{0, 1}, {1, 2}, {2, 4}};
+  const ColumnGroups groups(
+      3, 2, 5, [&](int group, int k) { return members[group][k]; }, setup.device);
   Framed in(setup, {{1, 5, 5, 9, -2}, {-3, -4, -6, 9, -5}});
   Framed diff(setup, {{1, 10, 100}, {2, 20, 200}});
   Framed out(setup, 2, 3);
   Framed in_diff(setup, 2, 5);
   groups.Sum(in, 2, out);
-  CHECK(out.Result() == Plain{{22, 10, 6}, {-26, -12, -22}});
+  CHECK(out.Result() == Plain{{12, 20, 6}, {-14, -20, -22}});
   groups.SumBackward(diff, 2, in_diff);
-  CHECK(in_diff.Result() == Plain{{2, 2, 222, 0, 200}, {4, 4, 444, 0, 400}});
+  CHECK(in_diff.Result() == Plain{{2, 22, 220, 0, 200}, {4, 44, 440, 0, 400}});
   groups.Max(in, out);
-  CHECK(out.Result() == Plain{{5, 5, 5}, {-3, -6, -5}});
+  CHECK(out.Result() == Plain{{5, 5, 5}, {-3, -4, -5}});
   groups.MaxBackward(in, out, diff, in_diff);
-  CHECK(in_diff.Result() == Plain{{0, 1, 111, 0, 0}, {2, 0, 20, 0, 200}});
+  CHECK(in_diff.Result() == Plain{{0, 11, 110, 0, 0}, {2, 20, 0, 0, 200}});
 }
 
 TEST_CASE("shifting and pooling stay inside each sequence", "[matrix]") {

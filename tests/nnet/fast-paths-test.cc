@@ -49,7 +49,8 @@ TEST_CASE("a streaming step allocates nothing", "[nnet]") {
   }
 }
 
-TEST_CASE("inference in runs of steps, on packed weights alone, matches a kept pass", "[nnet]") {
+TEST_CASE("inference in runs of steps, on packed weights alone, matches a kept pass",
+          "[nnet][threads]") {
   const Setup setup = GENERATE(from_range(Setups(DataType::kFloat)));
   Nnet nnet = setup.Init(kCausal);
   const SequenceLayout layout({301, 7, 0, 190, 301, 64});
@@ -61,7 +62,8 @@ TEST_CASE("inference in runs of steps, on packed weights alone, matches a kept p
   if (!setup.device.IsGpu()) CHECK_REFUSES(Nnet(nnet), "only for forward passes");
 }
 
-TEST_CASE("updates inside the backward pass, on any threads, match updates after it", "[nnet]") {
+TEST_CASE("updates inside the backward pass, on any threads, match updates after it",
+          "[nnet][threads]") {
   const Setup setup = GENERATE(from_range(Setups()));
   CAPTURE(setup);
   const SequenceLayout layout({60, 7, 90, 33});
@@ -85,7 +87,8 @@ TEST_CASE("updates inside the backward pass, on any threads, match updates after
   CHECK(Distance(train(true, 3), want) < setup.Tolerance());
 }
 
-TEST_CASE("batched utterances come back in order, with the bits that each has alone", "[nnet]") {
+TEST_CASE("batched utterances come back in order, with the bits that each has alone",
+          "[nnet][threads]") {
   const UseThreads threads(GENERATE(1, 2));
   const Nnet nnet =
       CpuFloat().Init(GENERATE(as<std::string>(), kCausal, "<AffineTransform> <InputDim> 9"));

@@ -1,37 +1,23 @@
-// What must hold for every component.
+// What must hold for every component, and for random networks of them.
+#include <latch>
 #include <set>
 #include <thread>
 
-#include "linnet/base/text.h"
 #include "linnet/matrix/ops.h"
 #include "linnet/nnet/nnet-pass.h"
 #include "linnet/nnet/nnet-stream.h"
 #include "linnet/nnet/registry.h"
+#include "support/networks.h"
 #include "support/scratch.h"
-#include "support/testing.h"
 
 namespace linnet::test {
 namespace {
 
-std::vector<std::string> Prototypes() { return Split(ReadFile(LINNET_EXAMPLES), "\n"); }
-
-/// With parameters far from any special starting value.
-Nnet Example(const Setup& setup, const std::string& prototype) {
-  const Scratch scratch;
-  WriteFile("nested.proto", "<Gru> <InputDim> 3 <OutputDim> 2\n<Dropout>\n");
-  Nnet nnet = setup.Init(prototype);
-  for (uint64_t seed = 10; const ParameterSlot& slot : nnet.Parameters()) {
-    const MatrixView value = slot.parameter->Edit();
-    Copy(RandomPlain(value.NumRows(), value.NumCols(), ++seed, 0.8).View(), value);
-  }
-  return nnet;
-}
-
 TEST_CASE("the examples cover every component", "[nnet]") {
   std::set<std::string_view> missing;
   for (const ComponentKind& kind : ComponentKinds()) missing.insert(kind.marker);
-  for (const std::string& prototype : Prototypes())
-    missing.erase(Example(CpuFloat(), prototype).GetComponent(0).Marker());
+  for (const Blueprint& blueprint : SingleComponents())
+    missing.erase(blueprint.Build(CpuFloat()).GetComponent(0).Marker());
   CAPTURE(missing);
   CHECK(missing.empty());
 }
@@ -56,9 +42,9 @@ Plain FiniteDifferences(const std::function<MatrixView()>& edit,
 // overlapping pools (F4), a splice's edges (F5) and sentence averaging (F6).
 TEST_CASE("the backward pass is the exact derivative", "[nnet]") {
   const Setup setup = GENERATE(from_range(Setups(DataType::kDouble)));
-  const std::string prototype = GENERATE(from_range(Prototypes()));
-  CAPTURE(setup, prototype);
-  Nnet nnet = Example(setup, prototype);
+  const Blueprint blueprint = GENERATE(from_range(Blueprints()));
+  CAPTURE(setup, blueprint);
+  Nnet nnet = blueprint.Build(setup);
   const SequenceLayout layout({2, 0, 6, 1}, {{2, 4}});
   MatrixBuffer in = setup.Make(RandomPlain(9, nnet.InputDim(), 1));
   const Plain out_diff = RandomPlain(9, nnet.OutputDim(), 2);
@@ -69,7 +55,9 @@ TEST_CASE("the backward pass is the exact derivative", "[nnet]") {
   };
 
   loss();
-  Gradients gradients(std::as_const(nnet).GetComponent(0).Parameters());
+  std::vector<const Parameter*> parameters;
+  for (const ParameterSlot& slot : nnet.Parameters()) parameters.push_back(slot.parameter);
+  Gradients gradients(parameters);
   Framed in_diff(setup, 9, nnet.InputDim());
   pass.Backward(Framed(setup, out_diff), gradients, in_diff);
   // A second pass, which nobody asks for the input's derivative, adds the same gradients again.
@@ -84,12 +72,13 @@ TEST_CASE("the backward pass is the exact derivative", "[nnet]") {
   }
 }
 
-TEST_CASE("an utterance gives the same output alone, in a batch and on any device", "[nnet]") {
+TEST_CASE("an utterance gives the same output alone, in a batch and on any device",
+          "[nnet][threads]") {
   const Setup setup = GENERATE(from_range(Setups()));
-  const std::string prototype = GENERATE(from_range(Prototypes()));
-  CAPTURE(setup, prototype);
+  const Blueprint blueprint = GENERATE(from_range(Blueprints()));
+  CAPTURE(setup, blueprint);
   const UseThreads threads(2);
-  const Nnet nnet = Example(setup, prototype);
+  const Nnet nnet = blueprint.Build(setup);
   Nnet reference = nnet;
   reference.MoveTo(Device::CpuTargets().back(), DataType::kDouble);
   const SequenceLayout layout({3, 8, 1, 8, 5});
@@ -106,9 +95,9 @@ TEST_CASE("an utterance gives the same output alone, in a batch and on any devic
 }
 
 TEST_CASE("a model survives its text and binary forms", "[nnet]") {
-  const std::string prototype = GENERATE(from_range(Prototypes()));
-  CAPTURE(prototype);
-  const Model model{Example({Devices().back(), DataType::kFloat}, prototype)};
+  const Blueprint blueprint = GENERATE(from_range(Blueprints()));
+  CAPTURE(blueprint);
+  const Model model{blueprint.Build({Devices().back(), DataType::kFloat})};
   const Plain in = RandomPlain(6, model.nnet.InputDim(), 1);
   const Scratch scratch;
   for (const bool binary : {false, true}) {
@@ -122,41 +111,51 @@ TEST_CASE("a model survives its text and binary forms", "[nnet]") {
 }
 
 TEST_CASE("any cut-off model is refused", "[nnet]") {
-  const std::string prototype = GENERATE(from_range(Prototypes()));
+  const Blueprint blueprint = GENERATE(from_range(SingleComponents()));
   const bool binary = GENERATE(false, true);
-  const Model model{Example(CpuFloat(), prototype)};
+  const Model model{blueprint.Build(CpuFloat())};
   const Scratch scratch;
   model.Write("whole", binary);
   const std::string bytes = ReadFile("whole");
   for (size_t size = 0; size < bytes.rfind('>'); size += 1 + size / 16) {
-    CAPTURE(prototype, binary, size);
+    CAPTURE(blueprint, binary, size);
     WriteFile("cut", bytes.substr(0, size));
     CHECK_REFUSES(Model::Read("cut"), "cut");
   }
 }
 
-TEST_CASE("threads share one model", "[nnet]") {
+TEST_CASE("eight threads share one model", "[nnet][threads]") {
   const Setup setup{GENERATE(from_range(Devices())), DataType::kFloat};
+  const Blueprint blueprint = GENERATE(from_range(Blueprints()));
+  CAPTURE(setup, blueprint);
   const UseThreads pool(2);
-  const Nnet nnet = setup.Init(
-      "<Gru> <InputDim> 9 <OutputDim> 40 <Bidirectional> T\n<AffineTransform>\n<Softmax>");
-  const Plain in = RandomPlain(50, 9, 1);
-  std::vector<MatrixBuffer> outputs(8);
+  // Nothing has run yet, so the threads also race to pack the weights and build the tables.
+  const Nnet nnet = blueprint.Build(setup);
+  const SequenceLayout layout({20, 11});
+  const Plain in = RandomPlain(layout.NumRows(), nnet.InputDim(), 1);
+  const auto run = [&] { return Plain(NnetPass(nnet).Forward(in.View(), layout)); };
+  std::vector<Plain> outputs(8, Plain(0, 0));
   {
+    std::latch start(std::ssize(outputs));
     std::vector<std::jthread> threads;
     threads.reserve(outputs.size());
-    for (MatrixBuffer& out : outputs) threads.emplace_back([&] { out = nnet.Forward(in.View()); });
+    for (Plain& out : outputs) {
+      threads.emplace_back([&] {
+        start.arrive_and_wait();
+        out = run();
+      });
+    }
   }
-  for (const MatrixBuffer& out : outputs) CHECK(Plain(out) == Plain(nnet.Forward(in.View())));
+  CHECK(outputs == std::vector(outputs.size(), run()));
 }
 
 TEST_CASE("a stream in any chunks gives the whole utterance's output, as early as it can",
           "[nnet]") {
   const Setup setup = GENERATE(from_range(Setups(DataType::kFloat)));
-  const std::string prototype = GENERATE(from_range(Prototypes()));
-  CAPTURE(setup, prototype);
-  const Nnet nnet =
-      Example(setup, prototype + "\n<Fsmn> <LOrder> 3 <ROrder> 1\n<Gru> <OutputDim> 2");
+  Blueprint blueprint = GENERATE(from_range(Blueprints()));
+  blueprint.prototype += "\n<Fsmn> <LOrder> 3 <ROrder> 1\n<Gru> <OutputDim> 2";
+  CAPTURE(setup, blueprint);
+  const Nnet nnet = blueprint.Build(setup);
   const Plain in = RandomPlain(23, nnet.InputDim(), 1);
   const Reach reach = nnet.GetReach();
   for (const int largest : {1, 4, 30}) {

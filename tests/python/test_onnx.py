@@ -8,8 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 from onnx import helper, numpy_helper
 
+SUPPORT = Path(__file__).parents[1] / "support"
 EXAMPLES = [
-    *(Path(__file__).parents[1] / "support/examples.txt").read_text().splitlines(),
+    *(SUPPORT / "examples.txt").read_text().splitlines(),
     "<Splice> <InputDim> 2 <OutputDim> 6 <BuildVector> -4 -1 0 </BuildVector>",
     "<Lstm> <InputDim> 3 <OutputDim> 4 <CellDim> 5",
 ]
@@ -21,7 +22,7 @@ def normal(*shape):
 
 
 def randomized(prototype):
-    Path("nested.proto").write_text("<Gru> <InputDim> 3 <OutputDim> 2\n<Dropout>\n")
+    Path("nested.proto").write_text((SUPPORT / "nested.proto").read_text())
     model = linnet.Model.from_text(prototype)
     for tensor in model.parameters().values():
         tensor.detach().copy_from(normal(*tensor.shape))

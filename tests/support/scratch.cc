@@ -12,6 +12,20 @@
 namespace linnet::test {
 
 namespace fs = std::filesystem;
+namespace {
+
+/// tools/fuzz/run starts from the small files that the tests write.
+void KeepAsSeed(const fs::path& path) {
+  constexpr size_t kLargestSeed = 1 << 15;
+  const char* folder = std::getenv("LINNET_SEEDS");
+  if (folder == nullptr || !fs::is_regular_file(path) || fs::file_size(path) > kLargestSeed) return;
+  const std::string bytes = ReadFile(path);
+  std::ofstream(fs::path(folder) / std::to_string(std::hash<std::string>()(bytes)),
+                std::ios::binary)
+      << bytes;
+}
+
+}  // namespace
 
 Scratch::Scratch()
     : previous_(fs::current_path()), path_(fs::temp_directory_path() / "linnet-test-XXXXXX") {
@@ -21,6 +35,7 @@ Scratch::Scratch()
 
 Scratch::~Scratch() {
   std::error_code ignored;
+  for (const auto& entry : fs::recursive_directory_iterator(path_, ignored)) KeepAsSeed(entry);
   fs::current_path(previous_, ignored);
   fs::remove_all(path_, ignored);
 }
@@ -28,6 +43,7 @@ Scratch::~Scratch() {
 void WriteFile(const fs::path& path, const std::string& bytes) {
   fs::create_directories(fs::absolute(path).parent_path());
   std::ofstream(path, std::ios::binary) << bytes;
+  KeepAsSeed(path);
 }
 
 std::string ReadFile(const fs::path& path) {
@@ -36,9 +52,13 @@ std::string ReadFile(const fs::path& path) {
   return bytes.str();
 }
 
+fs::path ProgramsFolder() {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "bin";
+}
+
 Outcome Shell(const std::string& script) {
-  const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "bin";
-  setenv("LINNET_PROGRAMS", programs.c_str(), 1);
+  REQUIRE(fs::current_path().native().find("linnet-test-") != std::string::npos);  // In a Scratch.
+  setenv("LINNET_PROGRAMS", ProgramsFolder().c_str(), 1);
   WriteFile(".script", "PATH=$LINNET_PROGRAMS:$PATH\n" + script);
   const int status = std::system("timeout 120 bash -eo pipefail .script >.out 2>.err </dev/null");
   return {WEXITSTATUS(status), ReadFile(".out"), ReadFile(".err")};

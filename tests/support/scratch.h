@@ -29,6 +29,9 @@ struct Outcome {
   std::string err;
 };
 
+/// Where the programs of this build are.
+std::filesystem::path ProgramsFolder();
+
 /// Runs a bash script in the working directory, with Linnet's programs first on the path.
 Outcome Shell(const std::string& script);
 /// Its standard output. The test fails if the script does.

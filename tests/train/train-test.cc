@@ -236,7 +236,7 @@ TEST_CASE("fitted normalisation standardises each column", "[train]") {
                  {{-1, -1, 1, 1}}) < 1e-6);
 }
 
-TEST_CASE("an error in reading ahead reaches the trainer's caller", "[train]") {
+TEST_CASE("an error in reading ahead reaches the trainer's caller", "[train][threads]") {
   struct Failing final : BatchSource {
     bool Next(Batch& next) override {
       Require(++calls < 3, "no third batch");

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "linnet/base/progress-bar.h"
+#include "linnet/base/clock.h"
 #include "linnet/base/text.h"
 #include "linnet/matrix/backend.h"
 #include "linnet/nnet/prototype.h"

@@ -1,6 +1,7 @@
 #include "linnet/app/c-api.h"
 
 #include "linnet/decode/model-stream.h"
+#include "linnet/io/pipes.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct linnet_model {
@@ -45,6 +46,8 @@ int Advance(linnet_stream* stream, const float* values, int count, const auto& a
 }  // namespace
 
 const char* linnet_last_error() { return last_error; }
+
+void linnet_set_allow_pipes(int allowed) { linnet::SetAllowPipes(allowed != 0); }
 
 linnet_model* linnet_model_load(const char* path, const char* precision) {
   return Guarded<linnet_model*>(nullptr, path, [&] {

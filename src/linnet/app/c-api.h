@@ -16,6 +16,9 @@ typedef struct linnet_stream linnet_stream;
 /* The message of this thread's latest failure. */
 const char* linnet_last_error(void);
 
+/* Whether a path such as "gzip -dc model.gz |" may run its command. It may, until this gets 0. */
+void linnet_set_allow_pipes(int allowed);
+
 /* On the CPU. `precision` is "fp32", "bf16" or "int8"; NULL is "fp32". */
 linnet_model* linnet_model_load(const char* path, const char* precision);
 /* The model's streams may outlive it. NULL is ignored. */

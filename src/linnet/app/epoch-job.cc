@@ -2,8 +2,8 @@
 
 #include <bit>
 
+#include "linnet/base/clock.h"
 #include "linnet/base/log.h"
-#include "linnet/base/progress-bar.h"
 #include "linnet/matrix/ops.h"
 
 namespace linnet {

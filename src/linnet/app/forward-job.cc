@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "linnet/app/batched-forward.h"
+#include "linnet/base/clock.h"
 #include "linnet/base/log.h"
-#include "linnet/base/progress-bar.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/io/table-reader.h"
 #include "linnet/io/table-writer.h"

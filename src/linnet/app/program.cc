@@ -9,7 +9,9 @@
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/io/output.h"
+#include "linnet/io/pipes.h"
 #include "linnet/matrix/profile.h"
+#include "linnet/train/ranks.h"
 
 namespace linnet {
 namespace {
@@ -38,7 +40,8 @@ void SurviveWriteSignals() {
 
 void Program::AddNumThreads(int default_count) {
   num_threads_ = default_count;
-  Add("num-threads", &num_threads_, "Threads to compute with", kAtLeastOne);
+  Add("num-threads", &num_threads_, "Threads to compute with; 0 is one for each core",
+      kNotNegative);
 }
 
 void Program::AddUseGpu(std::string_view default_choice) {
@@ -60,6 +63,8 @@ int Program::Run(int argc, char** argv, int fewest, int most,
   SurviveWriteSignals();
   Add("verbose", &verbose_, "How much to log; from 2, the time of each operation too");
   Add("print-args", &print_args_, "Echo the command line");
+  Add("allow-pipes", &allow_pipes_,
+      "Run the commands that file names, scripts and prototypes hold");
   Add("version", &version_, "Print the version");
   Add("help", &help_, "Print this text");
   const auto report = [this](const char* message) {
@@ -97,7 +102,10 @@ void Program::ParseAndRun(const Arguments& words, int fewest, int most,
   }
   if (std::ssize(arguments) < fewest || std::ssize(arguments) > most) throw WrongArgumentCount();
   SetVerbosity(verbose_);
-  SetNumThreads(num_threads_);
+  SetAllowPipes(allow_pipes_);
+  SetNumThreads(num_threads_ != kAllCores
+                    ? num_threads_
+                    : std::max(AvailableCores() / Rank::Current().on_this_machine, 1));
   if (!may_fall_back_ && use_gpu_ != "no") WithContext("no usable GPU", Device::Gpu);
   const Device device = Device::Select(use_gpu_);
   Device::SetDefault(WithContext("--precision", [&] { return device.At(GetPrecision()); }));

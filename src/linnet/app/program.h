@@ -16,6 +16,8 @@ class Program : public Options {
  public:
   using Arguments = std::vector<std::string>;
   static constexpr int kUnlimited = std::numeric_limits<int>::max();
+  /// As a number of threads. Ranks on one machine share its cores.
+  static constexpr int kAllCores = 0;
 
   struct Manual {
     std::string_view name;
@@ -54,6 +56,7 @@ class Program : public Options {
   Manual manual_;
   int verbose_ = 0;
   bool print_args_ = true;
+  bool allow_pipes_ = true;
   bool help_ = false;
   bool version_ = false;
   int num_threads_ = 1;

@@ -10,8 +10,9 @@ namespace {
 
 RunIdentity IdentityOf(const Options& options) {
   RunIdentity identity = options.Values();
-  for (const char* flag : {"--binary", "--restart", "--checkpoint-seconds", "--num-threads",
-                           "--use-gpu", "--verbose", "--print-args", "--help", "--version"})
+  for (const char* flag :
+       {"--binary", "--restart", "--checkpoint-seconds", "--num-threads", "--use-gpu", "--verbose",
+        "--print-args", "--allow-pipes", "--help", "--version"})
     identity.erase(flag);
   // The data may move. Its contents are compared later.
   identity["--valid-data"] = identity["--valid-data"].empty() ? "" : "a folder";

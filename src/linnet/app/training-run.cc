@@ -1,5 +1,6 @@
 #include "linnet/app/training-run.h"
 
+#include "linnet/base/clock.h"
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/feat/frontend.h"

@@ -3,6 +3,7 @@
 #include "linnet/app/experiment-folder.h"
 #include "linnet/app/report.h"
 #include "linnet/app/train-job.h"
+#include "linnet/base/clock.h"
 #include "linnet/base/progress-bar.h"
 #include "linnet/train/ranks.h"
 #include "linnet/train/trainer.h"

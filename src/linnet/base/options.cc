@@ -111,16 +111,23 @@ void Options::ApplyLine(std::string_view line) {
 }
 
 void Options::ReadConfig(const std::string& path) {
+  constexpr size_t kLongestConfig = 1 << 20;
   std::ifstream file(path);
   if (!file) throw Error("cannot open the config file '{}': {}", path, SystemError());
-  std::string line;
-  for (int number = 1; std::getline(file, line); ++number) {
-    if (number == 1 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-    // Lines that end in a lone CR arrive as one.
-    for (const std::string& part : Split(line, "\r"))
-      AtPosition(fmt::format("{}:{}", path, number), [&] { ApplyLine(part); });
-  }
+  std::string bytes(kLongestConfig + 1, '\0');
+  bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
   if (file.bad()) throw Error("cannot read the config file '{}': {}", path, SystemError());
+  Require(bytes.size() <= kLongestConfig,
+          "{}: found a config file of over {} MiB, which is the limit", path, kLongestConfig >> 20);
+  std::string_view rest = bytes;
+  for (int number = 1; !rest.empty(); ++number) {
+    std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(line.size());
+    rest.remove_prefix(std::min<size_t>(rest.starts_with("\r\n") ? 2 : 1, rest.size()));
+    // On any line, because such files are often joined with cat.
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    AtPosition(fmt::format("{}:{}", path, number), [&] { ApplyLine(line); });
+  }
 }
 
 bool Options::Knows(std::string_view name) const {

@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <string>
+
+#include "linnet/base/clock.h"
 
 namespace linnet {
 namespace {
@@ -21,10 +22,6 @@ int TerminalWidth() {
 }
 
 }  // namespace
-
-double WallSeconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 ProgressBar::ProgressBar(int64_t total, int64_t first)
     : total_(total), first_(first), terminal_(isatty(STDERR_FILENO) != 0), start_(WallSeconds()) {}

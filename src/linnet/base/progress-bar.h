@@ -28,7 +28,4 @@ class ProgressBar {
   double last_drawn_ = 0;
 };
 
-/// Seconds on a clock that never goes back.
-double WallSeconds();
-
 }  // namespace linnet

@@ -1,5 +1,7 @@
 #include "linnet/base/text.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <charconv>
@@ -45,12 +47,7 @@ std::vector<std::string> Split(std::string_view text, std::string_view separator
 }
 
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string text;
-  for (const std::string& piece : pieces) {
-    if (&piece != pieces.data()) text += separator;
-    text += piece;
-  }
-  return text;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::string ToLower(std::string_view text) {

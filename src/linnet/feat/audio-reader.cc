@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 
+#include "linnet/base/log.h"
 #include "linnet/base/text.h"
 
 namespace linnet {
@@ -100,8 +101,9 @@ bool AudioReader::TryWavHeader() {
   frame_bytes_ = sample_bytes.at(raw_format_) * block_.channels;
   const size_t whole = PeekSize(input_, 4);
   const size_t data = PeekSize(input_, chunk + 4);
-  if (data < kLeastUnknownSize && (data > 0 || (whole > header && whole < kLeastUnknownSize)))
-    bytes_left_ = data;
+  size_is_known_ =
+      data < kLeastUnknownSize && (data > 0 || (whole > header && whole < kLeastUnknownSize));
+  if (size_is_known_) bytes_left_ = data;
   input_.Skip(header);
   return true;
 }
@@ -109,7 +111,14 @@ bool AudioReader::TryWavHeader() {
 const Audio* AudioReader::Next() {
   const size_t most_frames = kSamplesPerBlock / block_.channels;
   if (frame_bytes_ > 0) {
-    if (bytes_left_ < frame_bytes_ || input_.Peek(frame_bytes_ - 1) == Input::kEnd) return nullptr;
+    if (bytes_left_ < frame_bytes_) return nullptr;
+    if (input_.Peek(frame_bytes_ - 1) == Input::kEnd) {
+      // As in Kaldi: what a recorder left when it was killed is still of use.
+      if (size_is_known_)
+        LINNET_WARN("{}: the audio ends {} samples before its header says", input_.Name(),
+                    bytes_left_ / frame_bytes_);
+      return nullptr;
+    }
     const size_t bytes =
         std::min(std::min(input_.Buffered().size(), bytes_left_) / frame_bytes_, most_frames) *
         frame_bytes_;

@@ -31,6 +31,7 @@ class AudioReader {
   int raw_format_ = 0;
   size_t frame_bytes_ = 0;
   size_t bytes_left_ = std::string::npos;
+  bool size_is_known_ = false;
 };
 
 }  // namespace linnet

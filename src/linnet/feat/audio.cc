@@ -40,11 +40,6 @@ std::vector<float> Audio::Mono() const {
   return mixed;
 }
 
-Audio DecodeAudio(std::string_view bytes) {
-  Input input(std::string(bytes), "");
-  return AudioReader(input).ReadRest();
-}
-
 Audio ReadAudioFile(std::string_view rxfilename) {
   Input input(rxfilename);
   return AtPosition(input.Name(), [&] {

@@ -29,7 +29,6 @@ struct Audio {
 };
 
 /// Any format that libsndfile reads.
-Audio DecodeAudio(std::string_view bytes);
 Audio ReadAudioFile(std::string_view rxfilename);
 
 /// Samples between -1 and 1, as most audio libraries give them, on Audio's scale.

@@ -68,6 +68,12 @@ float Noise(Random& random) {
   return table[random.Bits() % table.size()];
 }
 
+/// Beyond its ends, a recording runs backward and forward in turn.
+int64_t Mirrored(int64_t index, int64_t total) {
+  const int64_t place = (index < 0 ? -1 - index : index) % (2 * total);
+  return place < total ? place : 2 * total - 1 - place;
+}
+
 class Spectrum {
  public:
   explicit Spectrum(int size)
@@ -128,7 +134,7 @@ float Frontend::CutWindow(Excerpt excerpt, int64_t frame, std::span<float> windo
   double sum = 0;
   for (float& value : window) {
     int64_t index = next++;
-    while (index < 0 || index >= total) index = (index < 0 ? 0 : 2 * total) - 1 - index;
+    if (index < 0 || index >= total) index = Mirrored(index, total);
     value = excerpt.samples[index - excerpt.first] +
             (options_.dither != 0 ? options_.dither * Noise(noise) : 0);
     sum += value;

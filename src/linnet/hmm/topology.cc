@@ -5,7 +5,7 @@
 namespace linnet {
 namespace {
 
-constexpr int kGreatestPhone = 1 << 24;
+constexpr int kGreatestPhone = 100'000;
 constexpr int kEveryEntry = -1;
 
 void ReadTransition(Reader& reader, Topology::State& state) {

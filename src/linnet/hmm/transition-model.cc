@@ -11,7 +11,7 @@
 namespace linnet {
 namespace {
 
-constexpr int kMostIds = 1 << 26;
+constexpr int kMostPdfs = 1 << 24;
 
 }  // namespace
 
@@ -25,8 +25,7 @@ TransitionModel TransitionModel::Read(std::string_view rxfilename) {
     model.ReadTuples(reader);
     reader.ExpectToken("<LogProbs>");
     model.log_probs_ = ReadVector<float>(reader);
-    Require(std::ssize(model.log_probs_) == model.NumIds() + 1,
-            "found {} log probabilities, expected {}", model.log_probs_.size(), model.NumIds() + 1);
+    model.NumberTransitions();
     reader.ExpectToken("</LogProbs>");
     reader.ExpectToken("</TransitionModel>");
   });
@@ -40,20 +39,30 @@ void TransitionModel::ReadTuples(Reader& reader) {
   for (int left = reader.ReadSize(); left > 0; --left) {
     Tuple tuple{reader.ReadSize(), reader.ReadSize(), reader.ReadSize()};
     tuple.self_loop_pdf = two_pdfs ? reader.ReadSize() : tuple.forward_pdf;
-    tuple.first_id = NumIds() + 1;
+    tuple.num_ids =
+        static_cast<int>(topology_.StateOf(tuple.phone, tuple.state).transitions.size());
     const int last_pdf = std::max(tuple.forward_pdf, tuple.self_loop_pdf);
-    Require(last_pdf < kMostIds && NumIds() < kMostIds, "found over {} pdfs or transitions",
-            kMostIds);
-    for (const auto& [destination, probability] :
-         topology_.StateOf(tuple.phone, tuple.state).transitions) {
-      transitions_.push_back(
-          {tuple.phone, destination == tuple.state ? tuple.self_loop_pdf : tuple.forward_pdf});
-      ++tuple.num_ids;
-    }
+    Require(last_pdf < kMostPdfs, "found the pdf {}, expected one below {}", last_pdf, kMostPdfs);
     num_pdfs_ = std::max(num_pdfs_, last_pdf + 1);
     tuples_.push_back(tuple);
   }
   reader.ExpectToken(two_pdfs ? "</Tuples>" : "</Triples>");
+}
+
+void TransitionModel::NumberTransitions() {
+  // Counted first, so that memory follows the probabilities that the file really has.
+  int64_t ids = 0;
+  for (const Tuple& tuple : tuples_) ids += tuple.num_ids;
+  Require(std::ssize(log_probs_) == ids + 1, "found {} log probabilities, expected {}",
+          log_probs_.size(), ids + 1);
+  for (Tuple& tuple : tuples_) {
+    tuple.first_id = NumIds() + 1;
+    for (const auto& [destination, probability] :
+         topology_.StateOf(tuple.phone, tuple.state).transitions) {
+      transitions_.push_back(
+          {tuple.phone, destination == tuple.state ? tuple.self_loop_pdf : tuple.forward_pdf});
+    }
+  }
 }
 
 void TransitionModel::Write(std::string_view wxfilename, bool binary) const {

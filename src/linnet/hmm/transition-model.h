@@ -49,6 +49,7 @@ class TransitionModel {
   };
 
   void ReadTuples(Reader& reader);
+  void NumberTransitions();
   bool EstimateTogether(std::span<const Tuple* const> tuples, const std::vector<double>& counts,
                         const EstimateOptions& options);
 

@@ -3,12 +3,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <utility>
 
 #include "linnet/base/error.h"
 #include "linnet/base/text.h"
+#include "linnet/io/pipes.h"
 
 namespace linnet {
+
+namespace {
+
+std::atomic<bool> pipes_allowed = true;
+
+}  // namespace
+
+void SetAllowPipes(bool allowed) { pipes_allowed = allowed; }
 
 void Descriptor::Adopt(int number) {
   Release();
@@ -16,6 +26,8 @@ void Descriptor::Adopt(int number) {
 }
 
 void Descriptor::StartCommand(const std::string& command, const char* mode) {
+  Require(pipes_allowed, "found the command {}, expected a file name, as --allow-pipes is false",
+          Quoted(Trim(command)));
   // "e" keeps other children from holding this pipe open.
   pipe_ = popen(command.c_str(), fmt::format("{}e", mode).c_str());
   if (pipe_ == nullptr) throw Error("cannot start the command '{}': {}", command, SystemError());

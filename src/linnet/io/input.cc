@@ -16,7 +16,7 @@ namespace linnet {
 namespace {
 
 constexpr size_t kBufferSize = size_t{64} << 10;
-constexpr size_t kLongestLine = size_t{64} << 20;
+constexpr size_t kLongestLine = size_t{16} << 20;
 // Long enough for a busy producer to refill a pipe, short enough not to be felt.
 constexpr int kQuietMilliseconds = 5;
 
@@ -150,7 +150,8 @@ bool Input::ReadLine(std::string& line) {
   if (Peek() == kEnd) return false;
   for (int byte = Get(); byte != kEnd && byte != '\n'; byte = Get()) {
     line += static_cast<char>(byte);
-    Require(line.size() <= kLongestLine, "the line is longer than {} MB", kLongestLine >> 20);
+    Require(line.size() <= kLongestLine, "found a line of over {} MiB, which is the limit",
+            kLongestLine >> 20);
   }
   return true;
 }

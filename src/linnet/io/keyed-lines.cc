@@ -4,6 +4,7 @@
 
 #include "linnet/base/error.h"
 #include "linnet/base/text.h"
+#include "linnet/io/audio-signature.h"
 
 namespace linnet {
 
@@ -12,7 +13,11 @@ std::optional<KeyedLine> ReadKeyedLine(Input& input) {
     const std::string position = input.Position();
     // On any line, because such files are often joined with cat.
     input.TrySkip(kByteOrderMark);
-    if (!AtPosition(position, [&] { return input.ReadLine(line); })) return std::nullopt;
+    const bool found = AtPosition(position, [&] {
+      RefuseAudio(input, "lines of text");
+      return input.ReadLine(line);
+    });
+    if (!found) return std::nullopt;
     const std::string_view text = Trim(line);
     if (text.empty()) continue;
     AtPosition(position, [&] { RequireText(text); });

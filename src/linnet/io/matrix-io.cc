@@ -63,11 +63,7 @@ CuMatrix<T> ReadBinary(Reader& reader, bool matrix) {
 
 template <typename T>
 CuMatrix<T> ReadText(Reader& reader, bool matrix) {
-  if (!reader.TryToken("[")) {
-    const bool audio = reader.Source().StartsWith("RIFF") || reader.Source().StartsWith("fLaC");
-    Require(!audio, "found audio, expected a matrix; wav-to-feats turns audio into features");
-    reader.Unexpected(matrix ? "'[' and a matrix" : "'[' and a vector");
-  }
+  if (!reader.TryToken("[")) reader.Unexpected(matrix ? "'[' and a matrix" : "'[' and a vector");
   std::vector<T> elements;
   int rows = 0;
   int cols = 0;

@@ -88,11 +88,15 @@ void Output::Flush() {
   buffer_.clear();
 }
 
-void Output::Close() {
+void Output::Complete() {
   if (descriptor_.Number() < 0) return;
   Drain(buffer_);
   buffer_.clear();
   if (!descriptor_.Close()) Fail();
+}
+
+void Output::Close() {
+  Complete();
   if (!partial_path_.empty() && rename(partial_path_.c_str(), final_path_.c_str()) != 0) Fail();
   partial_path_.clear();
 }

@@ -22,6 +22,8 @@ class Output {
   void Write(std::string_view bytes);
   /// Passes the bytes on, if a reader may be waiting for them.
   void Flush();
+  /// Writes the last bytes, and leaves only the rename for Close.
+  void Complete();
   /// Nothing counts as written until this has returned.
   void Close();
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "linnet/base/text.h"
+#include "linnet/io/audio-signature.h"
 
 namespace linnet {
 namespace {
@@ -13,6 +14,10 @@ using namespace std::string_view_literals;
 constexpr size_t kLongestToken = 4096;
 
 bool StandsAlone(int byte) { return byte == '[' || byte == ']' || byte == ';'; }
+
+[[noreturn]] void RefuseLongToken(std::string_view start, std::string_view expected) {
+  throw Error("{}. A token has at most {} bytes.", Mismatch(start, expected), kLongestToken);
+}
 
 }  // namespace
 
@@ -45,7 +50,7 @@ std::string_view Reader::PeekToken() {
   const int first = input_.Peek();
   size_t size = 1;
   // In text, brackets and tags may touch their neighbours: "[1 2]", "<CellDim> 64<CellClip> 50".
-  for (int last = first; size < kLongestToken && (binary_ || !StandsAlone(first)); ++size) {
+  for (int last = first; size <= kLongestToken && (binary_ || !StandsAlone(first)); ++size) {
     if (!binary_ && first == '<' && last == '>') break;
     last = input_.Peek(size);
     if (last == Input::kEnd || IsSpace(last)) break;
@@ -54,6 +59,12 @@ std::string_view Reader::PeekToken() {
       break;
   }
   return input_.Peeked(size);
+}
+
+std::string_view Reader::PeekWholeToken(std::string_view expected) {
+  const std::string_view token = PeekToken();
+  if (token.size() > kLongestToken) RefuseLongToken(token, expected);
+  return token;
 }
 
 void Reader::SkipToken(size_t size) {
@@ -75,7 +86,7 @@ void Reader::ExpectToken(std::string_view token) {
 }
 
 std::string Reader::ReadToken(std::string_view expected) {
-  std::string token(PeekToken());
+  std::string token(PeekWholeToken(expected));
   if (token.empty()) Unexpected(expected);
   SkipToken(token.size());
   return token;
@@ -86,7 +97,7 @@ std::string Reader::ReadWord(std::string_view expected) {
   if (input_.Peek() == Input::kEnd) Unexpected(expected);
   size_t size = 1;
   for (; input_.Peek(size) != Input::kEnd && !IsSpace(input_.Peek(size)); ++size) {
-    Require(size < kLongestToken, "found a word of over {} bytes, expected {}", size, expected);
+    if (size == kLongestToken) RefuseLongToken(input_.Peeked(size), expected);
   }
   std::string word(input_.Peeked(size));
   RequireText(word);
@@ -96,7 +107,7 @@ std::string Reader::ReadWord(std::string_view expected) {
 
 template <typename Number>
 Number Reader::ReadTextNumber(std::string_view expected) {
-  const std::string_view token = PeekToken();
+  const std::string_view token = PeekWholeToken(expected);
   const auto value = ParseNumber<Number>(token);
   if (!value) {
     const bool comma = token.find(',') != std::string_view::npos;
@@ -116,7 +127,9 @@ void Reader::ReadPlainNumbers(std::vector<Number>& values) {
   while (next != end && *next == ' ') {
     Number value = 0;
     const auto [after, error] = std::from_chars(next + 1, end, value);
-    if (error != std::errc() || after == end || *after != ' ' || !std::isfinite(value)) break;
+    if (error != std::errc() || after == end || *after != ' ' || !std::isfinite(value) ||
+        static_cast<size_t>(after - next) > kLongestToken)
+      break;
     values.push_back(value);
     next = after;
   }
@@ -180,6 +193,7 @@ void Reader::ReadBytes(void* to, size_t count) {
 }
 
 void Reader::Unexpected(std::string_view expected, std::string_view hint) {
+  RefuseAudio(input_, expected);
   const std::string_view found = PeekToken();
   if (found.empty()) throw Error("the data ends early: expected {}", expected);
   if (binary_) throw Error("found {}, expected {}.{}", Quoted(found), expected, hint);

@@ -88,6 +88,8 @@ class Reader {
   [[noreturn]] void Unexpected(std::string_view expected, std::string_view hint = "");
 
  private:
+  /// PeekToken, which stops at the limit, for a token that is to be used.
+  std::string_view PeekWholeToken(std::string_view expected);
   void SkipToken(size_t size);
 
   template <typename Number>

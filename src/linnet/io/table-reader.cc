@@ -2,6 +2,7 @@
 
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
+#include "linnet/io/audio-signature.h"
 #include "linnet/io/reader.h"
 
 namespace linnet {
@@ -63,12 +64,13 @@ bool TableCursor::Next(ValueCallback read) {
 bool TableCursor::NextInArchive(ValueCallback read) {
   while (IsSpace(input_.Peek())) input_.Get();
   Require(!input_.StartsWith("\0B"sv), "found a binary file without keys, expected an archive");
-  Require(!input_.StartsWith("RIFF") || input_.Peek(8) != 'W',
-          "found audio, expected an archive; list audio files in a script, for wav-to-feats");
+  RefuseAudio(input_, "an archive");
   Reader reader(input_);
   if (reader.AtEnd()) return false;
   key_ = reader.ReadWord("a key");
   if (input_.Peek() == ' ' || input_.Peek() == '\t') input_.Skip(1);
+  // Some values may be empty lines, which a cut would pass for.
+  Require(input_.Peek() != Input::kEnd, "the data ends early, after the key {}", Quoted(key_));
   ValueSource source{input_, /*alone=*/false, {}};
   WithContext(Utterance(key_), [&] { read(source); });
   return true;

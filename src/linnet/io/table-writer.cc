@@ -40,6 +40,8 @@ void TableWriter::WriteEntry(const std::string& key, FunctionRef<void(Output&)> 
 }
 
 void TableWriter::Close() {
+  // A new archive beside the old script would be read at the wrong offsets.
+  if (script_) script_->Complete();
   if (archive_) archive_->Close();
   if (script_) script_->Close();
 }

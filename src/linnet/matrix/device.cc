@@ -81,7 +81,8 @@ Device Device::Cpu() {
 }
 
 std::vector<Device> Device::CpuTargets() {
-  static const std::vector<Device> targets = OpenCpuDevices();
+  // Never destroyed, like the back ends: a static object may still ask.
+  static const auto& targets = *new std::vector<Device>(OpenCpuDevices());
   return targets;
 }
 

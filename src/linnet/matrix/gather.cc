@@ -1,5 +1,8 @@
 #include "linnet/matrix/gather.h"
 
+#include <mutex>
+#include <numeric>
+
 #include "linnet/matrix/launch.h"
 
 namespace linnet {
@@ -12,6 +15,27 @@ void GatherRows(ConstMatrixView sources, int input_rows, ConstMatrixView in, Mat
                              op.Indices(sources, out.NumRows()), op.Out(out),
                              write == Write::kAdd});
 }
+
+/// Lists of columns, joined.
+struct ColumnLists {
+  MatrixBuffer starts;
+  MatrixBuffer members;
+
+  void Assign(const std::vector<int>& offsets, const std::vector<int>& joined, Device device) {
+    starts.Assign(ViewOf(offsets), DataType::kInt32, device);
+    members.Assign(ViewOf(joined), DataType::kInt32, device);
+  }
+
+  kernels::Groups For(const Operation& op) const {
+    return {op.Indices(starts), op.Indices(members)};
+  }
+
+  void Pool(ConstMatrixView in, int input_cols, bool maximum, double scale, MatrixView out) const {
+    const Operation op("PoolColumns", out);
+    op.Run(kernels::PoolColumns{op.In(in, out.NumRows(), input_cols), For(op),
+                                op.Out(out, out.NumRows(), starts.NumCols() - 1), maximum, scale});
+  }
+};
 
 }  // namespace
 
@@ -31,62 +55,68 @@ void RowMap::GatherFrom(int first, ConstMatrixView in, MatrixView out) const {
   GatherRows(sources_.View().Cols(first, out.NumRows()), input_rows_, in, out, Write::kSet);
 }
 
-void ColumnGroups::Lists::Assign(const std::vector<std::vector<int>>& lists, Device device) {
-  std::vector<int> offsets = {0};
-  std::vector<int> joined;
-  for (const std::vector<int>& list : lists) {
-    joined.insert(joined.end(), list.begin(), list.end());
-    offsets.push_back(static_cast<int>(joined.size()));
-  }
-  starts.Assign(ViewOf(offsets), DataType::kInt32, device);
-  members.Assign(ViewOf(joined), DataType::kInt32, device);
-}
+struct ColumnGroups::Tables {
+  int groups;
+  int group_size;
+  int input_cols;
+  Member member;
+  Device device;
 
-void ColumnGroups::Lists::Pool(ConstMatrixView in, int input_cols, bool maximum, double scale,
-                               MatrixView out) const {
-  const Operation op("PoolColumns", out);
-  op.Run(kernels::PoolColumns{op.In(in, out.NumRows(), input_cols),
-                              {op.Indices(starts), op.Indices(members)},
-                              op.Out(out, out.NumRows(), Size()),
-                              maximum,
-                              scale});
-}
+  std::once_flag once;
+  ColumnLists forward;
+  ColumnLists inverse;  // For each input column, the groups that hold it.
 
-ColumnGroups::ColumnGroups(const std::vector<std::vector<int>>& groups, int input_cols,
-                           Device device) {
-  std::vector<std::vector<int>> inverse(input_cols);
-  for (int group = 0; group < std::ssize(groups); ++group) {
-    for (const int col : groups[group]) {
-      Require(col >= 0 && col < input_cols, "found column {}, expected one below {}", col,
-              input_cols);
-      inverse[col].push_back(group);
+  void Build() {
+    std::vector<int> starts = {0};
+    std::vector<int> members;
+    std::vector<int> inverse_starts(input_cols + 1);
+    for (int group = 0; group < groups; ++group) {
+      for (int k = 0; k < group_size; ++k) {
+        const int col = members.emplace_back(member(group, k));
+        Require(col >= 0 && col < input_cols, "found column {}, expected one below {}", col,
+                input_cols);
+        ++inverse_starts[col + 1];
+      }
+      starts.push_back(static_cast<int>(members.size()));
     }
+    forward.Assign(starts, members, device);
+
+    std::partial_sum(inverse_starts.begin(), inverse_starts.end(), inverse_starts.begin());
+    std::vector<int> next = inverse_starts;
+    std::vector<int> owners(members.size());
+    for (int index = 0; const int col : members) owners[next[col]++] = index++ / group_size;
+    inverse.Assign(inverse_starts, owners, device);
   }
-  groups_.Assign(groups, device);
-  inverse_.Assign(inverse, device);
+};
+
+ColumnGroups::ColumnGroups(int groups, int group_size, int input_cols, Member member, Device device)
+    : tables_(new Tables{groups, group_size, input_cols, std::move(member), device}) {}
+
+const ColumnGroups::Tables& ColumnGroups::Built() const {
+  std::call_once(tables_->once, &Tables::Build, tables_.get());
+  return *tables_;
 }
 
 void ColumnGroups::Sum(ConstMatrixView in, double scale, MatrixView out) const {
-  groups_.Pool(in, inverse_.Size(), /*maximum=*/false, scale, out);
+  Built().forward.Pool(in, tables_->input_cols, /*maximum=*/false, scale, out);
 }
 
 void ColumnGroups::SumBackward(ConstMatrixView out_diff, double scale, MatrixView in_diff) const {
-  inverse_.Pool(out_diff, groups_.Size(), /*maximum=*/false, scale, in_diff);
+  Built().inverse.Pool(out_diff, tables_->groups, /*maximum=*/false, scale, in_diff);
 }
 
 void ColumnGroups::Max(ConstMatrixView in, MatrixView out) const {
-  groups_.Pool(in, inverse_.Size(), /*maximum=*/true, 1, out);
+  Built().forward.Pool(in, tables_->input_cols, /*maximum=*/true, 1, out);
 }
 
 void ColumnGroups::MaxBackward(ConstMatrixView in, ConstMatrixView out, ConstMatrixView out_diff,
                                MatrixView in_diff) const {
+  const Tables& tables = Built();
   const Operation op("MaxColumnsBackward", in_diff);
   const int rows = in_diff.NumRows();
-  op.Run(kernels::MaxColumnsBackward{op.In(in),
-                                     op.In(out, rows, groups_.Size()),
-                                     op.In(out_diff, rows, groups_.Size()),
-                                     {op.Indices(inverse_.starts), op.Indices(inverse_.members)},
-                                     op.Out(in_diff, rows, inverse_.Size())});
+  op.Run(kernels::MaxColumnsBackward{op.In(in), op.In(out, rows, tables.groups),
+                                     op.In(out_diff, rows, tables.groups), tables.inverse.For(op),
+                                     op.Out(in_diff, rows, tables.input_cols)});
 }
 
 void Entries::Assign(const std::vector<Position>& positions, ConstMatrixView matrix) {

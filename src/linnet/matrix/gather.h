@@ -2,6 +2,8 @@
 // kernels can trust them. Outputs must not overlap inputs.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <vector>
 
 #include "linnet/matrix/matrix-buffer.h"
@@ -23,11 +25,15 @@ class RowMap {
   int input_rows_ = 0;
 };
 
-/// For each output column, the input columns that it pools.
+/// For each output column, the input columns that it pools. Its tables are built on first use, so
+/// the sizes in a model's header cost no memory until data of that width has come.
 class ColumnGroups {
  public:
+  /// The `k`th input column of a group.
+  using Member = std::function<int(int group, int k)>;
+
   ColumnGroups() = default;
-  ColumnGroups(const std::vector<std::vector<int>>& groups, int input_cols, Device device);
+  ColumnGroups(int groups, int group_size, int input_cols, Member member, Device device);
 
   /// Each group's sum, times `scale`.
   void Sum(ConstMatrixView in, double scale, MatrixView out) const;
@@ -38,17 +44,11 @@ class ColumnGroups {
                    MatrixView in_diff) const;
 
  private:
-  struct Lists {
-    MatrixBuffer starts;
-    MatrixBuffer members;
+  struct Tables;
 
-    void Assign(const std::vector<std::vector<int>>& lists, Device device);
-    int Size() const { return starts.NumCols() - 1; }
-    void Pool(ConstMatrixView in, int input_cols, bool maximum, double scale, MatrixView out) const;
-  };
+  const Tables& Built() const;
 
-  Lists groups_;
-  Lists inverse_;  // For each input column, the groups that hold it.
+  std::shared_ptr<Tables> tables_;
 };
 
 /// Distinct positions in a matrix: the shape of a sparse one.

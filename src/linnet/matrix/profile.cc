@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "linnet/base/progress-bar.h"
+#include "linnet/base/clock.h"
 #include "linnet/matrix/backend.h"
 
 namespace linnet {

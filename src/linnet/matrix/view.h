@@ -48,13 +48,13 @@ class BasicView {
   BasicView Rows(int first, int count) const {
     Require(first >= 0 && count >= 0 && count <= rows_ - first,
             "cannot take {} rows from row {} of {}", count, first, rows_);
-    return {data_ + first * stride_ * SizeOf(type_), count, cols_, stride_, type_, device_};
+    return {At(first * stride_), count, cols_, stride_, type_, device_};
   }
 
   BasicView Cols(int first, int count) const {
     Require(first >= 0 && count >= 0 && count <= cols_ - first,
             "cannot take {} columns from column {} of {}", count, first, cols_);
-    return {data_ + int64_t{first} * SizeOf(type_), rows_, count, stride_, type_, device_};
+    return {At(first), rows_, count, stride_, type_, device_};
   }
 
   /// The same elements of a dense view, in rows of another length.
@@ -75,6 +75,11 @@ class BasicView {
   }
 
  private:
+  /// An empty view may have no memory.
+  Byte* At(int64_t element) const {
+    return data_ != nullptr ? data_ + element * SizeOf(type_) : nullptr;
+  }
+
   Byte* data_ = nullptr;
   int64_t stride_ = 0;
   Device device_;

@@ -39,9 +39,15 @@ class PrototypeBuilder {
   Random random_;
   int auto_output_dim_;
   int depth_ = 0;
+  int components_ = 0;
 };
 
 namespace {
+
+void RequireFewComponents(int64_t count) {
+  constexpr int kMost = 10'000;
+  Require(count <= kMost, "found over {} components, which is a prototype's limit", kMost);
+}
 
 /// EESEN wraps its prototypes in <Nnet>. Without that, its options give a line away.
 bool IsEesenLine(std::string_view line, const ComponentKind& kind, bool wrapped) {
@@ -120,6 +126,8 @@ class FieldInitializer final : public Fields {
 
 std::unique_ptr<Component> PrototypeBuilder::Build(std::string_view line, int index, int input_dim,
                                                    bool eesen) {
+  // Over all its files: those that name each other twice over would ask for billions.
+  RequireFewComponents(++components_);
   Input input{std::string(line), ""};
   Reader reader(input, Reader::Content::kModel);
   const ComponentKind& kind = ReadMarker(
@@ -152,6 +160,7 @@ Prototype::Prototype(Reader& reader, FunctionRef<bool()> read_block) {
           read_block())
         continue;
       Line& line = lines_.emplace_back(Line{"", reader.Position()});
+      RequireFewComponents(std::ssize(lines_));
       reader.Source().ReadLine(line.text);
     }
   });

@@ -12,6 +12,8 @@ namespace linnet {
 struct ComponentKind {
   std::string_view marker;
   std::unique_ptr<Component> (*make)();
+  /// For the manual.
+  std::string_view summary;
   /// Another marker that is read as this one.
   std::string_view old_marker;
   /// EESEN's layers have a header of their own, in which this token names the output's size.

@@ -31,7 +31,6 @@ class UtteranceCounts {
                     std::string_view advice);
   void CountUsed() { ++used_; }
 
-  int64_t Used() const { return used_; }
   int64_t Skipped() const { return no_targets_ + other_; }
   /// "Done 7 files, 0 with no tgt_mats, 0 with other errors."
   std::string Summary() const;

@@ -17,4 +17,9 @@ endif()
 
 add_library(linnet_onnx SHARED ${sources})
 target_link_libraries(linnet_onnx PUBLIC linnet_tensor PRIVATE ${libraries})
+if(LINNET_TESTS AND libraries)
+  # For the fuzz target, which changes graphs.
+  add_library(linnet_onnx_messages INTERFACE)
+  target_link_libraries(linnet_onnx_messages INTERFACE ${libraries})
+endif()
 install(TARGETS linnet_onnx LIBRARY DESTINATION lib)

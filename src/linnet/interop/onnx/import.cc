@@ -361,7 +361,9 @@ class ChainReader {
 Nnet ImportOnnx(const std::string& path) {
   Input input(path);
   return AtPosition(input.Name(), [&] {
-    const std::string bytes = input.ReadUpTo();
+    constexpr int kLongestGraph = std::numeric_limits<int>::max();
+    Require(input.KnownSize() <= kLongestGraph, "found over 2 GiB, which is ONNX's limit");
+    const std::string bytes = input.ReadUpTo(kLongestGraph);
     onnx::ModelProto model;
     Require(model.ParseFromString(bytes) && model.has_graph(),
             "found {}, expected a whole ONNX model", Quoted(bytes.substr(0, 24)));

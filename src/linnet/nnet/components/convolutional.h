@@ -68,14 +68,11 @@ class Convolutional final : public ComponentImpl<Convolutional> {
   }
 
   void Prepare(Device device, DataType /*type*/) override {
-    std::vector<std::vector<int>> sources;
-    for (int patch = 0; patch < NumPatches(); ++patch) {
-      for (int frame = 0; frame < InputDim(); frame += patch_stride_) {
-        for (int band = 0; band < patch_dim_; ++band)
-          sources.push_back({frame + patch * patch_step_ + band});
-      }
-    }
-    patch_columns_ = ColumnGroups(sources, InputDim(), device);
+    const auto source = [size = PatchSize(), bands = patch_dim_, step = patch_step_,
+                         stride = patch_stride_](int col, int /*k*/) {
+      return col % size / bands * stride + col / size * step + col % bands;
+    };
+    patch_columns_ = ColumnGroups(NumPatches() * PatchSize(), 1, InputDim(), source, device);
   }
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {

@@ -19,10 +19,8 @@ class CopyColumns final : public ComponentImpl<CopyColumns> {
 
  private:
   void Prepare(Device device, DataType /*type*/) override {
-    std::vector<std::vector<int>> groups;
-    groups.reserve(sources_.size());
-    for (const int source : sources_) groups.push_back({source - 1});
-    columns_ = ColumnGroups(groups, InputDim(), device);
+    const auto source = [sources = sources_](int col, int /*k*/) { return sources[col] - 1; };
+    columns_ = ColumnGroups(OutputDim(), 1, InputDim(), source, device);
   }
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& /*pass*/) const override {

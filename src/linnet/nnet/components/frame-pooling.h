@@ -91,16 +91,12 @@ class FramePooling final : public ComponentImpl<FramePooling> {
   }
 
   void Prepare(Device device, DataType /*type*/) override {
+    const int dim = feature_dim_;
+    const auto frame_of = [dim](int col, int /*k*/) { return col / dim; };
+    const auto same_feature = [dim](int feature, int frame) { return frame * dim + feature; };
     for (Pool& pool : pools_) {
-      const int cols = pool.Size() * feature_dim_;
-      std::vector<std::vector<int>> frame_of(cols);
-      std::vector<std::vector<int>> same_feature(feature_dim_);
-      for (int col = 0; col < cols; ++col) {
-        frame_of[col] = {col / feature_dim_};
-        same_feature[col % feature_dim_].push_back(col);
-      }
-      pool.spread = ColumnGroups(frame_of, pool.Size(), device);
-      pool.sum = ColumnGroups(same_feature, cols, device);
+      pool.spread = ColumnGroups(pool.Size() * dim, 1, pool.Size(), frame_of, device);
+      pool.sum = ColumnGroups(dim, pool.Size(), pool.Size() * dim, same_feature, device);
     }
   }
 

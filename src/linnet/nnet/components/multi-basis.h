@@ -46,6 +46,7 @@ class MultiBasis final : public ComponentImpl<MultiBasis> {
  private:
   /// A basis whose weights sum to no more than this over a sequence is left out of it.
   static constexpr double kLeastUse = 0.1;
+  static constexpr int kMostNewBases = 1000;
 
   struct Files {
     std::string selector_model, selector_prototype, basis_model, basis_prototype;
@@ -65,6 +66,9 @@ class MultiBasis final : public ComponentImpl<MultiBasis> {
                              "<SelectorFilename> and <SelectorProto>");
     for (const std::string& file : files.basis_models)
       bases_.push_back(Model::Read(file, Device::Cpu()).nnet);
+    Require(selector_.OutputDim() <= kMostNewBases,
+            "the selector has {} outputs, expected at most {}", selector_.OutputDim(),
+            kMostNewBases);
     const bool named = !files.basis_model.empty() || !files.basis_prototype.empty();
     while (files.basis_models.empty() && std::ssize(bases_) < selector_.OutputDim()) {
       bases_.push_back(named ? NamedNetwork(start, files.basis_model, files.basis_prototype,

@@ -32,13 +32,10 @@ class Pooling final : public ComponentImpl<Pooling> {
 
  private:
   void Prepare(Device device, DataType /*type*/) override {
-    std::vector<std::vector<int>> pools(OutputDim());
-    for (int col = 0; col < OutputDim(); ++col) {
-      for (int patch = 0; patch < size_; ++patch) {
-        pools[col].push_back((col / stride_ * step_ + patch) * stride_ + col % stride_);
-      }
-    }
-    pools_ = ColumnGroups(pools, InputDim(), device);
+    const auto source = [step = step_, stride = stride_](int col, int patch) {
+      return (col / stride * step + patch) * stride + col % stride;
+    };
+    pools_ = ColumnGroups(OutputDim(), size_, InputDim(), source, device);
   }
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& /*pass*/) const override {

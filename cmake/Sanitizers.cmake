@@ -1,0 +1,19 @@
+# Builds under a sanitiser, for tools/test-sanitized and tools/fuzz. They need clang.
+
+if(LINNET_SANITIZER STREQUAL "address")
+  set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # libFuzzer follows the readers' branches. Its counters cost the tests little.
+  add_compile_options(-fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS)
+  # The kernels inline thousands of vector operations. With these checks on each, one file takes
+  # over five minutes to compile.
+  set(simd_sanitizer_options -fno-sanitize-address-use-after-scope
+      -fno-sanitize=fuzzer-no-link,null,alignment,pointer-overflow,object-size)
+elseif(LINNET_SANITIZER STREQUAL "thread")
+  set(sanitize -fsanitize=thread)
+else()
+  message(FATAL_ERROR "found LINNET_SANITIZER=${LINNET_SANITIZER}, expected address or thread")
+endif()
+
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer")
+add_compile_options(${sanitize})
+add_link_options(${sanitize})

@@ -1,0 +1,49 @@
+// Each folder of tests/stored holds files that a release wrote. They are never written again.
+#include "linnet/io/table-reader.h"
+#include "linnet/train/checkpoint.h"
+#include "support/scratch.h"
+#include "support/testing.h"
+
+namespace linnet::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> Releases() {
+  return {fs::directory_iterator(LINNET_TESTS_FOLDER "/stored"), fs::directory_iterator()};
+}
+
+Plain FirstMatrix(const std::string& archive) {
+  TableReader<CuMatrix<float>> table("ark:" + archive);
+  REQUIRE(table.Next());
+  return table.Value().View();
+}
+
+TEST_CASE("a stored model of every component gives its stored output", "[app]") {
+  const fs::path release = GENERATE(from_range(Releases()));
+  const fs::path file = release / GENERATE("components.txt", "components.nnet");
+  CAPTURE(file);
+  const Model model = Model::Read(file.native());
+  CHECK(Distance(model.nnet.Forward(FirstMatrix(release / "input.ark").View()),
+                 FirstMatrix(release / "output.ark")) < 1e-4);
+  CHECK(model.symbols.Names() == std::vector<std::string>{"<blk>", "<space>", "#", "é"});
+  CHECK(model.frontend.value_or(FrontendOptions()).Dim() == 3 * 7);
+}
+
+TEST_CASE("a stored checkpoint has its model's weights, and its run resumes", "[app]") {
+  const fs::path release = GENERATE(from_range(Releases()));
+  const Scratch scratch;
+  fs::copy(release / "run", ".", fs::copy_options::recursive);
+  const Checkpoint checkpoint = Checkpoint::Decode(ReadFile("exp/checkpoint"));
+  Nnet nnet = Model::Read("exp/latest.nnet").nnet;
+  for (const ParameterSlot& slot : nnet.Parameters())
+    CHECK(Plain(checkpoint.matrices.at(slot.name).View()) == Plain(slot.parameter->Value()));
+
+  const Outcome resumed = Shell("nnet-train --config=train.conf nnet.proto data exp");
+  CHECK(Mentions(resumed.err, {fmt::format("Resuming after step {} ", checkpoint.progress.steps),
+                               "Wrote exp/final.nnet"}));
+  CHECK(ReadFile("exp/metrics.jsonl").starts_with(checkpoint.progress.metrics.at(0)));
+}
+
+}  // namespace
+}  // namespace linnet::test

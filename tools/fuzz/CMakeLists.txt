@@ -1,0 +1,22 @@
+# Without a sanitiser the targets are not linked. Their rules are still there for the linter.
+add_library(fuzz-harness OBJECT support/harness.cc)
+target_link_libraries(fuzz-harness PUBLIC linnet_onnx)
+target_include_directories(fuzz-harness PUBLIC support)
+add_custom_target(fuzzers)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  if(name STREQUAL "onnx" AND NOT TARGET linnet_onnx_messages)
+    continue()
+  endif()
+  add_executable(fuzz-${name} ${source})
+  set_target_properties(fuzz-${name} PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
+  target_link_libraries(fuzz-${name} PRIVATE fuzz-harness)
+  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz-${name})
+endforeach()
+if(TARGET fuzz-onnx)
+  target_link_libraries(fuzz-onnx PRIVATE linnet_onnx_messages)
+endif()
