@@ -7,6 +7,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(SndFile REQUIRED IMPORTED_TARGET sndfile)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/tests/emulated-gpu/")
 add_executable(linnet-tests ${sources})
 set_target_properties(linnet-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(linnet-tests PRIVATE .)
@@ -32,3 +33,13 @@ foreach(tag base matrix io feat rnn nnet hmm decode train tensor interop app fau
   add_test(NAME ${tag} COMMAND linnet-tests "[${tag}]")
   set_tests_properties(${tag} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)
 endforeach()
+
+if(LINNET_CUDA)
+  add_subdirectory(emulated-gpu)
+  add_dependencies(tests emulated_cuda)
+  foreach(tag gpu emulated matrix rnn nnet train)
+    add_test(NAME emulated-gpu-${tag} COMMAND linnet-tests "[${tag}]")
+    set_tests_properties(emulated-gpu-${tag} PROPERTIES TIMEOUT 900
+      ENVIRONMENT "LINNET_REQUIRE_GPU=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulated-gpu")
+  endforeach()
+endif()

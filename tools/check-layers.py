@@ -42,7 +42,7 @@ def faults_of(file: Path, layers: list[str]) -> Iterator[str]:
 def main() -> int:
     table = (ROOT / "docs/architecture.md").read_text()
     layers = re.findall(r"^\| `(\w+)/` \|", table, re.MULTILINE)
-    files = [file for file in LIBRARY.glob("*/**/*") if file.suffix in {".cc", ".h", ".cu"}]
+    files = [f for f in LIBRARY.glob("*/**/*") if f.suffix in {".cc", ".h", ".cu", ".cuh"}]
     faults = [fault for file in sorted(files) for fault in faults_of(file, layers)]
     print(*faults, f"layers: {len(faults)} faults in {len(files)} files", sep="\n")
     return 1 if faults else 0

@@ -10,7 +10,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::vector<fs::path> Releases() {
-  return {fs::directory_iterator(LINNET_TESTS_FOLDER "/stored"), fs::directory_iterator()};
+  return {fs::directory_iterator(TestsFolder() / "stored"), fs::directory_iterator()};
 }
 
 Plain FirstMatrix(const std::string& archive) {

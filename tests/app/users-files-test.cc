@@ -80,6 +80,18 @@ TEST_CASE_METHOD(WithEveryFormat, "a decimal comma is refused where it stands", 
   }
 }
 
+TEST_CASE_METHOD(WithEveryFormat, "a spreadsheet's commas and quotes are pointed out", "[app]") {
+  const auto [file, saved, cause] = GENERATE(table<std::string, std::string, std::string>(
+      {{"data/text", "u1\t\"a, b\"\nu2\tab\nu3\tb\n", "data/text:1: the double quotes"},
+       {"data/text", "u1,a b\nu2,ab\nu3,b\n", "starts with its key and a space"},
+       {"data/segments", "u1;r1;0;0.24\n", "data/segments:1: found 1 fields, expected 4"},
+       {"conf", "\"--epochs=1\"\n", "conf:1: found '\"--epochs=1\"', expected --name=value"}}));
+  WriteFile(file, saved);
+  const Outcome outcome = UseAll();
+  CAPTURE(saved, outcome.err);
+  CHECK(Mentions(outcome.err, {cause}));
+}
+
 TEST_CASE("numbers do not depend on the host program's locale", "[app]") {
   const Scratch scratch;
   const auto everything = [] {

@@ -3,7 +3,7 @@
 #include "linnet/matrix/caching-allocator.h"
 #include "linnet/matrix/ops.h"
 #include "linnet/matrix/profile.h"
-#include "support/testing.h"
+#include "support/gpu.h"
 
 namespace linnet::test {
 namespace {
@@ -78,18 +78,14 @@ TEST_CASE("K7: one binary serves every device choice, and can time each operatio
     CHECK((error == "no error" || (!has_gpu && Mentions(error, {"no usable GPU"}))));
   }
   CuMatrix<float> matrix(3, 3, Device::Select("optional"));
-  SetProfiling(true);
+  SetProfiling(GENERATE(Profiling::kSampled, Profiling::kExact));
   for (int call = 0; call < 17; ++call) Activate(Activation::kTanh, matrix, matrix);
-  SetProfiling(false);
+  SetProfiling(Profiling::kOff);
   CHECK(Mentions(ProfileReport(), {"Tanh", " 17 "}));
 }
 
 TEST_CASE("the other tests include a GPU", "[gpu]") {
-  const std::string why_not = ErrorOf([] { Device::Gpu(); });
-  if (why_not != "no error" && !GpuIsRequired()) {
-    ReportSkipped("no test ran on a GPU: " + why_not);
-    return;
-  }
+  if (!HasGpu()) return;
   CHECK(Devices().back().IsGpu());
 }
 

@@ -25,6 +25,15 @@ def test_t1_arrays_cross_without_a_copy(name):
     assert not np.shares_memory(linnet.tensor(array).numpy(), array)
 
 
+def test_commands_can_be_forbidden():
+    name = "echo '<Tanh> 1 1' |"
+    linnet.set_allow_pipes(False)
+    with pytest.raises(linnet.Error, match="found the command"):
+        linnet.load(name)
+    linnet.set_allow_pipes(True)
+    assert linnet.load(name).input_dim == 1
+
+
 def test_borrowed_memory_outlives_its_owner_and_keeps_its_protection():
     array = linnet.from_dlpack(np.arange(100_000.0))[5:].numpy()
     gc.collect()

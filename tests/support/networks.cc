@@ -183,9 +183,9 @@ std::ostream& operator<<(std::ostream& out, const Blueprint& blueprint) {
 
 std::vector<Blueprint> SingleComponents() {
   std::vector<Blueprint> blueprints;
-  for (const std::string& line : Split(ReadFile(LINNET_TESTS_FOLDER "/support/examples.txt"), "\n"))
+  for (const std::string& line : Split(ReadFile(TestsFolder() / "support/examples.txt"), "\n"))
     blueprints.push_back(
-        {line, {{"nested.proto", ReadFile(LINNET_TESTS_FOLDER "/support/nested.proto")}}});
+        {line, {{"nested.proto", ReadFile(TestsFolder() / "support/nested.proto")}}});
   return blueprints;
 }
 

@@ -52,6 +52,11 @@ std::string ReadFile(const fs::path& path) {
   return bytes.str();
 }
 
+fs::path TestsFolder() {
+  const char* moved = std::getenv("LINNET_TESTS_FOLDER");
+  return moved != nullptr ? moved : LINNET_TESTS_FOLDER;
+}
+
 fs::path ProgramsFolder() {
   return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "bin";
 }

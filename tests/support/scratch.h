@@ -29,6 +29,8 @@ struct Outcome {
   std::string err;
 };
 
+/// The tests' own files. LINNET_TESTS_FOLDER overrides it, for a build that has moved.
+std::filesystem::path TestsFolder();
 /// Where the programs of this build are.
 std::filesystem::path ProgramsFolder();
 

@@ -76,7 +76,7 @@ inline const std::map<std::string, std::string>& OptionMeanings() {
       {"<ParallelComponent> <NestedNnetProto>",
        "the branches' prototype files, then `</NestedNnetProto>`"},
       {"<ParamRange>",
-       "first values are uniform within this; -1 is 1/√cells, or a convolution's 1/√rows"},
+       "first values are uniform within this; a default of -1 is 1/√cells, or 1/√rows of taps"},
       {"<ParamScale>", "first values are uniform within this"},
       {"<ParamStddev>", "deviation of the first weights"},
       {"<PatchDim>", "bands in a patch"},

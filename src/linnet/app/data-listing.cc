@@ -20,16 +20,6 @@ std::string_view FileOf(Targets targets) {
                                              : "utt2label";
 }
 
-void SortByKey(std::vector<KeyedLine>& lines, DataProblems& problems) {
-  std::ranges::stable_sort(lines, {}, &KeyedLine::key);
-  for (size_t index = 1; index < lines.size(); ++index) {
-    if (lines[index].key != lines[index - 1].key) continue;
-    problems.AddError(fmt::format("{}: the key {} was already used at {}", lines[index].position,
-                                  Quoted(lines[index].key), lines[index - 1].position));
-  }
-  lines.erase(std::ranges::unique(lines, {}, &KeyedLine::key).begin(), lines.end());
-}
-
 std::string OneWord(const std::string& name) { return Join(Split(name), "_"); }
 
 bool IsAudioName(const fs::path& path) {
@@ -113,9 +103,8 @@ void DataListing::ListPlainFolder(std::optional<Targets> wanted, DataProblems& p
     });
   }
   Require(!audio.empty(), "{}: expected wav.scp, feats.scp or audio files in this folder", folder);
-  SortByKey(audio, problems);
-  DataProblems already_named;
-  SortByKey(labels, already_named);
+  SortByKey(audio, [&](const std::string& message) { problems.AddError(message); });
+  SortByKey(labels, [](const std::string& /*named_with_the_audio*/) {});
 }
 
 std::string DataListing::PathOf(std::string_view file) const { return fs::path(folder) / file; }
@@ -136,7 +125,8 @@ std::vector<KeyedLine> DataListing::Read(std::string_view file, DataProblems& pr
   }
   if (lines.empty())
     problems.AddError(PathOf(file) + " has no lines of a key, a space and a value");
-  SortByKey(lines, problems);
+  WarnOfQuotes(lines);
+  SortByKey(lines, [&](const std::string& message) { problems.AddError(message); });
   return lines;
 }
 

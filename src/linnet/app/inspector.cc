@@ -50,7 +50,7 @@ Inspector::Verdict Inspector::Judge(const Batch& batch, int index, ConstMatrixVi
   return verdict;
 }
 
-LossTotals Inspector::Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+LossTotals Inspector::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
   const CuMatrix<float> all(output, Device::Cpu());
   for (const auto [first_row, length, index] : batch.layout.Sequences()) {
     const ConstMatrixView logits = all.View().Rows(first_row, length);

@@ -25,7 +25,7 @@ class Inspector final : public Loss {
   /// Both must outlive this.
   Inspector(Loss& loss, const TrainingSetUp& set_up) : loss_(loss), set_up_(set_up) {}
 
-  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
   std::string NameOf(int id) const;
 
   std::vector<Verdict> worst;  // Worst first.

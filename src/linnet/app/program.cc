@@ -10,6 +10,7 @@
 #include "linnet/base/thread-pool.h"
 #include "linnet/io/output.h"
 #include "linnet/io/pipes.h"
+#include "linnet/matrix/backend.h"
 #include "linnet/matrix/profile.h"
 #include "linnet/train/ranks.h"
 
@@ -61,7 +62,8 @@ int Program::Run(int argc, char** argv, int fewest, int most,
                  FunctionRef<void(const Arguments&)> job) {
   SetProgramName(manual_.name);
   SurviveWriteSignals();
-  Add("verbose", &verbose_, "How much to log; from 2, the time of each operation too");
+  Add("verbose", &verbose_,
+      "How much to log; from 1 on a GPU, and else 2, the time of each operation too");
   Add("print-args", &print_args_, "Echo the command line");
   Add("allow-pipes", &allow_pipes_,
       "Run the commands that file names, scripts and prototypes hold");
@@ -109,12 +111,22 @@ void Program::ParseAndRun(const Arguments& words, int fewest, int most,
   if (!may_fall_back_ && use_gpu_ != "no") WithContext("no usable GPU", Device::Gpu);
   const Device device = Device::Select(use_gpu_);
   Device::SetDefault(WithContext("--precision", [&] { return device.At(GetPrecision()); }));
-  // Timing makes a GPU wait after each operation, so Kaldi's usual level of 1 leaves it off.
-  const bool profile = verbose_ >= 2 && Knows("use-gpu");
-  SetProfiling(profile);
+  SetMemoryAdvice(WayToSaveMemory());
+  const bool profile = Knows("use-gpu") && verbose_ >= (device.IsGpu() ? 1 : 2);
+  SetProfiling(!profile        ? Profiling::kOff
+               : verbose_ == 1 ? Profiling::kSampled
+                               : Profiling::kExact);
   job(arguments);
   if (profile)
-    LINNET_LOG("Time of each operation on {}:\n{}", Device::Default().Name(), ProfileReport());
+    LINNET_LOG("{} of each operation on {}:\n{}", verbose_ == 1 ? "Estimated time" : "Time",
+               Device::Default().Name(), ProfileReport());
+}
+
+std::string Program::WayToSaveMemory() const {
+  for (const char* option : {"minibatch-size", "num-streams", "batch-size", "max-frames"}) {
+    if (Knows(option)) return fmt::format("lower --{}", option);
+  }
+  return "cut the longest utterances, or give --use-gpu=no";
 }
 
 std::string Program::Usage() const {

@@ -51,6 +51,7 @@ class Program : public Options {
  private:
   void ParseAndRun(const Arguments& words, int fewest, int most,
                    FunctionRef<void(const Arguments&)> job);
+  std::string WayToSaveMemory() const;
   std::string Usage() const;
 
   Manual manual_;

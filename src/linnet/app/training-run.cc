@@ -93,7 +93,9 @@ TrainerOptions TrainingRun::OptionsFor(bool training) {
                    job_.final_learn_rate_share},
       .seed = RandomBits(job_.set_up.seed, 0),
       .omitted = nnet.EndsWith("<Softmax>") || nnet.EndsWith("<LogSoftmax>") ? 1 : 0,
-      .max_gradient_norm = job_.max_grad_norm};
+      .max_gradient_norm = job_.max_grad_norm,
+      // Ranks sum their losses with their gradients.
+      .steps_ahead = rank_.count > 1 ? 1 : 0};
   if (training)
     options.review = [this](Gradients& gradients, LossTotals& totals) {
       Review(gradients, totals);
@@ -115,7 +117,7 @@ void TrainingRun::Review(Gradients& gradients, LossTotals& totals) {
     totals = {sums[0], sums[1]};
   }
   if ((trainer_.Steps() + 1) % batches_.NumBatches() == 0)
-    MeasureLayers(gradients, 1 / totals.weight);
+    MeasureLayers(gradients, 1 / (totals.weight * gradients.loss_scale));
 }
 
 void TrainingRun::MeasureLayers(Gradients& gradients, double scale) {
@@ -145,7 +147,7 @@ void TrainingRun::Run(Checkpoint checkpoint) {
     AtPosition(folder_.PathOf(kCheckpointFile),
                [&] { checkpoint.Restore(data_.model.nnet, *optimizer_); });
     progress_ = std::exchange(checkpoint, {}).progress;
-    trainer_.Resume(progress_.steps);
+    trainer_.Resume(progress_.steps, progress_.loss_scale);
   } else if (leads) {
     std::filesystem::remove(folder_.PathOf(kCheckpointFile));
     data_.model.Write(folder_.PathOf("latest.nnet"), /*binary=*/true);
@@ -229,6 +231,7 @@ std::string TrainingRun::FinishEpoch(int epoch) {
 }
 
 void TrainingRun::SaveCheckpoint() {
+  progress_.loss_scale = trainer_.GetLossScale();
   folder_.Write(kCheckpointFile,
                 Checkpoint::Encode(identity_, progress_, data_.model.nnet, *optimizer_));
   last_saved_ = WallSeconds();

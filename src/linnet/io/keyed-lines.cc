@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "linnet/base/error.h"
+#include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/io/audio-signature.h"
 
@@ -26,16 +27,32 @@ std::optional<KeyedLine> ReadKeyedLine(Input& input) {
   }
 }
 
+void SortByKey(std::vector<KeyedLine>& lines, FunctionRef<void(const std::string&)> report_repeat) {
+  std::ranges::stable_sort(lines, {}, &KeyedLine::key);
+  for (size_t index = 1; index < lines.size(); ++index) {
+    if (lines[index].key != lines[index - 1].key) continue;
+    report_repeat(fmt::format("{}: the key {} was already used at {}", lines[index].position,
+                              Quoted(lines[index].key), lines[index - 1].position));
+  }
+  lines.erase(std::ranges::unique(lines, {}, &KeyedLine::key).begin(), lines.end());
+}
+
+void WarnOfQuotes(const std::vector<KeyedLine>& lines) {
+  const auto quoted = std::ranges::find_if(lines, [](const KeyedLine& line) {
+    return line.rest.starts_with('"') && line.rest.ends_with('"');
+  });
+  if (quoted == lines.end()) return;
+  LINNET_WARN(
+      "{}: the double quotes around {} count as text. If a spreadsheet added them, remove them.",
+      quoted->position, Quoted(quoted->rest));
+}
+
 std::vector<KeyedLine> ReadKeyedLines(std::string_view rxfilename) {
   Input input(rxfilename);
   std::vector<KeyedLine> lines;
   while (auto line = ReadKeyedLine(input)) lines.push_back(std::move(*line));
-  std::ranges::stable_sort(lines, {}, &KeyedLine::key);
-  if (const auto twin = std::ranges::adjacent_find(lines, {}, &KeyedLine::key);
-      twin != lines.end()) {
-    throw Error("{}: the key {} was already used at {}", twin[1].position, Quoted(twin->key),
-                twin->position);
-  }
+  WarnOfQuotes(lines);
+  SortByKey(lines, [](const std::string& message) { throw Error("{}", message); });
   return lines;
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "linnet/base/function-ref.h"
 #include "linnet/io/input.h"
 
 namespace linnet {
@@ -18,6 +19,12 @@ struct KeyedLine {
 
 /// The next line that is not blank.
 std::optional<KeyedLine> ReadKeyedLine(Input& input);
+
+/// Keeps the first line of each key.
+void SortByKey(std::vector<KeyedLine>& lines, FunctionRef<void(const std::string&)> report_repeat);
+
+/// Spreadsheets quote a cell that holds a comma. So may a transcript, and so it is only a warning.
+void WarnOfQuotes(const std::vector<KeyedLine>& lines);
 
 /// All the lines, sorted by key. A key that comes twice is an error.
 std::vector<KeyedLine> ReadKeyedLines(std::string_view rxfilename);

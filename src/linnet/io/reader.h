@@ -75,7 +75,7 @@ class Reader {
   /// Memory follows the data that arrives, not the count that a header claims.
   template <typename T>
   std::vector<T> ReadRawArray(int64_t count) {
-    constexpr int64_t kFirstChunk = int64_t{1} << 20;
+    constexpr int64_t kFirstChunk = (int64_t{1} << 16) / sizeof(T);
     std::vector<T> values;
     for (int64_t have = 0; have < count; have = std::ssize(values)) {
       values.resize(std::min(count, std::max(4 * have, kFirstChunk)));

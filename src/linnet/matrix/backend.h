@@ -36,9 +36,11 @@ struct PackedProduct {
   Write write;
   MatrixView out;
   Sweep sweep;
+  ConstMatrixView original;  // What was packed. Only a GPU may read it.
 };
 
 class MatrixBuffer;
+class RecurrentKernels;
 
 /// What a device provides. Callers have checked the shapes, and nothing is empty.
 class Backend {
@@ -74,7 +76,18 @@ class Backend {
   virtual int NumTeams() const { return 1; }
   /// Runs independent chains of operations, side by side if the device gains by it.
   virtual void RunTasks(int count, FunctionRef<void(int)> task) = 0;
+  /// Marks operations that may come again as they are, which a GPU then starts as one graph.
+  virtual void RunTogether(FunctionRef<void()> work) { work(); }
+
+  /// Null if the device takes recurrent layers step by step.
+  virtual RecurrentKernels* Recurrent() { return nullptr; }
+  /// How many training steps to queue before reading their results, which means waiting for them.
+  virtual int StepsAhead() const { return 1; }
 };
+
+/// What the error for a GPU without enough memory ends with. Set it before any work.
+void SetMemoryAdvice(std::string advice);
+const std::string& MemoryAdvice();
 
 /// The CUDA module's entry point. Returns null while every GPU is busy; throws if none can work.
 using OpenCudaBackend = Backend*();

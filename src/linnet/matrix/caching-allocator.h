@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <mutex>
+#include <set>
 #include <utility>
 
 namespace linnet {
@@ -27,7 +27,10 @@ class CachingAllocator {
   std::byte* Allocate(int64_t bytes) {
     const int64_t size = BlockSize(bytes);
     const std::scoped_lock lock(mutex_);
-    if (const auto block = idle_.extract(size)) return block.mapped();
+    // The lowest address, so that steps which repeat get the same blocks, and can share a graph.
+    if (const auto block = idle_.lower_bound({size, nullptr});
+        block != idle_.end() && block->first == size)
+      return idle_.extract(block).value().second;
     if (std::byte* memory = acquire_(size)) return memory;
     ReleaseIdle();
     return acquire_(size);
@@ -54,7 +57,7 @@ class CachingAllocator {
   std::function<std::byte*(int64_t)> acquire_;
   std::function<void(std::byte*)> release_;
   std::mutex mutex_;
-  std::multimap<int64_t, std::byte*> idle_;
+  std::set<std::pair<int64_t, std::byte*>> idle_;
 };
 
 }  // namespace linnet

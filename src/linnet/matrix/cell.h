@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 
 namespace linnet {
 
@@ -16,6 +17,17 @@ struct Cell {
   float state_diff_clip = 0;
   float gates_diff_clip = 0;
   float output_diff_clip = 0;
+
+  bool operator==(const Cell&) const = default;
+
+  /// For derivatives that have been multiplied by `factor`.
+  constexpr Cell WithDiffsScaled(float factor) const {
+    Cell scaled = *this;
+    for (float* limit :
+         {&scaled.state_diff_clip, &scaled.gates_diff_clip, &scaled.output_diff_clip})
+      *limit *= factor;
+    return scaled;
+  }
 
   constexpr int NumGates() const {
     if (kind == Kind::kGru || HasTwoProducts()) return 3;

@@ -20,6 +20,8 @@ namespace {
 
 std::atomic<Backend*> default_backend = nullptr;
 
+std::string memory_advice = "use smaller batches";
+
 std::string_view Environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
@@ -147,6 +149,9 @@ Device Device::At(Precision precision) const {
 
 std::string Device::Name() const { return backend_ != nullptr ? backend_->Name() : "no device"; }
 bool Device::IsGpu() const { return backend_ != nullptr && backend_->IsGpu(); }
+
+void SetMemoryAdvice(std::string advice) { memory_advice = std::move(advice); }
+const std::string& MemoryAdvice() { return memory_advice; }
 
 bool GpuIsRequired() { return Environment("LINNET_REQUIRE_GPU") == "1"; }
 

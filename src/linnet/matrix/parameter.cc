@@ -25,7 +25,7 @@ const PackedMatrix& Parameter::Packed(Transpose transpose) const {
 }
 
 void Parameter::KeepOnlyPacked() {
-  if (!Empty() && Transposed().IsCopy()) value_ = MatrixBuffer();
+  if (!Empty() && Transposed().StandsAlone()) value_ = MatrixBuffer();
 }
 
 void Parameter::Forward(ConstMatrixView in, ConstMatrixView bias, bool training,

@@ -100,6 +100,9 @@ class Gradients {
   /// carried out instead. So this must be their whole gradient, and their last use in the pass.
   void AddProduct(const Parameter& weights, ConstMatrixView in, ConstMatrixView out_diff);
 
+  /// What the derivatives that lead to these have been multiplied by.
+  float loss_scale = 1;
+
  private:
   struct Entry {
     MatrixView rows;  // Of the buffer.

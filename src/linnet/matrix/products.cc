@@ -41,6 +41,7 @@ void PackedMatrix::Pack(ConstMatrixView weights, Transpose transpose) {
           weights.NumCols(), NameOf(weights.Type()));
   const ProfileScope scope("Pack", weights.GetDevice());
   packed_ = weights.GetDevice().GetBackend().Pack(weights, transpose, storage_);
+  original_ = weights;
   transpose_ = transpose;
   rows_ = weights.NumRows();
   cols_ = weights.NumCols();
@@ -66,7 +67,7 @@ void PackedMatrix::Run(ConstMatrixView in, ConstMatrixView bias, Write write,
   Sweep sweep = Sweep::kAny;
   if (Bytes() > kLargeBytes)
     sweep = calls_.fetch_add(1, std::memory_order_relaxed) % 2 == 0 ? Sweep::kUp : Sweep::kDown;
-  op.Multiply(PackedProduct{in, packed_, transpose_, bias, write, out, sweep});
+  op.Multiply(PackedProduct{in, packed_, transpose_, bias, write, out, sweep, original_});
 }
 
 }  // namespace linnet

@@ -19,12 +19,14 @@ void MultiplyUnpacked(ConstMatrixView in, ConstMatrixView weights, Transpose tra
 /// result is summed in one order, so it does not depend on the other rows or on the threads.
 class PackedMatrix {
  public:
-  /// Stands for op(weights) from now on. A GPU keeps the view in place of a copy, so the weights
-  /// must stay alive, and be packed again when they change.
+  /// Stands for op(weights) from now on. Unless it then StandsAlone(), the weights must stay alive.
+  /// They must be packed again when they change.
   void Pack(ConstMatrixView weights, Transpose transpose);
   /// The memory that a product reads.
   int64_t Bytes() const { return packed_.Size() * SizeOf(packed_.Type()); }
-  bool IsCopy() const { return storage_.NumRows() > 0; }
+  bool StandsAlone() const { return storage_.NumRows() > 0 && !packed_.GetDevice().IsGpu(); }
+  /// The weights as they were given, unless it StandsAlone().
+  ConstMatrixView Original() const { return original_; }
 
   /// out = in * this.
   void Multiply(ConstMatrixView in, MatrixView out, Write write = Write::kSet) const;
@@ -36,6 +38,7 @@ class PackedMatrix {
 
   MatrixBuffer storage_;
   ConstMatrixView packed_;
+  ConstMatrixView original_;
   Transpose transpose_ = Transpose::kNo;
   int rows_ = 0;
   int cols_ = 0;

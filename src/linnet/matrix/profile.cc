@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
+#include <map>
 #include <mutex>
 #include <string_view>
 #include <vector>
@@ -13,36 +15,54 @@ namespace linnet {
 namespace {
 
 struct Total {
-  std::string_view operation;
   int64_t calls = 0;
-  double seconds = 0;
+  int64_t timed_calls = 0;
+  double first_seconds = 0;  // Apart, because it includes loading the kernel.
+  double later_seconds = 0;
+
+  double Seconds() const {
+    return first_seconds +
+           later_seconds * static_cast<double>(calls - 1) / std::max<double>(timed_calls - 1, 1);
+  }
 };
 
-std::atomic<bool> profiling = false;
+std::atomic<Profiling> profiling = Profiling::kOff;
 std::mutex mutex;
-std::vector<Total> totals;
+std::map<std::string_view, Total> totals;
+
+bool IsSampled(int64_t call) {
+  // A prime, so that it does not keep step with a network's layers.
+  constexpr int kPeriod = 1021;
+  return call < kPeriod ? std::has_single_bit(static_cast<uint64_t>(call)) : call % kPeriod == 0;
+}
 
 }  // namespace
 
-void SetProfiling(bool enabled) {
+void SetProfiling(Profiling mode) {
   const std::scoped_lock lock(mutex);
-  if (enabled) totals.clear();
-  profiling = enabled;
+  if (mode != Profiling::kOff) totals.clear();
+  profiling = mode;
 }
 
 std::string ProfileReport() {
   const std::scoped_lock lock(mutex);
-  std::ranges::sort(totals, std::greater(), &Total::seconds);
+  std::vector<std::pair<std::string_view, Total>> rows(totals.begin(), totals.end());
+  std::ranges::sort(rows, std::greater(), [](const auto& row) { return row.second.Seconds(); });
   std::string report = fmt::format("{:<24}{:>12}{:>12}", "operation", "calls", "seconds");
-  for (const Total& total : totals) {
-    report += fmt::format("\n{:<24}{:>12}{:>12.4f}", total.operation, total.calls, total.seconds);
-  }
+  for (const auto& [operation, total] : rows)
+    report += fmt::format("\n{:<24}{:>12}{:>12.4f}", operation, total.calls, total.Seconds());
   return report;
 }
 
 ProfileScope::ProfileScope(const char* operation, Device device)
     : operation_(operation), device_(device) {
-  if (profiling.load(std::memory_order_relaxed)) start_ = WallSeconds();
+  const Profiling mode = profiling.load(std::memory_order_relaxed);
+  if (mode == Profiling::kOff) return;
+  if (const std::scoped_lock lock(mutex);
+      !IsSampled(++totals[operation].calls) && mode == Profiling::kSampled)
+    return;
+  device.GetBackend().Synchronize();
+  start_ = WallSeconds();
 }
 
 ProfileScope::~ProfileScope() {
@@ -50,10 +70,8 @@ ProfileScope::~ProfileScope() {
   device_.GetBackend().Synchronize();
   const double seconds = WallSeconds() - start_;
   const std::scoped_lock lock(mutex);
-  auto total = std::ranges::find(totals, std::string_view(operation_), &Total::operation);
-  if (total == totals.end()) total = totals.insert(total, Total{operation_});
-  ++total->calls;
-  total->seconds += seconds;
+  Total& total = totals[operation_];
+  (total.timed_calls++ == 0 ? total.first_seconds : total.later_seconds) += seconds;
 }
 
 }  // namespace linnet

@@ -1,14 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "linnet/matrix/device.h"
 
 namespace linnet {
 
-/// Starts timing every operation from nothing, or stops. A GPU then finishes each before the next.
-void SetProfiling(bool enabled);
+/// A GPU must finish its work before and after an operation that is timed. kSampled times so few
+/// that it keeps its speed, and estimates the rest.
+enum class Profiling : uint8_t { kOff, kSampled, kExact };
 
+/// Starts from nothing, or stops. No operation may be running.
+void SetProfiling(Profiling mode);
 /// A table of calls and seconds for each operation, slowest first.
 std::string ProfileReport();
 

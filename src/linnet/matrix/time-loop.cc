@@ -4,6 +4,7 @@
 
 #include "linnet/matrix/launch.h"
 #include "linnet/matrix/two-product-gru.h"
+#include "linnet/matrix/whole-loop.h"
 
 namespace linnet {
 namespace {
@@ -139,9 +140,21 @@ void StepBackward(const Cell& cell, const LoopWeights& weights,
 
 }  // namespace
 
+LoopSteps StepsFrom(int first, const TimeOrder& order, bool keep, Device device) {
+  constexpr int kRows = 256;
+  if (keep || device.IsGpu()) return {first, order.NumSteps(), keep};
+  int end = first + 1;
+  while (end < order.NumSteps() && order.RowsBefore(end + 1) - order.RowsBefore(first) <= kRows)
+    ++end;
+  return {first, end, keep};
+}
+
 void TimeLoopForward(const Cell& cell, const TimeOrder& order, LoopSteps steps,
                      const LoopWeights& weights, const LoopValues<MatrixView>& values,
                      MatrixBuffer& scratch) {
+  if (steps.end - steps.first == order.NumSteps() &&
+      TryWholeLoopForward(cell, order, steps.keep, weights, values))
+    return;
   const MatrixView products =
       scratch.Resize(order.NumSlots(), values.gates.NumCols(), values.gates);
   ForSlots(order, weights, products.GetDevice(), [&](Slots slots) {
@@ -155,6 +168,7 @@ void TimeLoopForward(const Cell& cell, const TimeOrder& order, LoopSteps steps,
 void TimeLoopBackward(Cell cell, const TimeOrder& order, const LoopWeights& weights,
                       const LoopValues<ConstMatrixView>& values, const LoopDiffs& diffs,
                       MatrixBuffer& scratch) {
+  if (TryWholeLoopBackward(cell, order, weights, values, diffs)) return;
   const LoopSteps steps{0, order.NumSteps(), /*keep=*/true};
   const MatrixView work =
       scratch.Resize(order.NumSlots(), values.gates.NumCols() / cell.NumGates(), values.gates);

@@ -27,7 +27,9 @@ struct LoopValues {
 };
 
 struct LoopDiffs {
-  MatrixView outputs;    // A history: the derivatives from above, which become the total ones.
+  // A history: the derivatives from above. The initial ones become the totals, as do all under a
+  // projection.
+  MatrixView outputs;
   MatrixView states;     // slots x C: at each sequence's end; afterwards, at its start.
   MatrixView gates;      // rows x GC, written.
   MatrixView recurrent;  // The same view, unless the cell HasRecurrentDiff().
@@ -40,6 +42,10 @@ struct LoopSteps {
   int end;
   bool keep;
 };
+
+/// Without a backward pass, the CPU takes the input products a run of steps at a time: enough rows
+/// to pay for reading the weights, and few enough to stay in the cache.
+LoopSteps StepsFrom(int first, const TimeOrder& order, bool keep, Device device);
 
 /// `values.gates` holds the rows of these steps only.
 void TimeLoopForward(const Cell& cell, const TimeOrder& order, LoopSteps steps,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "linnet/matrix/backend.h"
+
 namespace linnet {
 namespace {
 
@@ -43,6 +45,13 @@ TimeOrder::TimeOrder(const SequenceLayout& layout, Direction direction, Device d
   from_batch.Assign(batch_rows, rows, device);
   to_batch.Assign(Inverse(batch_rows, rows), rows, device);
   previous.Assign(predecessors, slots + rows, device);
+  if (device.GetBackend().Recurrent() != nullptr) {
+    next.Assign(Inverse(predecessors, slots + rows), rows, device);
+    std::vector<int> table;
+    for (int step = -1; step < NumSteps(); ++step) table.push_back(RowsBefore(step));
+    for (const int index : by_length) table.push_back(sequences[index].length);
+    schedule.Assign(ViewOf(table), DataType::kInt32, device);
+  }
 
   const int streams = layout.NumStreams();
   std::vector<int> first_slots(streams, -1);

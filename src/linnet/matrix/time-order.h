@@ -26,6 +26,11 @@ class TimeOrder {
   /// The rows that come before this step, which may be NumSteps().
   int RowsBefore(int step) const { return starts_[step + 1] - NumSlots(); }
 
+  /// Whether each stream is one frame, so that the batch's rows are the streams.
+  bool IsOneFrameEach() const {
+    return NumSteps() == 1 && NumRows() == NumSlots() &&
+           NumRows() == streams_from_initial.NumRows();
+  }
   /// The first slot of a share, if the slots are cut into `shares` with about as many rows each.
   int FirstSlotOf(int share, int shares) const;
 
@@ -58,6 +63,10 @@ class TimeOrder {
   RowMap history_from_streams;
   RowMap streams_from_final;
   RowMap final_from_streams;  // To the slot that ends each stream.
+
+  // Only on a device with RecurrentKernels.
+  RowMap next;            // For each row of a history, the step's row that continues from it.
+  MatrixBuffer schedule;  // Of int32: RowsBefore each step from -1 on, then each slot's length.
 
  private:
   std::vector<int> starts_;  // In a history: the initial rows, each step, the end.

@@ -1,8 +1,11 @@
 #include "linnet/matrix/updates.h"
 
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "linnet/matrix/launch.h"
+#include "linnet/matrix/ops.h"
 #include "linnet/matrix/products.h"
 
 namespace linnet {
@@ -14,10 +17,34 @@ kernels::MomentumUpdate MomentumArgs(const Operation& op, const MomentumStep& st
           op.Out(gradient), step.gradient_scale,
           step.momentum,    step.clip,
           step.learn_rate,  step.decay,
-          step.l1,          step.l1_learn_rate};
+          step.l1,          step.l1_learn_rate,
+          step.verdict};
 }
 
+using VerdictValues = std::array<double, sizeof(kernels::Verdict) / sizeof(double)>;
+
 }  // namespace
+
+const kernels::Verdict* GradientGuard::Judge(ConstMatrixView gradient, double gradient_scale,
+                                             double max_norm) {
+  if (verdict_.NumRows() == 0)
+    SetZero(verdict_.Resize(1, VerdictValues().size(), DataType::kDouble, gradient.GetDevice()));
+  auto* verdict = reinterpret_cast<kernels::Verdict*>(verdict_.View().Data());
+  RowDots(gradient, gradient, squares_.Resize(gradient.NumRows(), 1, gradient));
+  const ConstMatrixView squares = squares_.View().Reshaped(1, gradient.NumRows());
+  const Operation op("JudgeGradient", squares);
+  op.Run(kernels::JudgeGradient{{}, op.In(squares), verdict, gradient_scale, max_norm});
+  return verdict;
+}
+
+GradientGuard::Skipped GradientGuard::TakeSkipped() {
+  if (verdict_.NumRows() == 0) return {};
+  VerdictValues values{};
+  Copy(verdict_, ViewOf(values));
+  SetZero(verdict_);
+  const auto verdict = std::bit_cast<kernels::Verdict>(values);
+  return {static_cast<int>(verdict.skipped_steps), verdict.last_bad_norm};
+}
 
 void AdamUpdate(const AdamStep& step, MatrixView gradient, MatrixView mean, MatrixView square,
                 MatrixView value) {
@@ -26,7 +53,7 @@ void AdamUpdate(const AdamStep& step, MatrixView gradient, MatrixView mean, Matr
   op.Run(kernels::AdamUpdate{op.Out(value), op.Out(mean), op.Out(square), op.Out(gradient),
                              step.gradient_scale, step.beta1, step.beta2,
                              step.learn_rate * correction(step.beta1), correction(step.beta2),
-                             step.epsilon, step.learn_rate * step.weight_decay});
+                             step.epsilon, step.learn_rate * step.weight_decay, step.verdict});
 }
 
 void MomentumUpdate(const MomentumStep& step, MatrixView gradient, MatrixView velocity,

@@ -4,9 +4,31 @@
 
 #include <cstdint>
 
-#include "linnet/matrix/view.h"
+#include "linnet/matrix/matrix-buffer.h"
 
 namespace linnet {
+
+namespace kernels {
+struct Verdict;
+}
+
+/// Clips a gradient's length, and has updates skip one that is not finite, all on the device.
+class GradientGuard {
+ public:
+  struct Skipped {
+    int steps = 0;
+    double last_norm = 0;
+  };
+
+  /// The result stands in for `gradient_scale` in updates. A `max_norm` of 0 is no limit.
+  const kernels::Verdict* Judge(ConstMatrixView gradient, double gradient_scale, double max_norm);
+  /// Since the last call. It waits for the device.
+  Skipped TakeSkipped();
+
+ private:
+  MatrixBuffer squares_;
+  MatrixBuffer verdict_;
+};
 
 /// AdamW (Loshchilov and Hutter, 2019), with bias correction, as PyTorch computes it.
 struct AdamStep {
@@ -17,6 +39,7 @@ struct AdamStep {
   double beta2 = 0.999;
   double epsilon = 1e-8;
   int64_t count = 1;  // Of steps, this one included.
+  const kernels::Verdict* verdict = nullptr;
 };
 
 void AdamUpdate(const AdamStep& step, MatrixView gradient, MatrixView mean, MatrixView square,
@@ -33,6 +56,7 @@ struct MomentumStep {
   double decay = 0;
   double l1 = 0;
   double l1_learn_rate = 0;
+  const kernels::Verdict* verdict = nullptr;  // Not for MomentumUpdateByProduct.
 };
 
 void MomentumUpdate(const MomentumStep& step, MatrixView gradient, MatrixView velocity,

@@ -61,7 +61,10 @@ ModelFile::ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate)
   Reader reader(input, Reader::Content::kModel);
   // Scripts may name /dev/null for no network. Any other empty file is a failed step's.
   Require(!reader.AtEnd() || input.Name() == "/dev/null", "{} is empty, expected a {}",
-          input.Name(), kind == Kind::kPrototype ? "prototype" : "model");
+          input.Name(),
+          kind == Kind::kStored      ? "model"
+          : kind == Kind::kPrototype ? "prototype"
+                                     : "model or a prototype");
   if (kind == Kind::kStored || (kind == Kind::kEither && LooksStored(reader))) {
     reader.Located([&] { ReadStored(reader, model); });
   } else {

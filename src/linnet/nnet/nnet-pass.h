@@ -25,6 +25,7 @@ class NnetPass {
   void Backward(ConstMatrixView out_diff, Gradients& gradients, MatrixView in_diff = {});
 
  private:
+  ConstMatrixView Propagate(int index, ConstMatrixView in, const SequenceLayout& layout);
   int FirstTrained(Gradients& gradients);
 
   const Nnet* nnet_;

@@ -1,7 +1,7 @@
 #include "linnet/rnn/recurrent-pass.h"
 
 #include "linnet/matrix/ops.h"
-#include "linnet/matrix/time-loop.h"
+#include "linnet/matrix/whole-loop.h"
 
 namespace linnet {
 namespace {
@@ -37,15 +37,24 @@ View Static(const RecurrentWeights& weights, View input) {
   return input.Cols(weights.input.NumCols(), weights.static_input.NumCols());
 }
 
-/// Without a backward pass, the input products are done a run of steps at a time: enough rows to
-/// pay for reading the weights, and few enough to stay in the cache.
-LoopSteps StepsFrom(int first, const TimeOrder& order, bool keep) {
-  constexpr int kRows = 256;
-  if (keep) return {first, order.NumSteps(), keep};
-  int end = first + 1;
-  while (end < order.NumSteps() && order.RowsBefore(end + 1) - order.RowsBefore(first) <= kRows)
-    ++end;
-  return {first, end, keep};
+void ForwardOneFrame(const Cell& cell, const RecurrentWeights& weights,
+                     const LoopWeights& loop_weights, ConstMatrixView in, RecurrentState* state,
+                     MatrixView out) {
+  SingleFrame frame{.in = in,
+                    .input_weights = weights.input.Value(),
+                    .input_bias = weights.input_bias.Value(),
+                    .out = out};
+  if (state != nullptr) {
+    frame.previous_output = state->output;
+    frame.previous_state = state->cell;
+    frame.next_output = state->spare.ResizeLike(out);
+    // A state of another size stays, for the check to refuse.
+    if (cell.CarriesState())
+      frame.next_state =
+          state->cell.NumRows() > 0 ? state->cell.View() : state->cell.ResizeLike(out);
+  }
+  WithContext("the state of the streams", [&] { RunSingleFrame(cell, loop_weights, frame); });
+  if (state != nullptr) std::swap(state->output, state->spare);
 }
 
 }  // namespace
@@ -54,6 +63,11 @@ void RecurrentPass::Forward(const Cell& cell, const RecurrentWeights& weights,
                             const TimeOrder& order, Use use, ConstMatrixView in,
                             RecurrentState* state, MatrixView out) {
   const bool keep = use.keep_for_backward;
+  const LoopWeights loop_weights = ForLoop(weights, &Parameter::Transposed);
+  if (!keep && weights.static_input.Empty() && RunsSingleFrames(cell, order, loop_weights, in)) {
+    ForwardOneFrame(cell, weights, loop_weights, in, state, out);
+    return;
+  }
   const int slots = order.NumSlots();
   const int rows = order.NumRows();
   const int gate_cols = weights.input.NumRows();
@@ -76,9 +90,8 @@ void RecurrentPass::Forward(const Cell& cell, const RecurrentWeights& weights,
     Load(order.initial_from_streams, carried ? &state->cell : nullptr,
          order.Initial(values.states));
 
-  const LoopWeights loop_weights = ForLoop(weights, &Parameter::Transposed);
   for (LoopSteps steps{}; steps.end < order.NumSteps();) {
-    steps = StepsFrom(steps.end, order, keep);
+    steps = StepsFrom(steps.end, order, keep, in.GetDevice());
     const int first = order.RowsBefore(steps.first);
     const int count = order.RowsBefore(steps.end) - first;
     const MatrixView input = input_.Resize(count, in.NumCols(), in);

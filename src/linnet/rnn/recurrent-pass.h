@@ -24,6 +24,7 @@ struct RecurrentWeights {
 struct RecurrentState {
   MatrixBuffer output;
   MatrixBuffer cell;
+  MatrixBuffer spare;  // Where a single frame writes while `output` is still being read.
 };
 
 /// The working memory of one direction of one layer, from a forward pass to its backward pass.

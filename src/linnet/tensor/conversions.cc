@@ -130,7 +130,7 @@ Tensor Tensor::ToPacked() const {
   Require(AllFinite(held->source.Assign(dense.AsMatrix())),
           "found NaN or infinity, expected finite weights to pack");
   held->matrix.Pack(held->source, linnet::Transpose::kNo);
-  if (held->matrix.IsCopy()) held->source = {};
+  if (held->matrix.StandsAlone()) held->source = {};
   return TensorImpl::Wrap(
       {.shape = Shape(), .type = Type(), .device = GetDevice(), .packed = {held, &held->matrix}});
 }

@@ -39,6 +39,8 @@ std::string Checkpoint::Encode(const RunIdentity& identity, const Progress& prog
                  {"loss", progress.totals.loss}, {"weight", progress.totals.weight},
                  {"seconds", progress.seconds},  {"metrics", progress.metrics},
                  {"matrices", json::array()}};
+  if (const auto [factor, calm_steps] = progress.loss_scale; factor > 0)
+    header["loss_scale"] = {factor, calm_steps};
   for (const auto& [name, view] : state) header["matrices"].push_back(name);
   Output body;
   body.Write(header.dump(-1, ' ', false, json::error_handler_t::replace) + "\n");
@@ -66,6 +68,8 @@ Checkpoint Checkpoint::Decode(const std::string& bytes) try {
                          {header.at("loss"), header.at("weight")},
                          header.at("seconds"),
                          header.at("metrics").get<std::vector<std::string>>()}};
+  if (header.contains("loss_scale"))
+    checkpoint.progress.loss_scale = {header["loss_scale"].at(0), header["loss_scale"].at(1)};
   Reader reader(input);
   for (const json& name : header.at("matrices"))
     checkpoint.matrices.emplace(name.get<std::string>(), ReadMatrix<float>(reader));

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "linnet/train/loss-scale.h"
 #include "linnet/train/loss.h"
 #include "linnet/train/optimizer.h"
 
@@ -20,6 +21,7 @@ struct Progress {
 
   /// A line of JSON for each finished epoch.
   std::vector<std::string> metrics;
+  LossScale loss_scale;
 };
 
 /// A training run between two steps. docs/training.md has the format.

@@ -1,6 +1,7 @@
 #include "linnet/train/frame-objective.h"
 
 #include <cmath>
+#include <utility>
 
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
@@ -70,16 +71,25 @@ const Batch& FrameObjective::ShareOf(const Task& task, const Batch& batch) {
   return share_;
 }
 
-LossTotals FrameObjective::Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+LossTotals FrameObjective::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
   LossTotals all;
   for (Task& task : tasks_) {
     const MatrixView task_diff = diff.Empty() ? diff : diff.Cols(task.first_col, task.cols);
-    const LossTotals totals =
-        task.loss->Evaluate(multitask_ ? ShareOf(task, batch) : batch,
-                            output.Cols(task.first_col, task.cols), task_diff);
+    const LossTotals totals = task.loss->Start(multitask_ ? ShareOf(task, batch) : batch,
+                                               output.Cols(task.first_col, task.cols), task_diff);
     if (task.weight != 1 && !diff.Empty()) ScaleAndShift(task_diff, task.weight, 0, task_diff);
-    Count(task, totals);
+    task.started += totals;
     all += totals;
+  }
+  return all;
+}
+
+LossTotals FrameObjective::Collect() {
+  LossTotals all;
+  for (Task& task : tasks_) {
+    const LossTotals rest = task.loss->Collect();
+    Count(task, std::exchange(task.started, {}) += rest);
+    all += rest;
   }
   return all;
 }

@@ -17,7 +17,8 @@ class FrameObjective final : public Loss {
   /// of progress is logged each `report_frames` frames, unless that is 0.
   FrameObjective(const std::string& description, int outputs, int report_frames);
 
-  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Collect() override;
 
   /// Counts a loss of the first task that was measured elsewhere.
   void Count(const LossTotals& batch) { Count(tasks_.front(), batch); }
@@ -35,6 +36,7 @@ class FrameObjective final : public Loss {
     LossTotals total;
     LossTotals recent;
     std::string progress;
+    LossTotals started;  // Since the last Collect.
 
     std::string Report() const;
   };

@@ -1,6 +1,7 @@
 #include "linnet/train/loss.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "linnet/base/edit-distance.h"
 #include "linnet/decode/greedy.h"
@@ -22,12 +23,12 @@ int BestTarget(const Posterior::value_type& frame) {
 
 }  // namespace
 
-LossTotals CtcLoss::Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+LossTotals CtcLoss::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
   const auto& sequences = batch.layout.Sequences();
   ctc_.Evaluate(output, batch.layout, batch.labels,
                 losses_.Resize(static_cast<int>(sequences.size()), 1, output), diff);
   LossTotals totals{.weight = static_cast<double>(output.NumRows())};
-  for (const double loss : ToVector<double>(losses_)) totals.loss += loss;
+  sums_.Add(losses_.View().Reshaped(1, losses_.NumRows()));
   if (!diff.Empty()) return totals;
   const std::vector<int> path = BestClasses(output);
   for (size_t i = 0; i < sequences.size(); ++i) {
@@ -39,87 +40,78 @@ LossTotals CtcLoss::Evaluate(const Batch& batch, ConstMatrixView output, MatrixV
   return totals;
 }
 
-LossTotals CrossEntropyLoss::Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
-  const int rows = output.NumRows();
+LossTotals CtcLoss::Collect() {
+  const std::vector<double> sums = sums_.Take();
+  return sums.empty() ? LossTotals() : LossTotals{.loss = sums[0]};
+}
+
+void SparseTargets::AddTo(const Posterior& targets, double factor, MatrixView matrix) {
   std::vector<Entries::Position> positions;
-  std::vector<double> targets;
-  std::vector<double> row_weights(rows);  // With the targets' sum, so an empty frame adds nothing.
-  for (int row = 0; row < rows; ++row) {
-    for (const auto& [id, target] : batch.targets.at(row)) {
+  std::vector<double> values;
+  for (int row = 0; row < matrix.NumRows(); ++row) {
+    for (const auto& [id, target] : targets.at(row)) {
       positions.push_back({row, id});
-      targets.push_back(target);
-      row_weights[row] += batch.weights.at(row) * static_cast<double>(target);
+      values.push_back(factor * target);
     }
   }
-  entries_.Assign(positions, output);
-  if (margin_ != 0 && !diff.Empty()) {
-    values_.Assign(ViewOf(targets), output.Type(), output.GetDevice());
-    ScaleAndShift(values_, -margin_, 0, values_);
-    entries_.AddTo(values_, probabilities_.Assign(output));
-    output = probabilities_;
-  }
-  if (input_ == Input::kLogits) {
-    Activate(Activation::kSoftmax, output, probabilities_.ResizeLike(output));
-    output = probabilities_;
-  }
-  entries_.Pick(output, values_.Resize(1, static_cast<int>(positions.size()), output));
-  const std::vector<double> picked = ToVector<double>(values_);
-  const std::vector<int> best = BestClasses(output);
+  entries_.Assign(positions, matrix);
+  entries_.AddTo(values_.Assign(ViewOf(values), matrix.Type(), matrix.GetDevice()), matrix);
+}
 
+LossTotals CrossEntropyLoss::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+  const int rows = output.NumRows();
+  if (margin_ != 0 && !diff.Empty()) {
+    targets_.AddTo(batch.targets, -margin_, lowered_.Assign(output));
+    output = lowered_;
+  }
   LossTotals totals;
-  for (size_t k = 0; k < positions.size(); ++k) {
-    const double weight = row_weights[positions[k].row] * targets[k];
-    totals.loss -= weight * std::log(picked[k] + kLeastProbability);
-    totals.target_entropy -= weight * std::log(std::abs(targets[k]) + kLeastProbability);
-    totals.weight += weight;
-    targets[k] = -weight;
-  }
-  totals.scored = totals.errors = totals.weight;
   for (int row = 0; row < rows; ++row) {
-    if (best[row] == BestTarget(batch.targets[row])) totals.errors -= row_weights[row];
+    const Posterior::value_type& targets = batch.targets.at(row);
+    double row_weight = 0;  // With the targets' sum, so an empty frame adds nothing.
+    for (const auto& [id, target] : targets) row_weight += batch.weights.at(row) * double{target};
+    kernel_.AddRow(row_weight, BestTarget(targets));
+    for (const auto& [id, target] : targets) {
+      const double weight = row_weight * target;
+      kernel_.AddTarget(id, weight);
+      totals.target_entropy -= weight * std::log(std::abs(target) + kLeastProbability);
+      totals.weight += weight;
+    }
   }
-  if (diff.Empty()) return totals;
-  ScaleRows(
-      output,
-      values_.Assign(ViewOf(row_weights).Reshaped(rows, 1), output.Type(), output.GetDevice()),
-      diff);
-  entries_.AddTo(values_.Assign(ViewOf(targets), output.Type(), output.GetDevice()), diff);
+  kernel_.Evaluate(output, input_ == Input::kLogits, results_.Resize(2, rows, output), diff);
+  sums_.Add(results_);
+  totals.scored = totals.errors = totals.weight;  // Until Collect takes off those that are right.
   return totals;
 }
 
-LossTotals PooledLoss::Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+LossTotals CrossEntropyLoss::Collect() {
+  const std::vector<double> sums = sums_.Take();
+  return sums.empty() ? LossTotals() : LossTotals{.loss = sums[0], .errors = -sums[1]};
+}
+
+LossTotals PooledLoss::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
   PoolSequences(output, batch.layout, {}, means_.ResizeLike(output));
   const LossTotals totals =
-      loss_.Evaluate(batch, means_, diff.Empty() ? diff : means_diff_.ResizeLike(output));
+      loss_.Start(batch, means_, diff.Empty() ? diff : means_diff_.ResizeLike(output));
   if (!diff.Empty()) PoolSequences(means_diff_, batch.layout, {}, diff);
   return totals;
 }
 
-LossTotals SquaredErrorLoss::Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+LossTotals PooledLoss::Collect() { return loss_.Collect(); }
+
+LossTotals SquaredErrorLoss::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
   const int rows = output.NumRows();
-  std::vector<Entries::Position> positions;
-  std::vector<float> negated;
-  for (int row = 0; row < rows; ++row) {
-    for (const auto& [id, target] : batch.targets.at(row)) {
-      positions.push_back({row, id});
-      negated.push_back(-target);
-    }
-  }
-  entries_.Assign(positions, output);
-  entries_.AddTo(values_.Assign(ViewOf(negated), output.Type(), output.GetDevice()),
-                 errors_.Assign(output));
-  RowDots(errors_, errors_, values_.Resize(rows, 1, output));
-  LossTotals totals;
-  for (int row = 0; const double square : ToVector<double>(values_)) {
-    totals.loss += batch.weights.at(row) * square / 2;
-    totals.weight += batch.weights[row++];
-  }
-  if (diff.Empty()) return totals;
-  ScaleRows(
-      errors_,
-      values_.Assign(ViewOf(batch.weights).Reshaped(rows, 1), output.Type(), output.GetDevice()),
-      diff);
-  return totals;
+  targets_.AddTo(batch.targets, -1, errors_.Assign(output));
+  weights_.Assign(ViewOf(batch.weights).Reshaped(rows, 1), output.Type(), output.GetDevice());
+  RowDots(errors_, errors_, squares_.Resize(rows, 1, output));
+  MultiplyElements(squares_, weights_, squares_);
+  sums_.Add(squares_.View().Reshaped(1, rows));
+  if (!diff.Empty()) ScaleRows(errors_, weights_, diff);
+  return {.weight = std::accumulate(batch.weights.begin(), batch.weights.end(), 0.0)};
+}
+
+LossTotals SquaredErrorLoss::Collect() {
+  const std::vector<double> sums = sums_.Take();
+  return sums.empty() ? LossTotals() : LossTotals{.loss = sums[0] / 2};
 }
 
 }  // namespace linnet

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "linnet/matrix/gather.h"
+#include "linnet/matrix/loss-ops.h"
 #include "linnet/matrix/sequence-ops.h"
 #include "linnet/train/batch.h"
 
@@ -31,18 +32,38 @@ class Loss {
  public:
   virtual ~Loss() = default;
 
-  /// Sets `diff` to the derivative of the summed loss, unless it is empty.
-  virtual LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) = 0;
+  /// Sets `diff` to the derivative of the summed loss, unless it is empty. Returns the weight, and
+  /// whatever else is known without waiting for the device.
+  virtual LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) = 0;
+  /// The rest of the totals, of all batches since the last call.
+  virtual LossTotals Collect() { return {}; }
+
+  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+    return Start(batch, output, diff) += Collect();
+  }
 };
 
 /// CTC on logits. Without a derivative to compute, it also counts the greedy path's label errors.
 class CtcLoss final : public Loss {
  public:
-  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Collect() override;
 
  private:
   Ctc ctc_;
   MatrixBuffer losses_;
+  RunningSums sums_;
+};
+
+/// A batch's targets as a sparse matrix on the device.
+class SparseTargets {
+ public:
+  /// matrix += factor * targets.
+  void AddTo(const Posterior& targets, double factor, MatrixView matrix);
+
+ private:
+  Entries entries_;
+  MatrixBuffer values_;
 };
 
 /// Cross-entropy against each frame's weighted targets. The derivative is always that at the
@@ -54,14 +75,17 @@ class CrossEntropyLoss final : public Loss {
   /// In training, `margin` is taken off the logits of the targets.
   explicit CrossEntropyLoss(Input input, double margin = 0) : input_(input), margin_(margin) {}
 
-  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Collect() override;
 
  private:
   Input input_;
   double margin_;
-  Entries entries_;
-  MatrixBuffer probabilities_;
-  MatrixBuffer values_;
+  CrossEntropy kernel_;
+  MatrixBuffer results_;
+  RunningSums sums_;
+  SparseTargets targets_;
+  MatrixBuffer lowered_;
 };
 
 /// Cross-entropy of each sequence's mean logits. Its frames share one target, and a weight of 1.
@@ -69,7 +93,8 @@ class PooledLoss final : public Loss {
  public:
   explicit PooledLoss(double margin) : loss_(CrossEntropyLoss::Input::kLogits, margin) {}
 
-  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Collect() override;
 
  private:
   CrossEntropyLoss loss_;
@@ -80,12 +105,15 @@ class PooledLoss final : public Loss {
 /// Half the squared distance to each frame's targets, times the frame's weight.
 class SquaredErrorLoss final : public Loss {
  public:
-  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Collect() override;
 
  private:
-  Entries entries_;
+  SparseTargets targets_;
   MatrixBuffer errors_;
-  MatrixBuffer values_;
+  MatrixBuffer weights_;
+  MatrixBuffer squares_;
+  RunningSums sums_;
 };
 
 }  // namespace linnet

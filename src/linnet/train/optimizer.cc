@@ -64,7 +64,8 @@ void AdamW::Update(const ParameterSlot& slot, MatrixView gradient, const StepSiz
   AdamUpdate({.gradient_scale = size.gradient_scale,
               .learn_rate = size.learn_rate * slot.rule.learn_rate_coef,
               .weight_decay = Decays(slot) ? weight_decay_ : 0,
-              .count = StepsBegun()},
+              .count = StepsBegun(),
+              .verdict = size.verdict},
              gradient, HistoryOf(means_, slot), HistoryOf(squares_, slot), slot.parameter->Edit());
 }
 
@@ -88,7 +89,8 @@ PlannedUpdate Sgd::PlanUpdate(const ParameterSlot& slot, const StepSize& size) {
        .clip = rule.clip,
        .decay = penalty * options_.l2_penalty + (Decays(slot) ? rate * options_.weight_decay : 0),
        .l1 = penalty * options_.l1_penalty,
-       .l1_learn_rate = penalty_rate},
+       .l1_learn_rate = penalty_rate,
+       .verdict = size.verdict},
       HistoryOf(velocities_, slot),
       slot.parameter};
 }

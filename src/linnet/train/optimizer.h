@@ -11,6 +11,8 @@ struct StepSize {
   double gradient_scale = 1;
   /// What Kaldi's penalties are multiplied by: the rows that the gradient is a sum over.
   double penalty_scale = 1;
+  /// If there is one, it has the gradient's scale, and may skip the step.
+  const kernels::Verdict* verdict = nullptr;
 };
 
 /// Owns the gradients of the trainable ones among some parameters, and turns them into changes.

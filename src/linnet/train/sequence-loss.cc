@@ -35,7 +35,7 @@ SequenceLoss::Cells SequenceLoss::ReadCells(const Batch& batch, ConstMatrixView 
   return cells;
 }
 
-LossTotals SequenceLoss::Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+LossTotals SequenceLoss::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
   Cells cells = ReadCells(batch, output);
   std::vector<double> scores;
   for (const Lattice::Arc& arc : batch.lattice->arcs) {

@@ -32,7 +32,7 @@ class SequenceLoss final : public Loss {
       : transitions_(transitions), options_(std::move(options)), offsets_(std::move(offsets)) {}
 
   /// `errors` counts the dropped frames.
-  LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
 
  private:
   /// The distinct (frame, pdf) pairs that an utterance uses, and the network's outputs there.

@@ -2,6 +2,7 @@
 
 #include "linnet/base/background.h"
 #include "linnet/base/thread-pool.h"
+#include "linnet/matrix/backend.h"
 #include "linnet/matrix/ops.h"
 
 namespace linnet {
@@ -14,7 +15,17 @@ Trainer::Trainer(const Nnet& nnet, Optimizer* optimizer, const TrainerOptions& o
              .keep_for_backward = optimizer != nullptr,
              .carry_state = options.carry_state,
              .kaldi_habits = options.kaldi_habits},
-            options.omitted) {}
+            options.omitted),
+      backend_(nnet.GetDevice().GetBackend()) {
+  if (options_.steps_ahead == 0) options_.steps_ahead = backend_.StepsAhead();
+  if (optimizer != nullptr && backend_.AtPrecision(Precision::kFp16) == &backend_)
+    loss_scale_ = {LossScale::kFirst};
+}
+
+void Trainer::Resume(int64_t steps, LossScale scale) {
+  steps_ = steps_read_ = steps;
+  if (scale.factor > 0) loss_scale_ = scale;
+}
 
 LossTotals Trainer::RunEpoch(BatchSource& source, Loss& loss, BatchCallback after_batch) {
   LossTotals totals;
@@ -25,60 +36,95 @@ LossTotals Trainer::RunEpoch(BatchSource& source, Loss& loss, BatchCallback afte
   };
   const bool overlaps = NumThreads() > 1;
   Background background;
+  LossTotals unread;
+  const auto report = [&] {
+    totals += unread += Read(loss);
+    after_batch(std::exchange(unread, {}));
+  };
   fetch();
   while (more) {
     std::swap(batch_, next_batch_);
     if (overlaps) background.Start([&] { WithoutPool(fetch); });
-    const LossTotals step = Step(loss);
+    unread += Step(loss);
     ++steps_;
     rows_ += batch_.features.NumRows();
-    totals += step;
-    after_batch(step);
+    if (IsTimeToRead()) report();
     overlaps ? background.Await() : fetch();
   }
+  if (steps_read_ < steps_) report();
   return totals;
 }
 
 LossTotals Trainer::Step(Loss& loss) {
   pass_.SetSeed(RandomBits(options_.seed, steps_));
   LossTotals totals;
-  const int rows = batch_.features.NumRows();
-  if (rows > 0) {
+  if (batch_.features.NumRows() > 0) {
     const ConstMatrixView output = pass_.Forward(batch_.features, batch_.layout);
-    totals = loss.Evaluate(batch_, output,
-                           optimizer_ != nullptr ? diff_.ResizeLike(output) : MatrixView());
+    totals =
+        loss.Start(batch_, output, optimizer_ != nullptr ? diff_.ResizeLike(output) : MatrixView());
   }
-  RequireFinite(totals.loss, "loss");
-  if (optimizer_ == nullptr) return totals;
-
-  Gradients& gradients = optimizer_->GetGradients();
-  const auto step_size = [&] {
-    return StepSize{
-        .learn_rate = options_.schedule.At(steps_),
-        .gradient_scale = options_.average && totals.weight > 0 ? 1 / totals.weight : 1,
-        .penalty_scale = static_cast<double>(std::max<int64_t>(batch_.padded_rows, rows))};
-  };
-  if (options_.max_gradient_norm == 0 && !options_.review) optimizer_->Plan(step_size());
-  if (rows > 0) pass_.Backward(diff_, gradients);
-  if (options_.review) options_.review(gradients, totals);
-  StepSize size = step_size();
-  if (options_.max_gradient_norm > 0) {
-    const double norm = size.gradient_scale * std::sqrt(SumOfSquares(gradients.All()));
-    RequireFinite(norm, "gradient");
-    if (norm > options_.max_gradient_norm) size.gradient_scale *= options_.max_gradient_norm / norm;
-  }
-  optimizer_->Step(size);
+  if (options_.steps_ahead == 1) totals += loss.Collect();
+  RequireFinite(totals.loss, "loss", steps_ + 1);
+  if (optimizer_ != nullptr) Update(totals);
   return totals;
 }
 
-void Trainer::RequireFinite(double value, std::string_view what) const {
+void Trainer::Update(LossTotals& totals) {
+  const int rows = batch_.features.NumRows();
+  const bool scaled = loss_scale_.factor > 0;
+  const bool guarded = scaled || options_.max_gradient_norm > 0;
+  Gradients& gradients = optimizer_->GetGradients();
+  gradients.loss_scale = scaled ? loss_scale_.factor : 1;
+  const auto step_size = [&] {
+    return StepSize{
+        .learn_rate = options_.schedule.At(steps_),
+        .gradient_scale =
+            (options_.average && totals.weight > 0 ? 1 / totals.weight : 1) / gradients.loss_scale,
+        .penalty_scale = static_cast<double>(std::max<int64_t>(batch_.padded_rows, rows))};
+  };
+  if (!guarded && !options_.review) optimizer_->Plan(step_size());
+  if (rows > 0 && scaled) ScaleAndShift(diff_, gradients.loss_scale, 0, diff_);
+  if (rows > 0) pass_.Backward(diff_, gradients);
+  if (options_.review) options_.review(gradients, totals);
+  StepSize size = step_size();
+  backend_.RunTogether([&] {
+    if (guarded)
+      size.verdict = guard_.Judge(gradients.All(), size.gradient_scale, options_.max_gradient_norm);
+    optimizer_->Step(size);
+  });
+}
+
+bool Trainer::IsTimeToRead() const {
+  // A new loss scale may overflow in every step, and each of those would be lost.
+  return steps_ % options_.steps_ahead == 0 ||
+         (loss_scale_.factor > 0 && loss_scale_.calm_steps == 0);
+}
+
+LossTotals Trainer::Read(Loss& loss) {
+  const LossTotals rest = loss.Collect();
+  RequireFinite(rest.loss, "loss", steps_);
+  const GradientGuard::Skipped skipped = guard_.TakeSkipped();
+  if (skipped.steps > 0 && loss_scale_.factor > 1) {
+    loss_scale_.AfterOverflow();
+  } else if (skipped.steps > 0) {
+    RequireFinite(skipped.last_norm, "gradient", steps_);
+  } else if (loss_scale_.factor > 0) {
+    loss_scale_.AfterCalm(static_cast<int>(steps_ - steps_read_));
+  }
+  steps_read_ = steps_;
+  return rest;
+}
+
+void Trainer::RequireFinite(double value, std::string_view what, int64_t last) const {
   if (std::isfinite(value)) return;
   const std::string near =
       batch_.keys.empty() ? "" : fmt::format(", at utterance '{}'", batch_.keys.back());
-  throw Error(
-      "the {} is {} in batch {}{}, expected a finite number. {}", what, value, steps_ + 1, near,
-      optimizer_ != nullptr && steps_ > 0 ? "Training has diverged; try a lower --learn-rate."
-                                          : "The network overflows on these features.");
+  const std::string place = last == steps_read_ + 1
+                                ? fmt::format("batch {}{}", last, near)
+                                : fmt::format("batches {} to {}", steps_read_ + 1, last);
+  throw Error("the {} is {} in {}, expected a finite number. {}", what, value, place,
+              optimizer_ != nullptr && last > 1 ? "Training has diverged; try a lower --learn-rate."
+                                                : "The network overflows on these features.");
 }
 
 }  // namespace linnet

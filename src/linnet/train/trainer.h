@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "linnet/nnet/nnet-pass.h"
+#include "linnet/train/loss-scale.h"
 #include "linnet/train/loss.h"
 #include "linnet/train/optimizer.h"
 #include "linnet/train/schedule.h"
@@ -22,12 +23,16 @@ struct TrainerOptions {
   bool kaldi_habits = false;
   /// Sees each step's whole gradient before the update, and may change it and the totals.
   std::function<void(Gradients&, LossTotals&)> review;
+  /// The steps between waits for the device; 0 is its own choice. With more than 1, the totals that
+  /// `review` sees lack the loss.
+  int steps_ahead = 0;
 };
 
 /// The one training loop: batches go through a network and a loss, and an optimiser follows.
 class Trainer {
  public:
-  using BatchCallback = FunctionRef<void(const LossTotals& batch)>;
+  /// Gets the totals of the steps since its last call, once they are known.
+  using BatchCallback = FunctionRef<void(const LossTotals& steps)>;
 
   /// With no optimiser it only measures: dropout is off, and the network does not change.
   Trainer(const Nnet& nnet, Optimizer* optimizer, const TrainerOptions& options);
@@ -37,13 +42,19 @@ class Trainer {
       BatchSource& source, Loss& loss, BatchCallback after_batch = [](const LossTotals&) {});
 
   /// Goes on as if this many steps had been taken.
-  void Resume(int64_t steps) { steps_ = steps; }
+  void Resume(int64_t steps, LossScale scale);
+  LossScale GetLossScale() const { return loss_scale_; }
   int64_t Steps() const { return steps_; }
   int64_t Rows() const { return rows_; }
 
  private:
   LossTotals Step(Loss& loss);
-  void RequireFinite(double value, std::string_view what) const;
+  void Update(LossTotals& totals);
+  bool IsTimeToRead() const;
+  /// Waits for the steps that are queued, and returns the rest of their totals.
+  LossTotals Read(Loss& loss);
+  /// `last` is the latest step that may be the cause, counted from 1.
+  void RequireFinite(double value, std::string_view what, int64_t last) const;
 
   Optimizer* optimizer_;
   TrainerOptions options_;
@@ -51,7 +62,11 @@ class Trainer {
   Batch batch_;
   Batch next_batch_;
   MatrixBuffer diff_;
+  Backend& backend_;
+  GradientGuard guard_;
+  LossScale loss_scale_;
   int64_t steps_ = 0;
+  int64_t steps_read_ = 0;
   int64_t rows_ = 0;
 };
 

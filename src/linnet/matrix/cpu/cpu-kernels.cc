@@ -49,6 +49,8 @@ struct VectorTeam : RowOwner<T> {
   HWY_INLINE static Strided<int> Each(int count) { return {0, 1, count}; }
   HWY_INLINE static T Sum(Value value) { return hn::GetLane(hn::SumOfLanes(Tag(), value.raw)); }
   HWY_INLINE static T Max(Value value) { return hn::GetLane(hn::MaxOfLanes(Tag(), value.raw)); }
+  HWY_INLINE static double SumEach(double number) { return number; }
+  HWY_INLINE static int MaxEach(int number) { return number; }
   HWY_INLINE static bool Leads() { return true; }
   HWY_INLINE static void Sync() {}
 };

@@ -2,8 +2,8 @@ execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_
 if(LINNET_CUDA_ARCH)
   set(CMAKE_CUDA_ARCHITECTURES ${LINNET_CUDA_ARCH})
 elseif(no_gpu)
-  # Code for A100 and H100, and a form that the driver compiles for any other card from Turing on.
-  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real)
+  # Code for Ampere and Hopper, and forms that the driver compiles for Turing and for later cards.
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90)
 else()
   set(CMAKE_CUDA_ARCHITECTURES native)
 endif()
@@ -11,14 +11,17 @@ enable_language(CUDA)
 # CMake learnt this flag in 3.25.2, just after Debian 12's version.
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-find_package(CUDAToolkit 12.0 REQUIRED)
+find_package(CUDAToolkit 12.3 REQUIRED)
 list(JOIN CMAKE_CUDA_ARCHITECTURES ", " architectures)
 message(STATUS "Linnet: CUDA:      ${CUDAToolkit_VERSION}, for ${architectures}")
 
-add_library(linnet_cuda MODULE cuda-backend.cc cuda-kernels.cu)
+file(GLOB sources CONFIGURE_DEPENDS *.cu *.cc)
+add_library(linnet_cuda MODULE ${sources})
 set_target_properties(linnet_cuda PROPERTIES CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON)
-# The shared kernels call constexpr functions such as std::min.
-target_compile_options(linnet_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+# The shared kernels call constexpr functions such as std::min. The time loop is near the limit of
+# registers, where a small edit can spill them.
+target_compile_options(linnet_cuda PRIVATE
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xptxas=-warn-spills>")
 target_link_libraries(linnet_cuda PRIVATE linnet CUDA::cublas CUDA::cudart_static)
 target_link_options(linnet_cuda PRIVATE LINKER:--no-undefined)
 install(TARGETS linnet_cuda LIBRARY DESTINATION lib)

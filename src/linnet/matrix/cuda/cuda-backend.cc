@@ -1,197 +1,190 @@
 // The CUDA module: liblinnet opens it on first use, and calls LinnetOpenCuda.
-#include <cublas_v2.h>
+#include <cstring>
+#include <map>
 
-#include <cstdlib>
-#include <mutex>
-
-#include "linnet/base/text.h"
 #include "linnet/matrix/backend.h"
-#include "linnet/matrix/caching-allocator.h"
-#include "linnet/matrix/cuda/cuda-kernels.h"
+#include "linnet/matrix/cuda/gpu.h"
+#include "linnet/matrix/kernels/list.h"
+#include "linnet/matrix/matrix-buffer.h"
 #include "linnet/matrix/ops.h"
 
 namespace linnet::cuda {
 namespace {
 
-void Check(cudaError_t status, const char* action) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();  // Otherwise the next launch would report it again.
-  throw Error("CUDA failed to {}: {}", action, cudaGetErrorString(status));
+template <typename Args>
+void StoreArgs(const void* from, RowKernel& command) {
+  static_assert(sizeof(Args) <= sizeof(command.args));
+  Args args = *static_cast<const Args*>(from);
+#if __has_builtin(__builtin_clear_padding)
+  // Stray bytes would make equal commands differ. Without this, fewer runs become graphs.
+  __builtin_clear_padding(&args);
+#endif
+  std::memcpy(command.args.data(), &args, sizeof(args));
 }
 
-void Check(cublasStatus_t status, const char* action) {
-  if (status == CUBLAS_STATUS_SUCCESS) return;
-  throw Error("cuBLAS failed to {}: {}", action, cublasGetStatusString(status));
+template <typename... Kernels>
+RowKernel CommandFor(const KernelCall& call, kernels::List<Kernels...> /*list*/) {
+  static constexpr void (*kTable[])(const void*, RowKernel&) = {&StoreArgs<Kernels>...};
+  RowKernel command{call.kernel, call.type, call.rows, call.cols};
+  kTable[call.kernel](call.args, command);
+  return command;
 }
 
-std::byte* TryMalloc(int64_t bytes) {
-  void* memory = nullptr;
-  const cudaError_t status = cudaMalloc(&memory, bytes);
-  if (status == cudaErrorMemoryAllocation) {
-    cudaGetLastError();
-    return nullptr;
-  }
-  Check(status, "allocate memory");
-  return static_cast<std::byte*>(memory);
+Transfer TransferOf(ConstMatrixView from, MatrixView to) {
+  if (from.IsDense() && to.IsDense())
+    return {from.Data(), 0, to.Data(), 0, RowBytes(to) * to.NumRows(), 1};
+  return {from.Data(), Pitch(from), to.Data(), Pitch(to), RowBytes(to), to.NumRows()};
 }
 
-size_t FreeMemory() {
-  size_t available = 0;
-  size_t total = 0;
-  Check(cudaMemGetInfo(&available, &total), "measure the free memory");
-  return available;
-}
+const float* Floats(ConstMatrixView view) { return reinterpret_cast<const float*>(view.Data()); }
 
-size_t RowBytes(ConstMatrixView view) {
-  return static_cast<size_t>(view.NumCols()) * SizeOf(view.Type());
-}
-size_t Pitch(ConstMatrixView view) { return view.Stride() * SizeOf(view.Type()); }
-
-cublasOperation_t Flag(Transpose transpose) {
-  return transpose == Transpose::kYes ? CUBLAS_OP_T : CUBLAS_OP_N;
-}
-
-/// cuBLAS reads by column and so sees every matrix transposed: out^T = op(b)^T * op(a)^T.
-template <typename T>
-void Gemm(auto gemm, cublasHandle_t blas, const GeneralProduct& p) {
-  const auto alpha = static_cast<T>(p.alpha);
-  const auto beta = static_cast<T>(p.beta);
-  const int inner = p.transpose_a == Transpose::kYes ? p.a.NumRows() : p.a.NumCols();
-  Check(gemm(blas, Flag(p.transpose_b), Flag(p.transpose_a), p.out.NumCols(), p.out.NumRows(),
-             inner, &alpha, reinterpret_cast<const T*>(p.b.Data()), static_cast<int>(p.b.Stride()),
-             reinterpret_cast<const T*>(p.a.Data()), static_cast<int>(p.a.Stride()), &beta,
-             reinterpret_cast<T*>(p.out.Data()), static_cast<int>(p.out.Stride())),
-        "multiply matrices");
-}
-
-/// All work goes on one stream, in the order of the calls, whichever thread makes them.
-class CudaBackend final : public Backend {
+/// A card at one precision.
+class CudaBackend final : public Backend, RecurrentKernels {
  public:
-  explicit CudaBackend(int index) : index_(index) {
-    Activate();
-    Check(LoadKernels(), "load Linnet's kernels (configure with --cuda-arch for this card)");
-    cudaDeviceProp properties{};
-    Check(cudaGetDeviceProperties(&properties, index), "describe the GPU");
-    name_ = fmt::format("cuda:{} ({})", index, static_cast<const char*>(properties.name));
-    Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
-    Check(cublasCreate(&blas_), "start");
-    Check(cublasSetStream(blas_, stream_), "take the stream");
-  }
+  using Family = std::map<Precision, Backend*>;
 
-  std::string Name() const override { return name_; }
+  CudaBackend(Gpu& gpu, Precision precision, const Family& family)
+      : gpu_(gpu), precision_(precision), family_(family) {}
+
+  std::string Name() const override {
+    return precision_ == Precision::kFp32
+               ? gpu_.Name()
+               : fmt::format("{} at {}", gpu_.Name(), NameOf(precision_));
+  }
   bool IsGpu() const override { return true; }
   Backend* AtPrecision(Precision precision) override {
-    return precision == Precision::kFp32 ? this : nullptr;
+    return family_.contains(precision) ? family_.at(precision) : nullptr;
   }
 
-  std::byte* Allocate(int64_t bytes) override {
-    Activate();
-    std::byte* memory = allocator_.Allocate(bytes);
-    if (memory == nullptr) {
-      throw Error(
-          "out of GPU memory: a matrix needs {} MB, and {} MB are free; use smaller batches",
-          bytes >> 20, FreeMemory() >> 20);
-    }
-    return memory;
-  }
-
-  void Free(std::byte* memory, int64_t bytes) noexcept override { allocator_.Free(memory, bytes); }
+  std::byte* Allocate(int64_t bytes) override { return gpu_.Allocate(bytes); }
+  void Free(std::byte* memory, int64_t bytes) noexcept override { gpu_.Free(memory, bytes); }
 
   void Copy(ConstMatrixView from, MatrixView to) override {
-    Activate();
-    // CUDA takes its own copy of pageable memory before it returns, so an upload needs no wait.
-    if (from.IsDense() && to.IsDense()) {
-      Check(cudaMemcpyAsync(to.Data(), from.Data(), RowBytes(to) * to.NumRows(), cudaMemcpyDefault,
-                            stream_),
-            "copy a matrix");
+    if (!from.GetDevice().IsGpu()) {
+      gpu_.Upload(from, to);
+    } else if (!to.GetDevice().IsGpu()) {
+      gpu_.Download(from, to);
     } else {
-      Check(cudaMemcpy2DAsync(to.Data(), Pitch(to), from.Data(), Pitch(from), RowBytes(to),
-                              to.NumRows(), cudaMemcpyDefault, stream_),
-            "copy a matrix");
+      CopyWithin(from, to);
     }
-    if (!to.GetDevice().IsGpu()) Check(cudaStreamSynchronize(stream_), "finish its work");
   }
 
-  void SetZero(MatrixView out) override {
-    Activate();
-    Check(out.IsDense()
-              ? cudaMemsetAsync(out.Data(), 0, RowBytes(out) * out.NumRows(), stream_)
-              : cudaMemset2DAsync(out.Data(), Pitch(out), 0, RowBytes(out), out.NumRows(), stream_),
-          "clear a matrix");
-  }
+  void SetZero(MatrixView out) override { gpu_.Add(TransferOf({}, out)); }
+  void Synchronize() noexcept override { gpu_.Synchronize(); }
+  void Run(const KernelCall& call) override { gpu_.Add(CommandFor(call, kernels::All())); }
 
-  void Synchronize() noexcept override { cudaStreamSynchronize(stream_); }
-
-  void Run(const KernelCall& call) override {
-    Activate();
-    Check(LaunchKernel(call, stream_), "start a kernel");
-  }
-
-  void Multiply(const GeneralProduct& product) override {
-    Activate();
-    if (const std::scoped_lock lock(blas_mutex_); product.out.Type() == DataType::kFloat) {
-      Gemm<float>(cublasSgemm, blas_, product);
-    } else {
-      Gemm<double>(cublasDgemm, blas_, product);
-    }
-    if (!product.bias.Empty()) Add(product.bias, product.out);
-  }
+  void Multiply(const GeneralProduct& product) override { Multiply(product, {}); }
 
   ConstMatrixView Pack(ConstMatrixView weights, Transpose /*transpose*/,
-                       MatrixBuffer& /*storage*/) override {
-    return weights;
+                       MatrixBuffer& storage) override {
+    return IsNarrow(weights) ? Narrowed(weights, storage) : weights;
   }
 
   void Multiply(const PackedProduct& product) override {
-    Multiply(GeneralProduct{1, product.in, Transpose::kNo, product.packed, product.transpose,
-                            product.write == Write::kAdd ? 1.0 : 0.0, product.out, product.bias});
+    Multiply({1, product.in, Transpose::kNo, product.original, product.transpose,
+              product.write == Write::kAdd ? 1.0 : 0.0, product.out, product.bias},
+             product.packed);
   }
 
   void RunTasks(int count, FunctionRef<void(int)> task) override {
-    for (int index = 0; index < count; ++index) task(index);
+    if (count == 2) {
+      gpu_.RunSideBySide(task);
+    } else {
+      for (int index = 0; index < count; ++index) task(index);
+    }
   }
+
+  void RunTogether(FunctionRef<void()> work) override { gpu_.RunTogether(work); }
+  RecurrentKernels* Recurrent() override { return this; }
+  int StepsAhead() const override { return 32; }
 
  private:
-  /// The current GPU is a setting of each thread.
-  void Activate() const { Check(cudaSetDevice(index_), "select the GPU"); }
+  bool LoopFits(const Cell& cell, int cells) override {
+    return gpu_.ChooseLoop(precision_, cell, cells, /*backward=*/false) != nullptr &&
+           gpu_.ChooseLoop(precision_, cell, cells, /*backward=*/true) != nullptr;
+  }
 
-  int index_;
-  std::string name_;
-  cudaStream_t stream_ = nullptr;
-  cublasHandle_t blas_ = nullptr;
-  std::mutex blas_mutex_;
-  CachingAllocator allocator_{TryMalloc, [](std::byte* memory) { cudaFree(memory); }};
+  void Run(const LoopCall& call) override {
+    gpu_.Add(Loops{gpu_.ChooseLoop(precision_, call.cell, call.cells, call.backward), 1, {call}});
+  }
+
+  void Run(const FrameCall& call) override { gpu_.Add(call); }
+
+  /// CUDA's copies must not overlap, and a buffer may be assigned a part of itself.
+  void CopyWithin(ConstMatrixView from, MatrixView to) {
+    if (from.Data() == to.Data() && from.Stride() == to.Stride()) return;
+    const auto end = [](ConstMatrixView view) {
+      return view.Data() + (view.NumRows() - 1) * Pitch(view) + RowBytes(view);
+    };
+    MatrixBuffer between;
+    if (from.Data() < end(to) && to.Data() < end(from)) from = between.Assign(from);
+    gpu_.Add(TransferOf(from, to));
+  }
+
+  bool IsNarrow(ConstMatrixView operand) const {
+    return operand.Type() == DataType::kFloat &&
+           (precision_ == Precision::kBf16 || precision_ == Precision::kFp16);
+  }
+
+  /// Two values in each float. Rows start at multiples of 16 bytes, as the tensor cores want.
+  ConstMatrixView Narrowed(ConstMatrixView values, MatrixBuffer& storage) {
+    const MatrixView out =
+        storage.Resize(values.NumRows(), CeilDiv(values.NumCols(), 8) * 4, values);
+    gpu_.Add(Narrow{precision_, Floats(values), values.Stride(), out.Data(), 2 * out.Stride(),
+                    values.NumRows(), values.NumCols()});
+    return out;
+  }
+
+  bool TryFewRows(const GeneralProduct& p) {
+    constexpr int kFewRows = 4;
+    if (p.out.NumRows() > kFewRows || p.out.Type() != DataType::kFloat || p.alpha != 1 ||
+        (p.beta != 0 && p.beta != 1) || p.transpose_a != Transpose::kNo ||
+        p.transpose_b != Transpose::kYes)
+      return false;
+    gpu_.Add(FewRowsProduct{Floats(p.a), Floats(p.b), p.bias.Empty() ? nullptr : Floats(p.bias),
+                            reinterpret_cast<float*>(p.out.Data()), p.a.Stride(), p.b.Stride(),
+                            p.out.Stride(), p.out.NumRows(), p.out.NumCols(), p.a.NumCols(),
+                            p.beta == 1});
+    return true;
+  }
+
+  /// `packed_b` may be empty.
+  void Multiply(const GeneralProduct& p, ConstMatrixView packed_b) {
+    if (TryFewRows(p)) return;
+    const bool narrow = IsNarrow(p.out);
+    MatrixBuffer narrow_a;
+    MatrixBuffer narrow_b;
+    const ConstMatrixView a = narrow ? Narrowed(p.a, narrow_a) : p.a;
+    const ConstMatrixView b = !packed_b.Empty() ? packed_b : narrow ? Narrowed(p.b, narrow_b) : p.b;
+    const auto operand = [narrow](ConstMatrixView view, Transpose transpose) {
+      return Gemm::Operand{view.Data(), static_cast<int>(view.Stride()) * (narrow ? 2 : 1),
+                           transpose == Transpose::kYes};
+    };
+    gpu_.Add(Gemm{p.out.Type(), precision_, p.alpha, p.beta, operand(a, p.transpose_a),
+                  operand(b, p.transpose_b), p.out.Data(), static_cast<int>(p.out.Stride()),
+                  p.out.NumRows(), p.out.NumCols(),
+                  p.transpose_a == Transpose::kYes ? p.a.NumRows() : p.a.NumCols()});
+    if (!p.bias.Empty()) Add(p.bias, p.out);
+  }
+
+  Gpu& gpu_;
+  Precision precision_;
+  const Family& family_;
 };
 
-/// The GPU with the most free memory, or -1 if other processes hold them all exclusively.
-int ChooseGpu() {
-  int count = 0;
-  Check(cudaGetDeviceCount(&count), "list the GPUs");
-  // The ranks of one job start together, and would all see the same GPU as the emptiest.
-  const char* rank = std::getenv("OMPI_COMM_WORLD_LOCAL_RANK");
-  if (rank != nullptr && count > 0) return ParseNumber<int>(rank).value_or(0) % count;
-  int best = -1;
-  size_t most = 0;
-  for (int index = 0; index < count; ++index) {
-    const cudaError_t status = cudaSetDevice(index);
-    if (status == cudaErrorDevicesUnavailable || status == cudaErrorMemoryAllocation) {
-      cudaGetLastError();
-      continue;
-    }
-    Check(status, "select a GPU");
-    if (const size_t available = FreeMemory(); available > most) {
-      best = index;
-      most = available;
-    }
+Backend* OpenBackends() {
+  Gpu* gpu = Gpu::Open();
+  if (gpu == nullptr) return nullptr;
+  auto& family = *new CudaBackend::Family;
+  for (const Precision precision :
+       {Precision::kFp32, Precision::kTf32, Precision::kBf16, Precision::kFp16}) {
+    if (gpu->HasBf16AndTf32() || precision == Precision::kFp32 || precision == Precision::kFp16)
+      family[precision] = new CudaBackend(*gpu, precision, family);
   }
-  return best;
+  return family[Precision::kFp32];
 }
 
 }  // namespace
 }  // namespace linnet::cuda
 
-extern "C" linnet::Backend* LinnetOpenCuda() {
-  const int index = linnet::cuda::ChooseGpu();
-  // Never destroyed: a static matrix may outlive any other owner.
-  return index >= 0 ? new linnet::cuda::CudaBackend(index) : nullptr;
-}
+extern "C" linnet::Backend* LinnetOpenCuda() { return linnet::cuda::OpenBackends(); }

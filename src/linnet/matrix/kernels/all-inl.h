@@ -8,7 +8,8 @@
 //     Over(n)         pieces of n columns, each with Load(row), Store(value, row) and Or(value,
 //                     fill), which replaces the lanes past the end
 //     Each(n)         single indices below n
-//     and for a Cooperative kernel: Sum(value), Max(value), Leads() and Sync()
+//     and for a Cooperative kernel: Sum(value), Max(value), Leads(), Sync(), and SumEach(number)
+//     and MaxEach(number) for what Each has gathered
 
 // clang-format off
 #include "linnet/matrix/kernels/pointwise-inl.h"
@@ -16,6 +17,7 @@
 #include "linnet/matrix/kernels/gather-inl.h"
 #include "linnet/matrix/kernels/sequences-inl.h"
 #include "linnet/matrix/kernels/cells-inl.h"
+#include "linnet/matrix/kernels/losses-inl.h"
 #include "linnet/matrix/kernels/ctc-inl.h"
 #include "linnet/matrix/kernels/elements-inl.h"
 #include "linnet/matrix/kernels/updates-inl.h"

@@ -214,6 +214,22 @@ struct CellBackward {
   Out state_diff, previous_output_diff, gates_diff, recurrent_diff;
 };
 
+// ---- losses-inl.h ----
+
+/// Row r has the targets from starts[r] up to starts[r + 1].
+struct CrossEntropy : Cooperative {
+  In in;
+  bool logits;
+  const int32_t *starts, *classes, *best_classes;
+  In row_weights, target_weights;
+  Out results, diff;
+};
+
+struct AddRowSums : Cooperative {
+  In in;
+  double* sums;
+};
+
 // ---- ctc-inl.h ----
 
 /// Its rows are sequences, and its columns classes.
@@ -276,14 +292,31 @@ struct ReduceElements {
 
 // ---- updates-inl.h ----
 
+/// What a look at the whole gradient has decided, on the device.
+struct Verdict {
+  double gradient_scale;
+  double skips;  // 1 if the gradient is not finite.
+  // Since they were last read:
+  double skipped_steps;
+  double last_bad_norm;
+};
+
+struct JudgeGradient : Cooperative {
+  In squares;
+  Verdict* verdict;
+  double gradient_scale, max_norm;
+};
+
 struct AdamUpdate {
   Out value, mean, square, gradient;
   double gradient_scale, beta1, beta2, step, square_correction, epsilon, decay;
+  const Verdict* verdict;  // If there is one, it has the gradient's scale.
 };
 
 struct MomentumUpdate {
   Out value, velocity, gradient;
   double gradient_scale, momentum, clip, step, decay, l1, l1_step;
+  const Verdict* verdict;
 };
 
 struct LimitRowNorms : Cooperative {

@@ -20,17 +20,16 @@ struct List {
 };
 
 /// Each back end builds its table of entry points from this list.
-using All =
-    List<Pointwise<Function::kScaleAndShift>, Pointwise<Function::kAddScaled>,
-         Pointwise<Function::kMultiply>, Pointwise<Function::kAddProduct>,
-         Pointwise<Function::kClip>, Pointwise<Function::kLog>, Pointwise<Function::kSigmoid>,
-         Pointwise<Function::kSigmoidBackward>, Pointwise<Function::kTanh>,
-         Pointwise<Function::kTanhBackward>, Pointwise<Function::kRelu>,
-         Pointwise<Function::kReluBackward>, Pointwise<Function::kDivide>,
-         Pointwise<Function::kExp>, Pointwise<Function::kSqrt>, Dropout, Sample, ScaleRows,
-         AddColumnDots, Softmax, SoftmaxBackward, Normalize, NormalizeBackward, RowDots, ArgMax,
-         GatherRows, PoolColumns, MaxColumnsBackward, PickEntries, AddToEntries, ShiftFrames,
-         ShiftFramesBackward, FilterFrames, FilterGradient, PoolSequences, CellForward,
-         CellBackward, Ctc, AdamUpdate, MomentumUpdate, LimitRowNorms, MapElements, ReduceElements>;
+using All = List<
+    Pointwise<Function::kScaleAndShift>, Pointwise<Function::kAddScaled>,
+    Pointwise<Function::kMultiply>, Pointwise<Function::kAddProduct>, Pointwise<Function::kClip>,
+    Pointwise<Function::kLog>, Pointwise<Function::kSigmoid>, Pointwise<Function::kSigmoidBackward>,
+    Pointwise<Function::kTanh>, Pointwise<Function::kTanhBackward>, Pointwise<Function::kRelu>,
+    Pointwise<Function::kReluBackward>, Pointwise<Function::kDivide>, Pointwise<Function::kExp>,
+    Pointwise<Function::kSqrt>, Dropout, Sample, ScaleRows, AddColumnDots, Softmax, SoftmaxBackward,
+    Normalize, NormalizeBackward, RowDots, ArgMax, GatherRows, PoolColumns, MaxColumnsBackward,
+    PickEntries, AddToEntries, ShiftFrames, ShiftFramesBackward, FilterFrames, FilterGradient,
+    PoolSequences, CellForward, CellBackward, CrossEntropy, AddRowSums, Ctc, JudgeGradient,
+    AdamUpdate, MomentumUpdate, LimitRowNorms, MapElements, ReduceElements>;
 
 }  // namespace linnet::kernels

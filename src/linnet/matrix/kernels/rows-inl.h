@@ -22,6 +22,18 @@ LINNET_KERNEL T RowMax(Team team, const T* x) {
   return team.Max(top);
 }
 
+/// The first column that holds `top`, the row's maximum.
+template <typename Team, typename T>
+LINNET_KERNEL int FirstColumnOf(Team team, const T* x, T top) {
+  int first = team.cols - 1;
+  for (const int j : team.Each(team.cols)) {
+    if (x[j] < top) continue;
+    first = j;
+    break;
+  }
+  return -team.MaxEach(-first);
+}
+
 template <typename Team>
 LINNET_KERNEL void Run(const kernels::Softmax& args, Team team) {
   const auto* in = team.Row(args.in);
@@ -89,9 +101,6 @@ LINNET_KERNEL void Run(const kernels::RowDots& args, Team team) {
 template <typename Team>
 LINNET_KERNEL void Run(const kernels::ArgMax& args, Team team) {
   const auto* in = team.Row(args.in);
-  const auto top = RowMax(team, in);
-  if (!team.Leads()) return;
-  int first = 0;
-  while (first < team.cols - 1 && in[first] < top) ++first;
-  args.out[team.row] = first;
+  const int first = FirstColumnOf(team, in, RowMax(team, in));
+  if (team.Leads()) args.out[team.row] = first;
 }

@@ -9,13 +9,36 @@ LINNET_KERNEL auto TakeGradient(At at, T* gradient) {
 }
 
 template <typename Team>
+LINNET_KERNEL void Run(const kernels::JudgeGradient& args, Team team) {
+  const double norm = args.gradient_scale * std::sqrt(SumInDouble(team, team.Row(args.squares)));
+  if (!team.Leads()) return;
+  kernels::Verdict& verdict = *args.verdict;
+  const bool too_long = args.max_norm > 0 && norm > args.max_norm;
+  verdict.gradient_scale = args.gradient_scale * (too_long ? args.max_norm / norm : 1);
+  verdict.skips = std::isfinite(norm) ? 0 : 1;
+  verdict.skipped_steps += verdict.skips;
+  if (verdict.skips != 0) verdict.last_bad_norm = norm;
+}
+
+/// Sets the gradient's scale. If the step is to be skipped, it clears the gradient and says so.
+template <typename Args, typename Team, typename T>
+LINNET_KERNEL bool Skips(const Args& args, Team team, T& scale) {
+  scale = T(args.verdict != nullptr ? args.verdict->gradient_scale : args.gradient_scale);
+  if (args.verdict == nullptr || args.verdict->skips == 0) return false;
+  for (const auto at : team.Over(team.cols)) TakeGradient(at, team.Row(args.gradient));
+  return true;
+}
+
+template <typename Team>
 LINNET_KERNEL void Run(const kernels::AdamUpdate& args, Team team) {
   using T = typename Team::Scalar;
+  T scale = 0;
+  if (Skips(args, team, scale)) return;
   T* value = team.Row(args.value);
   T* mean = team.Row(args.mean);
   T* square = team.Row(args.square);
   for (const auto at : team.Over(team.cols)) {
-    const auto g = T(args.gradient_scale) * TakeGradient(at, team.Row(args.gradient));
+    const auto g = scale * TakeGradient(at, team.Row(args.gradient));
     const auto m = T(args.beta1) * at.Load(mean) + T(1 - args.beta1) * g;
     const auto v = T(args.beta2) * at.Load(square) + T(1 - args.beta2) * g * g;
     const auto move = T(args.step) * m / (Sqrt(v * T(args.square_correction)) + T(args.epsilon));
@@ -29,11 +52,13 @@ template <typename Team>
 LINNET_KERNEL void Run(const kernels::MomentumUpdate& args, Team team) {
   using T = typename Team::Scalar;
   using V = typename Team::Value;
+  T scale = 0;
+  if (Skips(args, team, scale)) return;
   T* value = team.Row(args.value);
   T* velocity = team.Row(args.velocity);
   const T step = T(args.step);
   for (const auto at : team.Over(team.cols)) {
-    V m = T(args.gradient_scale) * TakeGradient(at, team.Row(args.gradient));
+    V m = scale * TakeGradient(at, team.Row(args.gradient));
     if (args.momentum != 0) m = m + T(args.momentum) * at.Load(velocity);
     m = Clip(m, T(args.clip));
     V w = at.Load(value);

@@ -42,6 +42,8 @@ class RecurrentLayer : public Component {
     const Cell cell = CellFor(pass.options);
     RecurrentState* state = CarriesState(pass.options) ? &pass.State<RecurrentState>() : nullptr;
     const int width = DirectionDim(out.NumCols());
+    // Their tables are sent first, so that a GPU can start both directions as one kernel.
+    for (int d = 0; d < NumDirections(); ++d) Order(pass, d, in);
     in.GetDevice().GetBackend().RunTasks(NumDirections(), [&](int d) {
       memory[d].Forward(cell, weights_[d], Order(pass, d, in),
                         {pass.options.training, pass.options.keep_for_backward}, in, state,
@@ -51,7 +53,7 @@ class RecurrentLayer : public Component {
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
     auto& memory = pass.Saved<Memory>();
-    const Cell cell = CellFor(pass.options);
+    const Cell cell = CellFor(pass.options).WithDiffsScaled(args.gradients.loss_scale);
     const int width = DirectionDim(args.out_diff.NumCols());
     args.in.GetDevice().GetBackend().RunTasks(NumDirections(), [&](int d) {
       memory[d].Backward(cell, weights_[d], Order(pass, d, args.in),

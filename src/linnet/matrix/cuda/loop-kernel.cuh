@@ -1,0 +1,185 @@
+// The persistent time loop: one kernel for every cell, precision, pass and exchange.
+//
+// A team of blocks runs one direction of a group of sequences. Each block owns a few cells, and
+// keeps their gates' rows of the recurrent matrix in registers. The two passes mirror each other:
+//
+//   forward:  receive all outputs -> multiply -> cell -> send own outputs to every block
+//   backward: receive partial sums -> cell -> multiply by the transpose -> send each owner its sums
+#pragma once
+
+#include "linnet/matrix/cuda/loop-exchange.cuh"
+
+namespace linnet::cuda {
+
+template <typename Layout>
+__device__ typename Layout::Tile LoadWeights(const LoopCall& call) {
+  // Padding repeats the last weights, which meet only zeros. A test for each makes far more code.
+  return typename Layout::Tile([&](unsigned m, unsigned k) {
+    const unsigned own = Layout::kBackward ? k : m;
+    const unsigned other = Layout::kBackward ? m : k;
+    const unsigned cells = call.cells;
+    const unsigned gate = std::min(own / Layout::kUnits, Layout::kGateCount - 1U);
+    const unsigned unit = std::min(blockIdx.x * Layout::kUnits + own % Layout::kUnits, cells - 1);
+    return __ldg(call.weights + ((gate * cells + unit) * cells + std::min(other, cells - 1)));
+  });
+}
+
+/// The first message is the initial outputs, or zeros. Zeros also pad all later ones.
+template <typename Layout>
+__device__ typename Layout::Sequence* StartSequences(const LoopCall& call, int first, int count,
+                                                     int slot) {
+  uint4* memory = DynamicSharedMemory();
+  const int packets = count * static_cast<int>(sizeof(typename Layout::Sequence) / sizeof(uint4));
+  for (int i = threadIdx.x; i < packets; i += kLoopThreads) memory[i] = {};
+  auto* sequences = reinterpret_cast<typename Layout::Sequence*>(memory);
+  if (!Layout::kBackward && call.has_initial_outputs) {
+    __syncthreads();
+    const float* initial = call.outputs + (call.rows_before[-1] + first) * call.cells;
+    for (int i = threadIdx.x; i < count * call.cells; i += kLoopThreads)
+      sequences[i / call.cells].inbox[slot][i % call.cells] = typename Layout::Message(initial[i]);
+  }
+  return sequences;
+}
+
+template <typename Layout>
+__device__ __forceinline__ void RunTimeLoop(const LoopLaunch& launch) {
+  using Exchange =
+      std::conditional_t<Layout::kCluster, ClusterExchange<Layout>, GridExchange<Layout>>;
+  using Sequence = typename Layout::Sequence;
+  using Tile = typename Layout::Tile;
+  using T = typename Layout::Operand;
+  constexpr int kGates = Layout::kGateCount;
+  constexpr int kUnits = Layout::kUnits;
+  constexpr int kLoaded = Layout::CellLane::kLoaded;
+
+  const int team = launch.first_team + blockIdx.y;
+  const LoopCall& call = launch.calls[team % launch.count];
+  const int first = team / launch.count * launch.group;
+  const int count = std::min(launch.group, call.slots - first);
+  const int steps = call.lengths[first];  // The longest comes first.
+  const auto time_of = [&](int step) { return Layout::kBackward ? steps - 1 - step : step; };
+
+  const Tile tile = LoadWeights<Layout>(call);
+  Sequence* sequences = StartSequences<Layout>(call, first, count, Exchange::SlotFor(0));
+  const Exchange exchange(sequences, count, launch);
+
+  const int s = Pinned(threadIdx.x / kUnits);
+  const int u = Pinned(threadIdx.x % kUnits);
+  const int unit = blockIdx.x * kUnits + u;
+  const bool active = s < count && unit < call.cells;
+  typename Layout::CellLane lane(call, active ? first + s : 0, active ? unit : 0);
+  Sequence& own = sequences[active ? s : 0];
+
+  // Frames come through shared memory: a fetch into registers stalls at the first copy of one.
+  float frame[kLoaded];
+  const auto fetch = [&](unsigned step) {
+    if (lane.RunsAt(time_of(step)))
+      lane.ListFrame(time_of(step), [&](int k, const float* from) {
+        CopyAhead(&own.frames[step % kFramesAhead][k][u], from);
+      });
+    EndCopyGroup();
+  };
+  const auto take = [&](unsigned step) {
+    AwaitAllCopyGroupsBut<kFramesAhead - 2>();
+    for (int k = 0; k < kLoaded; ++k) frame[k] = own.frames[step % kFramesAhead][k][u];
+  };
+  const auto passed_back = [&](int step) {
+    return TreeSum<Layout::kTeam>(
+        reinterpret_cast<const float*>(own.inbox[Exchange::SlotFor(step)]) + u, kUnits);
+  };
+  for (int step = 0; step < kFramesAhead - 1 && active; ++step) fetch(step);
+  if (active) take(0);
+
+  // The derivative at the initial outputs takes one more exchange.
+  const int exchanges = Layout::kBackward && call.has_initial_outputs ? steps : steps - 1;
+  for (int step = 0; step < steps; ++step) {
+    const int t = time_of(step);
+    const bool runs = active && lane.RunsAt(t);
+    if constexpr (Layout::kBackward) {
+      if (runs) {
+        lane.Backward(t, frame, passed_back(step));
+        for (int k = 0; k < kGates; ++k) own.staged[k * kUnits + u] = T(lane.RecurrentDiff(k));
+      }
+      __syncthreads();
+      tile.Multiply(sequences, count, [](Sequence& sequence) { return sequence.staged; });
+    } else {
+      tile.Multiply(sequences, count,
+                    [=](Sequence& sequence) { return sequence.inbox[Exchange::SlotFor(step)]; });
+      __syncthreads();
+      if (runs) {
+        float products[kGates];
+        for (int k = 0; k < kGates; ++k)
+          products[k] = TreeSum<Tile::kSplits>(own.sums[0] + k * kUnits + u, Tile::kRows);
+        own.staged[u] = T(lane.Forward(frame, products));
+      }
+    }
+    __syncthreads();
+    if (step < exchanges) exchange.Send(step);
+    // While the packets fly.
+    if (runs) lane.Store(t);
+    if (active) {
+      fetch(step + kFramesAhead - 1);
+      take(step + 1);
+    }
+    if (step < exchanges) exchange.Receive(step);
+  }
+  if (!active) return;
+  lane.StoreState();
+  if constexpr (Layout::kBackward) {
+    if (call.has_initial_outputs) lane.AddInitialOutputDiff(passed_back(steps));
+  }
+}
+
+template <typename Layout>
+__global__ void __launch_bounds__(kLoopThreads, 1)
+    TimeLoop(const __grid_constant__ LoopLaunch launch) {
+  // The planner knows which architectures have code here.
+  if constexpr (Layout::kCluster ? kHasClusters : kHasAsyncCopies) RunTimeLoop<Layout>(launch);
+}
+
+/// Clusters and grids of kUnits x kTeam cells.
+template <bool kIsCluster, int kUnits, int kTeam>
+struct LoopSize {
+  template <typename T, int kGates, bool kBackward>
+  static LoopKernel Compiled() {
+    using Layout = LoopLayout<T, kGates, kBackward, kIsCluster, kUnits, kTeam>;
+    return {kIsCluster,
+            kUnits,
+            kTeam,
+            sizeof(typename Layout::Sequence),
+            reinterpret_cast<const void*>(TimeLoop<Layout>),
+            [](const cudaLaunchConfig_t& config, const LoopLaunch& launch) {
+              return Launch(TimeLoop<Layout>, config, launch);
+            }};
+  }
+};
+
+template <int kUnits, int kTeam>
+using Cluster = LoopSize<true, kUnits, kTeam>;
+template <int kUnits, int kTeam>
+using Grid = LoopSize<false, kUnits, kTeam>;
+
+template <typename T, typename... Sizes>
+struct LoopKernels {
+  static std::span<const LoopKernel> For(int gates, bool backward) {
+    if (gates == 1) return backward ? Of<1, true>() : Of<1, false>();
+    if (gates == 3) return backward ? Of<3, true>() : Of<3, false>();
+    return backward ? Of<4, true>() : Of<4, false>();
+  }
+
+  template <int kGates, bool kBackward>
+  static std::span<const LoopKernel> Of() {
+    static const LoopKernel kernels[] = {Sizes::template Compiled<T, kGates, kBackward>()...};
+    return kernels;
+  }
+};
+
+// Small clusters come first, as more of them fit on a card. Grids serve larger layers, and cards
+// without clusters.
+using Fp32Loops = LoopKernels<float, Cluster<16, 16>, Cluster<20, 16>, Grid<16, 16>, Grid<20, 16>,
+                              Grid<16, 32>, Grid<8, 128>>;
+template <typename T>
+using NarrowLoops = LoopKernels<T, Cluster<32, 8>, Cluster<40, 8>, Cluster<32, 16>, Grid<40, 8>,
+                                Grid<16, 56>, Grid<8, 128>>;
+
+}  // namespace linnet::cuda
