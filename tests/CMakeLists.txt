@@ -1,6 +1,6 @@
-find_package(Catch2 2.13 QUIET)
+find_package(Catch2 3 QUIET)
 if(NOT Catch2_FOUND)
-  find_package(Catch2 3 REQUIRED)
+  find_package(Catch2 2.13 REQUIRED)
 endif()
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)

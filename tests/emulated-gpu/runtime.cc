@@ -1,5 +1,7 @@
 // The calls of CUDA's runtime that Linnet makes, for one card with an H100's limits. They refuse
 // what CUDA's manual forbids, as far as Linnet could come near it.
+#include <sys/mman.h>
+
 #include <cstring>
 #include <deque>
 #include <map>
@@ -37,11 +39,24 @@ struct Card {
   cudaGraph_t recording = nullptr;
   std::map<const void*, size_t> shared_limits;
 
+  // Out of reach except while the card works, so that the host crashes if it touches it.
+  char* memory = static_cast<char*>(
+      mmap(nullptr, kMemoryBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  size_t used = 0;
+
+  void Work(const std::function<void()>& work) const {
+    mprotect(memory, used, PROT_READ | PROT_WRITE);
+    work();
+    mprotect(memory, used, PROT_NONE);
+  }
+
   void RunUpTo(int64_t count) {
-    for (; done < count; ++done) {
-      queue.front()();
-      queue.pop_front();
-    }
+    Work([&] {
+      for (; done < count; ++done) {
+        queue.front()();
+        queue.pop_front();
+      }
+    });
   }
 
   cudaError_t Wait() {
@@ -58,7 +73,7 @@ Card& TheCard() {
 }
 
 cudaError_t QueueOn(cudaStream_t stream, const std::function<void()>& work) {
-  stream == TheCard().main_stream ? Queue(work) : work();
+  stream == TheCard().main_stream ? Queue(work) : TheCard().Work(work);
   return cudaSuccess;
 }
 
@@ -136,26 +151,30 @@ cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* /*function
 }
 
 cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
-  *available = *total = linnet::emulated::kMemoryBytes;
+  *total = linnet::emulated::kMemoryBytes;
+  *available = *total - TheCard().used;
   return cudaSuccess;
 }
 
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
-  if (TheCard().recording != nullptr) return cudaErrorStreamCaptureUnsupported;
-  if (bytes > linnet::emulated::kMemoryBytes) return cudaErrorMemoryAllocation;
-  ++TheCard().counts.allocations;
-  *memory = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
-  std::memset(*memory, 0xff, bytes);  // NaN, so that a value that nobody wrote shows.
+  constexpr size_t kMostSpoiled = 1 << 22;
+  auto& card = TheCard();
+  if (card.recording != nullptr) return cudaErrorStreamCaptureUnsupported;
+  if (bytes > linnet::emulated::kMemoryBytes - card.used) return cudaErrorMemoryAllocation;
+  ++card.counts.allocations;
+  *memory = card.memory + card.used;
+  card.used += (bytes + 255) / 256 * 256;
+  // NaN, so that a value that nobody wrote shows.
+  card.Work([&] { std::memset(*memory, 0xff, std::min(bytes, kMostSpoiled)); });
   return cudaSuccess;
 }
 
-cudaError_t cudaMallocHost(void** memory, size_t bytes) { return cudaMalloc(memory, bytes); }
-
-cudaError_t cudaFree(void* memory) {
-  const cudaError_t status = TheCard().Wait();
-  std::free(memory);
-  return status;
+cudaError_t cudaMallocHost(void** memory, size_t bytes) {
+  *memory = std::malloc(bytes);
+  return cudaSuccess;
 }
+
+cudaError_t cudaFree(void* /*memory*/) { return TheCard().Wait(); }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
   *stream = new CUstream_st;

@@ -94,5 +94,19 @@ TEST_CASE("an exported state_dict has nn.Sequential's names, and comes back whol
                 "component 1 <LstmProjected>", "ONNX");
 }
 
+TEST_CASE("a small tensor cannot make a recurrent module large", "[interop]") {
+  const auto [name, shape] = GENERATE(table<std::string, Sizes>(
+      {{"weight_hh_l1", {4, 1}}, {"weight_static_l0", {1, 999}}, {"weight_ho_l1", {999, 1}}}));
+  std::map<std::string, Sizes> shapes = {{"weight_ih_l0", {4, 4}},
+                                         {"weight_hh_l0", {4, 4}},
+                                         {"weight_ih_l1", {4, 4}},
+                                         {"weight_hh_l1", {4, 4}}};
+  shapes[name] = shape;
+  Safetensors file;
+  for (const auto& [key, sizes] : shapes) file.tensors.push_back({key, Tensor::Ones(sizes)});
+  const std::string wanted = "expected " + name;
+  CHECK_REFUSES(Imported(file), wanted);
+}
+
 }  // namespace
 }  // namespace linnet::test

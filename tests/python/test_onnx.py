@@ -165,6 +165,12 @@ REFUSALS = {
     "'step1' (RNN): it does not get the frames in": [REVERSED, *recurrent("RNN", 1)],
     "'step0' (RNN): expected fixed": recurrent("RNN", 1, 1, ["", normal(1, 1, 3)]),
     "'step0' (LSTM): Linnet's layers have no clip": recurrent("LSTM", 4, clip=3.0),
+    "at most 8388608 elements": [("ConstantOfShape", [ints(1 << 24)], {})],
+    "over the limit for a file of its size": [("ConstantOfShape", [ints(1 << 23)], {})] * 9,
+    "weights for 1 inputs in each of 1 groups": [
+        ("Transpose", [None], {"perm": [1, 2, 0]}),
+        ("Conv", [None, normal(2, 1, 3)], {"pads": [1, 1]}),
+    ],
 }
 
 

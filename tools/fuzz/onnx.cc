@@ -39,7 +39,7 @@ void ListPlaces(Message& message, std::vector<Place>& places) {
 /// Changed bytes seldom leave a graph that parses. This changes one number, name or list of it.
 void ChangeOnePlace(onnx::ModelProto& model, Random& random) {
   static constexpr auto kNumbers = std::to_array<int64_t>(
-      {0, 1, 2, 3, 4, 6, 7, 9, -1, -2, -3, 1000, INT32_MAX, INT64_MAX, INT64_MIN});
+      {0, 1, 2, 3, 4, 6, 7, 9, -1, -2, -3, 1000, 1 << 20, INT32_MAX, INT64_MAX, INT64_MIN});
   static constexpr auto kOperations =
       std::to_array<const char*>({"Add",     "Cast",   "Concat",  "Constant",  "ConstantOfShape",
                                   "Conv",    "Div",    "Equal",   "Expand",    "Flatten",

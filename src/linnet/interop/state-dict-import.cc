@@ -13,6 +13,8 @@ namespace linnet {
 namespace {
 
 constexpr double kBatchNormEpsilon = 1e-5;  // PyTorch's default, which the file does not hold.
+constexpr size_t kMostModules = 10'000;
+constexpr size_t kMostModulesToOrder = 100;
 
 /// The tensors under one prefix.
 struct Module {
@@ -45,6 +47,8 @@ std::vector<Module> ModulesOf(const Safetensors& file) {
     if (leaf.ends_with("_ih") || leaf.ends_with("_hh")) leaf += "_l0";
     auto module = std::ranges::find(modules, name, &Module::name);
     if (module == modules.end()) module = modules.insert(module, {name});
+    Require(modules.size() <= kMostModules, "found over {} modules, which is the limit",
+            kMostModules);
     module->tensors[leaf] = tensor;
   }
   std::ranges::sort(modules, [](const Module& a, const Module& b) {
@@ -68,16 +72,23 @@ Nnet RecurrentNetwork(const Module& module, const std::string& nonlinearity) {
   const int rows = size("weight_ih_l0", 0);
   Require(size("weight_hh_l0", 0) == rows, "expected weight_hh_l0 with the {} rows of weight_ih_l0",
           rows);
-  // Checked before the module is made, so that its memory follows the file's size.
-  while (module.tensors.contains(fmt::format("weight_ih_l{}", options.layers))) {
-    Require(size(fmt::format("weight_hh_l{}", options.layers), 0) == rows,
-            "layer {} differs in size from the first", options.layers);
-    ++options.layers;
-  }
-  options.output_size = size(fmt::format("weight_ho_l{}", options.layers - 1), 0);
   const int inputs = size("weight_ih_l0", 1);
-  const int hidden =
-      options.projection_size > 0 ? size("weight_hr_l0", 1) : size("weight_hh_l0", 1);
+  const int fed_back =
+      options.projection_size > 0 ? options.projection_size : size("weight_hh_l0", 1);
+  const int hidden = options.projection_size > 0 ? size("weight_hr_l0", 1) : fed_back;
+  // Checked before the module is made, so that its memory follows the file's size.
+  for (options.layers = 0; module.tensors.contains(fmt::format("weight_ih_l{}", options.layers));
+       ++options.layers) {
+    const std::string key = fmt::format("weight_hh_l{}", options.layers);
+    Require(size(key, 0) == rows && size(key, 1) == fed_back, "expected {} of {} x {}", key, rows,
+            fed_back);
+  }
+  const std::string last_stage = fmt::format("weight_ho_l{}", options.layers - 1);
+  options.output_size = size(last_stage, 0);
+  Require(options.output_size == 0 || size(last_stage, 1) == hidden, "expected {} with {} columns",
+          last_stage, hidden);
+  Require(options.static_size == 0 || size("weight_static_l0", 0) == rows,
+          "expected weight_static_l0 with {} rows", rows);
   const int gates = rows % hidden == 0 ? rows / hidden : 0;
   Require(gates == 1 || gates == 3 || gates == 4,
           "found {} rows for {} units, expected 1, 3 or 4 for each", rows, hidden);
@@ -197,6 +208,8 @@ class OrderSearch {
 
 std::vector<std::string> GuessOrder(const std::vector<Module>& modules, std::vector<Layer>& layers,
                                     const std::string& nonlinearity) {
+  Require(modules.size() <= kMostModulesToOrder, "found {} modules. Give their order in --layers.",
+          modules.size());
   for (const Module& module : modules) layers.push_back(LayerOf(module, nonlinearity));
   std::vector<std::string> order = OrderSearch(layers).TheOrder();
   if (order.size() > 1) {

@@ -39,7 +39,8 @@ class Loss {
   virtual LossTotals Collect() { return {}; }
 
   LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
-    return Start(batch, output, diff) += Collect();
+    LossTotals totals = Start(batch, output, diff);
+    return totals += Collect();
   }
 };
 

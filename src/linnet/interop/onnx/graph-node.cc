@@ -97,7 +97,7 @@ Tensor ReadOnnxTensor(const TensorProto& proto, const std::filesystem::path& fol
 }
 
 Sizes Bounded(Sizes shape) {
-  constexpr int64_t kMost = 1 << 26;
+  constexpr int64_t kMost = 1 << 23;
   Require(CountElements(shape) <= kMost,
           "found a value of shape {}, expected at most {} elements; export with a shorter example",
           Show(shape), kMost);

@@ -37,12 +37,16 @@ void AddConvolutionNode(const GraphNode& node, NnetBuilder& builder) {
               (pads == centred || pads == Sizes{span, 0}),
           "Linnet's convolutions have a stride of 1, and causal or centred padding that keeps the "
           "frames' number");
+  const int64_t groups = node.Int("group", 1);
+  Require(groups >= 1 && builder.Width() / groups == weights.Size(1),
+          "found weights for {} inputs in each of {} groups, expected {} in all", weights.Size(1),
+          groups, builder.Width());
   const Tensor bias = node.Optional(2).Defined()
                           ? node.inputs[2]
                           : Tensor::Zeros({weights.Size(0)}, DType::kFloat32, Device::Cpu());
   builder.Add("<TimeConvolution>", weights.Size(0),
               fmt::format("<KernelSize> {} <Dilation> {} <Groups> {} <Causal> {}", taps, dilation,
-                          node.Int("group", 1), pads == centred ? 'F' : 'T'),
+                          groups, pads == centred ? 'F' : 'T'),
               {{"weights", weights.Transpose(0, 2)}, {"bias", bias}});
 }
 

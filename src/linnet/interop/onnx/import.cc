@@ -38,15 +38,19 @@ class ChainReader {
     for (const auto& set : model.opset_import()) {
       if (IsStandard(set.domain())) opset_ = set.version();
     }
-    for (const onnx::TensorProto& proto : graph_.initializer())
-      values_[proto.name()] = {Kind::kConstant, WithContext(Quoted(proto.name()), [&] {
-                                 return ReadOnnxTensor(proto, folder_);
-                               })};
+    for (const onnx::TensorProto& proto : graph_.initializer()) {
+      const Tensor tensor =
+          WithContext(Quoted(proto.name()), [&] { return ReadOnnxTensor(proto, folder_); });
+      values_[proto.name()] = {Kind::kConstant, tensor};
+      allowance_ += kUsesOfEachWeight * tensor.NumElements();
+    }
     for (const onnx::ValueInfoProto& input : graph_.input()) {
       if (!values_.contains(input.name()))
         WithContext("the input " + Quoted(input.name()), [&] { AddInput(input); });
     }
     Require(frames_ > 0, "the graph has no input");
+    allowance_ += kUsesOfEachWeight * static_cast<int64_t>(model.ByteSizeLong() /
+                                                           sizeof(float));  // For Constant nodes.
   }
 
   Nnet Read() && {
@@ -175,6 +179,11 @@ class ChainReader {
       Require(variables == 1, "it joins two computed values, and Linnet's networks are chains");
       results = {Computed(node, inputs)};
     }
+    for (const Value& result : results)
+      allowance_ -= result.tensor.Defined() ? result.tensor.NumElements() : 0;
+    Require(allowance_ >= 0,
+            "the graph's values are over the limit for a file of its size; export with a shorter "
+            "example");
     for (int index = 0; index < std::min<int64_t>(proto.output_size(), std::ssize(results));
          ++index)
       values_[proto.output(index)] = results[index];
@@ -345,6 +354,10 @@ class ChainReader {
     }
   }
 
+  static constexpr int kUsesOfEachWeight = 8;
+
+  // The elements that nodes may still give. A few bytes can ask for millions.
+  int64_t allowance_ = int64_t{1} << 26;
   const onnx::GraphProto& graph_;
   std::filesystem::path folder_;
   int64_t opset_ = 0;
