@@ -44,7 +44,9 @@ def passes(entry: dict[str, str], tool_version: str) -> bool:
     stamp = CACHE / fingerprint(entry, tool_version)
     if stamp.exists():
         return True
-    command = [CLANG_TIDY, "--quiet", "--extra-arg=-Wno-error", "-p", entry["build"], entry["file"]]
+    flags = shlex.split(entry["command"])[1:]
+    flags = flags[: flags.index("-o")]
+    command = [CLANG_TIDY, "--quiet", entry["file"], "--", *flags, "-Wno-error"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         stamp.touch()
@@ -57,9 +59,10 @@ def main() -> int:
     by_file: dict[Path, dict[str, str]] = {}
     for build in sys.argv[1:]:
         for entry in json.loads(Path(build, "compile_commands.json").read_text()):
-            by_file.setdefault(Path(entry["file"]), {**entry, "build": build})
-    # Clang 19 cannot read CUDA 13's device headers. The CPU's build includes the same kernels.
-    entries = [entry for file, entry in by_file.items() if file.suffix == ".cc"]
+            # Clang 19 cannot read CUDA 13's device headers. The emulated GPU compiles those files.
+            if "nvcc" not in entry["command"]:
+                by_file.setdefault(Path(entry["file"]), entry)
+    entries = list(by_file.values())
     version = subprocess.check_output([CLANG_TIDY, "--version"], text=True)
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:

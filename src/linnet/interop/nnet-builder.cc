@@ -38,7 +38,7 @@ void NnetBuilder::AddShift(const Tensor& shift) {
     Add("<AddShift>", Width(), "", {{"shift_data", shift}});
     return;
   }
-  const Tensor weights = MatrixTensor(nnet.Parameters().back().parameter->Value());
+  const Tensor weights = TensorFrom(nnet.Parameters().back().parameter->Value());
   nnet.Remove(nnet.NumComponents() - 1, 1);
   AddLinear(weights, shift);
 }
@@ -52,10 +52,6 @@ void NnetBuilder::AddBatchNorm(const Tensor& scale, const Tensor& bias, const Te
   const Tensor factor = scale / (variance.To(DType::kFloat64) + epsilon).Sqrt();
   AddScale(factor);
   AddShift(bias - mean * factor);
-}
-
-Tensor MatrixTensor(ConstMatrixView matrix) {
-  return TensorFrom(matrix, {matrix.NumRows(), matrix.NumCols()});
 }
 
 }  // namespace linnet

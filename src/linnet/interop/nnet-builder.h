@@ -32,7 +32,4 @@ class NnetBuilder {
   int input_dim_;
 };
 
-/// A copy with two axes.
-Tensor MatrixTensor(ConstMatrixView matrix);
-
 }  // namespace linnet

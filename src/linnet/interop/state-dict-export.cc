@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "linnet/base/text.h"
-#include "linnet/interop/nnet-builder.h"
 #include "linnet/interop/state-dict.h"
 #include "linnet/nnet/contents.h"
 #include "linnet/tensor/network-access.h"
 #include "linnet/tensor/recurrent.h"
+#include "linnet/tensor/tensor-impl.h"
 
 namespace linnet {
 namespace {
@@ -69,7 +69,7 @@ Module PlainModule(const Component& component) {
   Module module;
   const auto copy = component.Clone();
   for (const ParameterSlot& slot : copy->Parameters()) {
-    const Tensor value = MatrixTensor(slot.parameter->Value());
+    const Tensor value = TensorFrom(slot.parameter->Value());
     module.tensors.push_back({names.at(marker)[module.tensors.size()],
                               slot.form == Shape::Form::kMatrix ? value : value[0]});
   }

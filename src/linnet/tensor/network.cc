@@ -32,10 +32,6 @@ std::string TextOf(const Audio& audio, const Model& model) {
   return stream.Text();
 }
 
-Tensor CopyOf(ConstMatrixView matrix) {
-  return TensorFrom(matrix, {matrix.NumRows(), matrix.NumCols()});
-}
-
 }  // namespace
 
 struct Network::Impl {
@@ -142,7 +138,8 @@ PackedSequence Network::Forward(const PackedSequence& input) const {
   const auto pass = std::make_shared<NnetPass>(
       nnet, PassOptions{.training = impl_->training, .keep_for_backward = WouldRecord(inputs)});
   if (impl_->training) pass->SetSeed(RandomBits(impl_->seed, impl_->passes++));
-  const Tensor output = CopyOf(pass->Forward(inputs[0].AsMatrix(), SequenceLayout(input.lengths)));
+  const Tensor output =
+      TensorFrom(pass->Forward(inputs[0].AsMatrix(), SequenceLayout(input.lengths)));
   const auto backward = [model, pass](const BackwardCall& call) {
     const Tensor& in = call.in[0];
     const Tensor in_diff =
@@ -178,18 +175,18 @@ Stream Network::NewStream() const {
 Tensor Stream::Accept(const Tensor& features) {
   const Tensor frames = features.Detach().To(DTypeOf(impl_->model->nnet.Type())).Contiguous();
   const std::scoped_lock lock(impl_->mutex);
-  return CopyOf(
+  return TensorFrom(
       impl_->stream.AcceptFeatures((frames.Rank() == 1 ? frames.Unsqueeze(0) : frames).AsMatrix()));
 }
 
 Tensor Stream::Accept(Samples samples) {
   const std::scoped_lock lock(impl_->mutex);
-  return CopyOf(impl_->stream.AcceptAudio(FromUnitScale(samples.values), samples.rate));
+  return TensorFrom(impl_->stream.AcceptAudio(FromUnitScale(samples.values), samples.rate));
 }
 
 Tensor Stream::Finish() {
   const std::scoped_lock lock(impl_->mutex);
-  return CopyOf(impl_->stream.Finish());
+  return TensorFrom(impl_->stream.Finish());
 }
 
 std::string Stream::Text() const {

@@ -76,6 +76,13 @@ Tensor Tensor::IndexSelect(int axis, const Sizes& indices) const {
                 });
 }
 
+Tensor SpreadOverRows(const Tensor& per_stream, const SequenceLayout& layout) {
+  Sizes streams;
+  for (const auto& sequence : layout.Sequences())
+    streams.insert(streams.end(), sequence.length, sequence.stream);
+  return per_stream.IndexSelect(0, streams);
+}
+
 Tensor IndexAdd(const Tensor& slices, int axis, const Sizes& indices, int64_t size) {
   std::vector<std::vector<int>> rounds(1, std::vector(size, -1));
   std::vector<size_t> uses(size);

@@ -61,6 +61,8 @@ Result<Tensor> RunTimeLoops(const components::RecurrentLayer& layer,
   const auto order = [=](int d) -> const TimeOrder& {
     return layout.Order(static_cast<Direction>(d), device);
   };
+  // An upload inside a task would keep a GPU from running both directions in one launch.
+  for (int d = 0; d < directions; ++d) order(d);
   const bool keep = WouldRecord(inputs);
   device.GetBackend().RunTasks(directions, [&](int d) {
     RecurrentState carried = Load(start, d, device);

@@ -127,13 +127,9 @@ struct Recurrent::Impl {
     Tensor rows =
         Checked("frames", data.Reshape({data.Size(0), width}), {layout.NumRows(), input_size});
     if (options.static_size == 0 && !static_input.Defined()) return rows;
-    Sizes streams;
-    for (const auto& sequence : layout.Sequences())
-      streams.insert(streams.end(), sequence.length, sequence.stream);
-    return Cat(
-        {rows, Checked("the static input", static_input, {layout.NumStreams(), options.static_size})
-                   .IndexSelect(0, streams)},
-        1);
+    const Tensor per_stream =
+        Checked("the static input", static_input, {layout.NumStreams(), options.static_size});
+    return Cat({rows, SpreadOverRows(per_stream, layout)}, 1);
   }
 
   static Tensor OutputStage(const Layer& layer, const Tensor& hidden) {

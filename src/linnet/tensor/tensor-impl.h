@@ -67,8 +67,8 @@ Tensor ParameterTensor(const std::shared_ptr<void>& owner, const ParameterSlot& 
 /// Call before any write to existing memory.
 void BeginWrite(const Tensor& tensor);
 
-/// All CPU devices share memory, so only a GPU's differs.
-inline bool ShareMemory(Device a, Device b) { return a == b || (!a.IsGpu() && !b.IsGpu()); }
+/// A process has one GPU, whatever its precision, and all CPU targets share memory.
+inline bool ShareMemory(Device a, Device b) { return a.IsGpu() == b.IsGpu(); }
 void RequireSameDevice(const Tensor& a, const Tensor& b);
 
 /// out = function(inputs), which are broadcast to its shape.
@@ -88,7 +88,12 @@ DataType MatrixType(DType type);
 MatrixView RowsOf(const Tensor& tensor, int64_t cols, std::optional<Device> device = {});
 /// A copy of a matrix, in this shape.
 Tensor TensorFrom(ConstMatrixView matrix, const Sizes& shape);
+inline Tensor TensorFrom(ConstMatrixView matrix) {
+  return TensorFrom(matrix, {matrix.NumRows(), matrix.NumCols()});
+}
 
+/// Repeats each stream's slice for each of its rows.
+Tensor SpreadOverRows(const Tensor& per_stream, const SequenceLayout& layout);
 /// The opposite of IndexSelect: adds each slice to its place among `size` slices of zeros.
 Tensor IndexAdd(const Tensor& slices, int axis, const Sizes& indices, int64_t size);
 

@@ -51,11 +51,8 @@ Tensor CtcLosses(const PackedSequence& logits, const std::vector<std::vector<int
                  WouldRecord({logits.data}) ? slopes->ResizeLike(in.AsMatrix()) : MatrixView());
   return Record("CtcLosses", Rule::kFused, {logits.data}, losses,
                 [=](const BackwardCall& call) -> InputGrads {
-                  Sizes owners;
-                  for (const auto& sequence : layout.Sequences())
-                    owners.insert(owners.end(), sequence.length, sequence.stream);
                   return {TensorFrom(*slopes, call.in[0].Shape()) *
-                          call.grad.IndexSelect(0, owners).Unsqueeze(1)};
+                          SpreadOverRows(call.grad, layout).Unsqueeze(1)};
                 });
 }
 

@@ -1,9 +1,9 @@
 // Recurrent components as ONNX's RNN, GRU and LSTM where those fit, and otherwise as a Scan.
-#include "linnet/interop/nnet-builder.h"
 #include "linnet/interop/onnx/graph-writer.h"
 #include "linnet/nnet/components/recurrent-layer.h"
 #include "linnet/nnet/contents.h"
 #include "linnet/tensor/functions.h"
+#include "linnet/tensor/tensor-impl.h"
 
 namespace linnet {
 namespace {
@@ -26,7 +26,7 @@ struct DirectionWeights {
   }
 
   static Tensor Of(const Parameter& parameter) {
-    return parameter.Empty() ? Tensor() : MatrixTensor(parameter.Value());
+    return parameter.Empty() ? Tensor() : TensorFrom(parameter.Value());
   }
 
   Tensor input, recurrent, peepholes, projection, input_bias, recurrent_bias;
@@ -150,7 +150,7 @@ Name NetworkWriter::Recurrent(const Component& component, const Name& x) {
   for (int d = 0; d < layer.NumDirections(); ++d) {
     const auto stage = [&](const std::string& name) {
       const auto found = contents.matrices.find(d == 0 ? name : name + "_reverse");
-      return found != contents.matrices.end() ? MatrixTensor(found->second) : Tensor();
+      return found != contents.matrices.end() ? TensorFrom(found->second) : Tensor();
     };
     parts.push_back(
         Affine(Slice(hidden, 2, d * width, (d + 1) * width), stage("weight_ho"), stage("bias_ho")));

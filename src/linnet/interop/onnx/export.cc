@@ -1,10 +1,10 @@
 // Each component's equations in ONNX's operations, on values of (frames, batch, features).
 #include "linnet/base/log.h"
-#include "linnet/interop/nnet-builder.h"
 #include "linnet/interop/onnx/graph-writer.h"
 #include "linnet/interop/onnx/onnx.h"
 #include "linnet/nnet/contents.h"
 #include "linnet/tensor/functions.h"
+#include "linnet/tensor/tensor-impl.h"
 
 namespace linnet {
 namespace {
@@ -21,7 +21,7 @@ struct Layer : ComponentContents {
 
   /// Undefined if the component has none of this name.
   Tensor Matrix(const std::string& name) const {
-    return matrices.contains(name) ? MatrixTensor(matrices.at(name)) : Tensor();
+    return matrices.contains(name) ? TensorFrom(matrices.at(name)) : Tensor();
   }
   Name Row(const std::string& name) const { return g.Constant(Matrix(name)[0]); }
   Name Columns(int64_t first, int64_t count) const { return g.Slice(x, 2, first, first + count); }

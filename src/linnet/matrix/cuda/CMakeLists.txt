@@ -18,10 +18,11 @@ message(STATUS "Linnet: CUDA:      ${CUDAToolkit_VERSION}, for ${architectures}"
 file(GLOB sources CONFIGURE_DEPENDS *.cu *.cc)
 add_library(linnet_cuda MODULE ${sources})
 set_target_properties(linnet_cuda PROPERTIES CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON)
-# The shared kernels call constexpr functions such as std::min. The time loop is near the limit of
-# registers, where a small edit can spill them.
-target_compile_options(linnet_cuda PRIVATE
-  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xptxas=-warn-spills>")
+# The shared kernels call constexpr functions such as std::min.
+target_compile_options(linnet_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+# The time loop is near the limit of registers, where a small edit can spill them.
+set_source_files_properties(loop-fp32.cu loop-bf16.cu loop-fp16.cu PROPERTIES
+  COMPILE_OPTIONS -Xptxas=-warn-spills)
 target_link_libraries(linnet_cuda PRIVATE linnet CUDA::cublas CUDA::cudart_static)
 target_link_options(linnet_cuda PRIVATE LINKER:--no-undefined)
 install(TARGETS linnet_cuda LIBRARY DESTINATION lib)
