@@ -59,9 +59,10 @@ def main() -> int:
     by_file: dict[Path, dict[str, str]] = {}
     for build in sys.argv[1:]:
         for entry in json.loads(Path(build, "compile_commands.json").read_text()):
+            file = Path(entry["file"])
             # Clang 19 cannot read CUDA 13's device headers. The emulated GPU compiles those files.
-            if "nvcc" not in entry["command"]:
-                by_file.setdefault(Path(entry["file"]), entry)
+            if "nvcc" not in entry["command"] and "site-packages" not in file.parts:
+                by_file.setdefault(file, entry)
     entries = list(by_file.values())
     version = subprocess.check_output([CLANG_TIDY, "--version"], text=True)
     CACHE.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,8 @@
 #include "linnet/train/optimizer.h"
 #include "support/testing.h"
 
+// The sanitisers have an operator new of their own.
+#ifndef LINNET_SANITIZED
 namespace {
 std::atomic<int64_t> allocations = 0;
 }  // namespace
@@ -22,6 +24,7 @@ void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
+#endif
 
 namespace linnet::test {
 namespace {
@@ -31,6 +34,7 @@ constexpr const char* kCausal =
     "<LstmProjected> <OutputDim> 37 <CellDim> 70 <ParamRange> 0.2\n<Lstm> <OutputDim> 33\n"
     "<AffineTransform> <OutputDim> 5\n<Softmax>";
 
+#ifndef LINNET_SANITIZED
 TEST_CASE("a streaming step allocates nothing", "[nnet]") {
   const Device cpu = GENERATE(from_range(Device::CpuTargets()));
   for (const Precision precision : cpu.Precisions()) {
@@ -48,6 +52,7 @@ TEST_CASE("a streaming step allocates nothing", "[nnet]") {
     CHECK(allocations_in_a_step() == 0);
   }
 }
+#endif
 
 TEST_CASE("inference in runs of steps, on packed weights alone, matches a kept pass",
           "[nnet][threads]") {

@@ -36,6 +36,14 @@ void ListPlaces(Message& message, std::vector<Place>& places) {
   }
 }
 
+std::vector<std::string> ValueNames(const onnx::GraphProto& graph) {
+  std::vector<std::string> names = {""};
+  for (const auto& tensor : graph.initializer()) names.push_back(tensor.name());
+  for (const auto& node : graph.node())
+    names.insert(names.end(), node.output().begin(), node.output().end());
+  return names;
+}
+
 /// Changed bytes seldom leave a graph that parses. This changes one number, name or list of it.
 void ChangeOnePlace(onnx::ModelProto& model, Random& random) {
   static constexpr auto kNumbers = std::to_array<int64_t>(
@@ -74,10 +82,7 @@ void ChangeOnePlace(onnx::ModelProto& model, Random& random) {
                    reinterpret_cast<const char*>(&number), sizeof(number));
     access.SetString(owner, field, data);
   } else if (field->name() == "input" && field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
-    std::vector<std::string> names = {""};
-    for (const auto& tensor : model.graph().initializer()) names.push_back(tensor.name());
-    for (const auto& node : model.graph().node())
-      names.insert(names.end(), node.output().begin(), node.output().end());
+    const std::vector<std::string> names = ValueNames(model.graph());
     random.Below(4) == 0 ? access.AddString(owner, field, pick(names))
                          : access.SetRepeatedString(owner, field, index, pick(names));
   }

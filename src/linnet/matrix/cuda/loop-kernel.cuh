@@ -41,16 +41,74 @@ __device__ typename Layout::Sequence* StartSequences(const LoopCall& call, int f
   return sequences;
 }
 
+/// One thread's cell of one sequence. Idle threads have one too, and never run it.
+template <typename Layout>
+struct ThreadCell {
+  using T = typename Layout::Operand;
+  static constexpr int kGates = Layout::kGateCount;
+  static constexpr int kUnits = Layout::kUnits;
+  static constexpr int kLoaded = Layout::CellLane::kLoaded;
+
+  // Frames come through shared memory: a fetch into registers stalls at the first copy of one.
+  __device__ __forceinline__ void Fetch(unsigned step, int t) {
+    if (lane.RunsAt(t))
+      lane.ListFrame(t, [&](int k, const float* from) {
+        CopyAhead(&own.frames[step % kFramesAhead][k][u], from);
+      });
+    EndCopyGroup();
+  }
+
+  __device__ __forceinline__ void Take(unsigned step) {
+    AwaitAllCopyGroupsBut<kFramesAhead - 2>();
+    for (int k = 0; k < kLoaded; ++k) frame[k] = own.frames[step % kFramesAhead][k][u];
+  }
+
+  __device__ __forceinline__ void Forward() {
+    using Tile = typename Layout::Tile;
+    float products[kGates];
+    for (int k = 0; k < kGates; ++k)
+      products[k] = TreeSum<Tile::kSplits>(own.sums[0] + k * kUnits + u, Tile::kRows);
+    own.staged[u] = T(lane.Forward(frame, products));
+  }
+
+  __device__ __forceinline__ float PassedBack(int slot) const {
+    return TreeSum<Layout::kTeam>(reinterpret_cast<const float*>(own.inbox[slot]) + u, kUnits);
+  }
+
+  __device__ __forceinline__ void Backward(int t, int slot) {
+    lane.Backward(t, frame, PassedBack(slot));
+    for (int k = 0; k < kGates; ++k) own.staged[k * kUnits + u] = T(lane.RecurrentDiff(k));
+  }
+
+  typename Layout::CellLane lane;
+  typename Layout::Sequence& own;
+  int u;
+  float frame[kLoaded];
+};
+
+/// From the message in `slot` to the one that this block sends next.
+template <typename Layout>
+__device__ __forceinline__ void RunStep(const typename Layout::Tile& tile,
+                                        typename Layout::Sequence* sequences, int count,
+                                        ThreadCell<Layout>& cell, bool runs, int t, int slot) {
+  using Sequence = typename Layout::Sequence;
+  if constexpr (Layout::kBackward) {
+    if (runs) cell.Backward(t, slot);
+    __syncthreads();
+    tile.Multiply(sequences, count, [](Sequence& sequence) { return sequence.staged; });
+  } else {
+    tile.Multiply(sequences, count, [=](Sequence& sequence) { return sequence.inbox[slot]; });
+    __syncthreads();
+    if (runs) cell.Forward();
+  }
+  __syncthreads();
+}
+
 template <typename Layout>
 __device__ __forceinline__ void RunTimeLoop(const LoopLaunch& launch) {
   using Exchange =
       std::conditional_t<Layout::kCluster, ClusterExchange<Layout>, GridExchange<Layout>>;
-  using Sequence = typename Layout::Sequence;
-  using Tile = typename Layout::Tile;
-  using T = typename Layout::Operand;
-  constexpr int kGates = Layout::kGateCount;
   constexpr int kUnits = Layout::kUnits;
-  constexpr int kLoaded = Layout::CellLane::kLoaded;
 
   const int team = launch.first_team + blockIdx.y;
   const LoopCall& call = launch.calls[team % launch.count];
@@ -59,74 +117,39 @@ __device__ __forceinline__ void RunTimeLoop(const LoopLaunch& launch) {
   const int steps = call.lengths[first];  // The longest comes first.
   const auto time_of = [&](int step) { return Layout::kBackward ? steps - 1 - step : step; };
 
-  const Tile tile = LoadWeights<Layout>(call);
-  Sequence* sequences = StartSequences<Layout>(call, first, count, Exchange::SlotFor(0));
+  const auto tile = LoadWeights<Layout>(call);
+  auto* sequences = StartSequences<Layout>(call, first, count, Exchange::SlotFor(0));
   const Exchange exchange(sequences, count, launch);
 
   const int s = Pinned(threadIdx.x / kUnits);
   const int u = Pinned(threadIdx.x % kUnits);
   const int unit = blockIdx.x * kUnits + u;
   const bool active = s < count && unit < call.cells;
-  typename Layout::CellLane lane(call, active ? first + s : 0, active ? unit : 0);
-  Sequence& own = sequences[active ? s : 0];
-
-  // Frames come through shared memory: a fetch into registers stalls at the first copy of one.
-  float frame[kLoaded];
-  const auto fetch = [&](unsigned step) {
-    if (lane.RunsAt(time_of(step)))
-      lane.ListFrame(time_of(step), [&](int k, const float* from) {
-        CopyAhead(&own.frames[step % kFramesAhead][k][u], from);
-      });
-    EndCopyGroup();
-  };
-  const auto take = [&](unsigned step) {
-    AwaitAllCopyGroupsBut<kFramesAhead - 2>();
-    for (int k = 0; k < kLoaded; ++k) frame[k] = own.frames[step % kFramesAhead][k][u];
-  };
-  const auto passed_back = [&](int step) {
-    return TreeSum<Layout::kTeam>(
-        reinterpret_cast<const float*>(own.inbox[Exchange::SlotFor(step)]) + u, kUnits);
-  };
-  for (int step = 0; step < kFramesAhead - 1 && active; ++step) fetch(step);
-  if (active) take(0);
+  ThreadCell<Layout> cell{
+      {call, active ? first + s : 0, active ? unit : 0}, sequences[active ? s : 0], u};
+  for (int step = 0; step < kFramesAhead - 1 && active; ++step) cell.Fetch(step, time_of(step));
+  if (active) cell.Take(0);
 
   // The derivative at the initial outputs takes one more exchange.
-  const int exchanges = Layout::kBackward && call.has_initial_outputs ? steps : steps - 1;
+  const bool has_initial_diff = Layout::kBackward && call.has_initial_outputs;
+  const int exchanges = has_initial_diff ? steps : steps - 1;
   for (int step = 0; step < steps; ++step) {
     const int t = time_of(step);
-    const bool runs = active && lane.RunsAt(t);
-    if constexpr (Layout::kBackward) {
-      if (runs) {
-        lane.Backward(t, frame, passed_back(step));
-        for (int k = 0; k < kGates; ++k) own.staged[k * kUnits + u] = T(lane.RecurrentDiff(k));
-      }
-      __syncthreads();
-      tile.Multiply(sequences, count, [](Sequence& sequence) { return sequence.staged; });
-    } else {
-      tile.Multiply(sequences, count,
-                    [=](Sequence& sequence) { return sequence.inbox[Exchange::SlotFor(step)]; });
-      __syncthreads();
-      if (runs) {
-        float products[kGates];
-        for (int k = 0; k < kGates; ++k)
-          products[k] = TreeSum<Tile::kSplits>(own.sums[0] + k * kUnits + u, Tile::kRows);
-        own.staged[u] = T(lane.Forward(frame, products));
-      }
-    }
-    __syncthreads();
+    const bool runs = active && cell.lane.RunsAt(t);
+    RunStep(tile, sequences, count, cell, runs, t, Exchange::SlotFor(step));
     if (step < exchanges) exchange.Send(step);
     // While the packets fly.
-    if (runs) lane.Store(t);
+    if (runs) cell.lane.Store(t);
     if (active) {
-      fetch(step + kFramesAhead - 1);
-      take(step + 1);
+      cell.Fetch(step + kFramesAhead - 1, time_of(step + kFramesAhead - 1));
+      cell.Take(step + 1);
     }
     if (step < exchanges) exchange.Receive(step);
   }
   if (!active) return;
-  lane.StoreState();
+  cell.lane.StoreState();
   if constexpr (Layout::kBackward) {
-    if (call.has_initial_outputs) lane.AddInitialOutputDiff(passed_back(steps));
+    if (has_initial_diff) cell.lane.AddInitialOutputDiff(cell.PassedBack(Exchange::SlotFor(steps)));
   }
 }
 
