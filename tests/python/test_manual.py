@@ -23,4 +23,4 @@ def test_the_examples_run(run, page):
 
 def test_the_stubs_are_sound(run):
     Path("stubs.pyi").write_text(Path(linnet.__file__).with_name("_core.pyi").read_text())
-    assert "Success" in run("mypy --disable-error-code=override stubs.pyi")
+    assert "Success" in run("mypy --config-file= --disable-error-code=override stubs.pyi")

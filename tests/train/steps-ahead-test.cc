@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include "emulated-gpu/counts.h"
+#include "linnet/base/checksum.h"
 #include "linnet/train/checkpoint.h"
 #include "linnet/train/trainer.h"
 #include "support/gpu.h"
@@ -90,6 +91,23 @@ TEST_CASE("a loss scale changes nothing, Kaldi's clips included, until it overfl
   const std::string stored =
       Checkpoint::Encode({}, {.loss_scale = {512, 7}}, plain.nnet, plain.sgd);
   CHECK(Checkpoint::Decode(stored).progress.loss_scale.factor == 512);
+}
+
+TEST_CASE("a checkpoint's counts are whole and in range", "[train]") {
+  const auto decode = [](std::string_view steps, std::string_view calm_steps) {
+    const std::string body = fmt::format(
+        R"({{"identity":{{}},"loss":0,"weight":0,"seconds":0,"metrics":[],"matrices":[],)"
+        R"("steps":{},"loss_scale":[2,{}]}})",
+        steps, calm_steps);
+    return Checkpoint::Decode(
+        fmt::format("linnet-checkpoint 1 {:08x}\n{}", ChecksumOf(body), body));
+  };
+  CHECK(decode("5000000000", "7").progress.steps == 5'000'000'000);
+  CHECK_REFUSES(decode("1", "5000000000"), "expected a count");
+  for (const char* bad : {"1e86", "2.5", "-1", "18446744073709551615", "[]"}) {
+    CHECK_REFUSES(decode(bad, "7"), "expected a count");
+    CHECK_REFUSES(decode("1", bad), "expected a count");
+  }
 }
 
 TEST_CASE(

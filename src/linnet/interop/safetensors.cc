@@ -20,7 +20,30 @@ constexpr uint64_t kLongestHeader = 100'000'000;  // The format's own limit.
 constexpr std::array<std::string_view, 9> kTypeNames = {"BOOL", "U8",   "I8",  "I32", "I64",
                                                         "F16",  "BF16", "F32", "F64"};
 
-json ReadHeader(Input& input) {
+using Header = std::map<std::string, json>;
+
+/// Entries leave the parser one by one, as it searches all that it holds after each.
+Header ParseHeader(const std::string& text) {
+  using enum json::parse_event_t;
+  Header header;
+  std::string name;
+  std::ignore = json::parse(text, [&](int depth, json::parse_event_t event, json& item) {
+    Require((event != object_start || depth <= 1) && (event != array_start || depth <= 2),
+            "the header is nested too deep");
+    if (item.is_number() && !item.is_number_unsigned())
+      throw Error("{}: found {}, expected a size", Quoted(name), item.dump());
+    if (depth != 1 || event == object_start || event == array_start) return true;
+    if (event == key) {
+      item.get_to(name);
+      return true;
+    }
+    header[name] = std::move(item);
+    return false;
+  });
+  return header;
+}
+
+Header ReadHeader(Input& input) {
   const std::string start = input.ReadUpTo(sizeof(uint64_t));
   uint64_t size = 0;
   start.copy(reinterpret_cast<char*>(&size), sizeof(size));
@@ -33,10 +56,7 @@ json ReadHeader(Input& input) {
   }
   const std::string text = input.ReadUpTo(size);
   Require(text.size() == size, "the data ends early, inside the header");
-  return json::parse(text, [](int depth, json::parse_event_t /*event*/, json& /*value*/) {
-    Require(depth <= 3, "the header is nested too deep");
-    return true;
-  });
+  return ParseHeader(text);
 }
 
 Tensor ReadTensor(const json& entry, std::string_view data) {
@@ -57,20 +77,20 @@ Tensor ReadTensor(const json& entry, std::string_view data) {
 }
 
 Safetensors ReadFrom(Input& input) try {
-  const json header = ReadHeader(input);
+  const Header header = ReadHeader(input);
   const std::string data = input.ReadUpTo();
   Safetensors file;
   uint64_t used = 0;
-  for (const auto& item : header.items()) {
-    if (item.key() == kMetadata) {
-      if (!item.value().is_null()) item.value().get_to(file.metadata);
+  for (const auto& entry : header) {
+    if (entry.first == kMetadata) {
+      if (!entry.second.is_null()) entry.second.get_to(file.metadata);
       continue;
     }
     const Tensor tensor =
-        WithContext(Quoted(item.key()), [&] { return ReadTensor(item.value(), data); });
+        WithContext(Quoted(entry.first), [&] { return ReadTensor(entry.second, data); });
     used += tensor.NumElements() * SizeOf(tensor.Type());
     Require(used <= data.size(), "the tensors overlap");
-    file.tensors.push_back({item.key(), tensor});
+    file.tensors.push_back({entry.first, tensor});
   }
   return file;
 } catch (const json::exception& error) {

@@ -29,6 +29,16 @@ std::vector<std::pair<std::string, View>> StateOf(Nnet& nnet, Optimizer& optimiz
   return state;
 }
 
+/// The library would convert any number to it, in range or not.
+template <std::integral T>
+T CountIn(const json& value) {
+  Require(value.is_number_unsigned() &&
+              std::cmp_less(value.get<uint64_t>(), std::numeric_limits<T>::max()),
+          "it is damaged: found {}, expected a count",
+          value.is_number() ? value.dump() : value.type_name());
+  return value.get<T>();
+}
+
 }  // namespace
 
 std::string Checkpoint::Encode(const RunIdentity& identity, const Progress& progress, Nnet& nnet,
@@ -64,12 +74,13 @@ Checkpoint Checkpoint::Decode(const std::string& bytes) try {
   input.ReadLine(line);
   const json header = json::parse(line);
   Checkpoint checkpoint{header.at("identity").get<RunIdentity>(),
-                        {header.at("steps"),
+                        {CountIn<int64_t>(header.at("steps")),
                          {header.at("loss"), header.at("weight")},
                          header.at("seconds"),
                          header.at("metrics").get<std::vector<std::string>>()}};
   if (header.contains("loss_scale"))
-    checkpoint.progress.loss_scale = {header["loss_scale"].at(0), header["loss_scale"].at(1)};
+    checkpoint.progress.loss_scale = {header["loss_scale"].at(0),
+                                      CountIn<int>(header["loss_scale"].at(1))};
   Reader reader(input);
   for (const json& name : header.at("matrices"))
     checkpoint.matrices.emplace(name.get<std::string>(), ReadMatrix<float>(reader));
