@@ -1,5 +1,7 @@
 #include "linnet/interop/state-dict.h"
 
+#include <fmt/format.h>
+
 #include "linnet/tensor/network-access.h"
 #include "support/scratch.h"
 #include "support/tensors.h"
@@ -51,9 +53,10 @@ TEST_CASE("safetensors keep every type, and have the published layout", "[intero
   CHECK_REFUSES(stored(R"("dtype":"F16","shape":[3],"data_offsets":[0,4])", "abcd"), "expected 6");
   CHECK_REFUSES(stored(R"("dtype":"F8","shape":[],"data_offsets":[0,1])", "a"), "'F8'", "F32");
   CHECK_REFUSES(stored(R"("dtype":"F16","shape":[-1],"data_offsets":[0,4])", "abcd"), "'a'", "-1");
-  for (const std::string size : {"1e86", "2.5", "-4", "99999999999999999999"}) {
-    CHECK_REFUSES(stored(good + R"(,"shape":[)" + size + "]", "abcd"), "expected a size");
-    CHECK_REFUSES(stored(good + R"(,"data_offsets":[0,)" + size + "]", "abcd"), "expected a size");
+  for (const char* size : {"1e86", "2.5", "-4", "99999999999999999999"}) {
+    CHECK_REFUSES(stored(fmt::format(R"({},"shape":[{}])", good, size), "abcd"), "expected a size");
+    CHECK_REFUSES(stored(fmt::format(R"({},"data_offsets":[0,{}])", good, size), "abcd"),
+                  "expected a size");
   }
   CHECK_REFUSES(stored(good + R"(,"shape":[{}])", "abcd"), "too deep");
   CHECK_REFUSES(stored(good + R"(,"shape":[[2]])", "abcd"), "too deep");
