@@ -2,7 +2,8 @@
 """Checks a build on a real GPU: tests, compute-sanitizer, the demo's recipe, and speed.
 
 The build needs its tests (make test), and the recipe its data (tools/install-deps demo, or
-SOUNDS_ROOT). The checks run side by side, and the timings afterwards, alone.
+SOUNDS_ROOT). The comparisons with PyTorch's results need LINNET_TORCH_CASES. The checks run side by
+side, and the timings afterwards, alone.
 """
 
 import argparse
@@ -56,6 +57,12 @@ def run(*command: str | Path, **variables: str) -> str:
 
 def last_line(*command: str | Path, **variables: str) -> str:
     return run(*command, **variables).strip().splitlines()[-1]
+
+
+def run_tests(tests: Path, selection: str) -> str:
+    """The tests' summary, and each reason why one was skipped."""
+    lines = run(tests, selection).strip().splitlines()
+    return "; ".join([lines[-1], *sorted({line for line in lines if line.startswith("SKIPPED")})])
 
 
 def report(name: str, check: Callable[[], str]) -> bool:
@@ -121,9 +128,10 @@ def main() -> int:
 
     checks: dict[str, Callable[[], str]] = {"card": partial(last_line, "nvidia-smi", "-L")}
     if "tests" in args.only:
-        checks |= {f"[{tag}] tests": partial(last_line, tests, f"[{tag}]") for tag in TAGS}
-        others = "".join(f"~[{tag}]" for tag in (*TAGS, "."))
-        checks["other tests"] = partial(last_line, tests, others)
+        checks |= {f"[{tag}] tests": partial(run_tests, tests, f"[{tag}]") for tag in TAGS}
+        # The MPI tests use the CPU alone, and need mpirun.
+        others = "".join(f"~[{tag}]" for tag in (*TAGS, "mpi", "."))
+        checks["other tests"] = partial(run_tests, tests, others)
     for tool in ("memcheck", "racecheck") if "sanitizer" in args.only else ():
         sanitizer = ("compute-sanitizer", "--error-exitcode=1", f"--tool={tool}")
         checks[tool] = partial(last_line, *sanitizer, tests, "[small]")
