@@ -2,8 +2,10 @@
 """Checks a build on a real GPU: tests, compute-sanitizer, the demo's recipe, and speed.
 
 The build needs its tests (make test), and the recipe its data (tools/install-deps demo, or
-SOUNDS_ROOT). The comparisons with PyTorch's results need LINNET_TORCH_CASES. The checks run side by
-side, and the timings afterwards, alone.
+SOUNDS_ROOT). The comparisons with PyTorch's results need LINNET_TORCH_CASES.
+
+The checks go from the simplest to the most intricate, so that the first failure names its cause.
+Each has a time limit, and its result is printed as it comes. Timings are taken alone.
 """
 
 import argparse
@@ -11,18 +13,29 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TAGS = ("gpu", "matrix", "rnn", "nnet", "train", "tensor", "app", "faults")
-PARTS = ("tests", "sanitizer", "conformance", "recipe", "speed")
+PARTS = ("basics", "tests", "sanitizer", "conformance", "speed", "recipe")
+MOST_SECONDS = 470
+# Each adds one thing to those before it: its tests, the time loop, and whether graphs are on.
+BASICS = {
+    "one product": ("[product]", "steps", "0"),
+    "operations and the stepwise loop": ("[trains]", "steps", "0"),
+    "the loop over a grid": ("[trains]", "grid", "0"),
+    "the loop over a cluster": ("[trains]", "cluster", "0"),
+    "graphs": ("[trains]", "cluster", "1"),
+}
 # The least ratios to PyTorch with CUDA graphs on an H100, in fp32 and in fp16.
 TARGETS = {
     "dnn-forward": (1.0, 1.0),
@@ -43,61 +56,95 @@ class CheckError(Exception):
     pass
 
 
-def run(*command: str | Path, **variables: str) -> str:
-    """Returns its standard output."""
-    words = [str(word) for word in command]
+@dataclass(frozen=True)
+class Runner:
+    """Runs commands, and stops them at a deadline."""
+
+    deadline: float
+
+    def output(self, *command: str | Path, **variables: str) -> str:
+        words = [str(word) for word in command]
+        seconds = self.deadline - time.monotonic()
+        if seconds <= 0:
+            raise CheckError("there was no time left for it")
+        try:
+            # In a session of its own, so that its children can be stopped with it.
+            process = subprocess.Popen(
+                words,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                errors="replace",
+                env=os.environ | variables,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise CheckError(str(error)) from error
+        try:
+            out, err = process.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise CheckError(f"{shlex.join(words)} was stopped at its time limit") from None
+        if process.returncode != 0:
+            raise CheckError(f"{shlex.join(words)}\n{out[-2000:]}{err[-1000:]}")
+        return out
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    seconds: float
+    work: Callable[[Runner], str]
+
+
+def report(check: Check, end_of_all: float) -> bool:
+    start = time.monotonic()
     try:
-        done = subprocess.run(words, capture_output=True, text=True, env=os.environ | variables)
-    except OSError as error:
-        raise CheckError(str(error)) from error
-    if done.returncode != 0:
-        raise CheckError(f"{shlex.join(words)}\n{done.stdout[-2000:]}{done.stderr[-1000:]}")
-    return done.stdout
-
-
-def last_line(*command: str | Path, **variables: str) -> str:
-    return run(*command, **variables).strip().splitlines()[-1]
-
-
-def run_tests(tests: Path, selection: str) -> str:
-    """The tests' summary, and each reason why one was skipped."""
-    lines = run(tests, selection).strip().splitlines()
-    return "; ".join([lines[-1], *sorted({line for line in lines if line.startswith("SKIPPED")})])
-
-
-def report(name: str, check: Callable[[], str]) -> bool:
-    try:
-        print(f"passed  {name}: {check()}", flush=True)
+        passed, text = True, check.work(Runner(min(start + check.seconds, end_of_all)))
     except CheckError as error:
-        print(f"FAILED  {name}: {error}", flush=True)
-        return False
-    return True
+        passed, text = False, str(error)
+    took = time.monotonic() - start
+    print(f"{'passed' if passed else 'FAILED'}  {check.name} ({took:.0f} s): {text}", flush=True)
+    return passed
 
 
-def train_recipe(*options: str) -> tuple[float, float]:
+def command_check(name: str, seconds: float, *command: str | Path, **variables: str) -> Check:
+    """Its result is the last line of the output. A test that was skipped is a failure."""
+
+    def work(runner: Runner) -> str:
+        lines = runner.output(*command, **variables).strip().splitlines()
+        if skipped := sorted({line for line in lines if line.startswith("SKIPPED")}):
+            raise CheckError("; ".join(skipped))
+        return lines[-1] if lines else ""
+
+    return Check(name, seconds, work)
+
+
+def train_recipe(runner: Runner, *options: str) -> tuple[float, float]:
     """The character errors in percent, and the seconds of training and testing."""
     with tempfile.TemporaryDirectory() as folder:
         recipe = Path(folder, "egs/prompts")
         shutil.copytree(ROOT / "egs/prompts", recipe, ignore=shutil.ignore_patterns("data", "exp"))
-        run("env", "-C", recipe, "./prepare-data.sh")
+        runner.output("env", "-C", recipe, "./prepare-data.sh")
         start = time.monotonic()
-        errors = re.findall(r"%CER (\S+)", run(recipe / "run.sh", *options))
+        errors = re.findall(r"%CER (\S+)", runner.output(recipe / "run.sh", *options))
         return float(errors[-1]), time.monotonic() - start
 
 
-def check_recipe() -> str:
-    runs = {"CPU": train_recipe("--use-gpu=no")}
+def check_recipe(runner: Runner) -> str:
+    runs = {"CPU": train_recipe(runner, "--use-gpu=no", "--num-threads=1")}
     for precision in ("fp32", "bf16"):
-        runs[precision] = train_recipe("--use-gpu=yes", f"--precision={precision}")
+        runs[precision] = train_recipe(runner, "--use-gpu=yes", f"--precision={precision}")
     text = "; ".join(f"{name} {cer:.2f}% in {took:.0f} s" for name, (cer, took) in runs.items())
     if any(cer > runs["CPU"][0] + MOST_POINTS_APART for cer, _ in runs.values()):
         raise CheckError(text)
     return text
 
 
-def check_speed(peers: str) -> str:
-    text = "".join(run("nnet-bench", "--use-gpu=yes", f"--precision={p}") for p in ("fp32", "fp16"))
-    text += run(*shlex.split(peers)) if peers else ""
+def check_speed(peers: str, runner: Runner) -> str:
+    text = runner.output(*shlex.split(peers)) if peers else ""
+    for precision in ("fp32", "fp16"):
+        text += runner.output("nnet-bench", "--use-gpu=yes", f"--precision={precision}", *TARGETS)
     speeds = {(w, r): float(s) for w, r, s in re.findall(r"^(\S+) +(\S+) +(\d+)$", text, re.M)}
     lines = ["| Workload | Precision | Linnet | PyTorch | Ratio | Target |", "|---" * 6 + "|"]
     missed = 0
@@ -114,6 +161,32 @@ def check_speed(peers: str) -> str:
     return table
 
 
+def plan_checks(args: argparse.Namespace, build: Path) -> list[list[Check]]:
+    """Groups of checks, in order. Those of one group run side by side."""
+    tests = build / "tests/linnet-tests"
+    groups = [[command_check("card", 10, "nvidia-smi", "-L")]]
+    for name, (tag, loop, graphs) in BASICS.items() if "basics" in args.only else ():
+        settings = {"LINNET_GPU_LOOP": loop, "LINNET_GPU_GRAPHS": graphs}
+        groups.append([command_check(name, 20, tests, tag, **settings)])
+    if "tests" in args.only:
+        # The MPI tests use the CPU alone, and need mpirun.
+        others = "".join(f"~[{tag}]" for tag in (*TAGS, "mpi", "."))
+        selections = {f"[{tag}] tests": f"[{tag}]" for tag in TAGS} | {"other tests": others}
+        groups.append([command_check(name, 120, tests, tags) for name, tags in selections.items()])
+    if "sanitizer" in args.only:
+        sanitizer = ("compute-sanitizer", "--error-exitcode=1", "--tool")
+        tools = ("memcheck", "racecheck")
+        groups.append([command_check(t, 100, *sanitizer, t, tests, "[small]") for t in tools])
+    if "conformance" in args.only and args.conformance:
+        command = (*shlex.split(args.conformance), build / "bin")
+        groups.append([command_check("conformance", 120, *command, USE_GPU="yes")])
+    if "speed" in args.only:
+        groups.append([Check("speed", 150, partial(check_speed, args.peers))])
+    if "recipe" in args.only:
+        groups.append([Check("recipe", 150, check_recipe)])
+    return groups
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
@@ -124,26 +197,12 @@ def main() -> int:
     build = args.build.resolve()
     os.environ["PATH"] = f"{build / 'bin'}:{os.environ['PATH']}"
     os.environ |= {"LINNET_REQUIRE_GPU": "1", "LINNET_TESTS_FOLDER": str(ROOT / "tests")}
-    tests = build / "tests/linnet-tests"
 
-    checks: dict[str, Callable[[], str]] = {"card": partial(last_line, "nvidia-smi", "-L")}
-    if "tests" in args.only:
-        checks |= {f"[{tag}] tests": partial(run_tests, tests, f"[{tag}]") for tag in TAGS}
-        # The MPI tests use the CPU alone, and need mpirun.
-        others = "".join(f"~[{tag}]" for tag in (*TAGS, "mpi", "."))
-        checks["other tests"] = partial(run_tests, tests, others)
-    for tool in ("memcheck", "racecheck") if "sanitizer" in args.only else ():
-        sanitizer = ("compute-sanitizer", "--error-exitcode=1", f"--tool={tool}")
-        checks[tool] = partial(last_line, *sanitizer, tests, "[small]")
-    if "conformance" in args.only and args.conformance:
-        command = (*shlex.split(args.conformance), build / "bin")
-        checks["conformance"] = partial(last_line, *command, USE_GPU="yes")
-    with ThreadPoolExecutor(len(checks)) as pool:
-        results = list(pool.map(report, checks, checks.values()))
-    if "recipe" in args.only:
-        results.append(report("recipe", check_recipe))
-    if "speed" in args.only:
-        results.append(report("speed", partial(check_speed, args.peers)))
+    report_in_time = partial(report, end_of_all=time.monotonic() + MOST_SECONDS)
+    results: list[bool] = []
+    for group in plan_checks(args, build):
+        with ThreadPoolExecutor(len(group)) as pool:
+            results += pool.map(report_in_time, group)
     return 0 if all(results) else 1
 
 
