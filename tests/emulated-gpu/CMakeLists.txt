@@ -14,10 +14,11 @@ set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX
 add_library(emulated_cuda MODULE ${kernels} ${sources})
 target_include_directories(emulated_cuda PRIVATE . include)
 target_include_directories(emulated_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(emulated_cuda PRIVATE linnet Boost::context PkgConfig::OpenBlas)
+target_link_libraries(emulated_cuda PRIVATE linnet Boost::context PkgConfig::OpenBlas ${CMAKE_DL_LIBS})
 target_link_options(emulated_cuda PRIVATE LINKER:--no-undefined,-Bsymbolic)
 set_target_properties(emulated_cuda PROPERTIES OUTPUT_NAME linnet_cuda
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-# It also stands in for the driver, which Linnet looks for first.
+# It also stands in for the driver, which Linnet looks for first, and for NVML.
 add_custom_command(TARGET emulated_cuda POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -E create_symlink liblinnet_cuda.so libcuda.so.1)
+  COMMAND ${CMAKE_COMMAND} -E create_symlink liblinnet_cuda.so libcuda.so.1
+  COMMAND ${CMAKE_COMMAND} -E create_symlink liblinnet_cuda.so libnvidia-ml.so.1)

@@ -1,16 +1,18 @@
-// The calls of cuBLAS that Linnet makes, by way of OpenBLAS in double.
+// The calls of cuBLASLt that Linnet makes, by way of OpenBLAS in double.
 #include <cblas.h>
-#include <cublas_v2.h>
+#include <cublasLt.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
 #include <bit>
+#include <cstring>
 
+#include "machine.h"
 #include "threads.h"
 
 namespace {
 
-double Load(const void* values, int64_t index, cudaDataType type, bool tf32) {
+double Load(const void* values, int64_t index, cudaDataType type, bool tf32 = false) {
   if (type == CUDA_R_64F) return static_cast<const double*>(values)[index];
   if (type == CUDA_R_16F) return static_cast<float>(static_cast<const half*>(values)[index]);
   if (type == CUDA_R_16BF)
@@ -19,15 +21,22 @@ double Load(const void* values, int64_t index, cudaDataType type, bool tf32) {
   return tf32 ? std::bit_cast<float>(std::bit_cast<uint32_t>(value) & ~0x1fffU) : value;
 }
 
+void Store(double value, void* values, int64_t index, cudaDataType type) {
+  if (type == CUDA_R_64F) {
+    static_cast<double*>(values)[index] = value;
+  } else {
+    static_cast<float*>(values)[index] = static_cast<float>(value);
+  }
+}
+
 /// A matrix that is stored by column.
-struct Stored {
-  const void* data;
+struct Layout {
   cudaDataType type;
-  int stride;
   int rows;
   int cols;
+  int64_t stride;
 
-  std::vector<double> Dense(bool tf32 = false) const {
+  std::vector<double> Dense(const void* data, bool tf32 = false) const {
     std::vector<double> values;
     for (int64_t col = 0; col < cols; ++col) {
       for (int row = 0; row < rows; ++row)
@@ -37,49 +46,123 @@ struct Stored {
   }
 };
 
+struct Product {
+  cublasComputeType_t sums;
+  cublasOperation_t a_op = CUBLAS_OP_N;
+  cublasOperation_t b_op = CUBLAS_OP_N;
+  cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  const void* bias = nullptr;
+
+  double Finish(double value, int row, cudaDataType type) const {
+    if ((epilogue & CUBLASLT_EPILOGUE_BIAS) != 0) value += Load(bias, row, type);
+    return (epilogue & CUBLASLT_EPILOGUE_RELU) != 0 ? std::max(value, 0.0) : value;
+  }
+};
+
+/// The stand-ins live in the bytes of cuBLASLt's opaque structures.
+template <typename StandIn, typename Opaque>
+StandIn& As(Opaque* opaque) {
+  static_assert(sizeof(StandIn) <= sizeof(Opaque));
+  return *reinterpret_cast<StandIn*>(opaque);
+}
+
+cublasStatus_t Assign(auto& field, const void* value, size_t bytes) {
+  if (bytes != sizeof(field)) return CUBLAS_STATUS_INVALID_VALUE;
+  std::memcpy(static_cast<void*>(&field), value, bytes);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name):
 // cuBLAS's.
-const char* cublasGetStatusString(cublasStatus_t /*status*/) { return "the emulated GPU refused"; }
-cublasStatus_t cublasCreate(cublasHandle_t* /*handle*/) { return CUBLAS_STATUS_SUCCESS; }
-cublasStatus_t cublasSetStream(cublasHandle_t /*handle*/, cudaStream_t /*stream*/) {
-  return CUBLAS_STATUS_SUCCESS;
+const char* cublasLtGetStatusString(cublasStatus_t /*status*/) {
+  return "the emulated GPU refused";
 }
-cublasStatus_t cublasSetWorkspace(cublasHandle_t /*handle*/, void* /*memory*/, size_t /*bytes*/) {
+cublasStatus_t cublasLtCreate(cublasLtHandle_t* /*handle*/) { return CUBLAS_STATUS_SUCCESS; }
+
+cublasStatus_t cublasLtMatmulDescInit_internal(cublasLtMatmulDesc_t product, size_t /*size*/,
+                                               cublasComputeType_t sums, cudaDataType_t /*type*/) {
+  As<Product>(product) = {sums};
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasGemmEx(cublasHandle_t /*handle*/, cublasOperation_t a_op,
-                            cublasOperation_t b_op, int m, int n, int k, const void* alpha,
-                            const void* a_data, cudaDataType a_type, int a_stride,
-                            const void* b_data, cudaDataType b_type, int b_stride, const void* beta,
-                            void* c_data, cudaDataType c_type, int c_stride,
-                            cublasComputeType_t sums, cublasGemmAlgo_t /*algorithm*/) {
-  const bool a_plain = a_op == CUBLAS_OP_N;
-  const bool b_plain = b_op == CUBLAS_OP_N;
-  const Stored a{a_data, a_type, a_stride, a_plain ? m : k, a_plain ? k : m};
-  const Stored b{b_data, b_type, b_stride, b_plain ? k : n, b_plain ? n : k};
-  const Stored c{c_data, c_type, c_stride, m, n};
-  if (a.stride < a.rows || b.stride < b.rows || c.stride < c.rows)
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t opaque,
+                                              cublasLtMatmulDescAttributes_t attribute,
+                                              const void* value, size_t bytes) {
+  auto& product = As<Product>(opaque);
+  switch (attribute) {
+    case CUBLASLT_MATMUL_DESC_TRANSA: return Assign(product.a_op, value, bytes);
+    case CUBLASLT_MATMUL_DESC_TRANSB: return Assign(product.b_op, value, bytes);
+    case CUBLASLT_MATMUL_DESC_EPILOGUE: return Assign(product.epilogue, value, bytes);
+    case CUBLASLT_MATMUL_DESC_BIAS_POINTER: return Assign(product.bias, value, bytes);
+    default: return CUBLAS_STATUS_NOT_SUPPORTED;
+  }
+}
+
+cublasStatus_t cublasLtMatrixLayoutInit_internal(cublasLtMatrixLayout_t layout, size_t /*size*/,
+                                                 cudaDataType type, uint64_t rows, uint64_t cols,
+                                                 int64_t stride) {
+  As<Layout>(layout) = {type, static_cast<int>(rows), static_cast<int>(cols), stride};
+  return stride >= static_cast<int64_t>(rows) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
+}
+
+cublasStatus_t cublasLtMatmulPreferenceInit_internal(cublasLtMatmulPreference_t /*limits*/,
+                                                     size_t /*size*/) {
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t /*limits*/,
+                                                    cublasLtMatmulPreferenceAttributes_t /*which*/,
+                                                    const void* /*value*/, size_t /*bytes*/) {
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
+    cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t product, cublasLtMatrixLayout_t a,
+    cublasLtMatrixLayout_t b, cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t /*d*/,
+    cublasLtMatmulPreference_t /*limits*/, int /*wanted*/,
+    cublasLtMatmulHeuristicResult_t* /*results*/, int* found) {
+  const cublasComputeType_t sums = As<Product>(product).sums;
+  const cudaDataType type = As<Layout>(a).type;
+  const bool supported = type == As<Layout>(b).type &&
+                         (As<Layout>(c).type == CUDA_R_64F) == (sums == CUBLAS_COMPUTE_64F) &&
+                         (sums != CUBLAS_COMPUTE_32F_FAST_TF32 || type == CUDA_R_32F);
+  *found = supported ? 1 : 0;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t description,
+                              const void* alpha, const void* a_data,
+                              cublasLtMatrixLayout_t a_layout, const void* b_data,
+                              cublasLtMatrixLayout_t b_layout, const void* beta, const void* c_data,
+                              cublasLtMatrixLayout_t c_layout, void* d_data,
+                              cublasLtMatrixLayout_t /*d_layout*/,
+                              const cublasLtMatmulAlgo_t* /*algorithm*/, void* /*workspace*/,
+                              size_t /*workspace_bytes*/, cudaStream_t /*stream*/) {
+  const auto product = As<Product>(description);
+  const auto a = As<Layout>(a_layout);
+  const auto b = As<Layout>(b_layout);
+  const auto c = As<Layout>(c_layout);
+  const bool a_plain = product.a_op == CUBLAS_OP_N;
+  const bool b_plain = product.b_op == CUBLAS_OP_N;
+  const int inner = a_plain ? a.cols : a.rows;
+  if ((a_plain ? a.rows : a.cols) != c.rows || (b_plain ? b.cols : b.rows) != c.cols ||
+      (b_plain ? b.rows : b.cols) != inner || !linnet::emulated::CardIsCurrent())
     return CUBLAS_STATUS_INVALID_VALUE;
-  const bool tf32 = sums == CUBLAS_COMPUTE_32F_FAST_TF32;
-  if (a_type != b_type || (c_type == CUDA_R_64F) != (sums == CUBLAS_COMPUTE_64F) ||
-      (tf32 && a_type != CUDA_R_32F))
-    return CUBLAS_STATUS_NOT_SUPPORTED;
+  const bool tf32 = product.sums == CUBLAS_COMPUTE_32F_FAST_TF32;
+  const double error = linnet::emulated::HasFault("products") ? 1.01 : 1;
   linnet::emulated::Queue(
-      [=, alpha = Load(alpha, 0, c_type, false), beta = Load(beta, 0, c_type, false)] {
-        std::vector<double> out = c.Dense();
+      [=, alpha = error * Load(alpha, 0, c.type), beta = Load(beta, 0, c.type)] {
+        std::vector<double> out = c.Dense(c_data);
         cblas_dgemm(CblasColMajor, a_plain ? CblasNoTrans : CblasTrans,
-                    b_plain ? CblasNoTrans : CblasTrans, m, n, k, alpha, a.Dense(tf32).data(),
-                    a.rows, b.Dense(tf32).data(), b.rows, beta, out.data(), m);
-        for (int64_t col = 0; col < n; ++col) {
-          const std::span values = std::span(out).subspan(col * m, m);
-          if (c.type == CUDA_R_64F) {
-            std::copy(values.begin(), values.end(), static_cast<double*>(c_data) + col * c.stride);
-          } else {
-            std::copy(values.begin(), values.end(), static_cast<float*>(c_data) + col * c.stride);
-          }
+                    b_plain ? CblasNoTrans : CblasTrans, c.rows, c.cols, inner, alpha,
+                    a.Dense(a_data, tf32).data(), a.rows, b.Dense(b_data, tf32).data(), b.rows,
+                    beta, out.data(), c.rows);
+        for (int64_t col = 0; col < c.cols; ++col) {
+          for (int row = 0; row < c.rows; ++row)
+            Store(product.Finish(out[col * c.rows + row], row, c.type), d_data,
+                  col * c.stride + row, c.type);
         }
       });
   return CUBLAS_STATUS_SUCCESS;

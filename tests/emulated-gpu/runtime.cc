@@ -2,6 +2,7 @@
 // what CUDA's manual forbids, as far as Linnet could come near it.
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "counts.h"
+#include "machine.h"
 #include "threads.h"
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name):
@@ -17,8 +19,26 @@ struct CUstream_st {};
 struct CUevent_st {
   int64_t after = 0;  // This much of the main stream's work.
 };
+struct CUgraphNode_st {
+  std::function<void()> work;
+  std::vector<cudaGraphNode_t> dependencies;
+  bool done = false;
+
+  void Run() {
+    if (std::exchange(done, true)) return;
+    for (CUgraphNode_st* node : dependencies) node->Run();
+    work();
+  }
+};
 struct CUgraph_st {
-  std::vector<std::function<void()>> work;
+  std::vector<std::shared_ptr<CUgraphNode_st>> nodes;
+  std::vector<cudaGraphNode_t> last;  // What the next node will wait for.
+
+  /// Each node as early as it may, the last one first, so that a missing dependency shows.
+  void Run() const {
+    for (const auto& node : nodes) node->done = false;
+    std::for_each(nodes.rbegin(), nodes.rend(), [](const auto& node) { node->Run(); });
+  }
 };
 struct CUgraphExec_st {
   std::shared_ptr<CUgraph_st> graph;
@@ -60,6 +80,7 @@ struct Card {
   }
 
   cudaError_t Wait() {
+    if (!CardIsCurrent()) return cudaErrorDeviceUninitialized;
     if (recording != nullptr) return cudaErrorStreamCaptureUnsupported;
     ++counts.waits;
     RunUpTo(done + std::ssize(queue));
@@ -73,6 +94,7 @@ Card& TheCard() {
 }
 
 cudaError_t QueueOn(cudaStream_t stream, const std::function<void()>& work) {
+  if (!CardIsCurrent()) return cudaErrorDeviceUninitialized;
   stream == TheCard().main_stream ? Queue(work) : TheCard().Work(work);
   return cudaSuccess;
 }
@@ -81,8 +103,12 @@ cudaError_t QueueOn(cudaStream_t stream, const std::function<void()>& work) {
 
 void Queue(std::function<void()> work) {
   Card& card = TheCard();
-  card.recording != nullptr ? card.recording->work.push_back(std::move(work))
-                            : card.queue.push_back(std::move(work));
+  if (CUgraph_st* graph = card.recording) {
+    graph->nodes.push_back(std::make_shared<CUgraphNode_st>(CUgraphNode_st{work, graph->last}));
+    graph->last = {graph->nodes.back().get()};
+  } else {
+    card.queue.push_back(std::move(work));
+  }
 }
 
 cudaError_t Queue(const void* function, const cudaLaunchConfig_t& config,
@@ -93,7 +119,6 @@ cudaError_t Queue(const void* function, const cudaLaunchConfig_t& config,
   const bool together = config.numAttrs > 0;
   const bool cluster = together && config.attrs->id == cudaLaunchAttributeClusterDimension;
   if (grid.x == 0 || grid.y == 0 || grid.y > 65535 || threads == 0 || threads > 1024 ||
-      threads % kLanes != 0 ||
       config.dynamicSmemBytes > std::max<size_t>(card.shared_limits[function], 48 << 10) ||
       config.stream != card.main_stream)
     return cudaErrorInvalidConfiguration;
@@ -117,12 +142,6 @@ linnet::emulated::Counts* LinnetEmulatedCounts() { return &TheCard().counts; }
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "the emulated GPU refused"; }
-cudaError_t cudaSetDevice(int index) { return index == 0 ? cudaSuccess : cudaErrorInvalidDevice; }
-
-cudaError_t cudaGetDeviceCount(int* count) {
-  *count = 1;
-  return cudaSuccess;
-}
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int /*index*/) {
   *card = {.name = "emulated"};
@@ -135,7 +154,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int /*index*/) {
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*function*/) {
   attributes->ptxVersion = 90;
-  return cudaSuccess;
+  return linnet::emulated::HasFault("kernels") ? cudaErrorNoKernelImageForDevice : cudaSuccess;
 }
 
 cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
@@ -159,6 +178,7 @@ cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
   constexpr size_t kMostSpoiled = 1 << 22;
   auto& card = TheCard();
+  if (!linnet::emulated::CardIsCurrent()) return cudaErrorDeviceUninitialized;
   if (card.recording != nullptr) return cudaErrorStreamCaptureUnsupported;
   if (bytes > linnet::emulated::kMemoryBytes - card.used) return cudaErrorMemoryAllocation;
   ++card.counts.allocations;
@@ -241,6 +261,27 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t /*stream*/, cudaStreamCaptureMod
   return cudaSuccess;
 }
 
+#if CUDART_VERSION < 13000
+#define cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v3
+#define cudaStreamUpdateCaptureDependencies cudaStreamUpdateCaptureDependencies_v2
+#endif
+
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t /*stream*/, cudaStreamCaptureStatus* /*status*/,
+                                     unsigned long long* /*id*/, cudaGraph_t* /*graph*/,
+                                     const cudaGraphNode_t** nodes,
+                                     const cudaGraphEdgeData** /*edges*/, size_t* count) {
+  *nodes = TheCard().recording->last.data();
+  *count = TheCard().recording->last.size();
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t /*stream*/, cudaGraphNode_t* nodes,
+                                                const cudaGraphEdgeData* /*edges*/, size_t count,
+                                                unsigned /*flags*/) {
+  TheCard().recording->last.assign(nodes, nodes + count);
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* graph) {
   *graph = std::exchange(TheCard().recording, nullptr);
   return cudaSuccess;
@@ -254,9 +295,7 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* runnable, cudaGraph_t graph,
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t runnable, cudaStream_t stream) {
   ++TheCard().counts.graphs;
-  return QueueOn(stream, [graph = runnable->graph] {
-    for (const auto& work : graph->work) work();
-  });
+  return QueueOn(stream, [graph = runnable->graph] { graph->Run(); });
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/context/pooled_fixedsize_stack.hpp>
 #include <cstdio>
+#include <utility>
 
 #include "linnet/base/random.h"
 
@@ -93,8 +94,9 @@ void RunGrid(dim3 grid, dim3 block, size_t shared_bytes, bool rows_together,
     for (unsigned index = first; Block & own : team.blocks) {
       own.index = {index % grid.x, index / grid.x, 0};
       own.meeting = {size};
-      own.warps.resize(size / kLanes);
-      for (Warp& warp : own.warps) warp.meeting = {kLanes};
+      own.warps.resize((size + kLanes - 1) / kLanes);
+      for (int left = size; Warp & warp : own.warps)
+        warp.meeting = {std::min(std::exchange(left, left - kLanes), kLanes)};
       own.shared.assign(shared_bytes / sizeof(uint4), {~0U, ~0U, ~0U, ~0U});
       own.barriers = {};
       for (int t = 0; t < size; ++t)

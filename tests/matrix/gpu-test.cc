@@ -8,7 +8,7 @@
 namespace linnet::test {
 namespace {
 
-TEST_CASE("a GPU's products are near the exact ones, by their precision", "[gpu][small]") {
+TEST_CASE("a GPU's products are near the exact ones, by their precision", "[gpu][small][product]") {
   if (!HasGpu()) return;
   const Plain in = RandomPlain(GENERATE(2, 19), 301, 1);
   const Plain weights = RandomPlain(35, 301, 2, 0.1);
@@ -66,6 +66,64 @@ TEST_CASE("a run that comes again reads the new values, and one that differs is 
     want = shift - want;
     CHECK(ToVector<double>(value)[0] == want);
   }
+}
+
+/// Random operations on a few matrices and on parts of them, with uploads between.
+void Stir(std::vector<CuMatrix<float>>& matrices, uint64_t seed) {
+  Random random(seed);
+  for (int step = 0; step < 40; ++step) {
+    std::vector<int> order = {0, 1, 2, 3, 4};
+    random.Shuffle(order);
+    const int size = random.Below(3) == 0 ? 7 : 12;
+    const auto part = [&](int index) {
+      return matrices[order[index]].View().Rows(12 - size, size).Cols(12 - size, size);
+    };
+    const auto transpose = [&] { return static_cast<Transpose>(random.Below(2)); };
+    switch (random.Below(8)) {
+      case 0: Copy(part(0), part(1)); break;
+      case 1: Copy(RandomPlain(size, size, random.Bits()).View(), part(0)); break;
+      case 2: AddColumnSums(part(0), part(1).Rows(0, 1)); break;
+      case 3:
+      case 4: Activate(Activation::kTanh, part(0), part(random.Below(2))); break;
+      default: MatrixProduct(0.3, part(0), transpose(), part(1), Transpose::kNo, 0.5, part(2));
+    }
+  }
+}
+
+TEST_CASE("operations give the same bits one by one, planned together, and as a graph",
+          "[gpu][small]") {
+  if (!HasGpu()) return;
+  const Precision precision = GENERATE(Precision::kFp32, Precision::kFp16);
+  const int seed = GENERATE(range(0, 12));
+  CAPTURE(NameOf(precision), seed);
+  const Device device = Device::Gpu().At(precision);
+  std::vector matrices(5, CuMatrix<float>(12, 12, device));
+  const auto result_of = [&](const std::function<void()>& work) {
+    for (int index = 0; auto& matrix : matrices) Copy(RandomPlain(12, 12, index++).View(), matrix);
+    work();
+    std::vector<Plain> values;
+    for (const auto& matrix : matrices) values.emplace_back(matrix.View());
+    return values;
+  };
+  const auto stir = [&] { Stir(matrices, seed); };
+  const std::vector<Plain> alone = result_of(stir);
+  for (int sighting = 0; sighting < 4; ++sighting)
+    CHECK(result_of([&] { device.GetBackend().RunTogether(stir); }) == alone);
+}
+
+TEST_CASE("a 16-bit product's operand is rounded once, by the kernel that writes it",
+          "[.emulated]") {
+  const Device device = Device::Gpu().At(Precision::kBf16);
+  std::vector m(3, CuMatrix<float>(8, 8, device));
+  const emulated::Counts counts = CountsOf([&] {
+    device.GetBackend().RunTogether([&] {
+      Activate(Activation::kSigmoid, m[0], m[0]);
+      MatrixProduct(1, m[0], Transpose::kNo, m[0], Transpose::kNo, 0, m[1]);
+      MatrixProduct(1, m[0], Transpose::kYes, m[0], Transpose::kNo, 0, m[2]);
+    });
+  });
+  CHECK(counts.kernels == 1);
+  CHECK(ToVector<float>(m[2]) == std::vector(64, 8 * 0.5F * 0.5F));
 }
 
 TEST_CASE("a GPU without enough memory says how much, and what to change", "[gpu]") {

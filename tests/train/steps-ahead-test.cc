@@ -1,8 +1,7 @@
 // Training that seldom waits for its device.
-#include <dlfcn.h>
-
-#include "emulated-gpu/counts.h"
 #include "linnet/base/checksum.h"
+#include "linnet/matrix/backend.h"
+#include "linnet/matrix/ops.h"
 #include "linnet/train/checkpoint.h"
 #include "linnet/train/trainer.h"
 #include "support/gpu.h"
@@ -112,7 +111,7 @@ TEST_CASE("a checkpoint's counts are whole and in range", "[train]") {
 
 TEST_CASE(
     "a GPU trains as the CPU does at each precision, with the same bits with or without graphs",
-    "[gpu][small]") {
+    "[gpu][small][trains]") {
   if (!HasGpu()) return;
   const Plain want = Run(Device::Cpu(), {.max_gradient_norm = 0.1}).Train(6).FirstWeights();
   for (const Precision precision : Device::Gpu().Precisions()) {
@@ -127,18 +126,6 @@ TEST_CASE(
   }
 }
 
-/// What `work` asks of the emulated GPU.
-emulated::Counts CountsOf(const std::function<void()>& work) {
-  void* module = dlopen("liblinnet_cuda.so", RTLD_NOW);
-  REQUIRE(module != nullptr);
-  auto* entry =
-      reinterpret_cast<decltype(&LinnetEmulatedCounts)>(dlsym(module, "LinnetEmulatedCounts"));
-  REQUIRE(entry != nullptr);
-  *entry() = {};
-  work();
-  return *entry();
-}
-
 TEST_CASE("a step on a GPU allocates nothing, seldom waits, and is mostly graphs", "[.emulated]") {
   Run run(Device::Gpu(), {.max_gradient_norm = 0.1});
   CtcLoss ctc;
@@ -147,13 +134,31 @@ TEST_CASE("a step on a GPU allocates nothing, seldom waits, and is mostly graphs
     RandomBatches batches(32);
     run.trainer.RunEpoch(batches, loss);
   };
-  train();
+  for (int epoch = 0; epoch < 3; ++epoch) train();  // An epoch's first step differs.
   const emulated::Counts counts = CountsOf(train);
   CHECK(counts.allocations == 0);
-  CHECK(counts.waits == 2);       // For the loss, and for the gradients' verdicts.
-  CHECK(counts.loops == 2 * 32);  // Both directions are one launch.
-  CHECK(counts.graphs == 3 * 32);
-  CHECK(counts.kernels <= 3 * 32);  // The loss's.
+  CHECK(counts.waits == 2);        // For the loss, and for the gradients' verdicts.
+  CHECK(counts.loops == 2 * 32);   // Both directions are one launch.
+  CHECK(counts.graphs == 2 * 32);  // The passes with the loss, and the update.
+  CHECK(counts.kernels == 32);     // Each batch's uploads.
+}
+
+TEST_CASE("an optimiser's step on a GPU is one launch", "[.emulated]") {
+  std::string layers = "<Tanh> <InputDim> 3\n";
+  for (int layer = 0; layer < 100; ++layer) layers += "<AffineTransform>\n";
+  Nnet nnet = Setup{Device::Gpu(), DataType::kFloat}.Init(layers);
+  AdamW adam(nnet.Parameters(), /*weight_decay=*/0);
+  const auto step = [&] {
+    Fill(1, adam.GetGradients().All());
+    return CountsOf(
+        [&] { Device::Gpu().GetBackend().RunTogether([&] { adam.Step({.learn_rate = 0.5}); }); });
+  };
+  const Plain before = nnet.Parameters().back().parameter->Value();
+  step();
+  CHECK(step().kernels == 1);
+  // Under a constant gradient, each of Adam's steps is the learning rate.
+  CHECK(Distance(nnet.Parameters().back().parameter->Value(),
+                 Plain(1, 3, [&](int, int col) { return before(0, col) - 1; })) < 1e-5);
 }
 
 TEST_CASE("a frame of a stream on a GPU is one graph", "[.emulated]") {
@@ -162,11 +167,12 @@ TEST_CASE("a frame of a stream on a GPU is one graph", "[.emulated]") {
   NnetPass pass(nnet, {.carry_state = true});
   const SequenceLayout layout = SequenceLayout::Single(1);
   const auto frame = [&] { pass.Forward(RandomPlain(1, 3, 1).View(), layout); };
-  CHECK(CountsOf(frame).kernels == 4);
+  CHECK(CountsOf(frame).kernels == 1 + 4);  // The upload, and the layers.
   for (int warm = 0; warm < 8; ++warm) frame();
   const emulated::Counts counts = CountsOf(frame);
   CHECK(counts.graphs == 1);
-  CHECK(counts.kernels + counts.waits + counts.allocations == 0);
+  CHECK(counts.kernels == 1);
+  CHECK(counts.waits + counts.allocations == 0);
 }
 
 }  // namespace

@@ -1,19 +1,14 @@
 #include "linnet/matrix/device.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstdlib>
-#include <mutex>
-#include <thread>
 
 #include "linnet/base/error.h"
-#include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/matrix/backend.h"
 #include "linnet/matrix/cpu/cpu-backend.h"
+#include "linnet/matrix/gpu-module.h"
 
 namespace linnet {
 namespace {
@@ -37,44 +32,6 @@ Device ChooseCpu() {
   throw Error("LINNET_CPU: {}", Mismatch(wanted, "one that this CPU has: " + Join(names, ", ")));
 }
 
-struct CudaModule {
-  OpenCudaBackend* open = nullptr;
-  std::string why_absent;
-};
-
-CudaModule LoadCudaModule() {
-  // The driver comes first: asking for it is instant, while the module brings in cuBLAS.
-  if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) {
-    return {.why_absent = "this machine has no NVIDIA driver"};
-  }
-  // The library's run path finds the module beside it.
-  void* module = dlopen("liblinnet_cuda.so", RTLD_NOW);
-  if (module == nullptr) {
-    return {.why_absent = fmt::format("Linnet's CUDA module is not available ({})", dlerror())};
-  }
-  void* entry = dlsym(module, "LinnetOpenCuda");
-  if (entry == nullptr) return {.why_absent = dlerror()};
-  return {reinterpret_cast<OpenCudaBackend*>(entry), ""};
-}
-
-const CudaModule& Cuda() {
-  static const CudaModule module = LoadCudaModule();
-  return module;
-}
-
-Device OpenGpu(bool wait) {
-  Require(Cuda().open != nullptr, "{}", Cuda().why_absent);
-  static std::mutex mutex;
-  static Backend* backend = nullptr;
-  const std::scoped_lock lock(mutex);
-  for (int attempt = 0; backend == nullptr && (backend = Cuda().open()) == nullptr; ++attempt) {
-    Require(wait, "every GPU is taken by another process; --use-gpu=wait waits for one");
-    if (attempt == 0) LINNET_LOG("Waiting for a free GPU");
-    std::this_thread::sleep_for(std::chrono::seconds(1));
-  }
-  return Device(backend);
-}
-
 }  // namespace
 
 Device Device::Cpu() {
@@ -96,30 +53,6 @@ Device Device::Default() {
 }
 
 void Device::SetDefault(Device device) { default_backend = device.backend_; }
-
-Device Device::Select(std::string_view use_gpu) {
-  if (use_gpu == "no") return Cpu();
-  if (use_gpu != "optional" && use_gpu != "yes" && use_gpu != "wait") {
-    throw Error("--use-gpu: {}", Mismatch(use_gpu, "no, optional, yes or wait"));
-  }
-  try {
-    return OpenGpu(use_gpu == "wait");
-  } catch (Error& error) {
-    // Kaldi's scripts say "yes" on any machine, so only a GPU that ought to work is insisted on.
-    const bool optional = use_gpu == "optional";
-    if (GpuIsRequired() || (!optional && Cuda().open != nullptr)) {
-      error.AddContext("no usable GPU");
-      throw;
-    }
-    static std::atomic<bool> warned = false;
-    if (optional) {
-      LINNET_VLOG(1, "Running on the CPU: {}", error.what());
-    } else if (!warned.exchange(true)) {
-      LINNET_WARN("Running on the CPU despite --use-gpu={}: {}", use_gpu, error.what());
-    }
-    return Cpu();
-  }
-}
 
 Precision ParsePrecision(std::string_view name) {
   const auto* found = std::ranges::find(kPrecisionNames, name);

@@ -60,9 +60,10 @@ void RunningSums::Add(ConstMatrixView rows) {
   if (!std::exchange(added_, true))
     SetZero(sums_.Resize(1, rows.NumRows(), DataType::kDouble, rows.GetDevice()));
   const Operation op("AddRowSums", rows);
-  op.Run(kernels::AddRowSums{{},
-                             op.In(rows, sums_.NumCols(), rows.NumCols()),
-                             reinterpret_cast<double*>(sums_.View().Data())});
+  op.Run(kernels::AddRowSums{
+      {},
+      op.In(rows, sums_.NumCols(), rows.NumCols()),
+      op.Objects(reinterpret_cast<double*>(sums_.View().Data()), sums_.NumCols())});
 }
 
 std::vector<double> RunningSums::Take() {

@@ -57,7 +57,9 @@ Gradients::Gradients(const std::vector<const Parameter*>& parameters) {
 }
 
 MatrixView Gradients::Entry::Cleared() {
-  if (!std::exchange(cleared, true)) SetZero(rows);
+  if (!touched || stale) SetZero(rows);
+  touched = true;
+  stale = false;
   return gradient;
 }
 
@@ -76,11 +78,25 @@ void Gradients::AddProduct(const Parameter& weights, ConstMatrixView in, ConstMa
   if (!Holds(weights)) return;
   Entry& entry = entries_.at(&weights);
   if (Parameter* planned = std::exchange(entry.plan.parameter, nullptr)) {
+    entry.plan.step.clears_gradient = false;
     MomentumUpdateByProduct(entry.plan.step, in, out_diff, entry.gradient, entry.plan.velocity,
                             planned->Edit());
-  } else {
-    MatrixProduct(1, out_diff, Transpose::kYes, in, Transpose::kNo, 1, entry.Cleared());
+    entry.stale = true;
+    return;
   }
+  const bool overwrites = !entry.touched || entry.stale;
+  if (!entry.touched) entry.Cleared();  // For the zeros after its end.
+  MatrixProduct(1, out_diff, Transpose::kYes, in, Transpose::kNo, overwrites ? 0 : 1,
+                entry.gradient);
+  entry.stale = false;
+  entry.by_product = true;
+}
+
+Gradients::Spent Gradients::Spend(const Parameter& parameter) {
+  Entry& entry = entries_.at(&parameter);
+  const MatrixView gradient = entry.Cleared();
+  entry.stale = std::exchange(entry.by_product, false);
+  return {gradient, !entry.stale};
 }
 
 void AddAffineGradients(ConstMatrixView in, ConstMatrixView out_diff, const Parameter& weights,

@@ -82,6 +82,12 @@ struct PlannedUpdate {
 /// The gradients of some parameters, in one buffer. Backward passes add to them.
 class Gradients {
  public:
+  struct Spent {
+    MatrixView gradient;
+    /// Whether the taker must set it to zero. Not if the next product will overwrite it anyway.
+    bool must_clear;
+  };
+
   Gradients() = default;
   /// All zeros, with the parameters' type and device.
   explicit Gradients(const std::vector<const Parameter*>& parameters);
@@ -100,6 +106,9 @@ class Gradients {
   /// carried out instead. So this must be their whole gradient, and their last use in the pass.
   void AddProduct(const Parameter& weights, ConstMatrixView in, ConstMatrixView out_diff);
 
+  /// For an update, after which the gradient counts as zero. The parameter must be among them.
+  Spent Spend(const Parameter& parameter);
+
   /// What the derivatives that lead to these have been multiplied by.
   float loss_scale = 1;
 
@@ -108,7 +117,9 @@ class Gradients {
     MatrixView rows;  // Of the buffer.
     MatrixView gradient;
     // Memory is cleared on first use, so what only planned updates reach is never touched.
-    bool cleared = false;
+    bool touched = false;
+    bool stale = false;       // It counts as zero, whatever the memory holds.
+    bool by_product = false;  // AddProduct has written it since the last update.
     PlannedUpdate plan;
 
     MatrixView Cleared();

@@ -18,6 +18,8 @@ struct LoopCall {
   int cells;
   int slots;  // That have frames.
   int steps;
+  int rows;                    // Of all steps.
+  int initial_rows;            // Of a history.
   const int32_t* rows_before;  // For each step from -1, which stands for the initial rows.
   const int32_t* lengths;      // For each slot.
   const float* weights;        // GC x C.

@@ -16,6 +16,9 @@ struct LoopWeights {
       nullptr;  // C x C, if the cell HasTwoProducts(); `recurrent` then has two gates.
   ConstMatrixView recurrent_bias;  // 1 x GC, optional.
   ConstMatrixView peepholes;       // 3 x C.
+  /// With a projection: where a device may keep recurrent * projection from a forward pass to its
+  /// backward pass.
+  MatrixBuffer* folded = nullptr;
 };
 
 template <typename View>

@@ -13,12 +13,18 @@ namespace {
 
 kernels::MomentumUpdate MomentumArgs(const Operation& op, const MomentumStep& step,
                                      MatrixView gradient, MatrixView velocity, MatrixView value) {
-  return {op.Out(value),    step.momentum != 0 ? op.Out(velocity) : kernels::Out{},
-          op.Out(gradient), step.gradient_scale,
-          step.momentum,    step.clip,
-          step.learn_rate,  step.decay,
-          step.l1,          step.l1_learn_rate,
-          step.verdict};
+  return {.value = op.Out(value),
+          .velocity = step.momentum != 0 ? op.Out(velocity) : kernels::Out{},
+          .gradient = op.Out(gradient),
+          .gradient_scale = step.gradient_scale,
+          .momentum = step.momentum,
+          .clip = step.clip,
+          .step = step.learn_rate,
+          .decay = step.decay,
+          .l1 = step.l1,
+          .l1_step = step.l1_learn_rate,
+          .verdict = op.Objects(step.verdict),
+          .clears = step.clears_gradient};
 }
 
 using VerdictValues = std::array<double, sizeof(kernels::Verdict) / sizeof(double)>;
@@ -33,7 +39,7 @@ const kernels::Verdict* GradientGuard::Judge(ConstMatrixView gradient, double gr
   RowDots(gradient, gradient, squares_.Resize(gradient.NumRows(), 1, gradient));
   const ConstMatrixView squares = squares_.View().Reshaped(1, gradient.NumRows());
   const Operation op("JudgeGradient", squares);
-  op.Run(kernels::JudgeGradient{{}, op.In(squares), verdict, gradient_scale, max_norm});
+  op.Run(kernels::JudgeGradient{{}, op.In(squares), op.Objects(verdict), gradient_scale, max_norm});
   return verdict;
 }
 
@@ -53,7 +59,8 @@ void AdamUpdate(const AdamStep& step, MatrixView gradient, MatrixView mean, Matr
   op.Run(kernels::AdamUpdate{op.Out(value), op.Out(mean), op.Out(square), op.Out(gradient),
                              step.gradient_scale, step.beta1, step.beta2,
                              step.learn_rate * correction(step.beta1), correction(step.beta2),
-                             step.epsilon, step.learn_rate * step.weight_decay, step.verdict});
+                             step.epsilon, step.learn_rate * step.weight_decay,
+                             op.Objects(step.verdict), step.clears_gradient});
 }
 
 void MomentumUpdate(const MomentumStep& step, MatrixView gradient, MatrixView velocity,

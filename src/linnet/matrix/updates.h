@@ -1,5 +1,5 @@
-// One optimiser step on one tensor, which also sets the gradient to zero. With g = gradient_scale *
-// gradient and w the value:
+// One optimiser step on one tensor, which also sets the gradient to zero unless it is told not to.
+// Below, g is gradient_scale * gradient, and w the value.
 #pragma once
 
 #include <cstdint>
@@ -40,6 +40,7 @@ struct AdamStep {
   double epsilon = 1e-8;
   int64_t count = 1;  // Of steps, this one included.
   const kernels::Verdict* verdict = nullptr;
+  bool clears_gradient = true;
 };
 
 void AdamUpdate(const AdamStep& step, MatrixView gradient, MatrixView mean, MatrixView square,
@@ -57,13 +58,14 @@ struct MomentumStep {
   double l1 = 0;
   double l1_learn_rate = 0;
   const kernels::Verdict* verdict = nullptr;  // Not for MomentumUpdateByProduct.
+  bool clears_gradient = true;
 };
 
 void MomentumUpdate(const MomentumStep& step, MatrixView gradient, MatrixView velocity,
                     MatrixView value);
 
 /// The same with out_diff^T * in as the gradient, which may then never reach memory. `gradient`
-/// is work space, and is left as it was or zero.
+/// is work space.
 void MomentumUpdateByProduct(const MomentumStep& step, ConstMatrixView in, ConstMatrixView out_diff,
                              MatrixView gradient, MatrixView velocity, MatrixView value);
 

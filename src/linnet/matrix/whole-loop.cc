@@ -32,6 +32,14 @@ float* Floats(const Operation& op, ConstMatrixView view, int rows, int cols) {
   return static_cast<float*>(const_cast<void*>(op.In(view, rows, cols).data));
 }
 
+/// With the projection multiplied into the recurrent weights, a step has one product.
+void FoldProjection(const LoopWeights& weights) {
+  const ConstMatrixView recurrent = weights.recurrent->Original();
+  const ConstMatrixView projection = weights.projection->Original();
+  MultiplyUnpacked(recurrent, projection, Transpose::kNo, {},
+                   weights.folded->Resize(recurrent.NumRows(), projection.NumCols(), recurrent));
+}
+
 /// Checks the matrices of a LoopCall as it fills them in.
 class LoopLaunch {
  public:
@@ -46,6 +54,8 @@ class LoopLaunch {
             .cells = cells,
             .slots = order.Width(0),
             .steps = order.NumSteps(),
+            .rows = order.NumRows(),
+            .initial_rows = order.NumSlots(),
             .rows_before = schedule + 1,
             .lengths = schedule + 1 + order.NumSteps(),
             .weights = Floats(op_, Folded(weights), gates.NumCols(), cells),
@@ -74,20 +84,13 @@ class LoopLaunch {
   LoopCall call;
 
  private:
-  /// With the projection multiplied into the recurrent weights, a step has one product.
-  ConstMatrixView Folded(const LoopWeights& weights) {
-    const ConstMatrixView recurrent = weights.recurrent->Original();
-    if (weights.projection == nullptr) return recurrent;
-    const ConstMatrixView projection = weights.projection->Original();
-    MultiplyUnpacked(recurrent, projection, Transpose::kNo, {},
-                     folded_.Resize(recurrent.NumRows(), projection.NumCols(), recurrent));
-    return folded_;
+  static ConstMatrixView Folded(const LoopWeights& weights) {
+    return weights.projection != nullptr ? weights.folded->View() : weights.recurrent->Original();
   }
 
   Operation op_;
   const TimeOrder& order_;
   Device device_;
-  MatrixBuffer folded_;
 };
 
 }  // namespace
@@ -95,6 +98,7 @@ class LoopLaunch {
 bool TryWholeLoopForward(const Cell& cell, const TimeOrder& order, bool keep,
                          const LoopWeights& weights, const LoopValues<MatrixView>& values) {
   if (!LoopPays(cell, order, weights, values.gates)) return false;
+  if (weights.projection != nullptr) FoldProjection(weights);
   LoopLaunch loop(cell, order, weights, values.gates);
   loop.call.keep = keep;
   loop.call.states = loop.History(values.states);

@@ -7,12 +7,13 @@ namespace linnet {
 namespace {
 
 LoopWeights ForLoop(const RecurrentWeights& weights,
-                    const PackedMatrix& (Parameter::*packed)() const) {
+                    const PackedMatrix& (Parameter::*packed)() const, MatrixBuffer& folded) {
   return {.recurrent = &(weights.recurrent.*packed)(),
           .projection = weights.projection.Empty() ? nullptr : &(weights.projection.*packed)(),
           .candidate = weights.candidate.Empty() ? nullptr : &(weights.candidate.*packed)(),
           .recurrent_bias = weights.recurrent_bias.Value(),
-          .peepholes = weights.peepholes.Value()};
+          .peepholes = weights.peepholes.Value(),
+          .folded = &folded};
 }
 
 void Load(const RowMap& map, const MatrixBuffer* streams, MatrixView out) {
@@ -63,7 +64,7 @@ void RecurrentPass::Forward(const Cell& cell, const RecurrentWeights& weights,
                             const TimeOrder& order, Use use, ConstMatrixView in,
                             RecurrentState* state, MatrixView out) {
   const bool keep = use.keep_for_backward;
-  const LoopWeights loop_weights = ForLoop(weights, &Parameter::Transposed);
+  const LoopWeights loop_weights = ForLoop(weights, &Parameter::Transposed, folded_);
   if (!keep && weights.static_input.Empty() && RunsSingleFrames(cell, order, loop_weights, in)) {
     ForwardOneFrame(cell, weights, loop_weights, in, state, out);
     return;
@@ -131,7 +132,7 @@ void RecurrentPass::Backward(const Cell& cell, const RecurrentWeights& weights,
   if (cell.CarriesState())
     Load(order.final_from_streams, carried ? &state_diff->cell : nullptr, diffs.states);
   order.from_batch.Gather(out_diff, order.Steps(diffs.outputs), Write::kAdd);
-  TimeLoopBackward(cell, order, ForLoop(weights, &Parameter::Plain),
+  TimeLoopBackward(cell, order, ForLoop(weights, &Parameter::Plain, folded_),
                    {gates_, outputs_, states_, unprojected_}, diffs, scratch_);
   if (carried) {
     Store(order.streams_from_initial, order.Initial(diffs.outputs), state_diff->output);

@@ -55,7 +55,7 @@ class RecurrentPass {
   // All in the order of the time loop; see time-loop.h.
   MatrixBuffer input_, gates_, outputs_, states_, unprojected_;
   MatrixBuffer input_diff_, gates_diff_, recurrent_diff_, outputs_diff_, states_diff_;
-  MatrixBuffer scratch_;
+  MatrixBuffer scratch_, folded_;
 };
 
 }  // namespace linnet

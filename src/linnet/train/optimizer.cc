@@ -53,25 +53,31 @@ void Optimizer::Step(const StepSize& size) {
   for (size_t index = 0; const ParameterSlot& slot : slots_) {
     const bool waiting =
         std::exchange(gradients_.PlanFor(*slot.parameter), {}).parameter != nullptr;
-    if (waiting || !planned_[index]) Update(slot, HistoryOf(gradients_, slot), size);
+    if (waiting || !planned_[index]) Update(slot, gradients_.Spend(*slot.parameter), size);
     planned_[index++] = false;
+  }
+  // After all the updates, which a GPU then joins into one launch.
+  for (const ParameterSlot& slot : slots_) {
     if (slot.rule.max_norm > 0) LimitRowNorms(slot.rule.max_norm, slot.parameter->Edit());
     if (slot.rule.sums_to_one) MakeDistribution(slot.parameter->Edit());
   }
 }
 
-void AdamW::Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) {
+void AdamW::Update(const ParameterSlot& slot, Gradients::Spent spent, const StepSize& size) {
   AdamUpdate({.gradient_scale = size.gradient_scale,
               .learn_rate = size.learn_rate * slot.rule.learn_rate_coef,
               .weight_decay = Decays(slot) ? weight_decay_ : 0,
               .count = StepsBegun(),
-              .verdict = size.verdict},
-             gradient, HistoryOf(means_, slot), HistoryOf(squares_, slot), slot.parameter->Edit());
+              .verdict = size.verdict,
+              .clears_gradient = spent.must_clear},
+             spent.gradient, HistoryOf(means_, slot), HistoryOf(squares_, slot),
+             slot.parameter->Edit());
 }
 
-void Sgd::Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) {
-  const PlannedUpdate plan = PlanUpdate(slot, size);
-  MomentumUpdate(plan.step, gradient, plan.velocity, slot.parameter->Edit());
+void Sgd::Update(const ParameterSlot& slot, Gradients::Spent spent, const StepSize& size) {
+  PlannedUpdate plan = PlanUpdate(slot, size);
+  plan.step.clears_gradient = spent.must_clear;
+  MomentumUpdate(plan.step, spent.gradient, plan.velocity, slot.parameter->Edit());
 }
 
 PlannedUpdate Sgd::PlanUpdate(const ParameterSlot& slot, const StepSize& size) {

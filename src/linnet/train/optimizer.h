@@ -35,8 +35,7 @@ class Optimizer {
   void Resume(int64_t steps) { steps_ = steps; }
 
  protected:
-  /// Also sets the gradient to zero.
-  virtual void Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) = 0;
+  virtual void Update(const ParameterSlot& slot, Gradients::Spent spent, const StepSize& size) = 0;
   /// Nothing if the rule cannot be planned.
   virtual PlannedUpdate PlanUpdate(const ParameterSlot& /*slot*/, const StepSize& /*size*/) {
     return {};
@@ -67,7 +66,7 @@ class AdamW final : public Optimizer {
   }
 
  private:
-  void Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) override;
+  void Update(const ParameterSlot& slot, Gradients::Spent spent, const StepSize& size) override;
 
   double weight_decay_;
   Gradients means_;
@@ -95,7 +94,7 @@ class Sgd final : public Optimizer {
   }
 
  private:
-  void Update(const ParameterSlot& slot, MatrixView gradient, const StepSize& size) override;
+  void Update(const ParameterSlot& slot, Gradients::Spent spent, const StepSize& size) override;
   PlannedUpdate PlanUpdate(const ParameterSlot& slot, const StepSize& size) override;
 
   SgdOptions options_;

@@ -58,37 +58,44 @@ LossTotals Trainer::RunEpoch(BatchSource& source, Loss& loss, BatchCallback afte
 LossTotals Trainer::Step(Loss& loss) {
   pass_.SetSeed(RandomBits(options_.seed, steps_));
   LossTotals totals;
-  if (batch_.features.NumRows() > 0) {
-    const ConstMatrixView output = pass_.Forward(batch_.features, batch_.layout);
-    totals =
-        loss.Start(batch_, output, optimizer_ != nullptr ? diff_.ResizeLike(output) : MatrixView());
-  }
-  if (options_.steps_ahead == 1) totals += loss.Collect();
-  RequireFinite(totals.loss, "loss", steps_ + 1);
+  // The update is a run of its own, because it differs from step to step more often than the rest.
+  backend_.RunTogether([&] {
+    if (batch_.features.NumRows() > 0) {
+      const ConstMatrixView output = pass_.Forward(batch_.features, batch_.layout);
+      const MatrixView diff = optimizer_ != nullptr ? diff_.ResizeLike(output) : MatrixView();
+      totals = loss.Start(batch_, output, diff);
+    }
+    if (options_.steps_ahead == 1) totals += loss.Collect();
+    RequireFinite(totals.loss, "loss", steps_ + 1);
+    if (optimizer_ != nullptr) Backward(totals);
+  });
   if (optimizer_ != nullptr) Update(totals);
   return totals;
 }
 
-void Trainer::Update(LossTotals& totals) {
-  const int rows = batch_.features.NumRows();
-  const bool scaled = loss_scale_.factor > 0;
-  const bool guarded = scaled || options_.max_gradient_norm > 0;
+StepSize Trainer::StepSizeFor(const LossTotals& totals) const {
+  const double share = options_.average && totals.weight > 0 ? 1 / totals.weight : 1;
+  const int64_t rows = std::max<int64_t>(batch_.padded_rows, batch_.features.NumRows());
+  return {.learn_rate = options_.schedule.At(steps_),
+          .gradient_scale = share / optimizer_->GetGradients().loss_scale,
+          .penalty_scale = static_cast<double>(rows)};
+}
+
+void Trainer::Backward(const LossTotals& totals) {
   Gradients& gradients = optimizer_->GetGradients();
-  gradients.loss_scale = scaled ? loss_scale_.factor : 1;
-  const auto step_size = [&] {
-    return StepSize{
-        .learn_rate = options_.schedule.At(steps_),
-        .gradient_scale =
-            (options_.average && totals.weight > 0 ? 1 / totals.weight : 1) / gradients.loss_scale,
-        .penalty_scale = static_cast<double>(std::max<int64_t>(batch_.padded_rows, rows))};
-  };
-  if (!guarded && !options_.review) optimizer_->Plan(step_size());
-  if (rows > 0 && scaled) ScaleAndShift(diff_, gradients.loss_scale, 0, diff_);
-  if (rows > 0) pass_.Backward(diff_, gradients);
+  gradients.loss_scale = ScalesLoss() ? loss_scale_.factor : 1;
+  if (!GuardsGradient() && !options_.review) optimizer_->Plan(StepSizeFor(totals));
+  if (batch_.features.NumRows() == 0) return;
+  if (ScalesLoss()) ScaleAndShift(diff_, gradients.loss_scale, 0, diff_);
+  pass_.Backward(diff_, gradients);
+}
+
+void Trainer::Update(LossTotals& totals) {
+  Gradients& gradients = optimizer_->GetGradients();
   if (options_.review) options_.review(gradients, totals);
-  StepSize size = step_size();
+  StepSize size = StepSizeFor(totals);
   backend_.RunTogether([&] {
-    if (guarded)
+    if (GuardsGradient())
       size.verdict = guard_.Judge(gradients.All(), size.gradient_scale, options_.max_gradient_norm);
     optimizer_->Step(size);
   });

@@ -49,7 +49,11 @@ class Trainer {
 
  private:
   LossTotals Step(Loss& loss);
+  StepSize StepSizeFor(const LossTotals& totals) const;
+  void Backward(const LossTotals& totals);
   void Update(LossTotals& totals);
+  bool ScalesLoss() const { return loss_scale_.factor > 0; }
+  bool GuardsGradient() const { return ScalesLoss() || options_.max_gradient_norm > 0; }
   bool IsTimeToRead() const;
   /// Waits for the steps that are queued, and returns the rest of their totals.
   LossTotals Read(Loss& loss);

@@ -1,17 +1,18 @@
-execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_QUIET)
+find_package(CUDAToolkit 12.3 REQUIRED)
 if(LINNET_CUDA_ARCH)
   set(CMAKE_CUDA_ARCHITECTURES ${LINNET_CUDA_ARCH})
-elseif(no_gpu)
-  # Code for Ampere and Hopper, and forms that the driver compiles for Turing and for later cards.
-  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90)
 else()
-  set(CMAKE_CUDA_ARCHITECTURES native)
+  # Never the card of this machine, which may be hidden, too old for the toolkit, or not the one
+  # that will run it. These are Turing, Ampere with Ada, and Hopper, whose PTX serves later cards.
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+    list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)  # Blackwell.
+  endif()
 endif()
 enable_language(CUDA)
 # CMake learnt this flag in 3.25.2, just after Debian 12's version.
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-find_package(CUDAToolkit 12.3 REQUIRED)
 list(JOIN CMAKE_CUDA_ARCHITECTURES ", " architectures)
 message(STATUS "Linnet: CUDA:      ${CUDAToolkit_VERSION}, for ${architectures}")
 
@@ -23,6 +24,7 @@ target_compile_options(linnet_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-rel
 # The time loop is near the limit of registers, where a small edit can spill them.
 set_source_files_properties(loop-fp32.cu loop-bf16.cu loop-fp16.cu PROPERTIES
   COMPILE_OPTIONS -Xptxas=-warn-spills)
-target_link_libraries(linnet_cuda PRIVATE linnet CUDA::cublas CUDA::cudart_static)
+target_link_libraries(linnet_cuda PRIVATE linnet Boost::headers CUDA::cublasLt CUDA::cudart_static
+                      ${CMAKE_DL_LIBS})
 target_link_options(linnet_cuda PRIVATE LINKER:--no-undefined)
 install(TARGETS linnet_cuda LIBRARY DESTINATION lib)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cublas_v2.h>
+#include <cublasLt.h>
 #include <cuda_runtime_api.h>
 
 #include "linnet/base/error.h"
@@ -15,7 +15,7 @@ inline void Check(cudaError_t status, const char* action) {
 
 inline void Check(cublasStatus_t status, const char* action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  throw Error("cuBLAS failed to {}: {}", action, cublasGetStatusString(status));
+  throw Error("cuBLAS failed to {}: {}", action, cublasLtGetStatusString(status));
 }
 
 }  // namespace linnet::cuda

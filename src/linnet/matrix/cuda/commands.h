@@ -4,13 +4,28 @@
 
 #include <array>
 #include <cstddef>
+#include <variant>
+#include <vector>
 
-#include "linnet/matrix/data-type.h"
 #include "linnet/matrix/kernels/args.h"
+#include "linnet/matrix/kernels/call.h"
 #include "linnet/matrix/precision.h"
 #include "linnet/matrix/recurrent-kernels.h"
 
 namespace linnet::cuda {
+
+/// Rounds floats to bf16 or fp16. The rows of `out` start at multiples of 16 bytes.
+struct Narrow {
+  Precision precision;
+  const float* in;
+  int64_t in_stride;
+  void* out;
+  int64_t out_stride;
+  int rows;
+  int cols;
+
+  bool operator==(const Narrow&) const = default;
+};
 
 /// One of the shared kernels.
 struct RowKernel {
@@ -18,9 +33,20 @@ struct RowKernel {
   DataType type;
   int rows;
   int cols;
+  int access_count;  // If 0, it may use any memory.
+  std::array<Access, kMostAccesses> accesses;
   alignas(8) std::array<std::byte, sizeof(kernels::MapElements)> args;  // The largest.
+  Narrow then_narrow;  // Of one of its outputs, in the same launch. Unused if `in` is null.
 
   bool operator==(const RowKernel&) const = default;
+  std::span<const Access> Accesses() const { return std::span(accesses).first(access_count); }
+};
+
+/// An optimiser's steps on different tensors, as one launch.
+struct Updates {
+  std::vector<RowKernel> tensors;
+
+  bool operator==(const Updates&) const = default;
 };
 
 /// Copies rows within the device, or with no source clears them.
@@ -35,25 +61,16 @@ struct Transfer {
   bool operator==(const Transfer&) const = default;
 };
 
-/// Rounds floats to bf16 or fp16.
-struct Narrow {
-  Precision precision;
-  const float* in;
-  int64_t in_stride;
-  void* out;
-  int64_t out_stride;
-  int rows;
-  int cols;
-
-  bool operator==(const Narrow&) const = default;
-};
-
-/// out = alpha * op(a) * op(b) + beta * out. At bf16 and fp16, `a` and `b` are narrow already.
+/// out = alpha * op(a) * op(b) + beta * out + bias in each row, and then perhaps a ReLU.
 struct Gemm {
+  /// As it is stored, before any transposition.
   struct Operand {
     const void* data;
-    int stride;
+    int64_t stride;
+    int rows;
+    int cols;
     bool transposed;
+    bool narrow;  // In the product's 16 bits already.
 
     bool operator==(const Operand&) const = default;
   };
@@ -62,12 +79,21 @@ struct Gemm {
   Precision precision;
   double alpha, beta;
   Operand a, b;
+  const void* bias;  // May be null.
+  bool relu;
   void* out;
-  int out_stride;
-  int rows, cols, inner;
+  int64_t out_stride;
+  int rows, cols;
+  void* workspace;  // cuBLAS's, of kBlasWorkspaceBytes. The executor chooses it.
 
   bool operator==(const Gemm&) const = default;
+  bool WantsNarrowOperands() const {
+    return type == DataType::kFloat &&
+           (precision == Precision::kBf16 || precision == Precision::kFp16);
+  }
 };
+
+inline constexpr size_t kBlasWorkspaceBytes = size_t{16} << 20;
 
 /// out = in * weights^T + bias, or plus out, for so few rows that only the delay matters.
 struct FewRowsProduct {
@@ -90,5 +116,8 @@ struct Loops {
 
   bool operator==(const Loops&) const = default;
 };
+
+using Command =
+    std::variant<RowKernel, Updates, Transfer, Narrow, Gemm, FewRowsProduct, FrameCall, Loops>;
 
 }  // namespace linnet::cuda

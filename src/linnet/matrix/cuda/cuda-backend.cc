@@ -1,4 +1,5 @@
 // The CUDA module: liblinnet opens it on first use, and calls LinnetOpenCuda.
+#include <algorithm>
 #include <cstring>
 #include <map>
 
@@ -25,7 +26,9 @@ void StoreArgs(const void* from, RowKernel& command) {
 template <typename... Kernels>
 RowKernel CommandFor(const KernelCall& call, kernels::List<Kernels...> /*list*/) {
   static constexpr void (*kTable[])(const void*, RowKernel&) = {&StoreArgs<Kernels>...};
-  RowKernel command{call.kernel, call.type, call.rows, call.cols};
+  RowKernel command{call.kernel, call.type, call.rows, call.cols,
+                    static_cast<int>(call.accesses.size())};
+  std::ranges::copy(call.accesses, command.accesses.begin());
   kTable[call.kernel](call.args, command);
   return command;
 }
@@ -37,6 +40,10 @@ Transfer TransferOf(ConstMatrixView from, MatrixView to) {
 }
 
 const float* Floats(ConstMatrixView view) { return reinterpret_cast<const float*>(view.Data()); }
+
+Gemm::Operand OperandOf(ConstMatrixView view, Transpose transpose) {
+  return {view.Data(), view.Stride(), view.NumRows(), view.NumCols(), transpose == Transpose::kYes};
+}
 
 /// A card at one precision.
 class CudaBackend final : public Backend, RecurrentKernels {
@@ -126,11 +133,11 @@ class CudaBackend final : public Backend, RecurrentKernels {
            (precision_ == Precision::kBf16 || precision_ == Precision::kFp16);
   }
 
-  /// Two values in each float. Rows start at multiples of 16 bytes, as the tensor cores want.
+  /// Two values in each float.
   ConstMatrixView Narrowed(ConstMatrixView values, MatrixBuffer& storage) {
-    const MatrixView out =
-        storage.Resize(values.NumRows(), CeilDiv(values.NumCols(), 8) * 4, values);
-    gpu_.Add(Narrow{precision_, Floats(values), values.Stride(), out.Data(), 2 * out.Stride(),
+    const int stride = NarrowStride(values.NumCols());
+    const MatrixView out = storage.Resize(values.NumRows(), stride / 2, values);
+    gpu_.Add(Narrow{precision_, Floats(values), values.Stride(), out.Data(), stride,
                     values.NumRows(), values.NumCols()});
     return out;
   }
@@ -151,20 +158,25 @@ class CudaBackend final : public Backend, RecurrentKernels {
   /// `packed_b` may be empty.
   void Multiply(const GeneralProduct& p, ConstMatrixView packed_b) {
     if (TryFewRows(p)) return;
-    const bool narrow = IsNarrow(p.out);
-    MatrixBuffer narrow_a;
-    MatrixBuffer narrow_b;
-    const ConstMatrixView a = narrow ? Narrowed(p.a, narrow_a) : p.a;
-    const ConstMatrixView b = !packed_b.Empty() ? packed_b : narrow ? Narrowed(p.b, narrow_b) : p.b;
-    const auto operand = [narrow](ConstMatrixView view, Transpose transpose) {
-      return Gemm::Operand{view.Data(), static_cast<int>(view.Stride()) * (narrow ? 2 : 1),
-                           transpose == Transpose::kYes};
-    };
-    gpu_.Add(Gemm{p.out.Type(), precision_, p.alpha, p.beta, operand(a, p.transpose_a),
-                  operand(b, p.transpose_b), p.out.Data(), static_cast<int>(p.out.Stride()),
-                  p.out.NumRows(), p.out.NumCols(),
-                  p.transpose_a == Transpose::kYes ? p.a.NumRows() : p.a.NumCols()});
-    if (!p.bias.Empty()) Add(p.bias, p.out);
+    Gemm gemm{.type = p.out.Type(),
+              .precision = precision_,
+              .alpha = p.alpha,
+              .beta = p.beta,
+              .a = OperandOf(p.a, p.transpose_a),
+              .b = OperandOf(p.b, p.transpose_b),
+              .out = p.out.Data(),
+              .out_stride = p.out.Stride(),
+              .rows = p.out.NumRows(),
+              .cols = p.out.NumCols()};
+    if (!packed_b.Empty() && IsNarrow(p.b)) {
+      gemm.b.data = packed_b.Data();
+      gemm.b.stride = 2 * packed_b.Stride();
+      gemm.b.narrow = true;
+    }
+    const bool adds_bias = !p.bias.Empty() && p.out.Type() == DataType::kFloat;
+    if (adds_bias) gemm.bias = p.bias.Data();
+    gpu_.Add(gemm);
+    if (!p.bias.Empty() && !adds_bias) Add(p.bias, p.out);
   }
 
   Gpu& gpu_;

@@ -8,7 +8,8 @@
 namespace linnet::cuda {
 namespace {
 
-constexpr size_t kBlasWorkspaceBytes = size_t{32} << 20;
+// Products that overlap need one each.
+constexpr int kWorkspaces = 8;
 // Making a graph costs as much as running its commands many times over.
 constexpr int kSightingsForGraph = 3;
 constexpr size_t kFewestForGraph = 3;
@@ -19,38 +20,28 @@ bool GraphsAreOn() {
   return setting == nullptr || std::string_view(setting) != "0";
 }
 
-cudaDataType_t OperandType(const Gemm& gemm) {
-  if (gemm.type == DataType::kDouble) return CUDA_R_64F;
-  if (gemm.precision == Precision::kBf16) return CUDA_R_16BF;
-  return gemm.precision == Precision::kFp16 ? CUDA_R_16F : CUDA_R_32F;
-}
-
-cublasOperation_t Flag(const Gemm::Operand& operand) {
-  return operand.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-}
-
 }  // namespace
 
-Executor::Executor(const cudaDeviceProp& card) : planner_(card) {
+Executor::Executor(const cudaDeviceProp& card, Reserve reserve_scratch)
+    : planner_(card), reserve_scratch_(std::move(reserve_scratch)) {
   Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
-  Check(cublasCreate(&blas_), "start");
-  Check(cublasSetStream(blas_, stream_), "take the stream");
-  // With memory of its own, cuBLAS allocates none inside a graph, and its results repeat.
-  void* workspace = nullptr;
-  Check(cudaMalloc(&workspace, kBlasWorkspaceBytes), "allocate cuBLAS's work space");
-  Check(cublasSetWorkspace(blas_, workspace, kBlasWorkspaceBytes), "take its work space");
+  Check(cudaMalloc(reinterpret_cast<void**>(&workspaces_), kWorkspaces * kBlasWorkspaceBytes),
+        "allocate cuBLAS's work space");
 }
 
 void Executor::Run(const std::vector<Command>& commands) {
   if (commands.size() >= kFewestForGraph && GraphsAreOn()) {
     SeenRun& run = Remember(commands);
-    if (!run.graph && ++run.sightings == kSightingsForGraph) run.graph = Record(commands);
-    if (run.graph) {
-      Check(cudaGraphLaunch(run.graph.get(), stream_), "start a graph");
+    if (run.graph.Empty() && ++run.sightings >= kSightingsForGraph) {
+      const std::vector<Command>& launches = LaunchesFor(commands);
+      run.graph = Graph(stream_, Dependencies(launches), [&](int i) { Launch(launches[i]); });
+    }
+    if (!run.graph.Empty()) {
+      run.graph.Start(stream_);
       return;
     }
   }
-  StartEach(commands);
+  for (const Command& launch : LaunchesFor(commands)) Launch(launch);
 }
 
 Executor::SeenRun& Executor::Remember(const std::vector<Command>& commands) {
@@ -60,28 +51,29 @@ Executor::SeenRun& Executor::Remember(const std::vector<Command>& commands) {
     run = std::prev(seen_.end());
     run->commands = commands;
     run->sightings = 0;
-    run->graph = nullptr;
+    run->graph = {};
   }
   seen_.splice(seen_.begin(), seen_, run);
   return *run;
 }
 
-Executor::Graph Executor::Record(const std::vector<Command>& commands) {
-  Check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeThreadLocal), "record a graph");
-  cudaGraph_t recorded = nullptr;
-  try {
-    StartEach(commands);
-  } catch (const Error&) {
-    if (cudaStreamEndCapture(stream_, &recorded) == cudaSuccess) cudaGraphDestroy(recorded);
-    cudaGetLastError();
-    throw;
+const std::vector<Command>& Executor::LaunchesFor(const std::vector<Command>& commands) {
+  plan_.Make(commands, scratch_);
+  if (plan_.ScratchBytes() > scratch_bytes_) {
+    // The graphs hold the old addresses. Some room to spare makes this rare.
+    for (SeenRun& run : seen_) run.graph = {};
+    const int64_t bytes = plan_.ScratchBytes() + plan_.ScratchBytes() / 4;
+    scratch_bytes_ = 0;  // In case there is no such memory.
+    scratch_ = reserve_scratch_(bytes);
+    scratch_bytes_ = bytes;
+    plan_.Make(commands, scratch_);
   }
-  Check(cudaStreamEndCapture(stream_, &recorded), "record a graph");
-  cudaGraphExec_t graph = nullptr;
-  const cudaError_t status = cudaGraphInstantiate(&graph, recorded, 0);
-  cudaGraphDestroy(recorded);
-  Check(status, "make a graph");
-  return Graph(graph);
+  int products = 0;
+  for (Command& launch : plan_.Launches()) {
+    if (auto* gemm = std::get_if<Gemm>(&launch))
+      gemm->workspace = workspaces_ + products++ % kWorkspaces * kBlasWorkspaceBytes;
+  }
+  return plan_.Launches();
 }
 
 template <typename Call>
@@ -89,20 +81,8 @@ void Executor::Execute(const Call& call) {
   Check(Start(call, stream_), "start a kernel");
 }
 
-void Executor::StartEach(const std::vector<Command>& commands) {
-  for (auto next = commands.begin(); next != commands.end();) {
-    updates_.clear();
-    for (; next != commands.end(); ++next) {
-      const auto* update = std::get_if<RowKernel>(&*next);
-      if (update == nullptr || !JoinsUpdates(updates_, *update)) break;
-      updates_.push_back(update);
-    }
-    if (updates_.empty()) {
-      std::visit([this](const auto& command) { Execute(command); }, *next++);
-    } else {
-      Check(StartUpdates(updates_, stream_), "start an update");
-    }
-  }
+void Executor::Launch(const Command& command) {
+  std::visit([this](const auto& call) { Execute(call); }, command);
 }
 
 void Executor::Execute(const Transfer& transfer) {
@@ -116,25 +96,6 @@ void Executor::Execute(const Transfer& transfer) {
                     : cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, row_bytes, rows,
                                         cudaMemcpyDeviceToDevice, stream_),
           "copy a matrix");
-  }
-}
-
-/// cuBLAS reads by column and so sees every matrix transposed: out^T = op(b)^T * op(a)^T.
-void Executor::Execute(const Gemm& gemm) {
-  const auto multiply = [&](auto alpha, auto beta, cudaDataType_t out_type,
-                            cublasComputeType_t sums) {
-    Check(cublasGemmEx(blas_, Flag(gemm.b), Flag(gemm.a), gemm.cols, gemm.rows, gemm.inner, &alpha,
-                       gemm.b.data, OperandType(gemm), gemm.b.stride, gemm.a.data,
-                       OperandType(gemm), gemm.a.stride, &beta, gemm.out, out_type, gemm.out_stride,
-                       sums, CUBLAS_GEMM_DEFAULT),
-          "multiply matrices");
-  };
-  if (gemm.type == DataType::kDouble) {
-    multiply(gemm.alpha, gemm.beta, CUDA_R_64F, CUBLAS_COMPUTE_64F);
-  } else {
-    multiply(
-        static_cast<float>(gemm.alpha), static_cast<float>(gemm.beta), CUDA_R_32F,
-        gemm.precision == Precision::kTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F);
   }
 }
 

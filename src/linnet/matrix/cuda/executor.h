@@ -1,34 +1,29 @@
 #pragma once
 
-#include <cublas_v2.h>
-
+#include <functional>
 #include <list>
-#include <memory>
-#include <variant>
-#include <vector>
 
+#include "linnet/matrix/cuda/blas.h"
+#include "linnet/matrix/cuda/graph.h"
 #include "linnet/matrix/cuda/loop-planner.h"
+#include "linnet/matrix/cuda/run-plan.h"
 
 namespace linnet::cuda {
 
-using Command = std::variant<RowKernel, Transfer, Narrow, Gemm, FewRowsProduct, FrameCall, Loops>;
-
-/// Puts commands on the one stream. A run of them that keeps coming back becomes a CUDA graph,
-/// unless LINNET_GPU_GRAPHS=0.
+/// Puts runs of commands on the one stream. A run that keeps coming back becomes a CUDA graph, in
+/// which launches that share no memory may overlap. LINNET_GPU_GRAPHS=0 turns that off.
 class Executor {
  public:
-  explicit Executor(const cudaDeviceProp& card);
+  /// Gives memory of this size in place of what it gave before.
+  using Reserve = std::function<std::byte*(int64_t bytes)>;
+
+  Executor(const cudaDeviceProp& card, Reserve reserve_scratch);
 
   cudaStream_t Stream() const { return stream_; }
   LoopPlanner& Planner() { return planner_; }
   void Run(const std::vector<Command>& commands);
 
  private:
-  struct GraphDeleter {
-    void operator()(cudaGraphExec_t graph) const { cudaGraphExecDestroy(graph); }
-  };
-  using Graph = std::unique_ptr<CUgraphExec_st, GraphDeleter>;
-
   struct SeenRun {
     std::vector<Command> commands;
     int sightings = 0;
@@ -36,19 +31,23 @@ class Executor {
   };
 
   SeenRun& Remember(const std::vector<Command>& commands);
-  Graph Record(const std::vector<Command>& commands);
-  void StartEach(const std::vector<Command>& commands);
+  const std::vector<Command>& LaunchesFor(const std::vector<Command>& commands);
+  void Launch(const Command& command);
   void Execute(const Transfer& transfer);
-  void Execute(const Gemm& gemm);
+  void Execute(const Gemm& gemm) { blas_.Start(gemm, stream_); }
   void Execute(const Loops& loops) { planner_.Start(loops, stream_); }
   template <typename Call>
   void Execute(const Call& call);
 
   cudaStream_t stream_ = nullptr;
-  cublasHandle_t blas_ = nullptr;
+  Blas blas_;
+  std::byte* workspaces_ = nullptr;
   LoopPlanner planner_;
+  RunPlan plan_;
+  Reserve reserve_scratch_;
+  std::byte* scratch_ = nullptr;
+  int64_t scratch_bytes_ = 0;
   std::list<SeenRun> seen_;  // The latest first.
-  std::vector<const RowKernel*> updates_;
 };
 
 }  // namespace linnet::cuda

@@ -1,12 +1,10 @@
 #include "linnet/matrix/cuda/gpu.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
-#include "linnet/base/text.h"
-#include "linnet/matrix/backend.h"
 #include "linnet/matrix/cuda/check.h"
+#include "linnet/matrix/launch.h"
 
 namespace linnet::cuda {
 namespace {
@@ -15,8 +13,6 @@ namespace {
 constexpr size_t kMostQueued = 4096;
 
 thread_local int holding_back = 0;
-/// Blocks that two tasks must not share, as their commands may change places.
-thread_local std::vector<std::pair<std::byte*, int64_t>>* held_blocks = nullptr;
 
 std::byte* TryMalloc(int64_t bytes) {
   void* memory = nullptr;
@@ -27,36 +23,6 @@ std::byte* TryMalloc(int64_t bytes) {
   }
   Check(status, "allocate memory");
   return static_cast<std::byte*>(memory);
-}
-
-size_t FreeMemory() {
-  size_t available = 0;
-  size_t total = 0;
-  Check(cudaMemGetInfo(&available, &total), "measure the free memory");
-  return available;
-}
-
-int ChooseCard() {
-  int count = 0;
-  Check(cudaGetDeviceCount(&count), "list the GPUs");
-  // The ranks of one job start together, and would all see the same GPU as the emptiest.
-  const char* rank = std::getenv("OMPI_COMM_WORLD_LOCAL_RANK");
-  if (rank != nullptr && count > 0) return ParseNumber<int>(rank).value_or(0) % count;
-  int best = -1;
-  size_t most = 0;
-  for (int index = 0; index < count; ++index) {
-    const cudaError_t status = cudaSetDevice(index);
-    if (status == cudaErrorDevicesUnavailable || status == cudaErrorMemoryAllocation) {
-      cudaGetLastError();
-      continue;
-    }
-    Check(status, "select a GPU");
-    if (const size_t available = FreeMemory(); available > most) {
-      best = index;
-      most = available;
-    }
-  }
-  return best;
 }
 
 /// Moves the second task's commands before its loop to before the first task's loop, and joins the
@@ -83,47 +49,85 @@ void JoinLoops(std::vector<Command>& queue, int64_t first_task, int64_t second_t
 }  // namespace
 
 Gpu* Gpu::Open() {
-  const int index = ChooseCard();
-  if (index < 0) return nullptr;
-  Check(cudaSetDevice(index), "select the GPU");
-  Check(LoadKernels(), "load Linnet's kernels (configure with --cuda-arch for this card)");
-  cudaDeviceProp card{};
-  Check(cudaGetDeviceProperties(&card, index), "describe the GPU");
-  return new Gpu(index, card);
+  const std::vector<int> cards = CardsByPreference();
+  const ContextScope scope(CurrentContext());
+  for (const int index : cards) {
+    const cudaError_t status = cudaSetDevice(index);
+    if (status == cudaErrorDevicesUnavailable || status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      continue;
+    }
+    Check(status, "select a GPU");
+    cudaDeviceProp card{};
+    Check(cudaGetDeviceProperties(&card, index), "describe the GPU");
+    if (const cudaError_t loaded = LoadKernels(); loaded != cudaSuccess) {
+      cudaGetLastError();
+      throw Error("this build has no code for the {} ({}); build with ./configure --cuda-arch={}{}",
+                  static_cast<const char*>(card.name), cudaGetErrorString(loaded), card.major,
+                  card.minor);
+    }
+    return new Gpu(index, card);
+  }
+  return nullptr;
 }
 
 Gpu::Gpu(int index, const cudaDeviceProp& card)
-    : index_(index),
+    : context_(CurrentContext()),
       card_(card),
       name_(fmt::format("cuda:{} ({})", index, static_cast<const char*>(card.name))),
-      executor_(card),
+      executor_(card, [this](int64_t bytes) { return ReserveScratch(bytes); }),
       uploader_(executor_.Stream()),
-      allocator_(TryMalloc, [this](std::byte* memory) {
-        Flush();  // A queued command may still use it.
-        cudaFree(memory);
-      }) {}
+      allocator_(
+          [this](int64_t bytes) {
+            const ContextScope scope(context_);
+            return TryMalloc(bytes);
+          },
+          [this](std::byte* memory) {
+            const ContextScope scope(context_);
+            uploader_.Deliver();  // An upload may still be bound for it.
+            cudaFree(memory);
+          }) {}
 
 std::unique_lock<std::mutex> Gpu::Lock() {
   std::unique_lock lock(mutex_);
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-  Check(cudaSetDevice(index_), "select the GPU");
   return lock;
 }
 
 std::byte* Gpu::Allocate(int64_t bytes) {
   const auto lock = Lock();
   std::byte* memory = allocator_.Allocate(bytes);
-  if (memory == nullptr)
-    throw Error("out of GPU memory: {} MB more are wanted, and {} MB are free; {}",
-                ((bytes - 1) >> 20) + 1, FreeMemory() >> 20, MemoryAdvice());
+  if (memory == nullptr && !freed_.empty()) {
+    Flush();
+    memory = allocator_.Allocate(bytes);
+  }
+  if (memory == nullptr) RefuseAllocation(bytes);
   return memory;
 }
 
+std::byte* Gpu::ReserveScratch(int64_t bytes) {
+  if (scratch_.memory != nullptr) allocator_.Free(scratch_.memory, scratch_.bytes);
+  scratch_ = {};
+  scratch_ = {allocator_.Allocate(bytes), bytes};
+  if (scratch_.memory == nullptr) RefuseAllocation(bytes);
+  return scratch_.memory;
+}
+
+void Gpu::RefuseAllocation(int64_t bytes) const {
+  const ContextScope scope(context_);
+  size_t available = 0;
+  size_t total = 0;
+  Check(cudaMemGetInfo(&available, &total), "measure the free memory");
+  throw Error("out of GPU memory: {} MB more are wanted, and {} MB are free; {}",
+              ((bytes - 1) >> 20) + 1, available >> 20, MemoryAdvice());
+}
+
 void Gpu::Free(std::byte* memory, int64_t bytes) noexcept {
-  if (held_blocks != nullptr) {
-    held_blocks->emplace_back(memory, bytes);
-  } else {
+  const std::scoped_lock lock(mutex_);
+  if (queue_.empty()) {
     allocator_.Free(memory, bytes);
+  } else {
+    freed_.push_back({memory, bytes});
   }
 }
 
@@ -135,13 +139,20 @@ void Gpu::NoteThread() {
 void Gpu::Flush() {
   if (queue_.empty()) return;
   ++interruptions_;
+  const ContextScope scope(context_);
+  const auto empty_queue = [this] {
+    queue_.clear();
+    for (const Block& block : freed_) allocator_.Free(block.memory, block.bytes);
+    freed_.clear();
+  };
   try {
+    uploader_.Deliver();
     executor_.Run(queue_);
   } catch (...) {
-    queue_.clear();
+    empty_queue();
     throw;
   }
-  queue_.clear();
+  empty_queue();
 }
 
 void Gpu::Add(const Command& command) {
@@ -153,13 +164,21 @@ void Gpu::Add(const Command& command) {
 
 void Gpu::Upload(ConstMatrixView from, MatrixView to) {
   const auto lock = Lock();
-  Flush();
+  // If it can go ahead of the queue, the run stays whole.
+  const Access written = AccessOf(to);
+  const auto uses_it = [&](const Command& queued) {
+    return Conflict(FootprintOf(queued), written);
+  };
+  if (std::ranges::any_of(queue_, uses_it)) Flush();
+  const ContextScope scope(context_);
   uploader_.Upload(from, to);
 }
 
 void Gpu::Download(ConstMatrixView from, MatrixView to) {
   const auto lock = Lock();
   Flush();
+  const ContextScope scope(context_);
+  uploader_.Deliver();
   cudaStream_t stream = executor_.Stream();
   Check(from.IsDense() && to.IsDense()
             ? cudaMemcpyAsync(to.Data(), from.Data(), RowBytes(to) * to.NumRows(),
@@ -174,6 +193,8 @@ void Gpu::Synchronize() noexcept {
   try {
     const auto lock = Lock();
     Flush();
+    const ContextScope scope(context_);
+    uploader_.Deliver();
     Check(cudaStreamSynchronize(executor_.Stream()), "finish its work");
   } catch (...) {
     const std::scoped_lock lock(mutex_);
@@ -195,35 +216,24 @@ void Gpu::RunTogether(FunctionRef<void()> work) {
 }
 
 void Gpu::RunSideBySide(FunctionRef<void(int)> task) {
-  std::vector<std::pair<std::byte*, int64_t>> blocks;
-  auto* const outer = std::exchange(held_blocks, &blocks);
-  const auto release = [&] {
-    held_blocks = outer;
-    for (const auto& [memory, bytes] : blocks) Free(memory, bytes);
-  };
   const auto mark = [this] {
     const auto lock = Lock();
     NoteThread();
     return std::pair(std::ssize(queue_), interruptions_);
   };
-  try {
-    RunTogether([&] {
-      const auto [first, interruptions] = mark();
-      task(0);
-      const int64_t second = mark().first;
-      task(1);
-      const auto lock = Lock();
-      if (interruptions_ == interruptions) JoinLoops(queue_, first, second);
-    });
-  } catch (...) {
-    release();
-    throw;
-  }
-  release();
+  RunTogether([&] {
+    const auto [first, interruptions] = mark();
+    task(0);
+    const int64_t second = mark().first;
+    task(1);
+    const auto lock = Lock();
+    if (interruptions_ == interruptions) JoinLoops(queue_, first, second);
+  });
 }
 
 const LoopKernel* Gpu::ChooseLoop(Precision precision, const Cell& cell, int cells, bool backward) {
   const auto lock = Lock();
+  const ContextScope scope(context_);
   return executor_.Planner().Choose(precision, cell, cells, backward);
 }
 

@@ -6,13 +6,14 @@
 
 #include "linnet/base/function-ref.h"
 #include "linnet/matrix/caching-allocator.h"
+#include "linnet/matrix/cuda/cards.h"
 #include "linnet/matrix/cuda/executor.h"
 #include "linnet/matrix/cuda/uploader.h"
 
 namespace linnet::cuda {
 
-/// One card: its memory, and its queue of work. Commands run in the order of the calls, whichever
-/// thread makes them, so a freed block can be used again at once.
+/// One card: its memory, and its queue of work. Commands take effect in the order of the calls,
+/// whichever thread makes them.
 class Gpu {
  public:
   /// The card with the most free memory. Null if other processes hold them all exclusively. It is
@@ -39,21 +40,31 @@ class Gpu {
   const LoopKernel* ChooseLoop(Precision precision, const Cell& cell, int cells, bool backward);
 
  private:
+  struct Block {
+    std::byte* memory = nullptr;
+    int64_t bytes = 0;
+  };
+
   Gpu(int index, const cudaDeviceProp& card);
 
-  /// Also makes this the thread's current card.
   std::unique_lock<std::mutex> Lock();
   void Flush();
   void NoteThread();
+  std::byte* ReserveScratch(int64_t bytes);
+  [[noreturn]] void RefuseAllocation(int64_t bytes) const;
 
-  int index_;
+  CUcontext context_;
   cudaDeviceProp card_;
   std::string name_;
   std::mutex mutex_;
   Executor executor_;
   Uploader uploader_;
   CachingAllocator allocator_;
+  Block scratch_;
   std::vector<Command> queue_;
+  // Kept from reuse until the queue has started, so that commands which have nothing to do with
+  // each other share no memory, and can change places.
+  std::vector<Block> freed_;
   // Counts flushes and changes of thread. While it stands, the queue's end is one thread's to
   // reorder.
   uint64_t interruptions_ = 0;

@@ -11,15 +11,33 @@
 namespace linnet::cuda {
 
 cudaError_t Start(const RowKernel& call, cudaStream_t stream);
+cudaError_t Start(const Updates& call, cudaStream_t stream);
 cudaError_t Start(const Narrow& call, cudaStream_t stream);
 cudaError_t Start(const FewRowsProduct& call, cudaStream_t stream);
 cudaError_t Start(const FrameCall& call, cudaStream_t stream);
 
+/// Whether the kernel can take a RowKernel::then_narrow of an output with the call's shape.
+bool CanNarrowItsOutput(const RowKernel& call);
+
 /// As many as a kernel's arguments have room for.
-inline constexpr int kMostUpdates = 24;
-/// Whether `next` is an optimiser's step that can join these in one launch.
-bool JoinsUpdates(std::span<const RowKernel* const> updates, const RowKernel& next);
-cudaError_t StartUpdates(std::span<const RowKernel* const> updates, cudaStream_t stream);
+inline constexpr int kMostUpdates = 224;
+/// The tensor that an optimiser's step changes, if the step can be one of Updates, or else null.
+const void* UpdatedTensor(const RowKernel& call);
+
+/// Small uploads, which one kernel fetches from pinned memory.
+struct Deliveries {
+  static constexpr int kMost = 64;
+
+  struct Parcel {
+    const uint32_t* from;
+    uint32_t* to;
+    int words;
+  };
+
+  int count;
+  Parcel parcels[kMost];
+};
+cudaError_t Start(const Deliveries& call, cudaStream_t stream);
 
 /// Fails unless the module holds code that the current GPU can run.
 cudaError_t LoadKernels();

@@ -1,4 +1,4 @@
-// The products that cuBLAS is too slow to start for, and the rounding of its operands.
+// The products that cuBLAS is too slow to start for.
 #include "linnet/matrix/cuda/shared-kernels.cuh"
 
 namespace linnet::cuda {
@@ -6,20 +6,12 @@ namespace {
 
 constexpr int kBlockThreads = 256;
 
-template <typename T>
-__global__ void __launch_bounds__(kBlockThreads) NarrowRows(const __grid_constant__ Narrow call) {
-  const float* in = call.in + blockIdx.x * call.in_stride;
-  T* out = static_cast<T*>(call.out) + blockIdx.x * call.out_stride;
-#pragma unroll 4
-  for (int col = threadIdx.x; col < call.cols; col += kBlockThreads) out[col] = T(in[col]);
-}
-
 /// By one warp. Several loads are under way at once, because their delay is nearly all the time.
 LINNET_KERNEL float Dot(const float* a, const float* b, int size) {
   float sum = 0;
 #pragma unroll 8
   for (int k = threadIdx.x; k < size; k += kWarp) sum += a[k] * b[k];
-  return CooperativeTeam<float, kWarp>::Sum(sum);
+  return CooperativeTeam<ThreadTeam<float>, kWarp>::Sum(sum);
 }
 
 /// A warp for each output.
@@ -77,11 +69,6 @@ __global__ void __launch_bounds__(2 * kGates * kWarp)
 }
 
 }  // namespace
-
-cudaError_t Start(const Narrow& call, cudaStream_t stream) {
-  return Launch(call.precision == Precision::kFp16 ? NarrowRows<half> : NarrowRows<nv_bfloat16>,
-                call.rows, kBlockThreads, stream, call);
-}
 
 cudaError_t Start(const FewRowsProduct& call, cudaStream_t stream) {
   constexpr int kWarps = kBlockThreads / kWarp;

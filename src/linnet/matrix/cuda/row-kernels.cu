@@ -1,6 +1,4 @@
 // How the shared kernels are spread over blocks and threads.
-#include <cstring>
-
 #include "linnet/matrix/cuda/shared-kernels.cuh"
 
 namespace linnet::cuda {
@@ -9,81 +7,139 @@ namespace {
 constexpr int kBlockThreads = 256;
 constexpr int kMostColumnBlocks = 65535;  // The limit of a grid's second dimension.
 
+/// Does nothing, so that what follows it is all there is.
+struct OnlyNarrow {};
+LINNET_KERNEL void Run(OnlyNarrow /*args*/, auto /*team*/) {}
+
+template <typename Args, typename... Kernels>
+constexpr bool kIsOneOf = (std::is_same_v<Args, Kernels> || ...);
 template <typename Args>
-Args ArgsOf(const RowKernel& call) {
-  Args args;
-  std::memcpy(static_cast<void*>(&args), call.args.data(), sizeof(args));
-  return args;
-}
+constexpr bool kIsPointwise = false;
+template <kernels::Function kFunction>
+constexpr bool kIsPointwise<kernels::Pointwise<kFunction>> = true;
+
+/// The kernels that reach all their columns through Over, and are worth compiling twice.
+template <typename Args>
+constexpr bool kTakesQuads =
+    kIsPointwise<Args> || kIsOneOf<Args, OnlyNarrow, kernels::GatherRows, kernels::ShiftFrames,
+                                   kernels::Softmax, kernels::RowDots>;
+
+/// The kernels in which a thread writes only its own columns of its own row.
+template <typename Args>
+constexpr bool kCanNarrow =
+    kIsPointwise<Args> ||
+    kIsOneOf<Args, OnlyNarrow, kernels::GatherRows, kernels::Dropout, kernels::CrossEntropy>;
 
 template <typename Args>
 struct Rows {
   Args args;
   int rows;
   int cols;
+  Narrow then_narrow;
 };
 
-/// A block's x dimension runs along a row, in whole warps, and its y dimension down the rows.
-template <typename Args, typename T>
+/// What the thread has just written is still in the cache.
+template <typename Args, typename Team>
+LINNET_KERNEL void RunAndNarrow(const Rows<Args>& work, Team team) {
+  Run(work.args, team);
+  if constexpr (kCanNarrow<Args> && std::is_same_v<typename Team::Scalar, float>) {
+    const Narrow& narrow = work.then_narrow;
+    if (narrow.in == nullptr) return;
+    if constexpr (std::is_base_of_v<kernels::Cooperative, Args>) team.Sync();
+    const float* in = narrow.in + team.row * narrow.in_stride;
+    const int64_t first = team.row * narrow.out_stride;
+    for (const auto at : team.Over(team.cols)) {
+      if (narrow.precision == Precision::kFp16) {
+        at.Store(at.Load(in), static_cast<half*>(narrow.out) + first);
+      } else {
+        at.Store(at.Load(in), static_cast<nv_bfloat16*>(narrow.out) + first);
+      }
+    }
+  }
+}
+
+/// A block's x dimension runs along a row, and its y dimension down the rows.
+template <typename Args, typename Team>
 __global__ void __launch_bounds__(kBlockThreads) RunRows(const __grid_constant__ Rows<Args> work) {
   const unsigned row = blockIdx.x * blockDim.y + threadIdx.y;
   if (row >= static_cast<unsigned>(work.rows)) return;
-  Run(work.args, ThreadTeam<T>{{static_cast<int>(row), work.cols},
-                               static_cast<int>(blockIdx.y * blockDim.x + threadIdx.x),
-                               static_cast<int>(gridDim.y * blockDim.x)});
+  RunAndNarrow(work, Team{{static_cast<int>(row), work.cols},
+                          static_cast<int>(blockIdx.y * blockDim.x + threadIdx.x),
+                          static_cast<int>(gridDim.y * blockDim.x)});
 }
 
-template <typename Args, typename T, int kCount>
+template <typename Args, typename Team, int kCount>
 __global__ void __launch_bounds__(kBlockThreads)
     RunRowsTogether(const __grid_constant__ Rows<Args> work) {
   const unsigned row = blockIdx.x * blockDim.y + threadIdx.y;
   if (row >= static_cast<unsigned>(work.rows)) return;
-  Run(work.args, CooperativeTeam<T, kCount>{
-                     {{static_cast<int>(row), work.cols}, static_cast<int>(threadIdx.x), kCount}});
+  RunAndNarrow(work,
+               CooperativeTeam<Team, kCount>{
+                   {{static_cast<int>(row), work.cols}, static_cast<int>(threadIdx.x), kCount}});
 }
 
-/// The shared kernel gives a column one thread, which is too few for a batch's rows. Here it
-/// has 32.
+// A block sums a strip of columns that is one sector of the cache wide, so that many blocks share
+// even a narrow matrix.
+constexpr int kStripCols = 8;
+constexpr int kStripRows = 64;
+
+/// The shared kernel gives a column one thread, which is too few for a batch's rows.
 template <typename T>
-__global__ void __launch_bounds__(kWarp* kWarp)
+__global__ void __launch_bounds__(kStripCols* kStripRows)
     SumColumns(const __grid_constant__ Rows<kernels::AddColumnDots> work) {
-  __shared__ T parts[kWarp][kWarp];
+  __shared__ T parts[kStripRows][kStripCols];
   const kernels::AddColumnDots& args = work.args;
-  const int col = blockIdx.x * kWarp + threadIdx.x;
+  const int col = blockIdx.x * kStripCols + threadIdx.x;
   const int rows = col < work.cols ? args.rows : 0;
   T sum = 0;
 #pragma unroll 8
-  for (int row = threadIdx.y; row < rows; row += kWarp) {
+  for (int row = threadIdx.y; row < rows; row += kStripRows) {
     const T b = args.b.data != nullptr ? RowOwner<T>::Row(args.b, row)[col] : 1;
     sum += RowOwner<T>::Row(args.a, row)[col] * b;
   }
   parts[threadIdx.y][threadIdx.x] = sum;
   __syncthreads();
   if (threadIdx.y > 0 || col >= work.cols) return;
-  for (int part = 1; part < kWarp; ++part) sum += parts[part][threadIdx.x];
+  for (int part = 1; part < kStripRows; ++part) sum += parts[part][threadIdx.x];
   RowOwner<T>::Row(args.out, 0)[col] += sum;
+}
+
+template <typename Team, typename Args>
+cudaError_t StartTeams(const Rows<Args>& work, cudaStream_t stream) {
+  const int pieces = work.cols / Team::kLanes;
+  if constexpr (std::is_base_of_v<kernels::Cooperative, Args>) {
+    // CTC's width is its number of states, which the columns do not tell.
+    if (pieces > kBlockThreads || std::is_same_v<Args, kernels::Ctc>)
+      return Launch(RunRowsTogether<Args, Team, kBlockThreads>, work.rows, kBlockThreads, stream,
+                    work);
+    constexpr int kDown = kBlockThreads / kWarp;
+    return Launch(RunRowsTogether<Args, Team, kWarp>, CeilDiv(work.rows, kDown), dim3(kWarp, kDown),
+                  stream, work);
+  } else {
+    const int blocks_across = std::min(CeilDiv(pieces, kBlockThreads), int{kMostColumnBlocks});
+    const int across = std::min(CeilDiv(pieces, blocks_across), int{kBlockThreads});
+    const int down = kBlockThreads / across;
+    return Launch(RunRows<Args, Team>, dim3(CeilDiv(work.rows, down), blocks_across),
+                  dim3(across, down), stream, work);
+  }
+}
+
+bool FitsQuads(const RowKernel& call) {
+  return call.cols % QuadTeam::kLanes == 0 && call.access_count > 0 &&
+         std::ranges::all_of(call.Accesses(), &Access::aligned);
 }
 
 template <typename Args, typename T>
 cudaError_t StartRows(const RowKernel& call, cudaStream_t stream) {
-  const Rows<Args> work{ArgsOf<Args>(call), call.rows, call.cols};
+  const Rows<Args> work{ArgsOf<Args>(call), call.rows, call.cols, call.then_narrow};
   if constexpr (std::is_same_v<Args, kernels::AddColumnDots>) {
-    return Launch(SumColumns<T>, CeilDiv(call.cols, kWarp), dim3(kWarp, kWarp), stream, work);
-  } else if constexpr (std::is_base_of_v<kernels::Cooperative, Args>) {
-    // CTC's width is its number of states, which the columns do not tell.
-    if (call.cols > kBlockThreads || std::is_same_v<Args, kernels::Ctc>)
-      return Launch(RunRowsTogether<Args, T, kBlockThreads>, call.rows, kBlockThreads, stream,
-                    work);
-    constexpr int kDown = kBlockThreads / kWarp;
-    return Launch(RunRowsTogether<Args, T, kWarp>, CeilDiv(call.rows, kDown), dim3(kWarp, kDown),
+    return Launch(SumColumns<T>, CeilDiv(call.cols, kStripCols), dim3(kStripCols, kStripRows),
                   stream, work);
   } else {
-    const int across = CeilDiv(std::min(call.cols, int{kBlockThreads}), kWarp) * kWarp;
-    const int down = kBlockThreads / across;
-    return Launch(RunRows<Args, T>,
-                  dim3(CeilDiv(call.rows, down),
-                       std::min(CeilDiv(call.cols, across), int{kMostColumnBlocks})),
-                  dim3(across, down), stream, work);
+    if constexpr (kTakesQuads<Args> && std::is_same_v<T, float>) {
+      if (FitsQuads(call)) return StartTeams<QuadTeam>(work, stream);
+    }
+    return StartTeams<ThreadTeam<T>>(work, stream);
   }
 }
 
@@ -95,49 +151,10 @@ cudaError_t StartFrom(kernels::List<Kernels...> /*list*/, const RowKernel& call,
   return kTable[call.kernel](call, stream);
 }
 
-template <typename Args>
-struct Updates {
-  Args args[kMostUpdates];
-  int sizes[kMostUpdates];
-};
-
-/// Each tensor is one long row.
-template <typename Args>
-__global__ void __launch_bounds__(kBlockThreads)
-    RunUpdates(const __grid_constant__ Updates<Args> work) {
-  Run(work.args[blockIdx.y],
-      ThreadTeam<float>{{0, work.sizes[blockIdx.y]},
-                        static_cast<int>(blockIdx.x * kBlockThreads + threadIdx.x),
-                        static_cast<int>(gridDim.x * kBlockThreads)});
-}
-
-template <typename Args>
-cudaError_t StartUpdatesOf(std::span<const RowKernel* const> updates, cudaStream_t stream) {
-  constexpr int kMostBlocks = 512;
-  Updates<Args> work{};
-  int blocks = 1;
-  for (int index = 0; const RowKernel* update : updates) {
-    work.args[index] = ArgsOf<Args>(*update);
-    work.sizes[index] = update->rows * update->cols;
-    blocks = std::clamp(CeilDiv(work.sizes[index++], kBlockThreads), blocks, int{kMostBlocks});
-  }
-  return Launch(RunUpdates<Args>, dim3(blocks, updates.size()), kBlockThreads, stream, work);
-}
-
-/// The tensor that an optimiser's step changes, if the step is on dense floats, and otherwise null.
-const void* UpdatedTensor(const RowKernel& call) {
-  if (call.type != DataType::kFloat || int64_t{call.rows} * call.cols > 1 << 30) return nullptr;
-  const auto dense = [&](auto... operands) {
-    return ((operands.data == nullptr || operands.stride == call.cols) && ...);
-  };
-  if (call.kernel == kernels::All::IndexOf<kernels::AdamUpdate>()) {
-    const auto args = ArgsOf<kernels::AdamUpdate>(call);
-    if (dense(args.value, args.mean, args.square, args.gradient)) return args.value.data;
-  } else if (call.kernel == kernels::All::IndexOf<kernels::MomentumUpdate>()) {
-    const auto args = ArgsOf<kernels::MomentumUpdate>(call);
-    if (dense(args.value, args.velocity, args.gradient)) return args.value.data;
-  }
-  return nullptr;
+template <typename... Kernels>
+bool CanNarrow(kernels::List<Kernels...> /*list*/, int kernel) {
+  static constexpr bool kTable[] = {kCanNarrow<Kernels>...};
+  return kTable[kernel];
 }
 
 }  // namespace
@@ -147,27 +164,21 @@ cudaError_t Start(const RowKernel& call, cudaStream_t stream) {
                                        : StartFrom<double>(kernels::All(), call, stream);
 }
 
-bool JoinsUpdates(std::span<const RowKernel* const> updates, const RowKernel& next) {
-  const void* tensor = UpdatedTensor(next);
-  return tensor != nullptr && updates.size() < kMostUpdates &&
-         std::ranges::all_of(
-             updates,
-             [&](const RowKernel* update) {
-               return update->kernel == next.kernel && UpdatedTensor(*update) != tensor;
-             });
+cudaError_t Start(const Narrow& call, cudaStream_t stream) {
+  const Rows<OnlyNarrow> work{{}, call.rows, call.cols, call};
+  const bool quads = reinterpret_cast<uintptr_t>(call.in) % sizeof(Quad) == 0 &&
+                     call.in_stride % QuadTeam::kLanes == 0 && call.cols % QuadTeam::kLanes == 0;
+  return quads ? StartTeams<QuadTeam>(work, stream) : StartTeams<ThreadTeam<float>>(work, stream);
 }
 
-cudaError_t StartUpdates(std::span<const RowKernel* const> updates, cudaStream_t stream) {
-  if (updates.size() == 1) return Start(*updates[0], stream);
-  return updates[0]->kernel == kernels::All::IndexOf<kernels::AdamUpdate>()
-             ? StartUpdatesOf<kernels::AdamUpdate>(updates, stream)
-             : StartUpdatesOf<kernels::MomentumUpdate>(updates, stream);
+bool CanNarrowItsOutput(const RowKernel& call) {
+  return call.type == DataType::kFloat && CanNarrow(kernels::All(), call.kernel);
 }
 
 cudaError_t LoadKernels() {
   cudaFuncAttributes attributes{};
   return cudaFuncGetAttributes(&attributes,
-                               reinterpret_cast<const void*>(RunRows<kernels::GatherRows, float>));
+                               reinterpret_cast<const void*>(RunRows<OnlyNarrow, QuadTeam>));
 }
 
 }  // namespace linnet::cuda

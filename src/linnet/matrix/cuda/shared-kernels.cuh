@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 
@@ -29,6 +30,7 @@ LINNET_KERNEL double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 /// Within 2e-7. IEEE division would put a branch on the time loop's critical path.
 LINNET_KERNEL float Sigmoid(float x) { return __fdividef(1, 1 + __expf(-x)); }
 
+#include "linnet/matrix/cuda/quad-inl.cuh"
 #include "linnet/matrix/kernels/row-inl.h"
 
 /// Combines a value of each of kCount threads, a warp or a block, in a fixed order.
@@ -51,12 +53,16 @@ LINNET_KERNEL V Reduce(V value, Combine combine) {
 template <typename T>
 struct ThreadTeam : RowOwner<T> {
   using Value = T;
+  static constexpr int kLanes = 1;
 
   struct Piece {
     int first;
     int size;
     LINNET_KERNEL T Load(const T* row) const { return row[first]; }
-    LINNET_KERNEL void Store(T value, T* row) const { row[first] = value; }
+    template <typename Stored>
+    LINNET_KERNEL void Store(T value, Stored* row) const {
+      row[first] = Stored(value);
+    }
     LINNET_KERNEL T Or(T value, T /*fill*/) const { return value; }
   };
 
@@ -67,16 +73,48 @@ struct ThreadTeam : RowOwner<T> {
   LINNET_KERNEL Strided<int> Each(int size) const { return {rank, count, size}; }
 };
 
+/// The same with four columns each at a time, which keeps far more bytes in flight. Every operand's
+/// rows must be whole, aligned Quads.
+struct QuadTeam : RowOwner<float> {
+  using Value = Quad;
+  static constexpr int kLanes = 4;
+
+  struct Piece {
+    int first;
+    int size;
+    LINNET_KERNEL Quad Load(const float* row) const {
+      return *reinterpret_cast<const Quad*>(row + first);
+    }
+    template <typename Stored>
+    LINNET_KERNEL void Store(Quad value, Stored* row) const {
+      struct alignas(kLanes * sizeof(Stored)) Four {
+        Stored lanes[kLanes];
+      };
+      const float* v = value.lanes;
+      *reinterpret_cast<Four*>(row +
+                               first) = {{Stored(v[0]), Stored(v[1]), Stored(v[2]), Stored(v[3])}};
+    }
+    LINNET_KERNEL Quad Or(Quad value, float /*fill*/) const { return value; }
+  };
+
+  int rank;
+  int count;
+
+  LINNET_KERNEL Strided<Piece> Over(int size) const {
+    return {kLanes * rank, kLanes * count, size};
+  }
+};
+
 /// For a Cooperative kernel: one warp, or one block.
-template <typename T, int kCount>
-struct CooperativeTeam : ThreadTeam<T> {
+template <typename Team, int kCount>
+struct CooperativeTeam : Team {
   template <typename V>
-  LINNET_KERNEL static V Sum(V value) {
-    return Reduce<kCount>(value, [](V a, V b) { return a + b; });
+  LINNET_KERNEL static auto Sum(V value) {
+    return Reduce<kCount>(SumOfLanes(value), [](auto a, auto b) { return a + b; });
   }
   template <typename V>
-  LINNET_KERNEL static V Max(V value) {
-    return Reduce<kCount>(value, [](V a, V b) { return cuda::Max(a, b); });
+  LINNET_KERNEL static auto Max(V value) {
+    return Reduce<kCount>(MaxOfLanes(value), [](auto a, auto b) { return cuda::Max(a, b); });
   }
   LINNET_KERNEL static double SumEach(double number) { return Sum(number); }
   LINNET_KERNEL static int MaxEach(int number) { return Max(number); }
@@ -98,6 +136,13 @@ LINNET_KERNEL auto WithEquations(const Cell& cell, Use use) {
   } else {
     return cell.kind == Cell::Kind::kLstm ? use(LstmCell()) : use(PeepholeLstmCell<float>());
   }
+}
+
+template <typename Args>
+Args ArgsOf(const RowKernel& call) {
+  Args args;
+  std::memcpy(static_cast<void*>(&args), call.args.data(), sizeof(args));
+  return args;
 }
 
 template <typename Args>

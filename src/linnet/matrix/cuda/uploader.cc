@@ -31,6 +31,7 @@ void Uploader::Upload(ConstMatrixView from, MatrixView to) {
 size_t Uploader::Reserve(size_t bytes) {
   constexpr size_t kAlignment = 256;
   if (used_ + bytes > kPartBytes) {
+    Deliver();
     Check(cudaEventRecord(part_is_free_[part_], stream_), "mark an upload");
     part_ = (part_ + 1) % kParts;
     used_ = 0;
@@ -55,10 +56,35 @@ void Uploader::UploadPiece(ConstMatrixView from, MatrixView to) {
     Check(cudaStreamWaitEvent(stream_, arrived_, 0), "order an upload");
     source = landing_ + offset;
   }
-  Check(to.IsDense() ? cudaMemcpyAsync(to.Data(), source, bytes, cudaMemcpyDefault, stream_)
-                     : cudaMemcpy2DAsync(to.Data(), Pitch(to), source, RowBytes(to), RowBytes(to),
-                                         to.NumRows(), cudaMemcpyDefault, stream_),
+  if (to.IsDense()) {
+    AddParcel(source, to.Data(), bytes);
+    return;
+  }
+  Deliver();
+  Check(cudaMemcpy2DAsync(to.Data(), Pitch(to), source, RowBytes(to), RowBytes(to), to.NumRows(),
+                          cudaMemcpyDefault, stream_),
         "upload a matrix");
+}
+
+void Uploader::AddParcel(const std::byte* from, std::byte* to, size_t bytes) {
+  const Deliveries::Parcel parcel{reinterpret_cast<const uint32_t*>(from),
+                                  reinterpret_cast<uint32_t*>(to),
+                                  static_cast<int>(bytes / sizeof(uint32_t))};
+  // The parcels of one kernel arrive in any order.
+  const auto same_place = [&](const Deliveries::Parcel& other) {
+    return other.to < parcel.to + parcel.words && parcel.to < other.to + other.words;
+  };
+  if (waiting_.count == Deliveries::kMost ||
+      std::any_of(waiting_.parcels, waiting_.parcels + waiting_.count, same_place))
+    Deliver();
+  waiting_.parcels[waiting_.count++] = parcel;
+}
+
+void Uploader::Deliver() {
+  if (waiting_.count == 0) return;
+  const cudaError_t status = Start(waiting_, stream_);
+  waiting_.count = 0;
+  Check(status, "upload a matrix");
 }
 
 }  // namespace linnet::cuda

@@ -311,12 +311,14 @@ struct AdamUpdate {
   Out value, mean, square, gradient;
   double gradient_scale, beta1, beta2, step, square_correction, epsilon, decay;
   const Verdict* verdict;  // If there is one, it has the gradient's scale.
+  bool clears;
 };
 
 struct MomentumUpdate {
   Out value, velocity, gradient;
   double gradient_scale, momentum, clip, step, decay, l1, l1_step;
   const Verdict* verdict;
+  bool clears;
 };
 
 struct LimitRowNorms : Cooperative {

@@ -1,10 +1,11 @@
 // The optimisers' steps; updates.h has their equations. See all-inl.h.
 
 /// Clears the gradient while it is in the cache, which saves a pass over it.
-template <typename At, typename T>
-LINNET_KERNEL auto TakeGradient(At at, T* gradient) {
+template <typename Args, typename Team, typename At>
+LINNET_KERNEL auto TakeGradient(const Args& args, Team team, At at) {
+  auto* gradient = team.Row(args.gradient);
   const auto value = at.Load(gradient);
-  at.Store(decltype(value)(0), gradient);
+  if (args.clears) at.Store(decltype(value)(0), gradient);
   return value;
 }
 
@@ -25,7 +26,7 @@ template <typename Args, typename Team, typename T>
 LINNET_KERNEL bool Skips(const Args& args, Team team, T& scale) {
   scale = T(args.verdict != nullptr ? args.verdict->gradient_scale : args.gradient_scale);
   if (args.verdict == nullptr || args.verdict->skips == 0) return false;
-  for (const auto at : team.Over(team.cols)) TakeGradient(at, team.Row(args.gradient));
+  for (const auto at : team.Over(team.cols)) TakeGradient(args, team, at);
   return true;
 }
 
@@ -38,7 +39,7 @@ LINNET_KERNEL void Run(const kernels::AdamUpdate& args, Team team) {
   T* mean = team.Row(args.mean);
   T* square = team.Row(args.square);
   for (const auto at : team.Over(team.cols)) {
-    const auto g = scale * TakeGradient(at, team.Row(args.gradient));
+    const auto g = scale * TakeGradient(args, team, at);
     const auto m = T(args.beta1) * at.Load(mean) + T(1 - args.beta1) * g;
     const auto v = T(args.beta2) * at.Load(square) + T(1 - args.beta2) * g * g;
     const auto move = T(args.step) * m / (Sqrt(v * T(args.square_correction)) + T(args.epsilon));
@@ -58,7 +59,7 @@ LINNET_KERNEL void Run(const kernels::MomentumUpdate& args, Team team) {
   T* velocity = team.Row(args.velocity);
   const T step = T(args.step);
   for (const auto at : team.Over(team.cols)) {
-    V m = scale * TakeGradient(at, team.Row(args.gradient));
+    V m = scale * TakeGradient(args, team, at);
     if (args.momentum != 0) m = m + T(args.momentum) * at.Load(velocity);
     m = Clip(m, T(args.clip));
     V w = at.Load(value);

@@ -49,7 +49,7 @@ inline constexpr bool kHasClusters = true;
 
 template <typename Args>
 cudaError_t Launch(void (*kernel)(Args), const cudaLaunchConfig_t& config, const Args& args) {
-  static_assert(sizeof(Args) <= 4096, "the limit of a kernel's arguments");
+  static_assert(sizeof(Args) <= 32764, "the limit of a kernel's arguments");
   return emulated::Queue(reinterpret_cast<const void*>(kernel), config, [=] { kernel(args); });
 }
 

@@ -1,0 +1,102 @@
+// cuBLAS reads by column and so sees every matrix transposed: out^T = op(b)^T * op(a)^T. Its A is
+// therefore our b, and its B our a.
+#include "linnet/matrix/cuda/blas.h"
+
+#include "linnet/matrix/cuda/check.h"
+
+namespace linnet::cuda {
+namespace {
+
+cudaDataType_t SumType(const Gemm& gemm) {
+  return gemm.type == DataType::kDouble ? CUDA_R_64F : CUDA_R_32F;
+}
+
+cublasComputeType_t ComputeType(const Gemm& gemm) {
+  if (gemm.type == DataType::kDouble) return CUBLAS_COMPUTE_64F;
+  return gemm.precision == Precision::kTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+cublasLtEpilogue_t Epilogue(const Gemm& gemm) {
+  if (gemm.bias == nullptr) return gemm.relu ? CUBLASLT_EPILOGUE_RELU : CUBLASLT_EPILOGUE_DEFAULT;
+  return gemm.relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
+}
+
+cublasLtMatmulDescOpaque_t Describe(const Gemm& gemm) {
+  cublasLtMatmulDescOpaque_t product;
+  Check(cublasLtMatmulDescInit(&product, ComputeType(gemm), SumType(gemm)), "describe a product");
+  const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
+    Check(cublasLtMatmulDescSetAttribute(&product, attribute, static_cast<const void*>(&value),
+                                         sizeof(value)),
+          "describe a product");
+  };
+  set(CUBLASLT_MATMUL_DESC_TRANSA, gemm.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+  set(CUBLASLT_MATMUL_DESC_TRANSB, gemm.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+  set(CUBLASLT_MATMUL_DESC_EPILOGUE, Epilogue(gemm));
+  set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);
+  return product;
+}
+
+cublasLtMatrixLayoutOpaque_t LayoutOf(const Gemm& gemm, const Gemm::Operand& matrix) {
+  const cudaDataType_t narrow_type = gemm.precision == Precision::kBf16 ? CUDA_R_16BF : CUDA_R_16F;
+  cublasLtMatrixLayoutOpaque_t layout;
+  // The stride of a single row means nothing, but cuBLAS checks it.
+  Check(cublasLtMatrixLayoutInit(&layout, matrix.narrow ? narrow_type : SumType(gemm), matrix.cols,
+                                 matrix.rows, std::max<int64_t>(matrix.stride, matrix.cols)),
+        "describe a matrix");
+  return layout;
+}
+
+/// The largest power of two, up to the 16 bytes that matter, that divides the address. So the
+/// choice of kernel, and with it the result's last bits, does not depend on where a block lies.
+uint32_t AlignmentOf(const void* data) {
+  const auto bits = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(data)) | 16U;
+  return bits & -bits;
+}
+
+cublasLtMatmulPreferenceOpaque_t LimitsOf(const Gemm& gemm) {
+  cublasLtMatmulPreferenceOpaque_t limits;
+  Check(cublasLtMatmulPreferenceInit(&limits), "describe a product");
+  const auto set = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+    Check(cublasLtMatmulPreferenceSetAttribute(&limits, attribute, &value, sizeof(value)),
+          "describe a product");
+  };
+  const uint32_t out_alignment = std::min(AlignmentOf(gemm.out), AlignmentOf(gemm.bias));
+  set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t{kBlasWorkspaceBytes});
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, AlignmentOf(gemm.b.data));
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, AlignmentOf(gemm.a.data));
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, out_alignment);
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, out_alignment);
+  return limits;
+}
+
+}  // namespace
+
+Blas::Blas() { Check(cublasLtCreate(&handle_), "start"); }
+
+void Blas::Start(const Gemm& gemm, cudaStream_t stream) {
+  auto product = Describe(gemm);
+  auto a = LayoutOf(gemm, gemm.b);
+  auto b = LayoutOf(gemm, gemm.a);
+  auto out = LayoutOf(gemm, {gemm.out, gemm.out_stride, gemm.rows, gemm.cols});
+  auto limits = LimitsOf(gemm);
+  cublasLtMatmulHeuristicResult_t choice{};
+  int found = 0;
+  Check(cublasLtMatmulAlgoGetHeuristic(handle_, &product, &a, &b, &out, &out, &limits, 1, &choice,
+                                       &found),
+        "choose a kernel");
+  Require(found > 0, "cuBLAS has no kernel for a product of {} x {} at {}", gemm.rows, gemm.cols,
+          NameOf(gemm.precision));
+  const auto multiply = [&](auto alpha, auto beta) {
+    Check(cublasLtMatmul(handle_, &product, &alpha, gemm.b.data, &a, gemm.a.data, &b, &beta,
+                         gemm.out, &out, gemm.out, &out, &choice.algo, gemm.workspace,
+                         kBlasWorkspaceBytes, stream),
+          "multiply matrices");
+  };
+  if (gemm.type == DataType::kDouble) {
+    multiply(gemm.alpha, gemm.beta);
+  } else {
+    multiply(static_cast<float>(gemm.alpha), static_cast<float>(gemm.beta));
+  }
+}
+
+}  // namespace linnet::cuda
