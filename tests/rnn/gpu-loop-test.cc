@@ -50,7 +50,7 @@ std::vector<Plain> RunBothWays(const Setup& setup, const Layer& layer, const Seq
   if (layer.kind == Kind::kPeepholeLstm) draw(weights.peepholes, 3, layer.cells);
   if (layer.projection > 0) draw(weights.projection, outputs, layer.cells);
 
-  const TimeOrder& order = layout.Order(direction, setup.device);
+  const TimeOrder& order = TimeOrder::Of(layout, direction, setup.device);
   const MatrixBuffer in = random(layout.NumRows(), kInputs);
   const RecurrentState start = random_state();
   RecurrentPass pass;

@@ -1,14 +1,11 @@
 #include "linnet/matrix/sequence-layout.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <list>
 #include <mutex>
-#include <optional>
 
 #include "linnet/matrix/matrix-buffer.h"
-#include "linnet/matrix/time-order.h"
 
 namespace linnet {
 
@@ -17,7 +14,7 @@ struct SequenceLayout::Shared {
     Device device;
     MatrixBuffer starts;
     MatrixBuffer row_sequences;
-    std::array<std::optional<TimeOrder>, 2> orders;
+    std::list<std::any> others;
   };
 
   int rows = 0;
@@ -90,10 +87,13 @@ ConstMatrixView SequenceLayout::RowSequences(Device device) const {
   return table;
 }
 
-const TimeOrder& SequenceLayout::Order(Direction direction, Device device) const {
+const std::any& SequenceLayout::FindTable(const std::type_info& type, Device device,
+                                          FunctionRef<std::any()> make) const {
   const std::scoped_lock lock(shared_->mutex);
-  auto& order = shared_->On(device).orders[static_cast<int>(direction)];
-  return order ? *order : order.emplace(*this, direction, device);
+  std::list<std::any>& tables = shared_->On(device).others;
+  const auto found =
+      std::ranges::find_if(tables, [&](const std::any& table) { return table.type() == type; });
+  return found != tables.end() ? *found : tables.emplace_back(make());
 }
 
 }  // namespace linnet

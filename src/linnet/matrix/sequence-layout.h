@@ -1,16 +1,14 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
+#include "linnet/base/function-ref.h"
 #include "linnet/matrix/view.h"
 
 namespace linnet {
-
-enum class Direction : uint8_t { kForward, kBackward };
-
-class TimeOrder;
 
 /// Which rows of a batch belong together.
 ///
@@ -48,9 +46,18 @@ class SequenceLayout {
   ConstMatrixView SequenceStarts(Device device) const;
   /// An int32 vector: each row's sequence.
   ConstMatrixView RowSequences(Device device) const;
-  const TimeOrder& Order(Direction direction, Device device) const;
+  /// A table of the caller's own, made as Table(layout, device).
+  template <typename Table>
+  const Table& TableOf(Device device) const {
+    using Held = std::shared_ptr<const Table>;
+    const auto make = [&] { return std::any(std::make_shared<const Table>(*this, device)); };
+    return *std::any_cast<const Held&>(FindTable(typeid(Held), device, make));
+  }
 
  private:
+  const std::any& FindTable(const std::type_info& type, Device device,
+                            FunctionRef<std::any()> make) const;
+
   struct Shared;
   std::shared_ptr<Shared> shared_;
 };

@@ -1,7 +1,7 @@
 #include "linnet/rnn/recurrent-pass.h"
 
 #include "linnet/matrix/ops.h"
-#include "linnet/matrix/whole-loop.h"
+#include "linnet/rnn/whole-loop.h"
 
 namespace linnet {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "linnet/matrix/cell.h"
 #include "linnet/matrix/parameter.h"
-#include "linnet/matrix/time-order.h"
+#include "linnet/rnn/time-order.h"
 
 namespace linnet {
 

@@ -59,7 +59,7 @@ Result<Tensor> RunTimeLoops(const components::RecurrentLayer& layer,
   const Result<Tensor> out = parts.Of(all);
   const auto passes = std::make_shared<std::array<RecurrentPass, 2>>();
   const auto order = [=](int d) -> const TimeOrder& {
-    return layout.Order(static_cast<Direction>(d), device);
+    return TimeOrder::Of(layout, static_cast<Direction>(d), device);
   };
   // An upload inside a task would keep a GPU from running both directions in one launch.
   for (int d = 0; d < directions; ++d) order(d);

@@ -75,7 +75,7 @@ class RecurrentLayer : public Component {
   using Memory = std::array<RecurrentPass, 2>;
 
   static const TimeOrder& Order(const ComponentPass& pass, int direction, ConstMatrixView in) {
-    return pass.layout.Order(static_cast<Direction>(direction), in.GetDevice());
+    return TimeOrder::Of(pass.layout, static_cast<Direction>(direction), in.GetDevice());
   }
 };
 

@@ -4,7 +4,7 @@
 
 #include "linnet/matrix/cell.h"
 #include "linnet/matrix/products.h"
-#include "linnet/matrix/time-order.h"
+#include "linnet/rnn/time-order.h"
 
 namespace linnet {
 

@@ -7,6 +7,8 @@
 
 namespace linnet {
 
+enum class Direction : uint8_t { kForward, kBackward };
+
 /// A batch's rows in the order that the time loop visits them.
 ///
 /// Sequences take slots, longest first. Step t holds the t-th frame (counted from the end, going
@@ -16,6 +18,8 @@ namespace linnet {
 class TimeOrder {
  public:
   TimeOrder(const SequenceLayout& layout, Direction direction, Device device);
+  /// Built on first use, and shared by copies of the layout.
+  static const TimeOrder& Of(const SequenceLayout& layout, Direction direction, Device device);
 
   int NumSlots() const { return starts_[1]; }
   int NumRows() const { return starts_.back() - NumSlots(); }

@@ -1,4 +1,4 @@
-#include "linnet/matrix/whole-loop.h"
+#include "linnet/rnn/whole-loop.h"
 
 #include <limits>
 

@@ -5,7 +5,7 @@
 //   nnet0: gates r, z, m;  h' = m + z * (h - m)
 #pragma once
 
-#include "linnet/matrix/time-loop.h"
+#include "linnet/rnn/time-loop.h"
 
 namespace linnet {
 

@@ -1,10 +1,10 @@
-#include "linnet/matrix/time-loop.h"
+#include "linnet/rnn/time-loop.h"
 
 #include <algorithm>
 
 #include "linnet/matrix/launch.h"
-#include "linnet/matrix/two-product-gru.h"
-#include "linnet/matrix/whole-loop.h"
+#include "linnet/rnn/two-product-gru.h"
+#include "linnet/rnn/whole-loop.h"
 
 namespace linnet {
 namespace {

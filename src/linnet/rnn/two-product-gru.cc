@@ -1,4 +1,4 @@
-#include "linnet/matrix/two-product-gru.h"
+#include "linnet/rnn/two-product-gru.h"
 
 #include "linnet/matrix/ops.h"
 

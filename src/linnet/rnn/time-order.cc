@@ -1,4 +1,4 @@
-#include "linnet/matrix/time-order.h"
+#include "linnet/rnn/time-order.h"
 
 #include <algorithm>
 #include <numeric>
@@ -14,7 +14,20 @@ std::vector<int> Inverse(const std::vector<int>& sources, int input_rows) {
   return inverse;
 }
 
+/// A layout keeps one table of each type.
+template <Direction kDirection>
+struct DirectedOrder : TimeOrder {
+  DirectedOrder(const SequenceLayout& layout, Device device)
+      : TimeOrder(layout, kDirection, device) {}
+};
+
 }  // namespace
+
+const TimeOrder& TimeOrder::Of(const SequenceLayout& layout, Direction direction, Device device) {
+  if (direction == Direction::kForward)
+    return layout.TableOf<DirectedOrder<Direction::kForward>>(device);
+  return layout.TableOf<DirectedOrder<Direction::kBackward>>(device);
+}
 
 TimeOrder::TimeOrder(const SequenceLayout& layout, Direction direction, Device device) {
   const bool forward = direction == Direction::kForward;

@@ -1,7 +1,7 @@
 // The time loop and single frames on a device that has RecurrentKernels.
 #pragma once
 
-#include "linnet/matrix/time-loop.h"
+#include "linnet/rnn/time-loop.h"
 
 namespace linnet {
 
