@@ -1,4 +1,4 @@
-#include "linnet/app/posterior-jobs.h"
+#include "linnet/app/kaldi/posterior-jobs.h"
 #include "linnet/app/program.h"
 
 int main(int argc, char** argv) {

@@ -1,4 +1,4 @@
-#include "linnet/app/forward-job.h"
+#include "linnet/app/kaldi/forward-job.h"
 #include "linnet/app/program.h"
 
 int main(int argc, char** argv) {

@@ -1,4 +1,4 @@
-#include "linnet/app/frame-trainers.h"
+#include "linnet/app/kaldi/frame-trainers.h"
 
 int main(int argc, char** argv) {
   return linnet::RunFrameTrainer(linnet::FrameTrainer::kFrmshuff, argc, argv);

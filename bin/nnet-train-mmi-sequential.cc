@@ -1,4 +1,4 @@
-#include "linnet/app/sequence-trainers.h"
+#include "linnet/app/kaldi/sequence-trainers.h"
 
 int main(int argc, char** argv) {
   return linnet::RunSequenceTrainer(linnet::SequenceTrainer::kMmi, argc, argv);

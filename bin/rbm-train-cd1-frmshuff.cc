@@ -1,5 +1,5 @@
+#include "linnet/app/kaldi/rbm-job.h"
 #include "linnet/app/program.h"
-#include "linnet/app/rbm-job.h"
 
 int main(int argc, char** argv) {
   linnet::Program program({"rbm-train-cd1-frmshuff",

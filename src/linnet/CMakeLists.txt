@@ -51,7 +51,8 @@ install(FILES LinnetConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/LinnetConfigVersion
         DESTINATION lib/cmake/Linnet)
 
 # What these declare is public, and stays.
-foreach(header linnet.h app/c-api.h base/error.h base/threads.h interop/safetensors.h io/pipes.h
+foreach(header linnet.h api/c-api.h app/c-api.h base/error.h base/threads.h
+    interop/safetensors.h io/pipes.h
     matrix/cu-matrix.h matrix/data-type.h matrix/device.h matrix/dtype.h matrix/matrix-buffer.h
     matrix/precision.h matrix/view.h tensor/functions.h tensor/initializer.h tensor/network.h
     tensor/optim.h tensor/recurrent.h tensor/tensor.h)

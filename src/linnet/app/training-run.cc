@@ -73,7 +73,7 @@ TrainingRun::TrainingRun(const TrainJob& job, TrainingSetUp& data, const Utteran
       data_(data),
       store_(store),
       folder_(folder),
-      communicator_(communicator),
+      sum_over_ranks_(communicator),
       identity_(identity),
       augmenter_(MakeAugmenter(job.augment, data)),
       batches_(store, data.train,
@@ -104,18 +104,7 @@ TrainerOptions TrainingRun::OptionsFor(bool training) {
 }
 
 void TrainingRun::Review(Gradients& gradients, LossTotals& totals) {
-  if (rank_.count > 1) {
-    const MatrixView all = gradients.All();
-    const bool on_gpu = all.GetDevice().IsGpu();
-    if (on_gpu) host_gradients_.Assign(all);
-    communicator_.Sum((on_gpu ? host_gradients_.View() : all)
-                          .Reshaped(1, static_cast<int>(all.Size()))
-                          .HostRow<float>(0));
-    if (on_gpu) Copy(host_gradients_, all);
-    std::array sums = {totals.loss, totals.weight};
-    communicator_.Sum(sums);
-    totals = {sums[0], sums[1]};
-  }
+  if (rank_.count > 1) sum_over_ranks_(gradients, totals);
   if ((trainer_.Steps() + 1) % batches_.NumBatches() == 0)
     MeasureLayers(gradients, 1 / (totals.weight * gradients.loss_scale));
 }
@@ -198,7 +187,7 @@ std::string TrainingRun::FinishEpoch(int epoch) {
   UtteranceBatches batches(store_, held_out ? data_.valid : stand_ins,
                            {job_.batch_size, data_.stack_frames, data_.targets}, nullptr);
   batches.StartEpoch(0);
-  Inspector inspector(*loss_, data_);
+  Inspector inspector(*loss_, data_.model.symbols, data_.targets, data_.stack_frames);
   const TrainerOptions options = OptionsFor(/*training=*/false);
   const LossTotals valid = WithContext(
       "after its last step, training has diverged; try a lower --learn-rate",

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "linnet/app/experiment-folder.h"
-#include "linnet/app/report.h"
 #include "linnet/app/train-job.h"
 #include "linnet/base/clock.h"
 #include "linnet/base/progress-bar.h"
-#include "linnet/train/ranks.h"
+#include "linnet/report/report.h"
+#include "linnet/train/sum-over-ranks.h"
 #include "linnet/train/trainer.h"
 
 namespace linnet {
@@ -37,7 +37,7 @@ class TrainingRun {
   TrainingSetUp& data_;
   const UtteranceStore& store_;
   const ExperimentFolder& folder_;
-  Communicator& communicator_;
+  SumOverRanks sum_over_ranks_;
   const RunIdentity& identity_;
   Rank rank_ = Rank::Current();
   Augmenter augmenter_;
@@ -49,7 +49,6 @@ class TrainingRun {
 
   double last_saved_ = WallSeconds();
   std::vector<EpochMetrics::Layer> layers_;
-  CuMatrix<float> host_gradients_{Device::Cpu()};
 };
 
 }  // namespace linnet

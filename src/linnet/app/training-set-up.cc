@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "linnet/app/data-folder.h"
 #include "linnet/base/checksum.h"
 #include "linnet/base/text.h"
+#include "linnet/data/data-folder.h"
 #include "linnet/nnet/edit.h"
 #include "linnet/nnet/stored-form.h"
 #include "linnet/train/ranks.h"

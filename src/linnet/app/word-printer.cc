@@ -1,6 +1,6 @@
 #include "linnet/app/word-printer.h"
 
-#include "linnet/app/markup.h"
+#include "linnet/report/markup.h"
 
 namespace linnet {
 

@@ -2,13 +2,11 @@
 
 #include <vector>
 
+#include "linnet/data/utterance-store.h"
 #include "linnet/train/augment.h"
 #include "linnet/train/batch.h"
-#include "linnet/train/utterance-store.h"
 
 namespace linnet {
-
-enum class Targets : uint8_t { kTranscripts, kFrameClasses, kUtteranceLabels };
 
 struct UtteranceBatchOptions {
   int batch_size = 8;

@@ -1,4 +1,4 @@
-#include "linnet/app/posterior-jobs.h"
+#include "linnet/app/kaldi/posterior-jobs.h"
 
 #include <algorithm>
 #include <list>

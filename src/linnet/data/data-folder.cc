@@ -1,4 +1,4 @@
-#include "linnet/app/data-folder.h"
+#include "linnet/data/data-folder.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "linnet/app/training-set-up.h"
+#include "linnet/data/utterance-store.h"
+#include "linnet/nnet/symbols.h"
+#include "linnet/train/loss.h"
 
 namespace linnet {
 
@@ -22,8 +24,9 @@ class Inspector final : public Loss {
     CuMatrix<float> posteriors{Device::Cpu()};
   };
 
-  /// Both must outlive this.
-  Inspector(Loss& loss, const TrainingSetUp& set_up) : loss_(loss), set_up_(set_up) {}
+  /// The loss and the symbols must outlive this.
+  Inspector(Loss& loss, const Symbols& symbols, Targets targets, int stack_frames)
+      : loss_(loss), symbols_(symbols), targets_(targets), stack_frames_(stack_frames) {}
 
   LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
   std::string NameOf(int id) const;
@@ -35,7 +38,9 @@ class Inspector final : public Loss {
   Verdict Judge(const Batch& batch, int index, ConstMatrixView logits) const;
 
   Loss& loss_;
-  const TrainingSetUp& set_up_;
+  const Symbols& symbols_;
+  Targets targets_;
+  int stack_frames_;
 };
 
 }  // namespace linnet

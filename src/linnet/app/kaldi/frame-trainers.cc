@@ -1,8 +1,8 @@
-#include "linnet/app/frame-trainers.h"
+#include "linnet/app/kaldi/frame-trainers.h"
 
 #include <array>
 
-#include "linnet/app/epoch-job.h"
+#include "linnet/app/kaldi/epoch-job.h"
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
 #include "linnet/train/frame-objective.h"

@@ -1,4 +1,4 @@
-#include "linnet/app/data-problems.h"
+#include "linnet/data/data-problems.h"
 
 #include "linnet/base/error.h"
 #include "linnet/base/log.h"

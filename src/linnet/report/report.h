@@ -1,7 +1,8 @@
 // What a run says about itself: metrics.jsonl and report.html.
 #pragma once
 
-#include "linnet/app/inspector.h"
+#include "linnet/report/inspector.h"
+#include "linnet/train/checkpoint.h"
 
 namespace linnet {
 

@@ -1,4 +1,4 @@
-#include "linnet/app/inspector.h"
+#include "linnet/report/inspector.h"
 
 #include <algorithm>
 
@@ -15,14 +15,13 @@ constexpr int kBestExampleFrames = 400;
 }  // namespace
 
 std::string Inspector::NameOf(int id) const {
-  const Symbols& symbols = set_up_.model.symbols;
-  return symbols.Empty() ? std::to_string(id) : symbols.Names().at(id);
+  return symbols_.Empty() ? std::to_string(id) : symbols_.Names().at(id);
 }
 
 Inspector::Verdict Inspector::Judge(const Batch& batch, int index, ConstMatrixView logits) const {
   const std::string& key = batch.keys[index];
   const std::vector<int>& labels = batch.labels[index];
-  if (set_up_.targets == Targets::kUtteranceLabels) {
+  if (targets_ == Targets::kUtteranceLabels) {
     CuVector<float> mean(logits.NumCols(), Device::Cpu());
     AddColumnSums(logits, mean);
     ScaleAndShift(mean, 1.0 / logits.NumRows(), 0, mean);
@@ -31,13 +30,12 @@ Inspector::Verdict Inspector::Judge(const Batch& batch, int index, ConstMatrixVi
             NameOf(BestClasses(mean)[0])};
   }
   const std::vector<int> best = BestClasses(logits);
-  if (set_up_.targets == Targets::kTranscripts) {
+  if (targets_ == Targets::kTranscripts) {
     const std::vector<int> heard = CollapsePath(best);
-    const Symbols& symbols = set_up_.model.symbols;
     return {
         key,
         static_cast<double>(CountEdits(labels, heard).Total()) / std::max<double>(labels.size(), 1),
-        symbols.Decode(labels), symbols.Decode(heard)};
+        symbols_.Decode(labels), symbols_.Decode(heard)};
   }
   Verdict verdict{key, 0};
   const auto* targets = &batch.targets[batch.layout.Sequences()[index].first_row];
@@ -59,14 +57,14 @@ LossTotals Inspector::Start(const Batch& batch, ConstMatrixView output, MatrixVi
         std::ranges::upper_bound(worst, verdict.badness, std::greater(), &Verdict::badness),
         verdict);
     if (worst.size() > kMostWorst) worst.pop_back();
-    const int frames = length * set_up_.stack_frames;
+    const int frames = length * stack_frames_;
     if (example.frames.NumRows() > 0 && std::abs(frames - kBestExampleFrames) >=
                                             std::abs(example.frames.NumRows() - kBestExampleFrames))
       continue;
     example.verdict = verdict;
     example.frames.Assign(batch.features.View()
                               .Rows(first_row, length)
-                              .Reshaped(frames, batch.features.NumCols() / set_up_.stack_frames));
+                              .Reshaped(frames, batch.features.NumCols() / stack_frames_));
     Activate(Activation::kSoftmax, logits, example.posteriors.Resize(length, logits.NumCols()));
   }
   return loss_.Evaluate(batch, output, diff);

@@ -1,6 +1,6 @@
-#include "linnet/app/rbm-job.h"
+#include "linnet/app/kaldi/rbm-job.h"
 
-#include "linnet/app/epoch-job.h"
+#include "linnet/app/kaldi/epoch-job.h"
 #include "linnet/base/log.h"
 
 namespace linnet {

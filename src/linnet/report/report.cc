@@ -1,11 +1,11 @@
-#include "linnet/app/report.h"
+#include "linnet/report/report.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "linnet/app/charts.h"
-#include "linnet/app/markup.h"
+#include "linnet/report/charts.h"
+#include "linnet/report/markup.h"
 
 namespace linnet {
 namespace {

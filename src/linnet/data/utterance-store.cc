@@ -1,4 +1,4 @@
-#include "linnet/train/utterance-store.h"
+#include "linnet/data/utterance-store.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,10 +1,10 @@
-#include "linnet/app/charts.h"
+#include "linnet/report/charts.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "linnet/app/markup.h"
+#include "linnet/report/markup.h"
 
 namespace linnet {
 namespace {

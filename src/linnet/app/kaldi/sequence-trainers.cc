@@ -1,6 +1,6 @@
-#include "linnet/app/sequence-trainers.h"
+#include "linnet/app/kaldi/sequence-trainers.h"
 
-#include "linnet/app/epoch-job.h"
+#include "linnet/app/kaldi/epoch-job.h"
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"

@@ -1,4 +1,4 @@
-#include "linnet/app/markup.h"
+#include "linnet/report/markup.h"
 
 #include <boost/property_tree/detail/xml_parser_utils.hpp>
 #include <nlohmann/json.hpp>

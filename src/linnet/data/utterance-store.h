@@ -9,6 +9,8 @@
 
 namespace linnet {
 
+enum class Targets : uint8_t { kTranscripts, kFrameClasses, kUtteranceLabels };
+
 /// Where a matrix lies in an UtteranceStore.
 struct StorePlace {
   int64_t offset = 0;

@@ -1,4 +1,4 @@
-#include "linnet/app/data-listing.h"
+#include "linnet/data/data-listing.h"
 
 #include <unistd.h>
 

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "linnet/app/data-problems.h"
+#include "linnet/data/data-problems.h"
+#include "linnet/data/utterance-store.h"
 #include "linnet/io/keyed-lines.h"
-#include "linnet/train/utterance-batches.h"
 
 namespace linnet {
 

@@ -1,4 +1,4 @@
-#include "linnet/app/epoch-job.h"
+#include "linnet/app/kaldi/epoch-job.h"
 
 #include <bit>
 

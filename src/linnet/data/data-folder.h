@@ -1,6 +1,6 @@
 #pragma once
 
-#include "linnet/app/data-listing.h"
+#include "linnet/data/data-listing.h"
 #include "linnet/feat/frontend.h"
 #include "linnet/nnet/symbols.h"
 

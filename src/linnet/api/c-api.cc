@@ -1,4 +1,4 @@
-#include "linnet/app/c-api.h"
+#include "linnet/api/c-api.h"
 
 #include "linnet/decode/model-stream.h"
 #include "linnet/io/pipes.h"
