@@ -92,7 +92,7 @@ TrainerOptions TrainingRun::OptionsFor(bool training) {
       .schedule = {job_.learn_rate, std::llround(job_.warmup * static_cast<double>(steps)), steps,
                    job_.final_learn_rate_share},
       .seed = RandomBits(job_.set_up.seed, 0),
-      .omitted = nnet.EndsWith("<Softmax>") || nnet.EndsWith("<LogSoftmax>") ? 1 : 0,
+      .omitted = nnet.EndsInSoftmax() ? 1 : 0,
       .max_gradient_norm = job_.max_grad_norm,
       // Ranks sum their losses with their gradients.
       .steps_ahead = rank_.count > 1 ? 1 : 0};

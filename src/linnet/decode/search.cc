@@ -67,7 +67,7 @@ void Search::AcceptOutputs(const Nnet& nnet, ConstMatrixView outputs) {
   constexpr double kLeastProbability = 1e-30;
   for (int row = 0; row < outputs.NumRows(); ++row) {
     const MatrixView log_probs = log_probs_.Assign(outputs.Rows(row, 1));
-    if (nnet.EndsWith("<Softmax>") || nnet.EndsWith("<HiddenSoftmax>")) {
+    if (nnet.GivesProbabilities()) {
       Log(log_probs, kLeastProbability, log_probs);
     } else {
       Activate(Activation::kLogSoftmax, log_probs, log_probs);

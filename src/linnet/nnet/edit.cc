@@ -58,7 +58,7 @@ Nnet ParallelBranch(Nnet& nnet, std::string_view which) {
 }
 
 void ReplaceOutputLayer(Nnet& nnet, int outputs, uint64_t seed) {
-  const bool softmax = nnet.EndsWith("<Softmax>") || nnet.EndsWith("<LogSoftmax>");
+  const bool softmax = nnet.EndsInSoftmax();
   const std::string ending =
       softmax ? fmt::format("{} <InputDim> {}",
                             nnet.GetComponent(nnet.NumComponents() - 1).Marker(), outputs)

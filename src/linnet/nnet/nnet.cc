@@ -9,6 +9,16 @@ Nnet::Nnet(const Nnet& other) : device_(other.device_), type_(other.type_) {
   for (const auto& component : other.components_) components_.push_back(component->Clone());
 }
 
+bool Nnet::GivesProbabilities() const {
+  return EndsWith("<Softmax>") || EndsWith("<HiddenSoftmax>");
+}
+
+bool Nnet::EndsInSoftmax() const { return GivesProbabilities() || EndsWith("<LogSoftmax>"); }
+
+bool Nnet::EndsInKaldiSoftmax(bool or_block_softmax) const {
+  return EndsWith("<Softmax>") || (or_block_softmax && EndsWith("<BlockSoftmax>"));
+}
+
 Reach Nnet::GetReach() const {
   Reach total;
   for (const auto& component : components_) {

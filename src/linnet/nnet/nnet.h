@@ -27,6 +27,13 @@ class Nnet {
   bool EndsWith(std::string_view marker) const {
     return !Empty() && components_.back()->Marker() == marker;
   }
+  /// Whether each frame's outputs are probabilities that sum to 1.
+  bool GivesProbabilities() const;
+  /// Whether the last component only normalises each frame's scores, so that a loss on logits can
+  /// stand in for it.
+  bool EndsInSoftmax() const;
+  /// The same, of the kinds that Kaldi's programs take off.
+  bool EndsInKaldiSoftmax(bool or_block_softmax) const;
   /// Both are 0 if the network is empty.
   int InputDim() const { return Empty() ? 0 : components_.front()->InputDim(); }
   int OutputDim() const { return Empty() ? 0 : components_.back()->OutputDim(); }

@@ -28,7 +28,7 @@ Nnet LoadNetwork(const ForwardJob& job, const std::string& model) {
   Nnet nnet = job.feature_transform.empty() ? Nnet(Device::Default())
                                             : Model::Read(job.feature_transform).nnet;
   Nnet main = Model::Read(model).nnet;
-  if (job.no_softmax && (main.EndsWith("<Softmax>") || main.EndsWith("<BlockSoftmax>"))) {
+  if (job.no_softmax && main.EndsInKaldiSoftmax(/*or_block_softmax=*/true)) {
     main.Remove(main.NumComponents() - 1, 1);
   } else if (job.no_softmax) {
     LINNET_WARN("--no-softmax removes nothing: {} does not end in <Softmax> or <BlockSoftmax>",

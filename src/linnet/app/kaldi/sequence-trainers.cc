@@ -103,7 +103,8 @@ struct SequenceJob {
     Model model = ReadModelToTrain(args[0]);
     Nnet& nnet = model.nnet;
     const int outputs = nnet.OutputDim();
-    if (nnet.EndsWith("<Softmax>")) nnet.Remove(nnet.NumComponents() - 1, 1);
+    if (nnet.EndsInKaldiSoftmax(/*or_block_softmax=*/false))
+      nnet.Remove(nnet.NumComponents() - 1, 1);
     const TransitionModel transitions = TransitionModel::Read(args[1]);
     Require(transitions.NumPdfs() <= nnet.OutputDim(), "{} has {} pdfs, but {} has {} outputs",
             args[1], transitions.NumPdfs(), args[0], nnet.OutputDim());
