@@ -1,12 +1,12 @@
 // Prints docs/components.md, from the registry and each component's own list of fields.
 #include <filesystem>
+#include <map>
 #include <regex>
 
 #include "linnet/base/text.h"
 #include "linnet/io/output.h"
 #include "linnet/nnet/prototype.h"
 #include "linnet/nnet/registry.h"
-#include "option-meanings.h"
 
 namespace linnet::manual {
 namespace {
@@ -39,7 +39,7 @@ std::string ValueText(Fields::Target target) {
 /// Lists the options of a component that has read nothing yet, and so holds its defaults.
 class OptionLister final : public Fields {
  public:
-  explicit OptionLister(const ComponentKind& kind) : marker_(kind.marker) {
+  explicit OptionLister(const ComponentKind& kind) {
     try {
       kind.make()->Describe(*this);
     } catch (const Listed&) {
@@ -58,23 +58,17 @@ class OptionLister final : public Fields {
   struct Listed {};
   void EndOptions() override { throw Listed(); }
 
-  void Option(std::string_view name, Target target, Use use) override {
-    const auto& meanings = OptionMeanings();
-    auto meaning = meanings.find(fmt::format("{} {}", marker_, name));
-    if (meaning == meanings.end()) meaning = meanings.find(std::string(name));
-    Require(meaning != meanings.end(), "option-meanings.h lacks {} of {}", name, marker_);
-    const bool required = use == Use::kRequired || use == Use::kPrototypeRequired;
-    const bool prototype = use == Use::kPrototype || use == Use::kPrototypeRequired;
+  void Visit(const Setting& option) override {
+    const std::string usual = option.IsRequired()           ? "required"
+                              : option.use == Use::kOldName ? ""
+                                                            : ValueText(option.target);
     // An option with two forms is listed twice, the plain one last.
-    std::erase_if(rows_, [&](const auto& row) { return row.first == name; });
-    rows_.emplace_back(name, fmt::format("| `{}` | {} | {}{} |\n", name,
-                                         required               ? "required"
-                                         : use == Use::kOldName ? ""
-                                                                : ValueText(target),
-                                         prototype ? "prototypes only: " : "", meaning->second));
+    std::erase_if(rows_, [&](const auto& row) { return row.first == option.name; });
+    rows_.emplace_back(
+        option.name, fmt::format("| `{}` | {} | {}{} |\n", option.name, usual,
+                                 option.IsForPrototypes() ? "prototypes only: " : "", option.help));
   }
 
-  std::string_view marker_;
   std::vector<std::pair<std::string, std::string>> rows_;
 };
 

@@ -1,7 +1,7 @@
 #include "linnet/interop/nnet-builder.h"
 
 #include "linnet/matrix/ops.h"
-#include "linnet/nnet/prototype.h"
+#include "linnet/nnet/new-component.h"
 #include "linnet/tensor/tensor-impl.h"
 
 namespace linnet {
@@ -10,18 +10,20 @@ NnetBuilder::NnetBuilder(int64_t input_dim) : input_dim_(static_cast<int>(input_
   RequireDim("the input dimension", input_dim);
 }
 
-void NnetBuilder::Add(std::string_view marker, int64_t outputs, std::string_view options,
+void NnetBuilder::Add(std::string_view marker, int64_t outputs, const Options& options,
                       const std::map<std::string, Tensor>& values) {
-  auto component = InitComponent(
-      fmt::format("{} <InputDim> {} <OutputDim> {} {}", marker, Width(), outputs, options), 0);
+  RequireDim("the output dimension", outputs);
+  ComponentSpec spec{marker, Width(), static_cast<int>(outputs), options};
+  std::vector<Tensor> dense;
+  for (const auto& [name, value] : values) {
+    if (!value.Defined() || value.NumElements() == 0) continue;
+    const Tensor& floats = dense.emplace_back(value.To(DType::kFloat32).Contiguous());
+    spec.parameters[name] = RowsOf(floats, floats.Rank() > 0 ? floats.Size(-1) : 1);
+  }
+  auto component = MakeComponent(spec);
   for (const ParameterSlot& slot : component->Parameters()) {
-    const MatrixView target = slot.parameter->Edit();
-    const Tensor value = values.at(slot.name).To(DType::kFloat32).Contiguous();
-    Require(value.NumElements() == target.Size() && value.Size(-1) == target.NumCols(),
-            "found '{}' of shape {}, expected {} x {}", slot.name, Show(value.Shape()),
-            target.NumRows(), target.NumCols());
-    Copy(RowsOf(value, target.NumCols()), target);
-    Require(AllFinite(target), "found NaN or infinity in '{}'", slot.name);
+    Require(spec.parameters.contains(slot.name), "found no values for '{}'", slot.name);
+    Require(AllFinite(slot.parameter->Value()), "found NaN or infinity in '{}'", slot.name);
   }
   nnet.Append(std::move(component));
 }
@@ -29,13 +31,13 @@ void NnetBuilder::Add(std::string_view marker, int64_t outputs, std::string_view
 void NnetBuilder::AddLinear(const Tensor& weights, const Tensor& bias) {
   Require(weights.Rank() == 2 && weights.Size(1) == Width(),
           "found weights of shape {}, expected {} inputs", Show(weights.Shape()), Width());
-  Add(bias.Defined() ? "<AffineTransform>" : "<LinearTransform>", weights.Size(0), "",
+  Add(bias.Defined() ? "<AffineTransform>" : "<LinearTransform>", weights.Size(0), {},
       {{"linearity", weights}, {"bias", bias}});
 }
 
 void NnetBuilder::AddShift(const Tensor& shift) {
   if (!nnet.EndsWith("<LinearTransform>")) {
-    Add("<AddShift>", Width(), "", {{"shift_data", shift}});
+    Add("<AddShift>", Width(), {}, {{"shift_data", shift}});
     return;
   }
   const Tensor weights = TensorFrom(nnet.Parameters().back().parameter->Value());
@@ -44,7 +46,7 @@ void NnetBuilder::AddShift(const Tensor& shift) {
 }
 
 void NnetBuilder::AddScale(const Tensor& scale) {
-  Add("<Rescale>", Width(), "", {{"scale_data", scale}});
+  Add("<Rescale>", Width(), {}, {{"scale_data", scale}});
 }
 
 void NnetBuilder::AddBatchNorm(const Tensor& scale, const Tensor& bias, const Tensor& mean,

@@ -10,13 +10,15 @@ namespace linnet {
 /// Makes a network on the CPU from tensors, a component at a time.
 class NnetBuilder {
  public:
+  using Options = std::map<std::string, TaggedValues::Value>;
+
   explicit NnetBuilder(int64_t input_dim);
 
   /// The width of what the next component gets.
   int Width() const { return nnet.Empty() ? input_dim_ : nnet.OutputDim(); }
 
-  /// `options` are those of a prototype's line. Each parameter must have a value of its size.
-  void Add(std::string_view marker, int64_t outputs, std::string_view options = "",
+  /// Each parameter must have a value of its size.
+  void Add(std::string_view marker, int64_t outputs, const Options& options = {},
            const std::map<std::string, Tensor>& values = {});
   /// Weights have a row for each output. The bias may be undefined.
   void AddLinear(const Tensor& weights, const Tensor& bias);

@@ -133,7 +133,7 @@ Nnet PlainNetwork(const Module& module) {
   } else if (any.Rank() == 2) {
     builder.AddLinear(weight, bias);
   } else if (weight.Defined() && bias.Defined()) {
-    builder.Add("<LayerNorm>", builder.Width(), "", {{"scale", weight}, {"bias", bias}});
+    builder.Add("<LayerNorm>", builder.Width(), {}, {{"scale", weight}, {"bias", bias}});
   } else if (weight.Defined()) {
     builder.AddScale(weight);
   } else {

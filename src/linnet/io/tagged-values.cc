@@ -29,6 +29,18 @@ void TaggedValues::Read(Reader& reader) {
   }
 }
 
+void TaggedValues::Set(std::string_view name, const Value& value) {
+  const auto assign = [&]<typename T>(const T& given) {
+    const auto setting = std::ranges::find_if(settings_, [&](const Setting& s) {
+      return s.name == name && std::holds_alternative<T*>(s.target);
+    });
+    Require(setting != settings_.end(), "there is no option {} of that type", name);
+    *std::get<T*>(setting->target) = given;
+    setting->given = true;
+  };
+  std::visit(assign, value);
+}
+
 bool TaggedValues::WasGiven(std::string_view name) const {
   const auto setting = std::ranges::find(settings_, name, &Setting::name);
   return setting != settings_.end() && setting->given;

@@ -19,11 +19,14 @@ class TaggedValues {
     void (*read)(Reader& reader, std::string_view name, void* target);
   };
   using Target = std::variant<bool*, int*, float*, std::string*, std::vector<int>*, Custom>;
+  using Value = std::variant<bool, int, float, std::string, std::vector<int>>;
 
   void Add(std::string_view name, Target target, bool required = false);
 
   /// Reads settings until something else follows.
   void Read(Reader& reader);
+  /// In place of reading it. Throws unless there is a setting of this name and type.
+  void Set(std::string_view name, const Value& value);
   bool WasGiven(std::string_view name) const;
   /// Throws if a required setting has not been read.
   void RequireComplete() const;

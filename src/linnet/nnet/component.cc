@@ -43,11 +43,12 @@ struct OptionSetter final : Fields {
   float value = 0;
   bool found = false;
 
-  void Option(std::string_view name, Target target, Use use) override {
-    if (use != Use::kOptional || !EqualsIgnoringCase(name, wanted) ||
-        !std::holds_alternative<float*>(target))
+  void Visit(const Setting& option) override {
+    const bool stored = option.use == Use::kOptional || option.use == Use::kAtDefault;
+    if (!stored || !EqualsIgnoringCase(option.name, wanted) ||
+        !std::holds_alternative<float*>(option.target))
       return;
-    *std::get<float*>(target) = value;
+    *std::get<float*>(option.target) = value;
     found = true;
   }
 };
@@ -147,9 +148,13 @@ void Component::MoveTo(Device device, DataType type) {
 // One list serves both readers and writers; that is its point.
 void Component::Inspect(Fields& fields) const { const_cast<Component*>(this)->Describe(fields); }
 
-void Component::RequireOutputDim(int64_t expected, std::string_view reason) const {
-  Require(output_dim_ == expected, "found {} outputs, expected {}: {}", output_dim_, expected,
-          reason);
+void Component::DeriveOutputDim(int64_t size, std::string_view reason) {
+  if (output_dim_is_open_) {
+    RequireDim("the output dimension", size);
+    output_dim_ = static_cast<int>(size);
+    output_dim_is_open_ = false;
+  }
+  Require(output_dim_ == size, "found {} outputs, expected {}: {}", output_dim_, size, reason);
 }
 
 void RequireDim(std::string_view name, int64_t dim) {
@@ -163,6 +168,7 @@ void ComponentHeader::ApplyTo(Component& component) const {
   component.kind_ = kind;
   component.input_dim_ = input_dim;
   component.output_dim_ = output_dim;
+  component.output_dim_is_open_ = output_dim_is_open;
 }
 
 }  // namespace linnet

@@ -134,9 +134,11 @@ class Component {
   /// Builds the tables that follow from the options, whenever the component moves.
   virtual void Prepare(Device /*device*/, DataType /*type*/) {}
 
-  /// Throws unless the output has this size, which `reason` explains.
-  void RequireOutputDim(int64_t expected, std::string_view reason) const;
-  void RequireEqualDims() const { RequireOutputDim(input_dim_, "the same as the input"); }
+  /// Gives the output this size if a prototype has left it open. Otherwise it throws unless the
+  /// output has that size, which `reason` explains.
+  void DeriveOutputDim(int64_t size, std::string_view reason);
+  bool OutputDimIsOpen() const { return output_dim_is_open_; }
+  void RequireEqualDims() { DeriveOutputDim(input_dim_, "the same as the input"); }
 
  private:
   friend struct ComponentHeader;
@@ -144,6 +146,7 @@ class Component {
   const ComponentKind* kind_ = nullptr;
   int input_dim_ = 0;
   int output_dim_ = 0;
+  bool output_dim_is_open_ = false;  // Only while a prototype's line is being read.
 };
 
 /// The base of each concrete component.
@@ -170,6 +173,7 @@ struct ComponentHeader {
   const ComponentKind* kind;
   int input_dim = 0;
   int output_dim = 0;
+  bool output_dim_is_open = false;  // The component may then change it.
 
   void ApplyTo(Component& component) const;
 };

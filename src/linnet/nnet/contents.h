@@ -23,8 +23,8 @@ class ComponentContents : public Fields {
   std::vector<const Nnet*> networks;
 
  private:
-  void Option(std::string_view name, Target target, Use use) override {
-    if (use == Use::kOptional || use == Use::kRequired) Value(name, target);
+  void Visit(const Setting& option) override {
+    if (option.IsWritten() || option.use == Use::kAtDefault) Value(option.name, option.target);
   }
   void Value(std::string_view name, Target target) override {
     std::visit(

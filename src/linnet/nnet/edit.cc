@@ -4,7 +4,7 @@
 #include "linnet/io/matrix-io.h"
 #include "linnet/nnet/components/rbm.h"
 #include "linnet/nnet/contents.h"
-#include "linnet/nnet/prototype.h"
+#include "linnet/nnet/new-component.h"
 
 namespace linnet {
 namespace {
@@ -59,34 +59,30 @@ Nnet ParallelBranch(Nnet& nnet, std::string_view which) {
 
 void ReplaceOutputLayer(Nnet& nnet, int outputs, uint64_t seed) {
   const bool softmax = nnet.EndsInSoftmax();
-  const std::string ending =
-      softmax ? fmt::format("{} <InputDim> {}",
-                            nnet.GetComponent(nnet.NumComponents() - 1).Marker(), outputs)
-              : "";
+  const std::string_view ending =
+      softmax ? nnet.GetComponent(nnet.NumComponents() - 1).Marker() : "";
   if (softmax) nnet.Remove(nnet.NumComponents() - 1, 1);
   const bool margin = nnet.EndsWith("<AdditiveMarginSoftmax>");
   Require(margin || nnet.EndsWith("<AffineTransform>") || nnet.EndsWith("<LinearTransform>"),
           "a new output layer replaces a last <AffineTransform>, <LinearTransform> or "
           "<AdditiveMarginSoftmax>");
   const Component& old = nnet.GetComponent(nnet.NumComponents() - 1);
-  const ComponentContents contents(old);
-  auto layer = InitComponent(
-      fmt::format("{} <InputDim> {} <OutputDim> {} {}", margin ? old.Marker() : "<AffineTransform>",
-                  old.InputDim(), outputs,
-                  margin ? fmt::format("<Scale> {} <Margin> {}", contents.Get<float>("<Scale>"),
-                                       contents.Get<float>("<Margin>"))
-                         : "<Xavier> 1"),
-      seed);
+  ComponentSpec layer{"<AffineTransform>", old.InputDim(), outputs, {{"<Xavier>", 1}}, {}, seed};
+  if (margin) {
+    const ComponentContents contents(old);
+    layer.marker = old.Marker();
+    layer.options = {{"<Scale>", contents.Get<float>("<Scale>")},
+                     {"<Margin>", contents.Get<float>("<Margin>")}};
+  }
   nnet.Remove(nnet.NumComponents() - 1, 1);
-  nnet.Append(std::move(layer));
-  if (softmax) nnet.Append(InitComponent(ending, seed));
+  nnet.Append(MakeComponent(layer));
+  if (softmax) nnet.Append(MakeComponent({ending, outputs}));
 }
 
 Nnet LinearNetwork(ConstMatrixView weights) {
   Nnet nnet;
-  nnet.Append(Component::Init(fmt::format("<LinearTransform> <InputDim> {} <OutputDim> {}",
-                                          weights.NumCols(), weights.NumRows())));
-  Copy(weights, nnet.Parameters().front().parameter->Edit());
+  nnet.Append(MakeComponent(
+      {"<LinearTransform>", weights.NumCols(), weights.NumRows(), {}, {{"linearity", weights}}}));
   return nnet;
 }
 

@@ -79,8 +79,22 @@ class Fields {
     kOptional,
     kRequired,
     kOldName,    // Read but never written.
+    kAtDefault,  // Not written, because a reader will assume its value.
     kPrototype,  // Only in prototypes.
     kPrototypeRequired,
+  };
+
+  struct Setting {
+    std::string_view name;
+    Target target;
+    std::string_view help;
+    Use use;
+
+    bool IsWritten() const { return use == Use::kOptional || use == Use::kRequired; }
+    bool IsForPrototypes() const {
+      return use == Use::kPrototype || use == Use::kPrototypeRequired;
+    }
+    bool IsRequired() const { return use == Use::kRequired || use == Use::kPrototypeRequired; }
   };
 
   /// What a component needs in order to start from a prototype.
@@ -93,8 +107,19 @@ class Fields {
   virtual ~Fields() = default;
 
   /// A `<Name> value` pair. Options come first, and may be read in any order.
-  virtual void Option(std::string_view /*name*/, Target /*target*/, Use /*use*/) {}
-  void Option(std::string_view name, Target target) { Option(name, target, Use::kOptional); }
+  void Option(std::string_view name, Target target, std::string_view help,
+              Use use = Use::kOptional) {
+    Visit({name, target, help, use});
+  }
+  /// The same, but written only if it differs from `usual`, which must be the member's default. An
+  /// option that is new to a released component must be of this kind, so that a model which does
+  /// not use it keeps its bytes.
+  template <typename T>
+  void OptionUnless(const std::type_identity_t<T>& usual, std::string_view name, T* target,
+                    std::string_view help) {
+    Visit({name, target, help, *target == usual ? Use::kAtDefault : Use::kOptional});
+  }
+  virtual void Visit(const Setting& /*option*/) {}
   /// Every list has this call. The options and the component's sizes are set when it returns.
   virtual void EndOptions() {}
 
@@ -118,6 +143,9 @@ class Fields {
   virtual bool Stores() const { return true; }
 };
 
+inline constexpr std::string_view kLearnRateHelp = "factor on the weights' learning rate";
+inline constexpr std::string_view kBiasLearnRateHelp = "factor on the biases' learning rate";
+
 /// nnet-info shows the network of this name after the others, as Kaldi does.
 inline constexpr std::string_view kSelectorName = "selector";
 
@@ -126,8 +154,8 @@ struct RareOption {
   static constexpr float kAbsent = -1e30F;
 
   bool Given() const { return value != kAbsent; }
-  void List(Fields& fields, std::string_view name) {
-    fields.Option(name, &value, Given() ? Fields::Use::kOptional : Fields::Use::kOldName);
+  void List(Fields& fields, std::string_view name, std::string_view help) {
+    fields.Option(name, &value, help, Given() ? Fields::Use::kOptional : Fields::Use::kOldName);
   }
 
   float value = kAbsent;

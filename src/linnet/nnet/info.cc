@@ -42,8 +42,8 @@ struct FieldCounter final : Fields {
 
 class FieldPrinter final : public Fields {
  public:
-  void Option(std::string_view name, Target target, Use use) override {
-    if (use == Use::kOptional || use == Use::kRequired) Value(name, target);
+  void Visit(const Setting& option) override {
+    if (option.IsWritten()) Value(option.name, option.target);
   }
 
   void Value(std::string_view name, Target target) override {

@@ -1,6 +1,7 @@
 #include "linnet/nnet/prototype.h"
 
 #include "linnet/base/text.h"
+#include "linnet/nnet/new-component.h"
 #include "linnet/nnet/registry.h"
 #include "linnet/nnet/stored-form.h"
 
@@ -58,70 +59,6 @@ bool IsEesenLine(std::string_view line, const ComponentKind& kind, bool wrapped)
          (wrapped && !has("<paramstddev>") && !has("<biasmean>"));
 }
 
-class FieldInitializer final : public Fields {
- public:
-  FieldInitializer(Reader& reader, Component& component, ComponentHeader header, int auto_dim,
-                   Start start)
-      : reader_(reader),
-        component_(component),
-        header_(header),
-        auto_dim_(auto_dim),
-        start_(start) {
-    options_.Add("<InputDim>", &header_.input_dim, /*required=*/header.input_dim == 0);
-    options_.Add(OutputToken(), TaggedValues::Custom{this, ReadOutputDim});
-  }
-
-  void Option(std::string_view name, Target target, Use use) override {
-    options_.Add(name, target, use == Use::kRequired || use == Use::kPrototypeRequired);
-  }
-
-  void EndOptions() override {
-    options_.Read(reader_);
-    if (!reader_.AtEnd()) options_.RefuseNext(reader_, "the end of the line");
-    options_.RequireComplete();
-    if (!options_.WasGiven(OutputToken())) header_.output_dim = header_.input_dim;
-    header_.ApplyTo(component_);
-  }
-
-  void Param(std::string_view /*name*/, Parameter& parameter, Shape shape, Initializer initializer,
-             const UpdateRule& /*rule*/) override {
-    MatrixBuffer value;
-    value.Resize(shape.rows, shape.cols, DataType::kFloat, Device::Cpu());
-    for (int row = 0; row < shape.rows; ++row) {
-      for (int col = 0; float& element : value.View().HostRow<float>(row)) {
-        element = static_cast<float>(initializer(start_.random, row, col++));
-      }
-    }
-    parameter.Reset(std::move(value));
-  }
-
-  void Counts(std::string_view /*name*/, CuMatrix<double>& counts, Shape shape) override {
-    counts = CuMatrix<double>(shape.rows, shape.cols, Device::Cpu());
-  }
-
-  const Start* Starting() const override { return &start_; }
-
- private:
-  std::string_view OutputToken() const {
-    return header_.kind->IsEesen() ? header_.kind->eesen_size_token : "<OutputDim>";
-  }
-
-  static void ReadOutputDim(Reader& reader, std::string_view /*name*/, void* target) {
-    auto& self = *static_cast<FieldInitializer*>(target);
-    const bool automatic = reader.TryToken("auto");
-    Require(!automatic || self.auto_dim_ > 0,
-            "'auto' needs a <Symbols> block, or nnet-train to count the classes");
-    self.header_.output_dim = automatic ? self.auto_dim_ : reader.ReadInt();
-  }
-
-  Reader& reader_;
-  Component& component_;
-  ComponentHeader header_;
-  int auto_dim_;
-  Start start_;
-  TaggedValues options_;
-};
-
 }  // namespace
 
 std::unique_ptr<Component> PrototypeBuilder::Build(std::string_view line, int index, int input_dim,
@@ -134,20 +71,11 @@ std::unique_ptr<Component> PrototypeBuilder::Build(std::string_view line, int in
       reader, [&](const ComponentKind& theirs) { return IsEesenLine(line, theirs, eesen); });
   if (ParseNumber<int>(reader.PeekToken()))
     reader.Unexpected("options", " This looks like a stored model, not a prototype.");
-  auto component = kind.make();
   const auto from_prototype = [this](std::string_view name) { return BuildFile(name); };
-  FieldInitializer fields(reader, *component, {&kind, input_dim}, auto_output_dim_,
-                          {random_, from_prototype});
-  const auto describe = [&] {
-    component->Describe(fields);
-    component->MoveTo(Device::Cpu());
+  const auto draw = [&] {
+    return DrawComponent(kind, reader, input_dim, auto_output_dim_, {random_, from_prototype});
   };
-  if (depth_ < kDeepestContext) {
-    WithContext(ComponentLabel(index, kind.marker), describe);
-  } else {
-    describe();
-  }
-  return component;
+  return depth_ < kDeepestContext ? WithContext(ComponentLabel(index, kind.marker), draw) : draw();
 }
 
 Prototype::Prototype(Reader& reader, FunctionRef<bool()> read_block) {

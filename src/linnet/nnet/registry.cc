@@ -164,6 +164,12 @@ bool IsMarker(std::string_view token) {
   return Find(token, false) != nullptr || Find(token, true) != nullptr;
 }
 
+const ComponentKind& KindOf(std::string_view marker) {
+  const ComponentKind* kind = Find(marker, /*eesen=*/false);
+  if (kind == nullptr) throw Error("{}", Mismatch(marker, "a component's marker"));
+  return *kind;
+}
+
 void RefuseForeignToken(Reader& reader) {
   if (!reader.AtTag()) return;
   for (const auto& [markers, dialect] : kForeign) {

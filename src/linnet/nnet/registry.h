@@ -25,6 +25,8 @@ struct ComponentKind {
 std::span<const ComponentKind> ComponentKinds();
 
 bool IsMarker(std::string_view token);
+/// Ours, where EESEN has one of the same marker. Throws if there is none.
+const ComponentKind& KindOf(std::string_view marker);
 
 /// Throws, naming the dialect, if the next token belongs to one that Linnet does not read.
 void RefuseForeignToken(Reader& reader);

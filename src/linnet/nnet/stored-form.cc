@@ -18,9 +18,8 @@ class FieldReader final : public Fields {
  public:
   FieldReader(Reader& reader, int depth) : reader_(reader), depth_(depth) {}
 
-  void Option(std::string_view name, Target target, Use use) override {
-    if (use != Use::kPrototype && use != Use::kPrototypeRequired)
-      options_.Add(name, target, use == Use::kRequired);
+  void Visit(const Setting& option) override {
+    if (!option.IsForPrototypes()) options_.Add(option.name, option.target, option.IsRequired());
   }
 
   void EndOptions() override {
@@ -111,10 +110,10 @@ class FieldWriter final : public Fields {
  public:
   explicit FieldWriter(Writer& writer) : writer_(writer) {}
 
-  void Option(std::string_view name, Target target, Use use) override {
-    if (use != Use::kOptional && use != Use::kRequired) return;
-    Token(name);
-    Value(name, target);
+  void Visit(const Setting& option) override {
+    if (!option.IsWritten()) return;
+    Token(option.name);
+    Value(option.name, option.target);
   }
   void Token(std::string_view token) override { writer_.WriteToken(token); }
   void Value(std::string_view /*name*/, Target target) override {

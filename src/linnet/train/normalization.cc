@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "linnet/io/matrix-io.h"
+#include "linnet/nnet/new-component.h"
 
 namespace linnet {
 
@@ -51,13 +52,14 @@ Nnet NormalizationLayers(const FeatureStats& stats, const NormalizationOptions& 
     }
   }
   Nnet nnet;
-  for (const auto& [marker, values] :
-       {std::pair("<AddShift>", &shifts), std::pair("<Rescale>", &scales)}) {
-    auto component = Component::Init(fmt::format("{} <InputDim> {} <LearnRateCoef> {}", marker,
-                                                 values->size(), options.learn_rate_coef));
-    Copy(ViewOf(*values), component->Parameters().front().parameter->Edit());
-    nnet.Append(std::move(component));
-  }
+  const auto append = [&](std::string_view marker, const char* name, ConstMatrixView values) {
+    nnet.Append(MakeComponent({.marker = marker,
+                               .input_dim = values.NumCols(),
+                               .options = {{"<LearnRateCoef>", options.learn_rate_coef}},
+                               .parameters = {{name, values}}}));
+  };
+  append("<AddShift>", "shift_data", ViewOf(shifts));
+  append("<Rescale>", "scale_data", ViewOf(scales));
   return nnet;
 }
 

@@ -44,9 +44,13 @@ void AddConvolutionNode(const GraphNode& node, NnetBuilder& builder) {
   const Tensor bias = node.Optional(2).Defined()
                           ? node.inputs[2]
                           : Tensor::Zeros({weights.Size(0)}, DType::kFloat32, Device::Cpu());
+  RequireDim("the dilation", dilation);
+  RequireDim("the number of groups", groups);
   builder.Add("<TimeConvolution>", weights.Size(0),
-              fmt::format("<KernelSize> {} <Dilation> {} <Groups> {} <Causal> {}", taps, dilation,
-                          groups, pads == centred ? 'F' : 'T'),
+              {{"<KernelSize>", static_cast<int>(taps)},
+               {"<Dilation>", static_cast<int>(dilation)},
+               {"<Groups>", static_cast<int>(groups)},
+               {"<Causal>", pads != centred}},
               {{"weights", weights.Transpose(0, 2)}, {"bias", bias}});
 }
 

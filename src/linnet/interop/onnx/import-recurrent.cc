@@ -95,21 +95,17 @@ int AddRecurrentNode(const GraphNode& node, NnetBuilder& builder) {
   std::map<std::string, Tensor> values = ValuesOf(node, biases, order, peepholes);
   if (peepholes) {
     builder.Add(directions == 1 ? "<LstmProjected>" : "<BlstmProjected>", directions * units,
-                fmt::format("<CellDim> {} <CellClip> 0", units), values);
+                {{"<CellDim>", static_cast<int>(units)}, {"<CellClip>", 0.0F}}, values);
   } else if (gru && node.Int("linear_before_reset", 0) == 0) {
     Require(directions == 1, "Linnet's bidirectional GRU needs linear_before_reset");
     values["w_gates_h"] = values["weight_hh"].Narrow(0, 0, 2 * units);
     values["w_candidate_h"] = values["weight_hh"].Narrow(0, 2 * units, units);
-    builder.Add("<GruStreams>", units, fmt::format("<CellDim> {}", units), values);
+    builder.Add("<GruStreams>", units, {{"<CellDim>", static_cast<int>(units)}}, values);
   } else {
-    builder.Add(
-        lstm  ? "<Lstm>"
-        : gru ? "<Gru>"
-              : "<Rnn>",
-        directions * units,
-        fmt::format("<Bidirectional> {} <HasBias> {} {}", directions == 2 ? 'T' : 'F',
-                    node.Optional(3).Defined() ? 'T' : 'F', relu ? "<Nonlinearity> relu" : ""),
-        values);
+    NnetBuilder::Options options = {{"<Bidirectional>", directions == 2},
+                                    {"<HasBias>", node.Optional(3).Defined()}};
+    if (relu) options["<Nonlinearity>"] = std::string("relu");
+    builder.Add(lstm ? "<Lstm>" : gru ? "<Gru>" : "<Rnn>", directions * units, options, values);
   }
   return directions;
 }

@@ -136,10 +136,8 @@ class ChainReader {
             "it does not get each frame's features on their own{}",
             data.moved_by.empty() ? "" : ", after " + data.moved_by);
     if (columns[0] != Range(builder_.Width())) {
-      std::string list;
-      for (const int64_t column : columns[0].ToVector<int64_t>())
-        list += fmt::format("{} ", column + 1);
-      builder_.Add("<Copy>", columns.Size(1), fmt::format("<ReadVector> [ {}]", list));
+      const std::vector<int> counted_from_one = (columns[0] + 1).ToVector<int>();
+      builder_.Add("<Copy>", columns.Size(1), {{"<ReadVector>", counted_from_one}});
     }
     return frames;
   }
@@ -340,11 +338,11 @@ class ChainReader {
       builder_.AddBatchNorm(operand, PerColumn(node.Required(2)), PerColumn(node.Required(3)),
                             PerColumn(node.Required(4)), epsilon);
     } else if (type == "LayerNormalization") {
-      builder_.Add("<LayerNorm>", builder_.Width(), fmt::format("<Epsilon> {}", epsilon),
+      builder_.Add("<LayerNorm>", builder_.Width(), {{"<Epsilon>", static_cast<float>(epsilon)}},
                    {{"scale", operand},
                     {"bias", node.Optional(2).Defined() ? PerColumn(node.inputs[2]) : number(0)}});
     } else if (type.ends_with("Relu")) {
-      builder_.Add("<ParametricRelu>", builder_.Width(), "",
+      builder_.Add("<ParametricRelu>", builder_.Width(), {},
                    {{"alpha", number(1)}, {"beta", operand}});
     } else if (type == "Mul" || type == "Div") {
       builder_.AddScale(type == "Mul" ? operand : 1 / operand);

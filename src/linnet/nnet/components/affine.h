@@ -15,12 +15,15 @@ struct AffineMap {
   };
 
   void ListOptions(Fields& fields, Spreads& spreads) {
-    fields.Option("<LearnRateCoef>", &learn_rate_coef);
-    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef);
-    fields.Option("<MaxNorm>", &max_norm);
-    fields.Option("<ParamStddev>", &spreads.weight_deviation, Fields::Use::kPrototype);
-    fields.Option("<BiasMean>", &spreads.bias_mean, Fields::Use::kPrototype);
-    fields.Option("<BiasRange>", &spreads.bias_range, Fields::Use::kPrototype);
+    fields.Option("<LearnRateCoef>", &learn_rate_coef, kLearnRateHelp);
+    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef, kBiasLearnRateHelp);
+    fields.Option("<MaxNorm>", &max_norm, "limit on the length of each row of weights; 0 is none");
+    fields.Option("<ParamStddev>", &spreads.weight_deviation, "deviation of the first weights",
+                  Fields::Use::kPrototype);
+    fields.Option("<BiasMean>", &spreads.bias_mean, "centre of the first biases",
+                  Fields::Use::kPrototype);
+    fields.Option("<BiasRange>", &spreads.bias_range, "full width of the first biases",
+                  Fields::Use::kPrototype);
   }
 
   void Forward(ConstMatrixView in, MatrixView out, const PassOptions& options) const {
@@ -69,7 +72,10 @@ class AffineTransform final : public ComponentImpl<AffineTransform, AffineLayer>
     AffineMap::Spreads spreads;
     int xavier = 0;
     map_.ListOptions(fields, spreads);
-    fields.Option("<Xavier>", &xavier, Fields::Use::kPrototype);
+    fields.Option(
+        "<Xavier>", &xavier,
+        "if 1, uniform first weights of full width √(6 / (inputs + outputs)), and zero biases",
+        Fields::Use::kPrototype);
     fields.EndOptions();
     if (xavier != 0) spreads.bias_mean = spreads.bias_range = 0;
     fields.NewLine();
@@ -90,10 +96,15 @@ class LinearTransform final : public ComponentImpl<LinearTransform, AffineLayer>
     float deviation = AffineMap::Spreads().weight_deviation;
     std::string matrix_file;
     int xavier = 0;
-    fields.Option("<LearnRateCoef>", &map_.learn_rate_coef);
-    fields.Option("<ParamStddev>", &deviation, Fields::Use::kPrototype);
-    fields.Option("<Xavier>", &xavier, Fields::Use::kPrototype);
-    fields.Option("<ReadMatrix>", &matrix_file, Fields::Use::kPrototype);
+    fields.Option("<LearnRateCoef>", &map_.learn_rate_coef, kLearnRateHelp);
+    fields.Option("<ParamStddev>", &deviation, "deviation of the first weights",
+                  Fields::Use::kPrototype);
+    fields.Option(
+        "<Xavier>", &xavier,
+        "if 1, uniform first weights of full width √(6 / (inputs + outputs)), and zero biases",
+        Fields::Use::kPrototype);
+    fields.Option("<ReadMatrix>", &matrix_file, "a file with the first weights",
+                  Fields::Use::kPrototype);
     fields.EndOptions();
     fields.NewLine();
     fields.Param(

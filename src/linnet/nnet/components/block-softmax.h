@@ -13,14 +13,15 @@ class BlockSoftmax final : public ComponentImpl<BlockSoftmax> {
  public:
   void Describe(Fields& fields) override {
     std::string listed;
-    fields.Option("<BlockDims>", &listed, Fields::Use::kPrototypeRequired);
+    fields.Option("<BlockDims>", &listed, "the blocks' sizes, such as `2:3`",
+                  Fields::Use::kPrototypeRequired);
     fields.EndOptions();
     if (fields.Starting() != nullptr) sizes_ = ParseInts(listed, ",:");
     fields.Value("block_dims", &sizes_);
     for (const int size : sizes_) RequireDim("a block", size);
     RequireEqualDims();
-    RequireOutputDim(std::accumulate(sizes_.begin(), sizes_.end(), int64_t{0}),
-                     "the sum of the blocks");
+    DeriveOutputDim(std::accumulate(sizes_.begin(), sizes_.end(), int64_t{0}),
+                    "the sum of the blocks");
   }
 
  private:

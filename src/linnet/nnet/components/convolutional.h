@@ -14,9 +14,10 @@ class Convolutional final : public ComponentImpl<Convolutional> {
  public:
   void Describe(Fields& fields) override {
     AffineMap::Spreads spreads;
-    fields.Option("<PatchDim>", &patch_dim_, Fields::Use::kRequired);
-    fields.Option("<PatchStep>", &patch_step_, Fields::Use::kRequired);
-    fields.Option("<PatchStride>", &patch_stride_, Fields::Use::kRequired);
+    fields.Option("<PatchDim>", &patch_dim_, "bands in a patch", Fields::Use::kRequired);
+    fields.Option("<PatchStep>", &patch_step_, "bands from one patch to the next",
+                  Fields::Use::kRequired);
+    fields.Option("<PatchStride>", &patch_stride_, "bands in a frame", Fields::Use::kRequired);
     fields.NewLine();
     map_.ListOptions(fields, spreads);
     fields.EndOptions();

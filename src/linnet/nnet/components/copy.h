@@ -10,7 +10,7 @@ class CopyColumns final : public ComponentImpl<CopyColumns> {
  public:
   void Describe(Fields& fields) override {
     DescribeIntList("copy_from_indices", sources_, fields);
-    RequireOutputDim(std::ssize(sources_), "one for each listed column");
+    DeriveOutputDim(std::ssize(sources_), "one for each listed column");
     for (const int source : sources_) {
       Require(source >= 1 && source <= InputDim(), "found the column {}, expected 1 to {}", source,
               InputDim());

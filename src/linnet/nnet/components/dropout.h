@@ -10,8 +10,8 @@ class DropoutLayer final : public ComponentImpl<DropoutLayer> {
  public:
   void Describe(Fields& fields) override {
     RareOption retention;
-    fields.Option("<DropoutRate>", &rate_);
-    retention.List(fields, "<DropoutRetention>");
+    fields.Option("<DropoutRate>", &rate_, "share of the values to drop");
+    retention.List(fields, "<DropoutRetention>", "share of the values to keep");
     fields.EndOptions();
     if (retention.Given()) rate_ = 1 - retention.value;
     RequireEqualDims();

@@ -20,9 +20,10 @@ class EesenAffine final : public ComponentImpl<EesenAffine, AffineLayer> {
  public:
   void Describe(Fields& fields) override {
     float range = kEesenParamRange;
-    fields.Option("<LearnRateCoef>", &map_.learn_rate_coef);
-    fields.Option("<MaxGrad>", &max_grad_);
-    fields.Option("<ParamRange>", &range, Fields::Use::kPrototype);
+    fields.Option("<LearnRateCoef>", &map_.learn_rate_coef, kLearnRateHelp);
+    fields.Option("<MaxGrad>", &max_grad_, "limit on each element of SGD's momentum; 0 is none");
+    fields.Option("<ParamRange>", &range, "first values are uniform within this",
+                  Fields::Use::kPrototype);
     fields.EndOptions();
     const UpdateRule rule{.learn_rate_coef = map_.learn_rate_coef, .clip = max_grad_};
     DescribeAfterAccumulators(fields, "<AffineAccus>", [&] {
@@ -44,10 +45,12 @@ class EesenLstm final : public ComponentImpl<EesenLstm, RecurrentLayer> {
   void Describe(Fields& fields) override {
     float range = kEesenParamRange;
     float forget_bias = 0;
-    fields.Option("<LearnRateCoef>", &learn_rate_coef_);
-    fields.Option("<MaxGrad>", &max_grad_);
-    fields.Option("<ParamRange>", &range, Fields::Use::kPrototype);
-    fields.Option("<FgateBias>", &forget_bias, Fields::Use::kPrototype);
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
+    fields.Option("<MaxGrad>", &max_grad_, "limit on each element of SGD's momentum; 0 is none");
+    fields.Option("<ParamRange>", &range, "first values are uniform within this",
+                  Fields::Use::kPrototype);
+    fields.Option("<FgateBias>", &forget_bias, "first bias of the forget gates, unless 0",
+                  Fields::Use::kPrototype);
     if (bidirectional_) ListDropoutOptions(fields);
     fields.EndOptions();
     const int cells = DirectionDim(OutputDim());
@@ -75,15 +78,15 @@ class EesenLstm final : public ComponentImpl<EesenLstm, RecurrentLayer> {
   void ListDropoutOptions(Fields& fields) {
     const auto use = forward_dropout_.Given() || recurrent_dropout_.Given() ? Fields::Use::kOptional
                                                                             : Fields::Use::kOldName;
-    forward_dropout_.List(fields, "<ForwardDropoutFactor>");
+    forward_dropout_.List(fields, "<ForwardDropoutFactor>", "kept, with no effect");
     for (size_t i = 0;
          const char* name :
          {"<ForwardTimeStepDropout>", "<ForwardSequenceDropout>", "<RecurrentTimeStepDropout>",
           "<RecurrentSequenceDropout>", "<RNNDrop>", "<NoMemLossDropout>"}) {
-      fields.Option(name, &dropout_kinds_[i++], use);
+      fields.Option(name, &dropout_kinds_[i++], "kept, with no effect", use);
     }
-    recurrent_dropout_.List(fields, "<RecurrentDropoutFactor>");
-    fields.Option("<TwiddleForward>", &twiddle_forward_, use);
+    recurrent_dropout_.List(fields, "<RecurrentDropoutFactor>", "kept, with no effect");
+    fields.Option("<TwiddleForward>", &twiddle_forward_, "kept, with no effect", use);
   }
 
   Cell CellFor(const PassOptions& /*options*/) const override {

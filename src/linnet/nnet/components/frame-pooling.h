@@ -16,20 +16,25 @@ class FramePooling final : public ComponentImpl<FramePooling> {
     std::vector<int> centres;
     std::vector<int> signed_sizes;
     std::vector<float> given_weights;
-    fields.Option("<FeatureDim>", &feature_dim_, Fields::Use::kRequired);
-    fields.Option("<LearnRateCoef>", &learn_rate_coef_);
-    fields.Option("<Normalize>", &normalize_);
+    fields.Option("<FeatureDim>", &feature_dim_, "values in one frame", Fields::Use::kRequired);
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
+    fields.Option("<Normalize>", &normalize_, "keep each pool's weights positive, with a sum of 1");
     fields.Option("<FrameOffset>", &offsets_,
+                  "each pool's first frame; a prototype's follow from `<CentralOffset>`",
                   fields.Starting() != nullptr ? Fields::Use::kOptional : Fields::Use::kRequired);
-    fields.Option("<CentralOffset>", &centres, Fields::Use::kPrototypeRequired);
-    fields.Option("<PoolSize>", &signed_sizes, Fields::Use::kPrototypeRequired);
+    fields.Option("<CentralOffset>", &centres, "each pool's frame, counted from the middle one",
+                  Fields::Use::kPrototypeRequired);
+    fields.Option("<PoolSize>", &signed_sizes,
+                  "each pool's frames: forward from its own if positive, and else back",
+                  Fields::Use::kPrototypeRequired);
     fields.Option("<PoolWeight>", TaggedValues::Custom{&given_weights, ReadWeights},
+                  "the first weights of all pools; otherwise they are equal",
                   Fields::Use::kPrototype);
     fields.EndOptions();
     Require(feature_dim_ >= 1 && InputDim() % feature_dim_ == 0,
             "found <FeatureDim> {}, expected a divisor of the {} inputs", feature_dim_, InputDim());
     if (fields.Starting() != nullptr) PlacePools(centres, signed_sizes);
-    RequireOutputDim(std::ssize(offsets_) * feature_dim_, "<FeatureDim> for each pool");
+    DeriveOutputDim(std::ssize(offsets_) * feature_dim_, "<FeatureDim> for each pool");
 
     fields.Token("<FrameWeight>");
     pools_.resize(offsets_.size());

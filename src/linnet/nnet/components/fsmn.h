@@ -27,13 +27,15 @@ class Fsmn final : public ComponentImpl<Fsmn> {
   }
 
   void Describe(Fields& fields) override {
-    fields.Option("<LearnRateCoef>", &learn_rate_coef_);
-    if (deep_) fields.Option("<HidSize>", &hidden_dim_, Fields::Use::kRequired);
-    fields.Option("<LOrder>", &past_order_);
-    if (looks_ahead_) fields.Option("<ROrder>", &future_order_);
-    fields.Option("<LStride>", &past_stride_);
-    if (looks_ahead_) fields.Option("<RStride>", &future_stride_);
-    max_norm_.List(fields, "<MaxNorm>");
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
+    if (deep_)
+      fields.Option("<HidSize>", &hidden_dim_, "units between the two matrices",
+                    Fields::Use::kRequired);
+    fields.Option("<LOrder>", &past_order_, "taps on the present frame and the past");
+    if (looks_ahead_) fields.Option("<ROrder>", &future_order_, "taps on the future");
+    fields.Option("<LStride>", &past_stride_, "frames between those taps");
+    if (looks_ahead_) fields.Option("<RStride>", &future_stride_, "frames between those taps");
+    max_norm_.List(fields, "<MaxNorm>", "kept, with no effect");
     fields.EndOptions();
     CheckSizes();
     fields.NewLine();
@@ -61,7 +63,7 @@ class Fsmn final : public ComponentImpl<Fsmn> {
     MatrixBuffer hidden, projected, hidden_diff, projected_diff;
   };
 
-  void CheckSizes() const {
+  void CheckSizes() {
     RequireEqualDims();
     if (deep_) RequireDim("<HidSize>", hidden_dim_);
     RequireDim("<LOrder>", past_order_);

@@ -11,15 +11,19 @@ class GruStreams final : public ComponentImpl<GruStreams, RecurrentLayer> {
   void Describe(Fields& fields) override {
     float range = 0.02F;
     fields.Option("<CellDim>", &cell_dim_,
+                  "the number of outputs; it makes this nnet0's GRU, not ASLP's",
                   cell_dim_ != 0 ? Fields::Use::kOptional : Fields::Use::kOldName);
-    fields.Option("<ClipGradient>", &clip_);
-    fields.Option("<ParamScale>", &range, Fields::Use::kPrototype);
+    fields.Option("<ClipGradient>", &clip_, "limit on each element of SGD's momentum; 0 is none");
+    fields.Option("<ParamScale>", &range, "first values are uniform within this",
+                  Fields::Use::kPrototype);
     // The forks do not store these three, so they last only for the run that reads the prototype.
-    fields.Option("<LearnRateCoef>", &learn_rate_coef_, Fields::Use::kPrototype);
-    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_, Fields::Use::kPrototype);
-    fields.Option("<MaxNorm>", &max_norm_, Fields::Use::kPrototype);
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp, Fields::Use::kPrototype);
+    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_, kBiasLearnRateHelp,
+                  Fields::Use::kPrototype);
+    fields.Option("<MaxNorm>", &max_norm_, "limit on the length of each row of weights; 0 is none",
+                  Fields::Use::kPrototype);
     fields.EndOptions();
-    if (cell_dim_ != 0) RequireOutputDim(cell_dim_, "<CellDim>");
+    if (cell_dim_ != 0) DeriveOutputDim(cell_dim_, "<CellDim>");
     const int cells = OutputDim();
     const UpdateRule rule{
         .learn_rate_coef = learn_rate_coef_, .max_norm = max_norm_, .clip = clip_};

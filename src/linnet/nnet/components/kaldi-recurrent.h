@@ -9,11 +9,13 @@ class KaldiRecurrent final : public ComponentImpl<KaldiRecurrent, RecurrentLayer
  public:
   void Describe(Fields& fields) override {
     float range = 0.02F;
-    fields.Option("<GradClip>", &grad_clip_);
-    fields.Option("<DiffClip>", &diff_clip_);
-    fields.Option("<LearnRateCoef>", &learn_rate_coef_);
-    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_);
-    fields.Option("<ParamScale>", &range, Fields::Use::kPrototype);
+    fields.Option("<GradClip>", &grad_clip_, "limit on each element of SGD's momentum; 0 is none");
+    fields.Option("<DiffClip>", &diff_clip_,
+                  "limit on derivatives, in Kaldi's trainers; 0 is none");
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
+    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_, kBiasLearnRateHelp);
+    fields.Option("<ParamScale>", &range, "first values are uniform within this",
+                  Fields::Use::kPrototype);
     fields.EndOptions();
     fields.NewLine();
     const UpdateRule rule{.learn_rate_coef = learn_rate_coef_, .clip = grad_clip_};
@@ -46,17 +48,22 @@ class LstmProjected final : public ComponentImpl<LstmProjected, RecurrentLayer> 
   void Describe(Fields& fields) override {
     float range = 0.1F;
     int unused_streams = 0;
-    fields.Option("<CellDim>", &cells_, Fields::Use::kRequired);
-    fields.Option("<LearnRateCoef>", &learn_rate_coef_);
-    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_);
-    fields.Option("<CellClip>", &cell_clip_);
-    fields.Option("<DiffClip>", &diff_clip_);
-    fields.Option("<CellDiffClip>", &cell_diff_clip_);
-    fields.Option("<GradClip>", &grad_clip_);
-    fields.Option("<ClipGradient>", &grad_clip_, Fields::Use::kOldName);
-    fields.Option("<ParamRange>", &range, Fields::Use::kPrototype);
-    fields.Option("<ParamScale>", &range, Fields::Use::kPrototype);
-    fields.Option("<NumStream>", &unused_streams, Fields::Use::kOldName);
+    fields.Option("<CellDim>", &cells_, "cells in each direction", Fields::Use::kRequired);
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
+    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_, kBiasLearnRateHelp);
+    fields.Option("<CellClip>", &cell_clip_, "limit on the cell state; 0 is none");
+    fields.Option("<DiffClip>", &diff_clip_,
+                  "limit on derivatives, in Kaldi's trainers; 0 is none");
+    fields.Option("<CellDiffClip>", &cell_diff_clip_,
+                  "limit on the state's derivative, in Kaldi's trainers");
+    fields.Option("<GradClip>", &grad_clip_, "limit on each element of SGD's momentum; 0 is none");
+    fields.Option("<ClipGradient>", &grad_clip_, "the same as `<GradClip>`", Fields::Use::kOldName);
+    fields.Option("<ParamRange>", &range, "first values are uniform within this",
+                  Fields::Use::kPrototype);
+    fields.Option("<ParamScale>", &range, "first values are uniform within this",
+                  Fields::Use::kPrototype);
+    fields.Option("<NumStream>", &unused_streams, "accepted, with no effect",
+                  Fields::Use::kOldName);
     fields.EndOptions();
     RequireDim("<CellDim>", cells_);
     DescribeDirection(fields, bidirectional_ ? "f_" : "", weights_[0], range);

@@ -10,9 +10,9 @@ namespace linnet::components {
 class AdditiveMarginSoftmax final : public ComponentImpl<AdditiveMarginSoftmax> {
  public:
   void Describe(Fields& fields) override {
-    fields.Option("<Scale>", &scale_);
-    fields.Option("<Margin>", &margin_);
-    fields.Option("<LearnRateCoef>", &learn_rate_coef_);
+    fields.Option("<Scale>", &scale_, "factor on the cosines");
+    fields.Option("<Margin>", &margin_, "what `nnet-train` takes off the right class's cosine");
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
     fields.EndOptions();
     Require(scale_ > 0 && margin_ >= 0,
             "found <Scale> {} and <Margin> {}, expected more than 0, and 0 or more", scale_,

@@ -17,12 +17,21 @@ class MultiBasis final : public ComponentImpl<MultiBasis> {
 
   void Describe(Fields& fields) override {
     Files files;
-    fields.Option("<SelectorLearnRateCoef>", &selector_learn_rate_coef_);
-    fields.Option("<SelectorFilename>", &files.selector_model, Fields::Use::kPrototype);
-    fields.Option("<SelectorProto>", &files.selector_prototype, Fields::Use::kPrototype);
-    fields.Option("<BasisFilename>", &files.basis_model, Fields::Use::kPrototype);
-    fields.Option("<BasisProto>", &files.basis_prototype, Fields::Use::kPrototype);
-    fields.Option("<BasisFilenameVector>", FileList(files.basis_models), Fields::Use::kPrototype);
+    fields.Option("<SelectorLearnRateCoef>", &selector_learn_rate_coef_,
+                  "factor on the selector's derivative, in Kaldi's trainers");
+    fields.Option("<SelectorFilename>", &files.selector_model, "the selector's model file",
+                  Fields::Use::kPrototype);
+    fields.Option("<SelectorProto>", &files.selector_prototype, "the selector's prototype file",
+                  Fields::Use::kPrototype);
+    fields.Option("<BasisFilename>", &files.basis_model, "a model file, copied for each basis",
+                  Fields::Use::kPrototype);
+    fields.Option(
+        "<BasisProto>", &files.basis_prototype,
+        "a prototype file, drawn for each basis; with no basis named, each starts as the identity",
+        Fields::Use::kPrototype);
+    fields.Option("<BasisFilenameVector>", FileList(files.basis_models),
+                  "a model file for each basis, then `</BasisFilenameVector>`",
+                  Fields::Use::kPrototype);
     fields.EndOptions();
     if (const Fields::Start* start = fields.Starting()) Load(*start, files);
     fields.NewLine();
@@ -39,7 +48,7 @@ class MultiBasis final : public ComponentImpl<MultiBasis> {
       Require(basis.InputDim() == BasisDim(),
               "a basis has {} inputs, expected the {} that the selector leaves", basis.InputDim(),
               BasisDim());
-      RequireOutputDim(basis.OutputDim(), "those of each basis");
+      DeriveOutputDim(basis.OutputDim(), "those of each basis");
     }
   }
 
@@ -77,8 +86,8 @@ class MultiBasis final : public ComponentImpl<MultiBasis> {
     }
   }
 
-  Nnet IdentityBasis() const {
-    RequireOutputDim(BasisDim(), "the inputs that the selector leaves, as no basis is named");
+  Nnet IdentityBasis() {
+    DeriveOutputDim(BasisDim(), "the inputs that the selector leaves, as no basis is named");
     Nnet basis;
     basis.Append(Init(fmt::format(
         "<AffineTransform> <InputDim> {} <ParamStddev> 0 <BiasMean> 0 <BiasRange> 0", BasisDim())));

@@ -30,9 +30,9 @@ class LengthNorm final : public ComponentImpl<LengthNorm> {
 class LayerNorm final : public ComponentImpl<LayerNorm> {
  public:
   void Describe(Fields& fields) override {
-    fields.Option("<Epsilon>", &epsilon_);
-    fields.Option("<LearnRateCoef>", &learn_rate_coef_);
-    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_);
+    fields.Option("<Epsilon>", &epsilon_, "added to the variance");
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
+    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_, kBiasLearnRateHelp);
     fields.EndOptions();
     RequireEqualDims();
     Require(epsilon_ > 0, "found <Epsilon> {}, expected more than 0", epsilon_);

@@ -11,9 +11,13 @@ class Parallel final : public ComponentImpl<Parallel> {
   void Describe(Fields& fields) override {
     std::vector<std::string> models;
     std::vector<std::string> prototypes;
-    fields.Option("<NestedNnet>", FileList(models), Fields::Use::kPrototype);
-    fields.Option("<NestedNnetFilename>", FileList(models), Fields::Use::kPrototype);
-    fields.Option("<NestedNnetProto>", FileList(prototypes), Fields::Use::kPrototype);
+    fields.Option("<NestedNnet>", FileList(models),
+                  "the branches' model files, then `</NestedNnet>`", Fields::Use::kPrototype);
+    fields.Option("<NestedNnetFilename>", FileList(models),
+                  "the same, up to `</NestedNnetFilename>`", Fields::Use::kPrototype);
+    fields.Option("<NestedNnetProto>", FileList(prototypes),
+                  "the branches' prototype files, then `</NestedNnetProto>`",
+                  Fields::Use::kPrototype);
     fields.EndOptions();
     for (const std::string& file : models)
       branches_.push_back(Model::Read(file, Device::Cpu()).nnet);
@@ -29,7 +33,7 @@ class Parallel final : public ComponentImpl<Parallel> {
     }
     Require(inputs == InputDim(), "found {} inputs, expected {}: those of the branches together",
             InputDim(), inputs);
-    RequireOutputDim(outputs, "those of the branches together");
+    DeriveOutputDim(outputs, "those of the branches together");
   }
 
  private:

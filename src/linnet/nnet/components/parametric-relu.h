@@ -13,10 +13,12 @@ class ParametricRelu final : public ComponentImpl<ParametricRelu> {
   void Describe(Fields& fields) override {
     float first_alpha = 1;
     float first_beta = 0;
-    fields.Option("<AlphaLearnRateCoef>", &alpha_learn_rate_coef_);
-    fields.Option("<BetaLearnRateCoef>", &beta_learn_rate_coef_);
-    fields.Option("<Alpha>", &first_alpha, Fields::Use::kPrototype);
-    fields.Option("<Beta>", &first_beta, Fields::Use::kPrototype);
+    fields.Option("<AlphaLearnRateCoef>", &alpha_learn_rate_coef_,
+                  "factor on the learning rate of those slopes");
+    fields.Option("<BetaLearnRateCoef>", &beta_learn_rate_coef_,
+                  "factor on the learning rate of those slopes");
+    fields.Option("<Alpha>", &first_alpha, "first slope above 0", Fields::Use::kPrototype);
+    fields.Option("<Beta>", &first_beta, "first slope below 0", Fields::Use::kPrototype);
     fields.EndOptions();
     RequireEqualDims();
     fields.NewLine();

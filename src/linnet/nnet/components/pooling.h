@@ -13,9 +13,10 @@ class Pooling final : public ComponentImpl<Pooling> {
   explicit Pooling(Kind kind) : kind_(kind) {}
 
   void Describe(Fields& fields) override {
-    fields.Option("<PoolSize>", &size_, Fields::Use::kRequired);
-    fields.Option("<PoolStep>", &step_, Fields::Use::kRequired);
-    fields.Option("<PoolStride>", &stride_, Fields::Use::kRequired);
+    fields.Option("<PoolSize>", &size_, "patches in a pool", Fields::Use::kRequired);
+    fields.Option("<PoolStep>", &step_, "patches from one pool to the next",
+                  Fields::Use::kRequired);
+    fields.Option("<PoolStride>", &stride_, "values in a patch", Fields::Use::kRequired);
     fields.EndOptions();
     RequireDim("<PoolSize>", size_);
     RequireDim("<PoolStep>", step_);
@@ -25,8 +26,7 @@ class Pooling final : public ComponentImpl<Pooling> {
     Require(size_ <= patches && (patches - size_) % step_ == 0,
             "pools of {} at steps of {} do not end at the last of {} patches", size_, step_,
             patches);
-    RequireOutputDim(int64_t{1 + (patches - size_) / step_} * stride_,
-                     "<PoolStride> for each pool");
+    DeriveOutputDim(int64_t{1 + (patches - size_) / step_} * stride_, "<PoolStride> for each pool");
     RequireDim("the size of all pools together", int64_t{OutputDim()} * size_);
   }
 

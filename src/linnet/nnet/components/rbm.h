@@ -21,14 +21,22 @@ class Rbm final : public ComponentImpl<Rbm> {
     float hidden_mean = 0;
     float hidden_range = 0;
     std::string cmvn_file;
-    fields.Option("<VisibleType>", &visible_type_, Fields::Use::kPrototypeRequired);
-    fields.Option("<HiddenType>", &hidden_type_, Fields::Use::kPrototypeRequired);
-    fields.Option("<ParamStddev>", &deviation, Fields::Use::kPrototype);
-    fields.Option("<VisibleBiasMean>", &visible_mean, Fields::Use::kPrototype);
-    fields.Option("<VisibleBiasRange>", &visible_range, Fields::Use::kPrototype);
-    fields.Option("<HiddenBiasMean>", &hidden_mean, Fields::Use::kPrototype);
-    fields.Option("<HiddenBiasRange>", &hidden_range, Fields::Use::kPrototype);
-    fields.Option("<VisibleBiasCmvnFilename>", &cmvn_file, Fields::Use::kPrototype);
+    fields.Option("<VisibleType>", &visible_type_, "`bern` or `gauss`",
+                  Fields::Use::kPrototypeRequired);
+    fields.Option("<HiddenType>", &hidden_type_, "`bern` or `gauss`",
+                  Fields::Use::kPrototypeRequired);
+    fields.Option("<ParamStddev>", &deviation, "deviation of the first weights",
+                  Fields::Use::kPrototype);
+    fields.Option("<VisibleBiasMean>", &visible_mean, "centre of the first visible biases",
+                  Fields::Use::kPrototype);
+    fields.Option("<VisibleBiasRange>", &visible_range, "their full width",
+                  Fields::Use::kPrototype);
+    fields.Option("<HiddenBiasMean>", &hidden_mean, "centre of the first hidden biases",
+                  Fields::Use::kPrototype);
+    fields.Option("<HiddenBiasRange>", &hidden_range, "their full width", Fields::Use::kPrototype);
+    fields.Option("<VisibleBiasCmvnFilename>", &cmvn_file,
+                  "a model from `cmvn-to-nnet`, whose means set the visible biases",
+                  Fields::Use::kPrototype);
     fields.EndOptions();
     DescribeType(fields, "visible_type", visible_type_);
     DescribeType(fields, "hidden_type", hidden_type_);

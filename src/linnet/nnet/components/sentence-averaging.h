@@ -16,10 +16,11 @@ class SimpleSentenceAveraging final : public ComponentImpl<SimpleSentenceAveragi
   void Describe(Fields& fields) override {
     // Listed first, so that reading meets it before the plain form that writing needs.
     fields.Option("<OnlySumming>", TaggedValues::Custom{&only_summing_, ReadOnlySumming},
-                  Fields::Use::kOldName);
-    fields.Option("<GradientBoost>", &gradient_boost_);
-    fields.Option("<Shrinkage>", &shrinkage_);
-    fields.Option("<OnlySumming>", &only_summing_);
+                  "do not divide", Fields::Use::kOldName);
+    fields.Option("<GradientBoost>", &gradient_boost_,
+                  "factor on the derivative, in Kaldi's trainers");
+    fields.Option("<Shrinkage>", &shrinkage_, "added to the number of frames");
+    fields.Option("<OnlySumming>", &only_summing_, "do not divide");
     fields.EndOptions();
     RequireEqualDims();
     Require(shrinkage_ >= 0, "found <Shrinkage> {}, expected 0 or more", shrinkage_);
@@ -58,9 +59,9 @@ class StatisticsPooling final : public ComponentImpl<StatisticsPooling> {
   Reach GetReach() const override { return {.whole = true}; }
 
   void Describe(Fields& fields) override {
-    fields.Option("<Epsilon>", &epsilon_);
+    fields.Option("<Epsilon>", &epsilon_, "added to the variance");
     fields.EndOptions();
-    RequireOutputDim(int64_t{2} * InputDim(), "twice the inputs");
+    DeriveOutputDim(int64_t{2} * InputDim(), "twice the inputs");
     Require(epsilon_ > 0, "found <Epsilon> {}, expected more than 0", epsilon_);
   }
 
@@ -103,9 +104,12 @@ class SentenceAveraging final : public ComponentImpl<SentenceAveraging> {
     std::string model_file;
     std::string prototype_file;
     float without_effect = 0;
-    fields.Option("<NestedNnetFilename>", &model_file, Fields::Use::kPrototype);
-    fields.Option("<NestedNnetProto>", &prototype_file, Fields::Use::kPrototype);
-    fields.Option("<LearnRateFactor>", &without_effect, Fields::Use::kPrototype);
+    fields.Option("<NestedNnetFilename>", &model_file, "the nested network's model file",
+                  Fields::Use::kPrototype);
+    fields.Option("<NestedNnetProto>", &prototype_file, "the nested network's prototype file",
+                  Fields::Use::kPrototype);
+    fields.Option("<LearnRateFactor>", &without_effect, "accepted, with no effect",
+                  Fields::Use::kPrototype);
     fields.EndOptions();
     if (const Fields::Start* start = fields.Starting()) {
       nested_ = NamedNetwork(*start, model_file, prototype_file,
@@ -114,8 +118,8 @@ class SentenceAveraging final : public ComponentImpl<SentenceAveraging> {
     fields.Network("nested_network", nested_);
     Require(nested_.InputDim() == InputDim(), "the nested network has {} inputs, expected {}",
             nested_.InputDim(), InputDim());
-    RequireOutputDim(nested_.OutputDim() + InputDim(),
-                     "the nested network's outputs and the inputs");
+    DeriveOutputDim(nested_.OutputDim() + InputDim(),
+                    "the nested network's outputs and the inputs");
   }
 
  private:

@@ -10,8 +10,8 @@ class PerColumn : public Component {
  protected:
   void DescribeAs(std::string_view name, Fields& fields) {
     float start = 0;
-    fields.Option("<LearnRateCoef>", &learn_rate_coef_);
-    fields.Option("<InitParam>", &start, Fields::Use::kPrototype);
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
+    fields.Option("<InitParam>", &start, "every first value", Fields::Use::kPrototype);
     fields.EndOptions();
     RequireEqualDims();
     // Kaldi trains these without momentum, whatever --momentum says.

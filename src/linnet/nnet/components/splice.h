@@ -26,8 +26,9 @@ inline void ReadBuiltVector(Reader& reader, std::string_view /*name*/, void* tar
 
 /// Lists all the fields of a component that is one list of integers.
 inline void DescribeIntList(std::string_view name, std::vector<int>& values, Fields& fields) {
-  fields.Option("<ReadVector>", &values, Fields::Use::kPrototype);
+  fields.Option("<ReadVector>", &values, "the list in brackets", Fields::Use::kPrototype);
   fields.Option("<BuildVector>", TaggedValues::Custom{&values, ReadBuiltVector},
+                "the list as items `a`, `a:b` or `a:step:b`, then `</BuildVector>`",
                 Fields::Use::kPrototype);
   fields.EndOptions();
   if (Reader* reader = fields.Reading()) {
@@ -52,7 +53,7 @@ class Splice final : public ComponentImpl<Splice> {
 
   void Describe(Fields& fields) override {
     DescribeIntList("frame_offsets", offsets_, fields);
-    RequireOutputDim(std::ssize(offsets_) * InputDim(), "the inputs times the number of offsets");
+    DeriveOutputDim(std::ssize(offsets_) * InputDim(), "the inputs times the number of offsets");
   }
 
  private:

@@ -20,13 +20,16 @@ class TimeConvolution final : public ComponentImpl<TimeConvolution> {
 
   void Describe(Fields& fields) override {
     float range = -1;
-    fields.Option("<KernelSize>", &taps_, Fields::Use::kRequired);
-    fields.Option("<Dilation>", &dilation_);
-    fields.Option("<Groups>", &groups_);
-    fields.Option("<Causal>", &causal_);
-    fields.Option("<LearnRateCoef>", &learn_rate_coef_);
-    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_);
-    fields.Option("<ParamRange>", &range, Fields::Use::kPrototype);
+    fields.Option("<KernelSize>", &taps_, "taps", Fields::Use::kRequired);
+    fields.Option("<Dilation>", &dilation_, "frames between taps");
+    fields.Option("<Groups>", &groups_, "equal blocks of inputs, each with its own outputs");
+    fields.Option("<Causal>", &causal_,
+                  "the last tap is the present frame; otherwise the middle one is");
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
+    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_, kBiasLearnRateHelp);
+    fields.Option("<ParamRange>", &range,
+                  "first values are uniform within this; -1 is 1/√rows of weights",
+                  Fields::Use::kPrototype);
     fields.EndOptions();
     RequireDim("<KernelSize>", taps_);
     RequireDim("<Dilation>", dilation_);

@@ -16,17 +16,24 @@ class TorchRecurrent final : public ComponentImpl<TorchRecurrent, RecurrentLayer
 
   void Describe(Fields& fields) override {
     float range = -1;
-    fields.Option("<Bidirectional>", &bidirectional_);
-    fields.Option("<HasBias>", &has_bias_);
+    fields.Option("<Bidirectional>", &bidirectional_,
+                  "also run backward in time; each direction gives half of the outputs");
+    fields.Option("<HasBias>", &has_bias_, "whether there are biases");
     if (family_ == Cell::Kind::kTanh) {
-      fields.Option("<Nonlinearity>", &nonlinearity_);
-      fields.Option("<HiddenDim>", &hidden_dim_);
+      fields.Option("<Nonlinearity>", &nonlinearity_, "`tanh` or `relu`");
+      fields.Option("<HiddenDim>", &hidden_dim_,
+                    "if not 0, this many units, then Caffe's output stage `tanh(W h + b)`");
     }
-    if (family_ == Cell::Kind::kLstm) fields.Option("<CellDim>", &cell_dim_);
-    fields.Option("<StaticDim>", &static_dim_);
-    fields.Option("<LearnRateCoef>", &learn_rate_coef_);
-    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_);
-    fields.Option("<ParamRange>", &range, Fields::Use::kPrototype);
+    if (family_ == Cell::Kind::kLstm)
+      fields.Option("<CellDim>", &cell_dim_,
+                    "if not 0, this many cells, projected to the output; give `<OutputDim>` too");
+    fields.Option(
+        "<StaticDim>", &static_dim_,
+        "this many last inputs are constant in an utterance, and have a matrix of their own");
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
+    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_, kBiasLearnRateHelp);
+    fields.Option("<ParamRange>", &range, "first values are uniform within this; -1 is 1/√cells",
+                  Fields::Use::kPrototype);
     fields.EndOptions();
     CheckOptions();
     fields.NewLine();
