@@ -39,7 +39,8 @@ def print_table(ours: Speeds, peers: Speeds) -> None:
     for workload, speeds in ours.items():
         own = [speeds.get(f"linnet-{precision}") for precision in PRECISIONS]
         cells = [f"{speed:,.0f}" if speed else "" for speed in own]
-        for suffix, column in ratios.items() if peers else ():
+        # The means are over the workloads that the peers have too.
+        for suffix, column in ratios.items() if workload in peers else ():
             theirs, peer = max((s, n) for n, s in peers[workload].items() if n.endswith(suffix))
             column.append(max(s for n, s in speeds.items() if n.endswith(suffix)) / theirs)
             cells += [f"{theirs:,.0f} {peer}", f"{column[-1]:.2f}"]

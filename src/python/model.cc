@@ -44,8 +44,7 @@ Audio AudioOf(Samples samples) {
 Floats Features(const AudioSource& source, std::optional<int> rate, const nb::kwargs& settings) {
   FrontendOptions frontend_options;
   Options options;
-  for (const auto& [flag, target, help] : frontend_options.Settings())
-    options.Add(flag, target, help);
+  frontend_options.AddFlagsTo(options);
   std::vector<std::string> flags;
   for (const auto [name, value] : settings)
     flags.push_back(fmt::format("--{}={}", nb::str(name).c_str(), nb::str(value).c_str()));
@@ -54,7 +53,7 @@ Floats Features(const AudioSource& source, std::optional<int> rate, const nb::kw
     const Audio audio = AudioOf(given);
     if (!options.WasGiven("sample-frequency"))
       frontend_options.sample_frequency = static_cast<float>(audio.rate);
-    frontend_options.Complete(options.WasGiven("use-energy"));
+    frontend_options.Complete(options);
     const Frontend frontend(frontend_options);
     CuMatrix<float> features = frontend.Features(frontend.Adapt(audio));
     return Tensor(features);

@@ -35,6 +35,15 @@ struct Layout {
   int rows;
   int cols;
   int64_t stride;
+  int32_t batches = 1;
+  int64_t batch_stride = 0;
+
+  template <typename Void>
+  Void* MatrixOf(int batch, Void* first) const {
+    const int size = type == CUDA_R_64F ? 8 : type == CUDA_R_32F ? 4 : 2;
+    return static_cast<char*>(const_cast<void*>(static_cast<const void*>(first))) +
+           batch * batch_stride * size;
+  }
 
   std::vector<double> Dense(const void* data, bool tf32 = false) const {
     std::vector<double> values;
@@ -107,6 +116,18 @@ cublasStatus_t cublasLtMatrixLayoutInit_internal(cublasLtMatrixLayout_t layout, 
   return stride >= static_cast<int64_t>(rows) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 
+cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t opaque,
+                                                cublasLtMatrixLayoutAttribute_t attribute,
+                                                const void* value, size_t bytes) {
+  auto& layout = As<Layout>(opaque);
+  switch (attribute) {
+    case CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT: return Assign(layout.batches, value, bytes);
+    case CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET:
+      return Assign(layout.batch_stride, value, bytes);
+    default: return CUBLAS_STATUS_NOT_SUPPORTED;
+  }
+}
+
 cublasStatus_t cublasLtMatmulPreferenceInit_internal(cublasLtMatmulPreference_t /*limits*/,
                                                      size_t /*size*/) {
   return CUBLAS_STATUS_SUCCESS;
@@ -152,19 +173,22 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
     return CUBLAS_STATUS_INVALID_VALUE;
   const bool tf32 = product.sums == CUBLAS_COMPUTE_32F_FAST_TF32;
   const double error = linnet::emulated::HasFault("products") ? 1.01 : 1;
-  linnet::emulated::Queue(
-      [=, alpha = error * Load(alpha, 0, c.type), beta = Load(beta, 0, c.type)] {
-        std::vector<double> out = c.Dense(c_data);
-        cblas_dgemm(CblasColMajor, a_plain ? CblasNoTrans : CblasTrans,
-                    b_plain ? CblasNoTrans : CblasTrans, c.rows, c.cols, inner, alpha,
-                    a.Dense(a_data, tf32).data(), a.rows, b.Dense(b_data, tf32).data(), b.rows,
-                    beta, out.data(), c.rows);
-        for (int64_t col = 0; col < c.cols; ++col) {
-          for (int row = 0; row < c.rows; ++row)
-            Store(product.Finish(out[col * c.rows + row], row, c.type), d_data,
-                  col * c.stride + row, c.type);
-        }
-      });
+  const auto multiply = [=, alpha = error * Load(alpha, 0, c.type),
+                         beta = Load(beta, 0, c.type)](int batch) {
+    std::vector<double> out = c.Dense(c.MatrixOf(batch, c_data));
+    cblas_dgemm(CblasColMajor, a_plain ? CblasNoTrans : CblasTrans,
+                b_plain ? CblasNoTrans : CblasTrans, c.rows, c.cols, inner, alpha,
+                a.Dense(a.MatrixOf(batch, a_data), tf32).data(), a.rows,
+                b.Dense(b.MatrixOf(batch, b_data), tf32).data(), b.rows, beta, out.data(), c.rows);
+    for (int64_t col = 0; col < c.cols; ++col) {
+      for (int row = 0; row < c.rows; ++row)
+        Store(product.Finish(out[col * c.rows + row], row, c.type), c.MatrixOf(batch, d_data),
+              col * c.stride + row, c.type);
+    }
+  };
+  linnet::emulated::Queue([=] {
+    for (int batch = 0; batch < c.batches; ++batch) multiply(batch);
+  });
   return CUBLAS_STATUS_SUCCESS;
 }
 // NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

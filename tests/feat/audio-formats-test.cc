@@ -89,7 +89,7 @@ TEST_CASE("audio that is empty, short or cut off says so", "[feat]") {
 
 TEST_CASE("a recording far shorter than a frame is mirrored to fill it", "[feat]") {
   FrontendOptions options{.frame_shift = 0.125, .dither = 0, .snip_edges = false};
-  options.Complete(/*use_energy_was_given=*/false);
+  options.Check();
   const Frontend frontend(options);
   std::vector<float> repeated;
   while (repeated.size() < 1200) repeated.insert(repeated.end(), {100, -300, 50, 50, -300, 100});

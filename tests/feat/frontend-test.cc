@@ -85,7 +85,7 @@ TEST_CASE("dither lifts digital silence, the same way each time", "[feat]") {
 }
 
 TEST_CASE("settings that cannot work are refused", "[feat]") {
-  CHECK_REFUSES(With("<Type> plp"), "'plp'", "fbank or mfcc");
+  CHECK_REFUSES(With("<Type> plp"), "'plp'", "fbank, mfcc, spectrum or samples");
   CHECK_REFUSES(With("<NumMelBins> 200"), "covers no bin");
   CHECK_REFUSES(With("<HighFreq> 5000"), "5000", "4000");
   CHECK_REFUSES(With("<FrameShift> 0"), "0 ms");
@@ -126,7 +126,7 @@ TEST_CASE("audio in any chunks gives the whole recording's features", "[feat]") 
   const int length = GENERATE(0, 90, 3217);
   CAPTURE(options.frame_shift, options.snip_edges, options.subtract_mean, options.stack_frames,
           rate, length);
-  options.Complete(/*use_energy_was_given=*/false);
+  options.Check();
   const Frontend frontend(options);
   const Audio audio{rate, 1, ToVector<float>(RandomPlain(1, length, 1, 3000).View())};
   const Plain want = frontend.Features(frontend.Adapt(audio)).View();

@@ -2,6 +2,7 @@
 
 #include "linnet/matrix/cpu/cpu-products.h"
 #include "linnet/matrix/products.h"
+#include "linnet/nnet/nnet-pass.h"
 #include "support/testing.h"
 
 namespace linnet::test {
@@ -126,6 +127,37 @@ TEST_CASE("at low precision a row depends on no other, and keeps zero and NaN", 
     Plain broken = in.Rows(0, 1);
     broken(0, 69) = NAN;
     CHECK(std::isnan(PackedAffine(device, broken, weights, bias)(0, 20)));
+  }
+}
+
+TEST_CASE("convolutions and attention work at each precision of each device", "[matrix]") {
+  const std::string prototype =
+      "<Convolution> <InputDim> 32 <Channels> 12 <KernelSize> 3 <Stride> 2 <Bands> 4 "
+      "<BandKernelSize> 3 <PadLow> 1 <PadHigh> 1\n<Gelu>\n"
+      "<Attention> <Heads> 2 <RotaryBase> 100\n<Convolution> <KernelSize> 2 <Groups> 2";
+  const SequenceLayout layout({41, 26});
+  const Plain in = RandomPlain(layout.NumRows(), 32, 1, 3);
+  const auto run = [&](const Setup& setup, bool backward) {
+    const Nnet nnet = setup.Init(prototype);
+    NnetPass pass(nnet, {.training = backward, .keep_for_backward = backward});
+    const ConstMatrixView out = pass.Forward(in.View(), layout);
+    if (!backward) return Plain(out);
+    Gradients none;
+    MatrixBuffer in_diff = setup.Make(in);
+    pass.Backward(setup.Make(RandomPlain(out.NumRows(), out.NumCols(), 2)), none, in_diff);
+    return Plain(in_diff);
+  };
+  const bool backward = GENERATE(false, true);
+  const Plain want = run({Device::Cpu(), DataType::kDouble}, backward);
+  for (const Device device : Devices()) {
+    for (const Precision precision : device.Precisions()) {
+      if (backward && precision == Precision::kInt8) continue;
+      CAPTURE(device.Name(), NameOf(precision), backward);
+      const Plain got = run({device.At(precision), DataType::kFloat}, backward);
+      const Plain error(want.rows, want.cols, [&](int r, int c) { return got(r, c) - want(r, c); });
+      CHECK(std::sqrt(Dot(error, error) / Dot(want, want)) <
+            (precision == Precision::kFp32 ? 1e-5 : 0.02));
+    }
   }
 }
 

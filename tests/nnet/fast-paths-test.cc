@@ -5,6 +5,7 @@
 #include "linnet/app/batched-forward.h"
 #include "linnet/decode/model-stream.h"
 #include "linnet/train/optimizer.h"
+#include "support/scratch.h"
 #include "support/testing.h"
 
 // The sanitisers have an operator new of their own.
@@ -51,6 +52,42 @@ TEST_CASE("a streaming step allocates nothing", "[nnet]") {
     for (int step = 0; step < 10; ++step) allocations_in_a_step();
     CHECK(allocations_in_a_step() == 0);
   }
+}
+
+// No allocation also means constant memory, however long the stream.
+TEST_CASE("a steady stream of audio through branches, strides and attention allocates nothing",
+          "[nnet]") {
+  const std::string frontend = GENERATE(
+      "<Type> fbank <NumMelBins> 12 <StackFrames> 2", "<Type> mfcc <SnipEdges> F",
+      "<Type> samples <FrameSamples> 40 <ShiftSamples> 40",
+      "<Type> spectrum <FrameSamples> 72 <ShiftSamples> 64 <PadLeft> 8 <SpectrumSamples> 32");
+  const auto [chunk, rate] = GENERATE(table<int, int>({{160, 8000}, {333, 8000}, {441, 11025}}));
+  CAPTURE(frontend, chunk, rate);
+  const Scratch scratch;
+  WriteFile(
+      "nested.proto",
+      "<Splice> <InputDim> 4 <OutputDim> 8 <ReadVector> [ -2 1 ]\n<LinearTransform> <OutputDim> 4");
+  WriteFile("proto", "<Frontend> <SampleFrequency> 8000 " + frontend + R"( </Frontend>
+      <Convolution> <Channels> 8 <KernelSize> 3 <Stride> 2
+      <Keep> <As> x
+      <AffineTransform> <OutputDim> 24 <ParamStddev> 0.01
+      <Attention> <Heads> 2 <Past> 9 <Future> 2 <RotaryBase> 100
+      <BatchNorm>
+      <Add> <From> x
+      <ParallelComponent> <OutputDim> 8 <NestedNnetProto> nested.proto nested.proto </NestedNnetProto>
+      <DeepFsmn> <HidSize> 5 <LOrder> 3 <ROrder> 1
+      <MaxPooling> <KernelSize> 2
+      <Gru>)");
+  const Model model = Model::Init("proto", 1, Device::Cpu());
+  ModelStream stream(model);
+  const std::vector<float> samples = ToVector<float>(RandomPlain(1, chunk, 1).View());
+  const auto allocations_in = [&](int steps) {
+    const int64_t before = allocations;
+    for (int step = 0; step < steps; ++step) stream.AcceptUnitAudio(samples, rate);
+    return allocations - before;
+  };
+  CHECK(allocations_in(500) > 0);
+  CHECK(allocations_in(2000) == 0);
 }
 #endif
 

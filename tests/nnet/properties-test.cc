@@ -16,8 +16,10 @@ namespace {
 TEST_CASE("the examples cover every component", "[nnet]") {
   std::set<std::string_view> missing;
   for (const ComponentKind& kind : ComponentKinds()) missing.insert(kind.marker);
-  for (const Blueprint& blueprint : SingleComponents())
-    missing.erase(blueprint.Build(CpuFloat()).GetComponent(0).Marker());
+  for (const Blueprint& blueprint : SingleComponents()) {
+    const Nnet nnet = blueprint.Build(CpuFloat());
+    missing.erase(nnet.GetComponent(nnet.NumComponents() - 1).Marker());
+  }
   CAPTURE(missing);
   CHECK(missing.empty());
 }
@@ -47,7 +49,8 @@ TEST_CASE("the backward pass is the exact derivative", "[nnet]") {
   Nnet nnet = blueprint.Build(setup);
   const SequenceLayout layout({2, 0, 6, 1}, {{2, 4}});
   MatrixBuffer in = setup.Make(RandomPlain(9, nnet.InputDim(), 1));
-  const Plain out_diff = RandomPlain(9, nnet.OutputDim(), 2);
+  const Plain out_diff =
+      RandomPlain(layout.Mapped(nnet.GetFrameMap()).NumRows(), nnet.OutputDim(), 2);
   NnetPass pass(nnet, {.training = true, .keep_for_backward = true});
   const auto loss = [&] {
     pass.SetSeed(3);
@@ -66,6 +69,7 @@ TEST_CASE("the backward pass is the exact derivative", "[nnet]") {
 
   CHECK(Distance(in_diff.Result(), FiniteDifferences([&] { return in.View(); }, loss)) < 1e-7);
   for (const ParameterSlot& slot : nnet.Parameters()) {
+    if (slot.rule.tracked) continue;
     CAPTURE(slot.name);
     CHECK(Distance(gradients.Of(*slot.parameter).value_or(MatrixView()),
                    FiniteDifferences([&] { return slot.parameter->Edit(); }, loss)) < 1e-7);
@@ -83,13 +87,15 @@ TEST_CASE("an utterance gives the same output alone, in a batch and on any devic
   reference.MoveTo(Device::CpuTargets().back(), DataType::kDouble);
   const SequenceLayout layout({3, 8, 1, 8, 5});
   const Plain in = RandomPlain(25, nnet.InputDim(), 1);
-  const Plain batched = NnetPass(nnet).Forward(Framed(setup, in), layout);
+  NnetPass pass(nnet);
+  Framed framed(setup, in);
+  const Plain batched = pass.Forward(framed, layout);
   for (const auto& [first, length, stream] : layout.Sequences()) {
     const Plain frames = in.Rows(first, length);
-    CHECK(Distance(batched.Rows(first, length), reference.Forward(frames.View())) <
-          setup.Tolerance());
-    if (!setup.device.IsGpu())
-      CHECK(batched.Rows(first, length) == Plain(nnet.Forward(frames.View())));
+    const SequenceLayout::Sequence rows = pass.OutputLayout().Sequences().at(stream);
+    const Plain out = batched.Rows(rows.first_row, rows.length);
+    CHECK(Distance(out, reference.Forward(frames.View())) < setup.Tolerance());
+    if (!setup.device.IsGpu()) CHECK(out == Plain(nnet.Forward(frames.View())));
   }
   CHECK(nnet.Forward(in.View().Rows(0, 0)).NumRows() == 0);
 }
@@ -158,6 +164,7 @@ TEST_CASE("a stream in any chunks gives the whole utterance's output, as early a
   const Nnet nnet = blueprint.Build(setup);
   const Plain in = RandomPlain(23, nnet.InputDim(), 1);
   const Reach reach = nnet.GetReach();
+  const int64_t stride = nnet.GetFrameMap().stride;
   for (const int largest : {1, 4, 30}) {
     NnetStream stream(nnet);
     CuMatrix<double> out(Device::Cpu());
@@ -166,7 +173,8 @@ TEST_CASE("a stream in any chunks gives the whole utterance's output, as early a
       const int count = std::min(random.Below(largest + 1), in.rows - done);
       out.AppendRows(stream.Accept(in.View().Rows(done, count), /*last=*/false));
       done += count;
-      CHECK(out.NumRows() == (reach.whole ? 0 : std::max<int64_t>(done - reach.future, 0)));
+      const int64_t known = reach.whole ? 0 : std::max<int64_t>(done - reach.future, 0);
+      CHECK(out.NumRows() == (known + stride - 1) / stride);
     }
     out.AppendRows(stream.Accept({}, /*last=*/true));
     CHECK(Distance(out.View(), nnet.Forward(in.View())) < 1e-5);

@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 
 SUPPORT = Path(__file__).parents[1] / "support"
 EXAMPLES = [
-    *(SUPPORT / "examples.txt").read_text().splitlines(),
+    *(line.replace(" / ", "\n") for line in (SUPPORT / "examples.txt").read_text().splitlines()),
     "<Splice> <InputDim> 2 <OutputDim> 6 <BuildVector> -4 -1 0 </BuildVector>",
     "<Lstm> <InputDim> 3 <OutputDim> 4 <CellDim> 5",
 ]
@@ -24,8 +24,9 @@ def normal(*shape):
 def randomized(prototype):
     Path("nested.proto").write_text((SUPPORT / "nested.proto").read_text())
     model = linnet.Model.from_text(prototype)
-    for tensor in model.parameters().values():
-        tensor.detach().copy_from(normal(*tensor.shape))
+    for name, tensor in model.parameters().items():
+        values = normal(*tensor.shape)
+        tensor.detach().copy_from(abs(values) + 0.1 if name.endswith("running_var") else values)
     model.save("model.nnet")
     return model
 
@@ -46,6 +47,8 @@ def test_every_component_is_exported(run, prototype):
     run("nnet-export model.nnet model.onnx")
     for frames, batch in ((1, 1), (13, 3)):
         x = frames_for(model, frames, batch)
+        if frames == 1 and len(model.forward(x[:, 0])) == 0:
+            continue  # ONNX has no convolution without outputs.
         (output,) = session().run(["output"], {"input": x})
         assert_allclose(output, model.forward(x), rtol=1e-5, atol=1e-5)
 
@@ -55,7 +58,8 @@ def test_a_streaming_graph_gives_the_whole_result_or_is_refused_by_name(run, pro
     model = randomized(prototype)
     x = frames_for(model, 13, 2)
     if len(model.stream().accept_features(x[:, 0])) < len(x):
-        assert prototype.split()[0] in run("nnet-export --streaming model.nnet a.onnx", fails=True)
+        refusal = run("nnet-export --streaming model.nnet a.onnx", fails=True)
+        assert any(line.split()[0] in refusal for line in prototype.splitlines())
         return
     run("nnet-export --streaming model.nnet model.onnx")
     runner = session()

@@ -1,6 +1,9 @@
 #include "support/networks.h"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "linnet/base/text.h"
+#include "linnet/matrix/ops.h"
 #include "support/scratch.h"
 
 namespace linnet::test {
@@ -19,6 +22,22 @@ class Designer {
   Blueprint Design() {
     const std::string prototype = Chain(From(1, 6), From(2, 4)).text;
     return {prototype, files_};
+  }
+
+  /// With branches, strides and attention among the others.
+  Blueprint DesignBranched() {
+    Layers chain{"", From(1, 6)};
+    for (int count = From(2, 3); count > 0; --count) {
+      const int width = chain.outputs;
+      const int family = From(0, 4);
+      const Layers next = family == 0   ? Window(width, From(1, 3))
+                          : family == 1 ? Residual(width)
+                          : family == 2 ? TwoStridedBranches(width)
+                          : family == 3 ? Attended(width)
+                                        : Chain(width, 1);
+      chain = {chain.text + next.text, next.outputs};
+    }
+    return {chain.text, files_};
   }
 
  private:
@@ -133,6 +152,65 @@ class Designer {
     }
   }
 
+  /// It gives a row for each `stride` frames or part of them, whatever its size.
+  Layers Window(int inputs, int stride) {
+    const int taps = From(1, 4);
+    const bool pools = From(0, 2) == 0;
+    const int dilation = pools ? 1 : From(1, 2);
+    const int padding = (taps - 1) * dilation;
+    const int left = From(0, padding);
+    const std::string window =
+        fmt::format("<KernelSize> {} <Stride> {} <Dilation> {} <PadLeft> {} <PadRight> {}", taps,
+                    stride, dilation, left, padding - left);
+    if (pools)
+      return Line("<MeanPooling>", inputs, inputs,
+                  fmt::format("{} <CountPadding> {}", window, Flag()));
+    if (Flag() == 'T') return Line("<Convolution>", inputs, From(1, 5), window);
+    return Line("<Convolution>", inputs, inputs, fmt::format("{} <Groups> {}", window, inputs));
+  }
+
+  Layers Attended(int inputs) {
+    const int heads = From(1, 2);
+    const int width = 2 * heads * From(1, 2);
+    const std::string past = OneOf("-1 0 1 5");
+    const std::string future = OneOf("-1 0 0 2");
+    return AfterAffine(inputs, 3 * width,
+                       Line("<Attention>", 3 * width, width,
+                            fmt::format("<Heads> {} <Past> {} <Future> {} <RotaryBase> {}", heads,
+                                        past, future, OneOf("0 50"))));
+  }
+
+  std::string NewName() { return fmt::format("value{}", names_++); }
+
+  static std::string Keep(int inputs, const std::string& name) {
+    return Line("<Keep>", inputs, inputs, "<As> " + name).text;
+  }
+
+  Layers Residual(int inputs) {
+    const std::string name = NewName();
+    const int family = From(0, 3);
+    const Layers inner = family == 0   ? Window(inputs, 1)
+                         : family == 1 ? Attended(inputs)
+                         : family == 2 ? Line("<SequencePooling>", inputs, inputs)
+                                       : Chain(inputs, 1);
+    const std::string curve = OneOf("<Gelu> <Silu> <Elu> <Tanh> <Dropout>");
+    return {
+        fmt::format("{}{}<AffineTransform> <OutputDim> {}\n{}\n{} <From> {}\n", Keep(inputs, name),
+                    inner.text, inputs, curve, OneOf("<Add> <Multiply>"), name),
+        inputs};
+  }
+
+  Layers TwoStridedBranches(int inputs) {
+    const std::string start = NewName();
+    const std::string end = NewName();
+    const int stride = From(1, 3);
+    const Layers left = Window(inputs, stride);
+    const Layers right = Window(inputs, stride);
+    return {fmt::format("{}{}<Keep> <As> {}\n<Take> <From> {}\n{}<Append> <From> {}\n",
+                        Keep(inputs, start), left.text, end, start, right.text, end),
+            left.outputs + right.outputs};
+  }
+
   /// Its text is the name of a new file.
   Layers Branch(int inputs) {
     nested_ = true;
@@ -159,6 +237,7 @@ class Designer {
   Random random_;
   std::map<std::string, std::string> files_;
   bool nested_ = false;
+  int names_ = 0;
 };
 
 }  // namespace
@@ -171,6 +250,7 @@ Nnet Blueprint::Build(const Setup& setup) const {
   for (uint64_t seed = 10; const ParameterSlot& slot : nnet.Parameters()) {
     const MatrixView value = slot.parameter->Edit();
     Copy(RandomPlain(value.NumRows(), value.NumCols(), ++seed, 0.8).View(), value);
+    if (slot.name.ends_with("running_var")) ScaleAndShift(value, 1, 1, value);
   }
   return nnet;
 }
@@ -184,15 +264,18 @@ std::ostream& operator<<(std::ostream& out, const Blueprint& blueprint) {
 std::vector<Blueprint> SingleComponents() {
   std::vector<Blueprint> blueprints;
   for (const std::string& line : Split(ReadFile(TestsFolder() / "support/examples.txt"), "\n"))
-    blueprints.push_back(
-        {line, {{"nested.proto", ReadFile(TestsFolder() / "support/nested.proto")}}});
+    blueprints.push_back({boost::replace_all_copy(line, " / ", "\n"),
+                          {{"nested.proto", ReadFile(TestsFolder() / "support/nested.proto")}}});
   return blueprints;
 }
 
 std::vector<Blueprint> Blueprints() {
   constexpr int kRandomNetworks = 30;
   std::vector<Blueprint> blueprints = SingleComponents();
-  for (int seed = 0; seed < kRandomNetworks; ++seed) blueprints.push_back(Designer(seed).Design());
+  for (int seed = 0; seed < kRandomNetworks; ++seed) {
+    blueprints.push_back(Designer(seed).Design());
+    blueprints.push_back(Designer(seed).DesignBranched());
+  }
   return blueprints;
 }
 

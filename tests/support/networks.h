@@ -18,10 +18,11 @@ struct Blueprint {
 
 std::ostream& operator<<(std::ostream& out, const Blueprint& blueprint);
 
-/// One component each, from examples.txt.
+/// From examples.txt. Each shows its last component, after any that it needs; a slash starts a
+/// line.
 std::vector<Blueprint> SingleComponents();
 
-/// Those, and chains of random components with random sizes and options, some of them nested.
+/// Those, and chains of random components with random sizes and options, some nested or branched.
 std::vector<Blueprint> Blueprints();
 
 }  // namespace linnet::test

@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view kIntroduction = R"(# Components
 
 `make manual` generates this page from the code. [Editing models](models.md) explains the file and
-prototypes. Each entry has an example line of a prototype, the options, and what that example stores
+prototypes. Each entry has an example from a prototype, the options, and what that example stores
 after its options, in order. A tensor that is shown by its `<Token>` follows that token in the file.
 A matrix has a row for each output, unless the entry says otherwise.
 )";
@@ -28,6 +28,9 @@ std::string ValueText(Fields::Target target) {
       [](auto value) -> std::string {
         using Pointer = decltype(value);
         if constexpr (std::is_same_v<Pointer, bool*>) return *value ? "T" : "F";
+        if constexpr (std::is_same_v<Pointer, float*>) {
+          if (std::abs(*value) == std::numeric_limits<float>::max()) return "none";
+        }
         if constexpr (std::is_same_v<Pointer, int*> || std::is_same_v<Pointer, float*> ||
                       std::is_same_v<Pointer, std::string*>)
           return fmt::format("{}", *value);
@@ -112,8 +115,12 @@ std::string Page(const std::filesystem::path& examples) {
   std::filesystem::current_path(examples.parent_path());  // They name nested.proto.
   std::map<const ComponentKind*, std::string> entries;
   for (const std::string& line : Split(Input(examples.native()).ReadUpTo(), "\n")) {
-    const auto example = InitComponent(line, 0);
-    entries.try_emplace(&example->GetKind(), Entry(example->GetKind(), line, *example));
+    const std::string text = std::regex_replace(line, std::regex(" / "), "\n");
+    Input input(text, "");
+    Reader reader(input, Reader::Content::kModel);
+    const Nnet nnet = Prototype(reader, [] { return false; }).Build({});
+    const Component& example = nnet.GetComponent(nnet.NumComponents() - 1);
+    entries.try_emplace(&example.GetKind(), Entry(example.GetKind(), text, example));
   }
   std::string page(kIntroduction);
   for (const auto& [kind, entry] : entries) page += entry;

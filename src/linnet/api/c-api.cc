@@ -86,8 +86,7 @@ int linnet_stream_accept_features(linnet_stream* stream, const float* features, 
 
 int linnet_stream_accept_audio(linnet_stream* stream, const float* samples, int count, int rate) {
   return Advance(stream, samples, count, [&] {
-    return stream->stream.AcceptAudio(linnet::FromUnitScale({samples, static_cast<size_t>(count)}),
-                                      rate);
+    return stream->stream.AcceptUnitAudio({samples, static_cast<size_t>(count)}, rate);
   });
 }
 

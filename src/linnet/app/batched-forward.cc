@@ -20,7 +20,9 @@ constexpr int kTailRows = 384;
 int HeadSize(const Nnet& nnet) {
   int size = nnet.NumComponents();
   while (size > 0 && !nnet.GetComponent(size - 1).IsRecurrent()) --size;
-  return size;
+  while (!nnet.CanCutBefore(size)) ++size;
+  // The tail could not tell that its rows are pooled.
+  return nnet.GetLinks().MapBefore(size).pooled ? nnet.NumComponents() : size;
 }
 
 int WidestLayer(const Nnet& nnet, int components) {
@@ -61,7 +63,8 @@ void BatchedForward::Add(const std::string& key, ConstMatrixView features) {
 
 void BatchedForward::RunInChunks(const std::string& key, ConstMatrixView features) {
   NnetStream stream(nnet_);
-  CuMatrix<float> output(features.NumRows(), nnet_.OutputDim(), Device::Cpu());
+  CuMatrix<float> output(static_cast<int>(nnet_.GetFrameMap().Rows(features.NumRows())),
+                         nnet_.OutputDim(), Device::Cpu());
   for (int read = 0, written = 0; read < features.NumRows();) {
     const ConstMatrixView chunk =
         features.Rows(read, std::min(kTailRows, features.NumRows() - read));
@@ -92,7 +95,7 @@ void BatchedForward::StartBatch() {
   waiting_.keys.clear();
   waiting_.lengths.clear();
   waiting_.rows.Resize(0, 0);
-  const std::vector<Group> groups = GroupsOf(running_.lengths);
+  const std::vector<Group> groups = GroupsOf(LengthsBefore(head_size_));
   unconsumed_ += std::ssize(groups);
   if (!overlaps_) {
     Compute(groups);
@@ -106,6 +109,13 @@ void BatchedForward::StartBatch() {
       throw;
     }
   });
+}
+
+std::vector<int> BatchedForward::LengthsBefore(int component) const {
+  const FrameMap map = nnet_.GetLinks().MapBefore(component);
+  std::vector<int> lengths = running_.lengths;
+  for (int& length : lengths) length = static_cast<int>(map.Rows(length));
+  return lengths;
 }
 
 std::vector<BatchedForward::Group> BatchedForward::GroupsOf(const std::vector<int>& lengths) {
@@ -122,15 +132,16 @@ void BatchedForward::Compute(const std::vector<Group>& groups) {
   ConstMatrixView hidden = running_.rows;
   if (head_size_ > 0 && !hidden.Empty())
     hidden = head_.Forward(hidden, SequenceLayout(running_.lengths));
+  const std::vector<int> hidden_lengths = LengthsBefore(head_size_);
+  const std::vector<int> output_lengths = LengthsBefore(nnet_.NumComponents());
   for (const auto [first, end, first_row, rows] : groups) {
-    const std::vector<int> lengths(running_.lengths.begin() + first,
-                                   running_.lengths.begin() + end);
+    const std::vector<int> lengths(hidden_lengths.begin() + first, hidden_lengths.begin() + end);
     ConstMatrixView output = hidden.Rows(first_row, rows);
     if (rows > 0) output = tail_.Forward(output, SequenceLayout(lengths));
     Utterances* done = finished_.StartFilling();
     if (done == nullptr) return;
     done->keys.assign(running_.keys.begin() + first, running_.keys.begin() + end);
-    done->lengths = lengths;
+    done->lengths.assign(output_lengths.begin() + first, output_lengths.begin() + end);
     done->rows.Assign(output);
     finished_.FinishFilling();
     if (!overlaps_) ConsumeGroup(/*wait=*/false);

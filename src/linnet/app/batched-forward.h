@@ -44,6 +44,8 @@ class BatchedForward {
     int rows;
   };
 
+  /// Of the running utterances, at the input of this component or past the last.
+  std::vector<int> LengthsBefore(int component) const;
   static std::vector<Group> GroupsOf(const std::vector<int>& lengths);
   void RunInChunks(const std::string& key, ConstMatrixView features);
   void Consume(const std::string& key, MatrixView output) const;

@@ -35,7 +35,7 @@ void FeaturesJob::Register(Options& options) {
   options.Add(
       "model", &model_,
       "Use this model's <Frontend>, mixing channels and resampling as nnet-transcribe does");
-  for (const auto& [flag, target, help] : frontend_.Settings()) options.Add(flag, target, help);
+  frontend_.AddFlagsTo(options);
   options.Add("channel", &channel_, "Channel to use, from 0; -1 expects only one",
               {-1, Options::kAny.high});
   options.Add("min-duration", &min_duration_, "Skip recordings shorter than this many seconds");
@@ -52,7 +52,7 @@ void FeaturesJob::Register(Options& options) {
 
 void FeaturesJob::ChooseFrontend(const Options& given) {
   if (model_.empty()) {
-    frontend_.Complete(given.WasGiven("use-energy"));
+    frontend_.Complete(given);
     return;
   }
   for (const FrontendOptions::Setting& setting : frontend_.Settings()) {

@@ -14,8 +14,9 @@ namespace {
 Augmenter MakeAugmenter(const AugmentOptions& options, const TrainingSetUp& set_up) {
   if (options.gain == 0 && !options.ChangesSpectrum()) return {options, set_up.stats.Means(), {}};
   const std::optional<FrontendOptions>& frontend = set_up.model.frontend;
-  if (options.ChangesSpectrum() && (!frontend || frontend->IsMfcc() || frontend->use_energy ||
-                                    !frontend->use_log_fbank || frontend->subtract_mean)) {
+  if (options.ChangesSpectrum() &&
+      (!frontend || frontend->type != "fbank" || frontend->use_energy || !frontend->use_log_fbank ||
+       frontend->subtract_mean)) {
     throw Error(
         "--freq-warp, --equalizer and --noisy-share need a <Frontend> of log mel energies alone: "
         "<Type> fbank, without <UseEnergy> or <SubtractMean>");
@@ -77,7 +78,8 @@ TrainingRun::TrainingRun(const TrainJob& job, TrainingSetUp& data, const Utteran
       identity_(identity),
       augmenter_(MakeAugmenter(job.augment, data)),
       batches_(store, data.train,
-               {job.batch_size, data.stack_frames, data.targets, rank_.index, rank_.count},
+               {job.batch_size, data.stack_frames, data.targets, rank_.index, rank_.count,
+                data.model.nnet.GetFrameMap()},
                &augmenter_),
       optimizer_(MakeOptimizer(job, data.model.nnet)),
       loss_(MakeLoss(data)),
@@ -185,7 +187,11 @@ std::string TrainingRun::FinishEpoch(int epoch) {
   const std::vector<Utterance> stand_ins(
       data_.train.begin(), data_.train.begin() + std::min(kMostStandIns, data_.train.size()));
   UtteranceBatches batches(store_, held_out ? data_.valid : stand_ins,
-                           {job_.batch_size, data_.stack_frames, data_.targets}, nullptr);
+                           {.batch_size = job_.batch_size,
+                            .stack_frames = data_.stack_frames,
+                            .targets = data_.targets,
+                            .frame_map = data_.model.nnet.GetFrameMap()},
+                           nullptr);
   batches.StartEpoch(0);
   Inspector inspector(*loss_, data_.model.symbols, data_.targets, data_.stack_frames);
   const TrainerOptions options = OptionsFor(/*training=*/false);

@@ -47,7 +47,7 @@ ModelFile ReadModelFile(const std::string& name, const DataListing& data, std::s
     Require(file.prototype.has_value(), "{} has no <Frontend> block, so it needs {}", name,
             data.PathOf("feats.scp"));
     frontend = {.sample_frequency = data_rate(), .num_mel_bins = kDefaultMelBins};
-    frontend->Complete(/*use_energy_was_given=*/false);
+    frontend->Check();
   }
   return file;
 }
@@ -87,6 +87,31 @@ void CheckFit(const TrainingSetUp& set_up, const std::pair<int, std::string>& gr
   Require(greatest_class.first < outputs,
           "the network has {} outputs, but utterance '{}' has the class {}", outputs,
           greatest_class.second, greatest_class.first);
+}
+
+/// Leaves out the utterances that the network's strides leave with too few rows for their labels.
+void DropTooShort(TrainingSetUp& set_up) {
+  const FrameMap map = set_up.model.nnet.GetFrameMap();
+  Require(!map.pooled || set_up.targets == Targets::kUtteranceLabels,
+          "the network gives one row for an utterance, which suits labels, but not {}",
+          set_up.targets == Targets::kTranscripts ? "transcripts" : "a class for each frame");
+  DataProblems problems;
+  const auto too_short = [&](const Utterance& utterance) {
+    const int inputs = (utterance.frames.rows - 1) / set_up.stack_frames + 1;
+    if (map.Rows(inputs) >= utterance.fewest_rows) return false;
+    problems.Skip(
+        "after the network's strides and windows, they have too few rows for their targets",
+        Quoted(utterance.key));
+    return true;
+  };
+  const size_t all = set_up.train.size();
+  const size_t dropped = std::erase_if(set_up.train, too_short);
+  std::erase_if(set_up.valid, too_short);
+  problems.Report(/*warns=*/Rank::Current().index == 0);
+  Require(2 * dropped <= all,
+          "{} of the {} utterances are too short for this network, which needs {} frames for its "
+          "first row and {} for each further one",
+          dropped, all, map.shortest, map.stride);
 }
 
 /// Reads the folders into the set-up, and returns the greatest class.
@@ -179,6 +204,7 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
   AtPosition(model_file, [&] {
     if (new_output) ReplaceOutputLayer(nnet, outputs, seed);
     CheckFit(set_up, greatest_class);
+    DropTooShort(set_up);
   });
   if (fresh && normalize) {
     Nnet normalized = NormalizationLayers(

@@ -30,7 +30,7 @@ class Transcriber {
       : job_(job),
         model_(model),
         frontend_(model.CheckedFrontend()),
-        printer_(FormatOf(job), frontend_.Settings().RowSeconds()),
+        printer_(FormatOf(job), model.OutputRowSeconds(), model.FirstOutputSeconds()),
         lm_(job.lm.empty() ? NgramModel() : NgramModel(job.lm)) {
     if (!job.words.empty() || !job.lm.empty())
       lexicon_ = std::make_unique<Lexicon>(job.words, model.symbols, lm_);
@@ -64,8 +64,8 @@ class Transcriber {
  private:
   std::unique_ptr<Search> NewSearch() const {
     if (!job_.keywords.empty())
-      return NewKeywordSearch(model_.symbols, {Split(job_.keywords, ","), job_.threshold,
-                                               frontend_.Settings().RowSeconds()});
+      return NewKeywordSearch(
+          model_.symbols, {Split(job_.keywords, ","), job_.threshold, model_.OutputRowSeconds()});
     return lexicon_ ? NewBeamSearch(model_.symbols, *lexicon_, lm_, job_.beam)
                     : NewDefaultSearch(model_.symbols);
   }

@@ -29,8 +29,8 @@ void WordPrinter::PrintInText(std::string_view word) {
 }
 
 void WordPrinter::PrintLine(const Word& word) {
-  const double start = frame_seconds_ * word.first_frame;
-  const double end = frame_seconds_ * word.end_frame;
+  const double start = first_seconds_ + frame_seconds_ * word.first_frame;
+  const double end = first_seconds_ + frame_seconds_ * word.end_frame;
   if (format_ == Format::kCtm) {
     output_.Write(fmt::format("{} 1 {:.2f} {:.2f} {} {:.3f}\n", key_, start, end - start, word.text,
                               word.confidence));

@@ -10,8 +10,9 @@ class WordPrinter {
  public:
   enum class Format : uint8_t { kText, kCtm, kJson, kKeywords };
 
-  WordPrinter(Format format, double frame_seconds)
-      : format_(format), frame_seconds_(frame_seconds) {}
+  /// The first frame starts at `first_seconds`.
+  WordPrinter(Format format, double frame_seconds, double first_seconds)
+      : format_(format), frame_seconds_(frame_seconds), first_seconds_(first_seconds) {}
 
   void Start(const std::string& key);
   void PrintFrom(Search& search);
@@ -23,6 +24,7 @@ class WordPrinter {
 
   Format format_;
   double frame_seconds_;
+  double first_seconds_;
   Output output_{"-"};
   std::string key_;
   size_t printed_ = 0;  // Bytes of the word that has begun.

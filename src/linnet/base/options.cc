@@ -32,7 +32,9 @@ std::string Describe(const std::string* value) {
 template <typename Number>
 Number ParseInRange(std::string_view text, std::string expected, Options::Range range) {
   const auto value = ParseNumber<Number>(text);
-  if (value && *value >= range.low && *value <= range.high) return *value;
+  // As it was written: the float nearest to an end of the range may lie outside it.
+  const auto written = ParseNumber<double>(text);
+  if (value && written && *written >= range.low && *written <= range.high) return *value;
   if (range.high < Options::kAny.high) {
     expected += fmt::format(" from {} to {}", range.low, range.high);
   } else if (range.low > Options::kAny.low) {

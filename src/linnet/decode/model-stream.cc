@@ -42,6 +42,11 @@ ConstMatrixView ModelStream::AcceptAudio(std::span<const float> samples, double 
   return Run(features_->Accept(samples, /*last=*/false), /*last=*/false);
 }
 
+ConstMatrixView ModelStream::AcceptUnitAudio(std::span<const float> samples, double rate) {
+  scaled_samples_ = FromUnitScale(samples, std::move(scaled_samples_));
+  return AcceptAudio(scaled_samples_, rate);
+}
+
 ConstMatrixView ModelStream::Finish() {
   if (!network_) Continue(kFeatures);
   Run(features_ ? features_->Accept({}, /*last=*/true) : ConstMatrixView(), /*last=*/true);

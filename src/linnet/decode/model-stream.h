@@ -22,6 +22,8 @@ class ModelStream {
   ConstMatrixView AcceptFeatures(ConstMatrixView frames);
   /// One channel on Audio's scale. A `rate` of 0 is the model's.
   ConstMatrixView AcceptAudio(std::span<const float> samples, double rate);
+  /// The same, between -1 and 1.
+  ConstMatrixView AcceptUnitAudio(std::span<const float> samples, double rate);
   /// Ends the utterance. The next chunk starts another.
   ConstMatrixView Finish();
 
@@ -40,6 +42,7 @@ class ModelStream {
   std::optional<Frontend> frontend_;
   std::optional<FrontendStream> features_;
   std::optional<NnetStream> network_;
+  std::vector<float> scaled_samples_;
   double source_ = kFeatures;  // Or the sample rate.
   CuMatrix<float> outputs_{Device::Cpu()};
   std::unique_ptr<Search> search_;

@@ -57,9 +57,10 @@ void ReadInBlocks(ValueSource& source, FunctionRef<void(AudioReader&)> read) {
   });
 }
 
-std::vector<float> FromUnitScale(std::span<const float> samples) {
+std::vector<float> FromUnitScale(std::span<const float> samples, std::vector<float> memory) {
   constexpr float kLoudest = 16;  // Far beyond clipping, and far below speech in 16-bit numbers.
-  std::vector<float> scaled(samples.size());
+  std::vector<float> scaled = std::move(memory);
+  scaled.resize(samples.size());
   std::ranges::transform(samples, scaled.begin(), [](float sample) {
     Require(std::abs(sample) <= kLoudest,
             "found a sample of {}, expected -1 to 1; divide 16-bit values by 32768", sample);

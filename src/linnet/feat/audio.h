@@ -31,8 +31,9 @@ struct Audio {
 /// Any format that libsndfile reads.
 Audio ReadAudioFile(std::string_view rxfilename);
 
-/// Samples between -1 and 1, as most audio libraries give them, on Audio's scale.
-std::vector<float> FromUnitScale(std::span<const float> samples);
+/// Samples between -1 and 1, as most audio libraries give them, on Audio's scale. The result
+/// takes over `memory`.
+std::vector<float> FromUnitScale(std::span<const float> samples, std::vector<float> memory = {});
 
 /// A script may name any audio file; an archive holds WAV files.
 void ReadValue(ValueSource& source, Audio& value);

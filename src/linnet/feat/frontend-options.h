@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,34 +9,63 @@
 #include "linnet/base/options.h"
 #include "linnet/io/reader.h"
 #include "linnet/io/writer.h"
+#include "linnet/matrix/cu-matrix.h"
 
 namespace linnet {
 
-/// How audio becomes features. Names and defaults are those of Kaldi's compute-fbank-feats and
-/// compute-mfcc-feats. In a <Frontend> block, --num-mel-bins is spelt <NumMelBins>, and so on.
+/// How audio becomes features. For fbank and mfcc, names and defaults are those of Kaldi's
+/// compute-fbank-feats and compute-mfcc-feats. The other two types, samples and spectrum, do
+/// nothing to the audio unless asked. In a <Frontend> block, --num-mel-bins is spelt <NumMelBins>,
+/// and so on.
 struct FrontendOptions {
+  /// The types that a setting is for.
+  enum class Scope : uint8_t { kAll, kNotSamples, kKaldi, kSpectrum };
   struct Setting {
     std::string_view flag;
     Options::Target target;
     std::string_view help;
+    Scope scope = Scope::kAll;
   };
-
   /// The list that flags, reading and writing all follow.
   std::vector<Setting> Settings();
-  /// Call once the settings are in: the default of `use_energy` depends on the type.
-  void Complete(bool use_energy_was_given);
+  void AddFlagsTo(Options& options);
+
+  /// Call once the settings are in. Those that were not given get the defaults of the type.
+  void Complete(FunctionRef<bool(std::string_view flag)> was_given);
+  void Complete(const Options& given) {
+    Complete([&](std::string_view flag) { return given.WasGiven(flag); });
+  }
+  /// For settings that were made in code.
+  void Check() const;
 
   /// Reads what follows <Frontend>. A block without <SampleFrequency> gets `default_rate`.
   static FrontendOptions Read(Reader& reader, FunctionRef<float()> default_rate);
   /// Writes the whole block: the type, the rate, and what differs from the defaults.
-  void Write(Writer& writer) const;
+  /// Without `tables`, it shows only their sizes.
+  void Write(Writer& writer, bool tables = true) const;
 
   bool IsMfcc() const { return type == "mfcc"; }
-  int WindowSamples() const { return static_cast<int>(sample_frequency * 0.001 * frame_length); }
-  int ShiftSamples() const { return static_cast<int>(sample_frequency * 0.001 * frame_shift); }
+  bool IsKaldi() const { return type == "fbank" || IsMfcc(); }
+  bool IsSamples() const { return type == "samples"; }
+  bool NeedsWholeUtterance() const { return subtract_mean; }
+
+  int WindowSamples() const { return frame_samples != 0 ? frame_samples : SamplesIn(frame_length); }
+  int ShiftSamples() const { return shift_samples != 0 ? shift_samples : SamplesIn(frame_shift); }
+  int SamplesIn(float milliseconds) const {
+    return static_cast<int>(sample_frequency * 0.001 * milliseconds);
+  }
+
+  // A frame is padded by itself, and then gives one spectrum or several short ones.
+  int PaddedSamples() const { return frame_pad_left + WindowSamples() + frame_pad_right; }
+  int SpectrumSamples() const { return spectrum_samples != 0 ? spectrum_samples : PaddedSamples(); }
+  int SpectrumShift() const { return spectrum_shift != 0 ? spectrum_shift : SpectrumSamples(); }
+  int NumSpectra() const { return (PaddedSamples() - SpectrumSamples()) / SpectrumShift() + 1; }
   int FftSize() const;
+  /// Of one spectrum, after any filters.
+  int NumBands() const;
+
   /// Before stacking.
-  int FrameDim() const { return IsMfcc() ? num_ceps : num_mel_bins + (use_energy ? 1 : 0); }
+  int FrameDim() const;
   int Dim() const { return FrameDim() * stack_frames; }
   /// From one stacked frame to the next.
   double RowSeconds() const {
@@ -71,6 +101,26 @@ struct FrontendOptions {
   float cepstral_lifter = 22;
   bool subtract_mean = false;
   int stack_frames = 1;
+
+  bool divide_by_deviation = false;
+  float variance_epsilon = 1e-7F;
+  float full_scale = 32768;
+  int frame_samples = 0;
+  int shift_samples = 0;
+  int pad_left = 0;
+  int pad_right = 0;
+  std::string pad_mode = "constant";
+  int frame_pad_left = 0;
+  int frame_pad_right = 0;
+  std::string frame_pad_mode = "constant";
+  int spectrum_samples = 0;
+  int spectrum_shift = 0;
+  float log_offset = 0;
+  float log_floor = std::numeric_limits<float>::epsilon();
+
+  // Only a <Frontend> block can give these. They may be empty.
+  std::vector<float> window;               // In place of `window_type`.
+  CuMatrix<float> filters{Device::Cpu()};  // A row for each band, and a column for each bin.
 };
 
 }  // namespace linnet

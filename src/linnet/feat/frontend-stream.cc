@@ -6,20 +6,25 @@ namespace linnet {
 
 ConstMatrixView FrontendStream::Accept(std::span<const float> samples, bool last) {
   const FrontendOptions& options = frontend_.Settings();
+  // Room for the most that can be left over, so that chunks of one size soon allocate nothing.
+  const size_t left_over =
+      2 * options.WindowSamples() + int64_t{options.stack_frames} * options.ShiftSamples();
+  if (samples_.capacity() == 0) samples_.reserve(left_over + samples.size());
   resampler_.Accept(samples, last, samples_);
-  if (options.subtract_mean)
+  if (options.NeedsWholeUtterance())
     return features_ = frontend_.Features(std::span(samples_).first(last ? samples_.size() : 0));
 
   const int64_t total = first_sample_ + std::ssize(samples_);
-  int64_t end = frontend_.CountFrames(total);
-  if (!last) {
-    while (end > 0 && frontend_.StartOf(end - 1) + options.WindowSamples() > total) --end;
-    end -= end % options.stack_frames;
-  }
+  const int stack = options.stack_frames;
+  const int64_t end =
+      last ? frontend_.CountFrames(total) : frontend_.CountKnownFrames(total) / stack * stack;
+  const auto count = static_cast<int>(end - next_frame_);
+  const int rows = (count + stack - 1) / stack;
   const MatrixView frames =
-      features_.Resize(static_cast<int>(end - next_frame_), options.FrameDim());
-  if (!frames.Empty()) frontend_.ComputeFrames({samples_, first_sample_}, next_frame_, frames);
-  features_ = StackFrames(std::move(features_), options.stack_frames);
+      features_.Resize(rows, options.Dim()).Reshaped(rows * stack, options.FrameDim());
+  frontend_.ComputeFrames({samples_, first_sample_}, next_frame_, memory_, frames.Rows(0, count));
+  for (int row = count; row < frames.NumRows(); ++row)
+    Copy(frames.Rows(count - 1, 1), frames.Rows(row, 1));
   next_frame_ = end;
 
   // The last frames mirror the end of the recording, and may reach before their own start.

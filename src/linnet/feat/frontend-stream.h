@@ -10,7 +10,9 @@ class FrontendStream {
  public:
   /// The front end must outlive this.
   FrontendStream(const Frontend& frontend, double sample_rate)
-      : frontend_(frontend), resampler_(sample_rate, frontend.Settings().sample_frequency) {}
+      : frontend_(frontend),
+        resampler_(sample_rate, frontend.Settings().sample_frequency),
+        memory_(frontend.Settings()) {}
 
   /// Returns the stacked frames that are now known, which last until the next call.
   ConstMatrixView Accept(std::span<const float> samples, bool last);
@@ -18,6 +20,7 @@ class FrontendStream {
  private:
   const Frontend& frontend_;
   Resampler resampler_;
+  Frontend::Workspace memory_;
   std::vector<float> samples_;
   int64_t first_sample_ = 0;
   int64_t next_frame_ = 0;

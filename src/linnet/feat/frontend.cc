@@ -1,17 +1,13 @@
 #include "linnet/feat/frontend.h"
 
-#include <kiss_fftr.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
-#include <memory>
 #include <numbers>
 #include <numeric>
 
 #include "linnet/base/random.h"
-#include "linnet/base/text.h"
 #include "linnet/matrix/ops.h"
 
 namespace linnet {
@@ -26,22 +22,6 @@ float SafeLog(float energy) {
 float LogEnergy(std::span<const float> window) {
   return SafeLog(
       static_cast<float>(std::inner_product(window.begin(), window.end(), window.begin(), 0.0)));
-}
-
-double Taper(const FrontendOptions& options, double angle) {
-  const std::string& type = options.window_type;
-  const double hann = 0.5 - 0.5 * std::cos(angle);
-  if (type == "povey") return std::pow(hann, 0.85);
-  if (type == "hanning") return hann;
-  if (type == "hamming") return 0.54 - 0.46 * std::cos(angle);
-  if (type == "sine") return std::sin(angle / 2);
-  if (type == "rectangular") return 1;
-  if (type == "blackman") {
-    return options.blackman_coeff - 0.5 * std::cos(angle) +
-           (0.5 - options.blackman_coeff) * std::cos(2 * angle);
-  }
-  throw Error("window type: {}",
-              Mismatch(type, "povey, hamming, hanning, sine, blackman or rectangular"));
 }
 
 std::vector<float> CepstrumRow(const FrontendOptions& options, int index) {
@@ -74,37 +54,65 @@ int64_t Mirrored(int64_t index, int64_t total) {
   return place < total ? place : 2 * total - 1 - place;
 }
 
-class Spectrum {
- public:
-  explicit Spectrum(int size)
-      : plan_(kiss_fftr_alloc(size, 0, nullptr, nullptr), std::free),
-        bins_(size / 2 + 1),
-        values_(bins_.size()) {
-    if (!plan_) throw std::bad_alloc();
-  }
+/// The same without repeating the samples at the ends, as PyTorch and NumPy reflect.
+int64_t Reflected(int64_t index, int64_t total) {
+  const int64_t period = std::max<int64_t>(2 * (total - 1), 1);
+  const int64_t place = std::abs(index) % period;
+  return place < total ? place : period - place;
+}
 
-  std::span<const float> Compute(std::span<const float> window, bool power) {
-    kiss_fftr(plan_.get(), window.data(), bins_.data());
-    std::ranges::transform(bins_, values_.begin(), [power](kiss_fft_cpx bin) {
-      const float square = bin.r * bin.r + bin.i * bin.i;
-      return power ? square : std::sqrt(square);
-    });
-    return values_;
-  }
+void PreEmphasize(float coefficient, std::span<float> window) {
+  float previous = window[0];
+  for (float& sample : window) sample -= coefficient * std::exchange(previous, sample);
+}
 
- private:
-  std::unique_ptr<kiss_fftr_state, void (*)(void*)> plan_;
-  std::vector<kiss_fft_cpx> bins_;
-  std::vector<float> values_;
-};
+std::span<float> AllValues(MatrixView dense) {
+  Require(dense.Size() <= std::numeric_limits<int>::max(),
+          "{} values are too many for one utterance", dense.Size());
+  return dense.Reshaped(1, static_cast<int>(dense.Size())).HostRow<float>(0);
+}
+
+void SubtractMeans(MatrixView frames) {
+  CuVector<float> sums(frames.NumCols(), Device::Cpu());
+  AddColumnSums(frames, sums);
+  AddScaled(1, frames, -1.0 / frames.NumRows(), sums, frames);
+}
+
+/// Gives each column mean 0 and variance 1. It sums in double, because a column of raw samples has
+/// millions of rows.
+void Standardize(MatrixView frames, double epsilon) {
+  const std::span<float> values = AllValues(frames);
+  const size_t cols = frames.NumCols();
+  for (size_t col = 0; col < cols; ++col) {
+    double sum = 0;
+    double squares = 0;
+    for (size_t i = col; i < values.size(); i += cols) {
+      sum += values[i];
+      squares += double{values[i]} * values[i];
+    }
+    const double mean = sum / frames.NumRows();
+    const double factor =
+        1 / std::sqrt(std::max(squares / frames.NumRows() - mean * mean, 0.0) + epsilon);
+    for (size_t i = col; i < values.size(); i += cols)
+      values[i] = static_cast<float>((values[i] - mean) * factor);
+  }
+}
+
+/// Whether the frames, one after another, are just the recording.
+bool OnlyCuts(const FrontendOptions& options) {
+  return options.IsSamples() && options.WindowSamples() == options.ShiftSamples() &&
+         options.dither == 0 && !options.remove_dc_offset && options.preemphasis_coefficient == 0;
+}
 
 }  // namespace
 
-Frontend::Frontend(const FrontendOptions& options)
-    : options_(options), filters_(options), taper_(options.WindowSamples()) {
-  const int length = options.WindowSamples();
-  for (int i = 0; i < length; ++i)
-    taper_[i] = static_cast<float>(Taper(options, 2 * pi * i / (length - 1)));
+Frontend::Workspace::Workspace(const FrontendOptions& options)
+    : padded(options.PaddedSamples()),
+      spectrum(options.IsSamples() ? 2 : options.FftSize()),
+      bands(options.IsSamples() ? 0 : options.NumSpectra() * options.NumBands()) {}
+
+Frontend::Frontend(const FrontendOptions& options) : options_(options), filters_(options) {
+  if (!options.IsSamples()) taper_ = TaperOf(options);
   if (!options.IsMfcc()) return;
   options_.use_power = options_.use_log_fbank = true;
   for (int index = 0; index < options.num_ceps; ++index)
@@ -116,42 +124,92 @@ std::vector<float> Frontend::Adapt(const Audio& audio) const {
 }
 
 int64_t Frontend::CountFrames(int64_t samples) const {
+  if (samples == 0) return 0;
   const int shift = options_.ShiftSamples();
+  const int64_t padded = options_.pad_left + samples + options_.pad_right;
   const int64_t covered =
-      options_.snip_edges ? samples - options_.WindowSamples() + shift : samples + shift / 2;
+      options_.snip_edges ? padded - options_.WindowSamples() + shift : samples + shift / 2;
   return std::max<int64_t>(covered / shift, 0);
+}
+
+int64_t Frontend::CountKnownFrames(int64_t samples) const {
+  // The padding before the recording reflects as many samples after its first.
+  if (options_.pad_mode == "reflect" && samples <= options_.pad_left) return 0;
+  const int64_t spare = samples - StartOf(0) - options_.WindowSamples();
+  return spare < 0 ? 0 : std::min(spare / options_.ShiftSamples() + 1, CountFrames(samples));
 }
 
 int64_t Frontend::StartOf(int64_t frame) const {
   const int shift = options_.ShiftSamples();
-  return frame * shift + (options_.snip_edges ? 0 : shift / 2 - options_.WindowSamples() / 2);
+  return frame * shift +
+         (options_.snip_edges ? -options_.pad_left : shift / 2 - options_.WindowSamples() / 2);
 }
 
-float Frontend::CutWindow(Excerpt excerpt, int64_t frame, std::span<float> window) const {
+float Frontend::SampleOutside(Excerpt excerpt, int64_t index) const {
   const int64_t total = excerpt.first + std::ssize(excerpt.samples);
-  int64_t next = StartOf(frame);
-  Random noise(frame);
-  double sum = 0;
-  for (float& value : window) {
-    int64_t index = next++;
-    if (index < 0 || index >= total) index = Mirrored(index, total);
-    value = excerpt.samples[index - excerpt.first] +
-            (options_.dither != 0 ? options_.dither * Noise(noise) : 0);
-    sum += value;
+  if (!options_.snip_edges) return excerpt.samples[Mirrored(index, total) - excerpt.first];
+  return options_.pad_mode == "reflect" ? excerpt.samples[Reflected(index, total) - excerpt.first]
+                                        : 0;
+}
+
+void Frontend::CutWindow(Excerpt excerpt, int64_t frame, std::span<float> window) const {
+  const int64_t total = excerpt.first + std::ssize(excerpt.samples);
+  const float scale = options_.full_scale / Audio::kFullScale;
+  for (int64_t index = StartOf(frame); float& value : window) {
+    const bool inside = index >= 0 && index < total;
+    value =
+        scale * (inside ? excerpt.samples[index - excerpt.first] : SampleOutside(excerpt, index));
+    ++index;
+  }
+  if (options_.dither != 0) {
+    Random noise(frame);
+    for (float& value : window) value += options_.dither * Noise(noise);
   }
   if (options_.remove_dc_offset) {
+    const double sum = std::accumulate(window.begin(), window.end(), 0.0);
     const float mean = static_cast<float>(sum) / static_cast<float>(window.size());
     for (float& value : window) value -= mean;
   }
-  const float raw_energy = options_.use_energy ? LogEnergy(window) : 0;
-  float previous = window[0];
-  for (size_t i = 0; i < window.size(); ++i) {
-    const float sample = window[i];
-    window[i] = (sample - options_.preemphasis_coefficient * previous) * taper_[i];
-    previous = sample;
+}
+
+/// The frame lies in the middle already. Zeros are there from the start.
+void Frontend::PadFrame(std::span<float> padded) const {
+  if (options_.frame_pad_mode != "reflect") return;
+  const int first = options_.frame_pad_left;
+  const int last = first + options_.WindowSamples() - 1;
+  for (int i = 1; i <= options_.frame_pad_left; ++i) padded[first - i] = padded[first + i];
+  for (int i = 1; i <= options_.frame_pad_right; ++i) padded[last + i] = padded[last - i];
+}
+
+void Frontend::ComputeBands(Workspace& memory) const {
+  const size_t bands = options_.NumBands();
+  for (size_t index = 0; index * bands < memory.bands.size(); ++index) {
+    const auto samples = std::span(memory.padded).subspan(index * options_.SpectrumShift());
+    std::ranges::transform(samples, taper_, memory.spectrum.Input().begin(), std::multiplies());
+    filters_.Apply(memory.spectrum.Compute(options_.use_power),
+                   std::span(memory.bands).subspan(index * bands, bands));
   }
-  const float energy = options_.raw_energy ? raw_energy : LogEnergy(window);
-  return options_.energy_floor > 0 ? std::max(energy, std::log(options_.energy_floor)) : energy;
+  if (!options_.use_log_fbank) return;
+  for (float& band : memory.bands)
+    band = std::log(std::max(band + options_.log_offset, options_.log_floor));
+}
+
+void Frontend::ComputeFrame(Excerpt excerpt, int64_t frame, Workspace& memory,
+                            std::span<float> out) const {
+  const auto window =
+      options_.IsSamples()
+          ? out
+          : std::span(memory.padded).subspan(options_.frame_pad_left, options_.WindowSamples());
+  CutWindow(excerpt, frame, window);
+  float log_energy = options_.use_energy ? LogEnergy(window) : 0;
+  if (options_.preemphasis_coefficient != 0) PreEmphasize(options_.preemphasis_coefficient, window);
+  if (options_.IsSamples()) return;
+
+  PadFrame(memory.padded);
+  ComputeBands(memory);
+  if (!options_.raw_energy) log_energy = LogEnergy(memory.spectrum.Input());
+  if (options_.energy_floor > 0) log_energy = std::max(log_energy, std::log(options_.energy_floor));
+  Finish(log_energy, memory.bands, out);
 }
 
 void Frontend::Finish(float log_energy, std::span<const float> bands, std::span<float> out) const {
@@ -167,17 +225,14 @@ void Frontend::Finish(float log_energy, std::span<const float> bands, std::span<
     std::ranges::rotate(out, out.begin() + 1);
 }
 
-void Frontend::ComputeFrames(Excerpt excerpt, int64_t first_frame, MatrixView out) const {
-  Spectrum spectrum(options_.FftSize());
-  std::vector<float> padded(options_.FftSize());
-  std::vector<float> bands(options_.num_mel_bins);
-  for (int row = 0; row < out.NumRows(); ++row) {
-    const float log_energy =
-        CutWindow(excerpt, first_frame + row, std::span(padded).first(taper_.size()));
-    filters_.Apply(spectrum.Compute(padded, options_.use_power), bands);
-    if (options_.use_log_fbank) std::ranges::transform(bands, bands.begin(), SafeLog);
-    Finish(log_energy, bands, out.HostRow<float>(row));
+void Frontend::ComputeFrames(Excerpt excerpt, int64_t first_frame, Workspace& memory,
+                             MatrixView out) const {
+  if (OnlyCuts(options_)) {
+    CutWindow(excerpt, first_frame, AllValues(out));
+    return;
   }
+  for (int row = 0; row < out.NumRows(); ++row)
+    ComputeFrame(excerpt, first_frame + row, memory, out.HostRow<float>(row));
 }
 
 CuMatrix<float> Frontend::Frames(std::span<const float> samples) const {
@@ -185,12 +240,11 @@ CuMatrix<float> Frontend::Frames(std::span<const float> samples) const {
   Require(count <= std::numeric_limits<int>::max(), "{} samples are too many for one utterance",
           samples.size());
   CuMatrix<float> frames(static_cast<int>(count), options_.FrameDim(), Device::Cpu());
-  ComputeFrames({samples}, 0, frames);
-  if (options_.subtract_mean && frames.NumRows() > 0) {
-    CuVector<float> sums(frames.NumCols(), Device::Cpu());
-    AddColumnSums(frames, sums);
-    AddScaled(1, frames, -1.0 / frames.NumRows(), sums, frames);
-  }
+  Workspace memory(options_);
+  ComputeFrames({samples}, 0, memory, frames);
+  if (!options_.subtract_mean || frames.NumRows() == 0) return frames;
+  options_.divide_by_deviation ? Standardize(frames, options_.variance_epsilon)
+                               : SubtractMeans(frames);
   return frames;
 }
 
@@ -202,7 +256,7 @@ std::vector<float> Frontend::ChangePerDecibel() const {
   Require(options_.use_log_fbank, "a change of gain needs logarithmic features");
   constexpr float kLogPower = std::numbers::ln10_v<float> / 10;
   std::vector<float> change(options_.FrameDim());
-  const std::vector<float> bands(options_.num_mel_bins,
+  const std::vector<float> bands(static_cast<size_t>(options_.NumSpectra()) * options_.NumBands(),
                                  options_.use_power ? kLogPower : kLogPower / 2);
   if (!options_.subtract_mean) Finish(kLogPower, bands, change);
   return change;

@@ -4,14 +4,16 @@
 #include <vector>
 
 #include "linnet/feat/audio.h"
+#include "linnet/feat/filter-bank.h"
 #include "linnet/feat/frontend-options.h"
-#include "linnet/feat/mel-filters.h"
 #include "linnet/feat/resampler.h"
+#include "linnet/feat/spectrum.h"
 #include "linnet/matrix/cu-matrix.h"
 
 namespace linnet {
 
-/// Kaldi's filter-bank and MFCC features, on the CPU. Threads may share one.
+/// Kaldi's filter-bank and MFCC features, plain spectra or raw samples, on the CPU. Threads may
+/// share one.
 class Frontend {
  public:
   explicit Frontend(const FrontendOptions& options);
@@ -31,21 +33,34 @@ class Frontend {
   };
   /// The frames that a recording of this length has.
   int64_t CountFrames(int64_t samples) const;
+  /// Those of them that no further samples can change.
+  int64_t CountKnownFrames(int64_t samples) const;
   /// A frame's first sample, which may lie before the recording.
   int64_t StartOf(int64_t frame) const;
+
+  struct Workspace {
+    explicit Workspace(const FrontendOptions& options);
+
+    std::vector<float> padded;  // One frame.
+    Spectrum spectrum;
+    std::vector<float> bands;  // Of all the frame's spectra.
+  };
   /// Fills `out` with the frames from `first_frame` on, before any mean is subtracted.
-  void ComputeFrames(Excerpt excerpt, int64_t first_frame, MatrixView out) const;
+  void ComputeFrames(Excerpt excerpt, int64_t first_frame, Workspace& memory, MatrixView out) const;
 
   /// What one decibel more adds to each value of a frame. Throws unless they are logarithms.
   std::vector<float> ChangePerDecibel() const;
 
  private:
-  /// Returns the frame's log energy.
-  float CutWindow(Excerpt excerpt, int64_t frame, std::span<float> window) const;
+  float SampleOutside(Excerpt excerpt, int64_t index) const;
+  void CutWindow(Excerpt excerpt, int64_t frame, std::span<float> window) const;
+  void PadFrame(std::span<float> padded) const;
+  void ComputeBands(Workspace& memory) const;
+  void ComputeFrame(Excerpt excerpt, int64_t frame, Workspace& memory, std::span<float> out) const;
   void Finish(float log_energy, std::span<const float> bands, std::span<float> out) const;
 
   FrontendOptions options_;
-  MelFilters filters_;
+  FilterBank filters_;
   std::vector<float> taper_;
   std::vector<std::vector<float>> cosines_;  // The DCT, with the lifter.
 };

@@ -12,6 +12,14 @@ namespace kernels {
 struct MomentumUpdate;
 }  // namespace kernels
 
+struct Epilogue;
+
+/// Products of one shape. Each one's matrices start so many rows after those of the one before.
+struct ProductBatch {
+  int count = 1;
+  int a_rows = 0, b_rows = 0, out_rows = 0;
+};
+
 /// out = alpha * op(a) * op(b) + beta * out. With beta 0, there may be a bias for each row.
 struct GeneralProduct {
   double alpha;
@@ -22,6 +30,7 @@ struct GeneralProduct {
   double beta;
   MatrixView out;
   ConstMatrixView bias;
+  ProductBatch batch;
 };
 
 /// A hint of the order in which to read large weights. It does not change the result.
@@ -37,6 +46,7 @@ struct PackedProduct {
   MatrixView out;
   Sweep sweep;
   ConstMatrixView original;  // What was packed. Only a GPU may read it.
+  const Epilogue* epilogue;  // May be null.
 };
 
 class MatrixBuffer;
@@ -81,6 +91,9 @@ class Backend {
 
   /// Null if the device takes recurrent layers step by step.
   virtual RecurrentKernels* Recurrent() { return nullptr; }
+  /// How many buffers a backward pass should take turns with, so that one layer's work can overlap
+  /// the next one's. A CPU gains more by using the same few again.
+  virtual int BuffersInTurn() const { return 0; }
   /// How many training steps to queue before reading their results, which means waiting for them.
   virtual int StepsAhead() const { return 1; }
 };

@@ -6,6 +6,7 @@
 #include "linnet/matrix/backend.h"
 #include "linnet/matrix/kernels/list.h"
 #include "linnet/matrix/profile.h"
+#include "linnet/matrix/sequence-layout.h"
 
 namespace linnet {
 
@@ -53,6 +54,10 @@ class Operation {
     return reinterpret_cast<Index*>(view.Data());
   }
   const int32_t* Indices(ConstMatrixView view) const { return Indices(view, view.NumCols()); }
+  kernels::Sequences Tables(const SequenceLayout& layout) const {
+    return {Indices(layout.SequenceStarts(like_.GetDevice())),
+            Indices(layout.RowSequences(like_.GetDevice()))};
+  }
 
   /// For values on the device that are no matrix. They may be absent.
   template <typename T>

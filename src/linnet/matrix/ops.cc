@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "linnet/matrix/cu-matrix.h"
 #include "linnet/matrix/launch.h"
@@ -50,6 +51,16 @@ void AddColumnTotals(const char* name, ConstMatrixView a, ConstMatrixView b, Mat
                                   op.Out(part(out), 1, count), a.NumRows()},
            1, count);
   });
+}
+
+/// For the curves that have a kernel of their own, and whose slope follows from their output.
+std::optional<Activation> ActivationOf(const Curve& curve) {
+  switch (curve.kind) {
+    case Curve::Kind::kSigmoid: return Activation::kSigmoid;
+    case Curve::Kind::kTanh: return Activation::kTanh;
+    case Curve::Kind::kRelu: return Activation::kRelu;
+    default: return std::nullopt;
+  }
 }
 
 double SumOfProducts(ConstMatrixView a, ConstMatrixView b) {
@@ -122,6 +133,25 @@ void ActivateBackward(Activation activation, ConstMatrixView out, ConstMatrixVie
     case Activation::kSoftmax: return SoftmaxBackward(/*log=*/false, out, out_diff, in_diff);
     case Activation::kLogSoftmax: return SoftmaxBackward(/*log=*/true, out, out_diff, in_diff);
   }
+}
+
+void ApplyCurve(const Curve& curve, ConstMatrixView in, MatrixView out) {
+  if (const auto activation = ActivationOf(curve)) {
+    Activate(*activation, in, out);
+    return;
+  }
+  const Operation op("Curve", out);
+  op.Run(kernels::CurveForward{op.In(in), op.Out(out), curve});
+}
+
+void ApplyCurveBackward(const Curve& curve, ConstMatrixView in, ConstMatrixView out,
+                        ConstMatrixView out_diff, MatrixView in_diff) {
+  if (const auto activation = ActivationOf(curve)) {
+    ActivateBackward(*activation, out, out_diff, in_diff);
+    return;
+  }
+  const Operation op("CurveBackward", in_diff);
+  op.Run(kernels::CurveBackward{op.In(in), op.In(out_diff), op.Out(in_diff), curve});
 }
 
 void Dropout(ConstMatrixView in, double rate, uint64_t seed, MatrixView out) {

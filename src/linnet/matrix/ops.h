@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "linnet/matrix/curve.h"
 #include "linnet/matrix/view.h"
 
 namespace linnet {
@@ -36,6 +37,10 @@ enum class Activation : uint8_t { kSigmoid, kTanh, kRelu, kSoftmax, kLogSoftmax 
 void Activate(Activation activation, ConstMatrixView in, MatrixView out);
 void ActivateBackward(Activation activation, ConstMatrixView out, ConstMatrixView out_diff,
                       MatrixView in_diff);
+
+void ApplyCurve(const Curve& curve, ConstMatrixView in, MatrixView out);
+void ApplyCurveBackward(const Curve& curve, ConstMatrixView in, ConstMatrixView out,
+                        ConstMatrixView out_diff, MatrixView in_diff);
 
 /// Zeroes elements with probability `rate` and scales the rest by 1 / (1 - rate). The mask depends
 /// only on the seed and the position, so the backward pass is the same call.

@@ -28,12 +28,13 @@ void Parameter::KeepOnlyPacked() {
   if (!Empty() && Transposed().StandsAlone()) value_ = MatrixBuffer();
 }
 
-void Parameter::Forward(ConstMatrixView in, ConstMatrixView bias, bool training,
-                        MatrixView out) const {
+void Parameter::Forward(ConstMatrixView in, ConstMatrixView bias, bool training, MatrixView out,
+                        const Epilogue& epilogue) const {
   if (training) {
     MultiplyUnpacked(in, Value(), Transpose::kYes, bias, out);
+    epilogue.Apply(out);
   } else {
-    Transposed().MultiplyAddBias(in, bias, out);
+    Transposed().MultiplyAddBias(in, bias, out, epilogue);
   }
 }
 

@@ -48,7 +48,8 @@ class Parameter {
   const PackedMatrix& Plain() const { return Packed(Transpose::kNo); }
 
   /// out = in * value^T + bias. Weights that are `training` change at each step, so are not packed.
-  void Forward(ConstMatrixView in, ConstMatrixView bias, bool training, MatrixView out) const;
+  void Forward(ConstMatrixView in, ConstMatrixView bias, bool training, MatrixView out,
+               const Epilogue& epilogue = {}) const;
   /// in_diff = out_diff * value.
   void Backward(ConstMatrixView out_diff, MatrixView in_diff) const;
 

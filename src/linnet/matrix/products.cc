@@ -4,10 +4,11 @@
 #include "linnet/matrix/ops.h"
 
 namespace linnet {
+namespace {
 
-void MatrixProduct(double alpha, ConstMatrixView a, Transpose transpose_a, ConstMatrixView b,
-                   Transpose transpose_b, double beta, MatrixView out) {
-  const Operation op("MatrixProduct", out);
+/// Returns the size of the dimension that the product sums over.
+int CheckFactors(const Operation& op, ConstMatrixView a, Transpose transpose_a, ConstMatrixView b,
+                 Transpose transpose_b, ConstMatrixView out) {
   const auto check = [&](ConstMatrixView view, Transpose transpose, int height, int width) {
     if (transpose == Transpose::kYes) std::swap(height, width);
     op.In(view, height, width);
@@ -15,6 +16,33 @@ void MatrixProduct(double alpha, ConstMatrixView a, Transpose transpose_a, Const
   const int inner = transpose_a == Transpose::kYes ? a.NumRows() : a.NumCols();
   check(a, transpose_a, out.NumRows(), inner);
   check(b, transpose_b, inner, out.NumCols());
+  return inner;
+}
+
+}  // namespace
+
+void StackedProducts(const MatrixStack& a, Transpose transpose_a, const MatrixStack& b,
+                     Transpose transpose_b, Write write, const MatrixStack& out) {
+  const Operation op("StackedProducts", out.blocks);
+  const int inner = CheckFactors(op, a.Top(), transpose_a, b.Top(), transpose_b, out.Top());
+  Require(inner > 0 && a.Count() == out.Count() && b.Count() == out.Count(),
+          "StackedProducts: found {} and {} matrices of depth {}, expected {} that are not empty",
+          a.Count(), b.Count(), inner, out.Count());
+  op.Multiply(GeneralProduct{1,
+                             a.Top(),
+                             transpose_a,
+                             b.Top(),
+                             transpose_b,
+                             write == Write::kAdd ? 1.0 : 0.0,
+                             out.Top(),
+                             {},
+                             {out.Count(), a.height, b.height, out.height}});
+}
+
+void MatrixProduct(double alpha, ConstMatrixView a, Transpose transpose_a, ConstMatrixView b,
+                   Transpose transpose_b, double beta, MatrixView out) {
+  const Operation op("MatrixProduct", out);
+  const int inner = CheckFactors(op, a, transpose_a, b, transpose_b, out);
   if (inner > 0) {
     op.Multiply(GeneralProduct{alpha, a, transpose_a, b, transpose_b, beta, out});
   } else if (beta == 0) {
@@ -49,15 +77,16 @@ void PackedMatrix::Pack(ConstMatrixView weights, Transpose transpose) {
 }
 
 void PackedMatrix::Multiply(ConstMatrixView in, MatrixView out, Write write) const {
-  Run(in, {}, write, out);
+  Run(in, {}, write, out, nullptr);
 }
 
-void PackedMatrix::MultiplyAddBias(ConstMatrixView in, ConstMatrixView bias, MatrixView out) const {
-  Run(in, bias, Write::kSet, out);
+void PackedMatrix::MultiplyAddBias(ConstMatrixView in, ConstMatrixView bias, MatrixView out,
+                                   const Epilogue& epilogue) const {
+  Run(in, bias, Write::kSet, out, epilogue.Empty() ? nullptr : &epilogue);
 }
 
-void PackedMatrix::Run(ConstMatrixView in, ConstMatrixView bias, Write write,
-                       MatrixView out) const {
+void PackedMatrix::Run(ConstMatrixView in, ConstMatrixView bias, Write write, MatrixView out,
+                       const Epilogue* epilogue) const {
   const Operation op("PackedProduct", packed_);
   op.In(in, in.NumRows(), rows_);
   op.Out(out, in.NumRows(), cols_);
@@ -67,7 +96,7 @@ void PackedMatrix::Run(ConstMatrixView in, ConstMatrixView bias, Write write,
   Sweep sweep = Sweep::kAny;
   if (Bytes() > kLargeBytes)
     sweep = calls_.fetch_add(1, std::memory_order_relaxed) % 2 == 0 ? Sweep::kUp : Sweep::kDown;
-  op.Multiply(PackedProduct{in, packed_, transpose_, bias, write, out, sweep, original_});
+  op.Multiply(PackedProduct{in, packed_, transpose_, bias, write, out, sweep, original_, epilogue});
 }
 
 }  // namespace linnet

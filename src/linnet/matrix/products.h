@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "linnet/matrix/epilogue.h"
 #include "linnet/matrix/matrix-buffer.h"
 
 namespace linnet {
@@ -14,6 +15,21 @@ void MatrixProduct(double alpha, ConstMatrixView a, Transpose transpose_a, Const
 /// empty bias is zero.
 void MultiplyUnpacked(ConstMatrixView in, ConstMatrixView weights, Transpose transpose,
                       ConstMatrixView bias, MatrixView out);
+
+/// Matrices of one shape, one below the other: the rows from `first` on of each block of `height`.
+struct MatrixStack {
+  MatrixView blocks;
+  int height;
+  int first;
+  int rows;
+
+  int Count() const { return blocks.NumRows() / height; }
+  MatrixView Top() const { return blocks.Rows(0, height).Rows(first, rows); }
+};
+
+/// out = op(a) * op(b), or that added to it, for each matrix of the stacks.
+void StackedProducts(const MatrixStack& a, Transpose transpose_a, const MatrixStack& b,
+                     Transpose transpose_b, Write write, const MatrixStack& out);
 
 /// A matrix laid out for repeated use as the right side of a product. On the CPU each row of the
 /// result is summed in one order, so it does not depend on the other rows or on the threads.
@@ -31,10 +47,12 @@ class PackedMatrix {
   /// out = in * this.
   void Multiply(ConstMatrixView in, MatrixView out, Write write = Write::kSet) const;
   /// out = in * this + bias in each row. An empty bias is zero.
-  void MultiplyAddBias(ConstMatrixView in, ConstMatrixView bias, MatrixView out) const;
+  void MultiplyAddBias(ConstMatrixView in, ConstMatrixView bias, MatrixView out,
+                       const Epilogue& epilogue = {}) const;
 
  private:
-  void Run(ConstMatrixView in, ConstMatrixView bias, Write write, MatrixView out) const;
+  void Run(ConstMatrixView in, ConstMatrixView bias, Write write, MatrixView out,
+           const Epilogue* epilogue) const;
 
   MatrixBuffer storage_;
   ConstMatrixView packed_;

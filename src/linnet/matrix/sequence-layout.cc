@@ -4,6 +4,7 @@
 #include <limits>
 #include <list>
 #include <mutex>
+#include <numeric>
 
 #include "linnet/matrix/matrix-buffer.h"
 
@@ -20,7 +21,10 @@ struct SequenceLayout::Shared {
   int rows = 0;
   int streams = 0;
   std::vector<Sequence> sequences;
+  std::vector<int> lengths_before;
+  bool pooled = false;
   std::mutex mutex;
+  std::vector<std::pair<FrameMap, SequenceLayout>> mapped;
   std::list<Tables> tables;
 
   Tables& On(Device device) {
@@ -29,7 +33,8 @@ struct SequenceLayout::Shared {
   }
 };
 
-SequenceLayout::SequenceLayout(const std::vector<int>& stream_lengths, std::vector<Reset> resets)
+SequenceLayout::SequenceLayout(const std::vector<int>& stream_lengths, std::vector<Reset> resets,
+                               std::vector<int> lengths_before)
     : shared_(std::make_shared<Shared>()) {
   const auto streams = static_cast<int>(stream_lengths.size());
   for (const auto [stream, frame] : resets) {
@@ -53,6 +58,36 @@ SequenceLayout::SequenceLayout(const std::vector<int>& stream_lengths, std::vect
   }
   shared_->rows = row;
   shared_->streams = streams;
+  shared_->lengths_before = std::move(lengths_before);
+}
+
+SequenceLayout SequenceLayout::Mapped(const FrameMap& map) const {
+  if (map.KeepsFrames() || IsPooled()) return *this;
+  const std::scoped_lock lock(shared_->mutex);
+  for (const auto& [known, layout] : shared_->mapped) {
+    if (known == map) return layout;
+  }
+  SequenceLayout layout;
+  Shared& mapped = *layout.shared_;
+  for (const Sequence& sequence : Sequences()) {
+    const int64_t length = map.Rows(sequence.length);
+    Require(length <= std::numeric_limits<int>::max() / 2 - mapped.rows,
+            "a batch cannot hold a sequence of {} rows after {} others", length, mapped.rows);
+    mapped.sequences.push_back({mapped.rows, static_cast<int>(length), sequence.stream});
+    mapped.rows += static_cast<int>(length);
+  }
+  for (const int length : shared_->lengths_before)
+    mapped.lengths_before.push_back(static_cast<int>(map.Rows(length)));
+  mapped.streams = shared_->streams;
+  mapped.pooled = map.pooled;
+  return shared_->mapped.emplace_back(map, layout).second;
+}
+
+bool SequenceLayout::IsPooled() const { return shared_->pooled; }
+
+int64_t SequenceLayout::RowsBefore() const {
+  const std::vector<int>& lengths = shared_->lengths_before;
+  return std::accumulate(lengths.begin(), lengths.end(), int64_t{0});
 }
 
 int SequenceLayout::NumRows() const { return shared_->rows; }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "linnet/base/function-ref.h"
+#include "linnet/matrix/frame-map.h"
 #include "linnet/matrix/view.h"
 
 namespace linnet {
@@ -30,12 +31,18 @@ class SequenceLayout {
   };
 
   SequenceLayout() : SequenceLayout(std::vector<int>()) {}
-  explicit SequenceLayout(const std::vector<int>& stream_lengths, std::vector<Reset> resets = {});
+  /// Where a batch is a share of a larger one, `lengths_before` has the sequences before it.
+  explicit SequenceLayout(const std::vector<int>& stream_lengths, std::vector<Reset> resets = {},
+                          std::vector<int> lengths_before = {});
   static SequenceLayout Single(int frames) { return SequenceLayout(std::vector{frames}); }
 
-  /// Where a batch is a share of a larger one: the rows before it, which dropout counts too.
-  int64_t rows_before = 0;
+  /// The same sequences after a layer. It is built once, and shares its tables with later calls.
+  SequenceLayout Mapped(const FrameMap& map) const;
 
+  /// Whether each row stands for its whole sequence.
+  bool IsPooled() const;
+  /// Of the larger batch, which dropout counts too.
+  int64_t RowsBefore() const;
   int NumRows() const;
   int NumStreams() const;
   const std::vector<Sequence>& Sequences() const;
@@ -60,6 +67,15 @@ class SequenceLayout {
 
   struct Shared;
   std::shared_ptr<Shared> shared_;
+};
+
+/// Where the rows of an operation's output lie among those of its input. Output t of a sequence
+/// belongs to its frame `origin + t * stride`. In a batch the origin is 0. A stream puts its
+/// history before the new frames, and asks only for the outputs that are new.
+struct Framing {
+  const SequenceLayout& in;
+  const SequenceLayout& out;
+  int origin = 0;
 };
 
 }  // namespace linnet

@@ -12,8 +12,13 @@ kernels::Sequences Tables(const Operation& op, const SequenceLayout& layout,
                           ConstMatrixView batch) {
   Require(layout.NumRows() == batch.NumRows(), "found {} rows, but the layout has {}",
           batch.NumRows(), layout.NumRows());
-  return {op.Indices(layout.SequenceStarts(batch.GetDevice())),
-          op.Indices(layout.RowSequences(batch.GetDevice()))};
+  return op.Tables(layout);
+}
+
+/// Checks that `in` has the rows from `origin` on that those of `out` belong to.
+kernels::In InAround(const Operation& op, ConstMatrixView in, int origin, ConstMatrixView out) {
+  in.Rows(origin, out.NumRows());
+  return op.In(in, in.NumRows(), out.NumCols());
 }
 
 int NumSequences(const SequenceLayout& layout) {
@@ -22,9 +27,11 @@ int NumSequences(const SequenceLayout& layout) {
 
 }  // namespace
 
-void ShiftFrames(ConstMatrixView in, const SequenceLayout& layout, int offset, MatrixView out) {
+void ShiftFrames(ConstMatrixView in, const SequenceLayout& layout, int offset, MatrixView out,
+                 int origin) {
   const Operation op("ShiftFrames", out);
-  op.Run(kernels::ShiftFrames{op.In(in), Tables(op, layout, in), offset, op.Out(out)});
+  op.Run(kernels::ShiftFrames{InAround(op, in, origin, out), Tables(op, layout, in), origin, offset,
+                              op.Out(out)});
 }
 
 void ShiftFramesBackward(ConstMatrixView out_diff, const SequenceLayout& layout, int offset,
@@ -35,12 +42,13 @@ void ShiftFramesBackward(ConstMatrixView out_diff, const SequenceLayout& layout,
 }
 
 void AddFilteredFrames(ConstMatrixView in, const SequenceLayout& layout, ConstMatrixView filter,
-                       Taps taps, MatrixView out) {
+                       Taps taps, MatrixView out, int origin) {
   const Operation op("FilterFrames", out);
-  op.Run(kernels::FilterFrames{op.In(in), op.In(filter, filter.NumRows(), in.NumCols()),
-                               Tables(op, layout, in), filter.NumRows(), taps.first, taps.step,
-                               op.Out(out)},
-         filter.NumRows());
+  op.Run(
+      kernels::FilterFrames{InAround(op, in, origin, out),
+                            op.In(filter, filter.NumRows(), in.NumCols()), Tables(op, layout, in),
+                            origin, filter.NumRows(), taps.first, taps.step, op.Out(out)},
+      filter.NumRows());
 }
 
 void AddFilterGradient(ConstMatrixView in, ConstMatrixView out_diff, const SequenceLayout& layout,
@@ -60,6 +68,30 @@ void PoolSequences(ConstMatrixView in, const SequenceLayout& layout, SequenceWei
   op.Run(kernels::PoolSequences{op.In(in), Tables(op, layout, in), weight.scale, weight.per_frame,
                                 weight.constant, op.Out(out)},
          NumSequences(layout), out.NumCols());
+}
+
+void SequencePools::Reduce(Reduction reduction, ConstMatrixView a, ConstMatrixView b,
+                           MatrixView out) const {
+  const Operation op("ReduceSequences", out);
+  const auto read = [&](ConstMatrixView view) {
+    return op.In(view, frames.NumRows(), out.NumCols());
+  };
+  op.Run(kernels::ReduceSequences{read(a), b.Empty() ? kernels::In{} : read(b), op.Tables(frames),
+                                  Tables(op, pooled, out), reduction, op.Out(out)},
+         /*effort=*/frames.NumRows() / std::max(out.NumRows(), 1));
+}
+
+void SequencePools::Spread(Spreading spreading, ConstMatrixView in, ConstMatrixView rows,
+                           MatrixView out) const {
+  for (int index = 0; index < NumSequences(frames); ++index) {
+    Require(frames.Sequences()[index].length == 0 || pooled.Sequences().at(index).length > 0,
+            "an utterance is too short to give the pooled branch a row");
+  }
+  const Operation op("SpreadRows", out);
+  const bool reads = spreading != Spreading::kCopy && spreading != Spreading::kShare;
+  op.Run(kernels::SpreadRows{reads ? op.In(in) : kernels::In{},
+                             op.In(rows, pooled.NumRows(), out.NumCols()), Tables(op, frames, out),
+                             op.Tables(pooled), spreading, op.Out(out)});
 }
 
 void Ctc::Evaluate(ConstMatrixView logits, const SequenceLayout& layout,

@@ -3,13 +3,16 @@
 
 #include <vector>
 
+#include "linnet/matrix/kernels/args.h"
 #include "linnet/matrix/matrix-buffer.h"
 #include "linnet/matrix/sequence-layout.h"
 
 namespace linnet {
 
 /// out[t] = in[t + offset], where frames beyond a sequence repeat its first or last.
-void ShiftFrames(ConstMatrixView in, const SequenceLayout& layout, int offset, MatrixView out);
+/// The first row of `out` belongs to the row `origin` of `in`.
+void ShiftFrames(ConstMatrixView in, const SequenceLayout& layout, int offset, MatrixView out,
+                 int origin = 0);
 /// Adds to `in_diff`.
 void ShiftFramesBackward(ConstMatrixView out_diff, const SequenceLayout& layout, int offset,
                          MatrixView in_diff);
@@ -25,7 +28,7 @@ struct Taps {
 
 /// out[t] += the sum over i of filter[i] * in[t + offset i]. Frames beyond a sequence are zero.
 void AddFilteredFrames(ConstMatrixView in, const SequenceLayout& layout, ConstMatrixView filter,
-                       Taps taps, MatrixView out);
+                       Taps taps, MatrixView out, int origin = 0);
 void AddFilterGradient(ConstMatrixView in, ConstMatrixView out_diff, const SequenceLayout& layout,
                        Taps taps, MatrixView gradient);
 
@@ -39,6 +42,21 @@ struct SequenceWeight {
 /// Every row becomes its sequence's weighted sum. This is also its own backward pass.
 void PoolSequences(ConstMatrixView in, const SequenceLayout& layout, SequenceWeight weight,
                    MatrixView out);
+
+/// Between the frames of a batch and matrices that have one row for each of its sequences.
+struct SequencePools {
+  using Reduction = kernels::Reduction;
+  using Spreading = kernels::Spreading;
+
+  const SequenceLayout& frames;
+  const SequenceLayout& pooled;
+
+  /// Over each sequence's rows of a * b, or of `a` if `b` is empty.
+  void Reduce(Reduction reduction, ConstMatrixView a, ConstMatrixView b, MatrixView out) const;
+  /// out = in combined with its sequence's row. `in` may be `out`, and is not read for a copy or a
+  /// share.
+  void Spread(Spreading spreading, ConstMatrixView in, ConstMatrixView rows, MatrixView out) const;
+};
 
 /// The CTC loss, with class 0 as the blank. It keeps its work space between calls.
 class Ctc {

@@ -84,13 +84,7 @@ Reach Component::GetReach() const {
   Contents contents;
   Inspect(contents);
   Reach reach;
-  for (const auto& [name, nnet] : contents.networks) {
-    const Reach nested = nnet->GetReach();
-    reach = {std::max(reach.past, nested.past), std::max(reach.future, nested.future),
-             reach.by_state || nested.by_state, reach.whole || nested.whole};
-  }
-  // A stream shows a component frames again for their neighbours' sake, which state cannot bear.
-  reach.whole = reach.whole || (reach.by_state && reach.past + reach.future > 0);
+  for (const auto& [name, nnet] : contents.networks) reach = reach.Widened(nnet->GetReach());
   return reach;
 }
 
@@ -100,7 +94,10 @@ void Component::Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& 
   if (pass.layout.NumStreams() == 0) pass.layout = SequenceLayout::Single(in.NumRows());
   Require(in.NumRows() == pass.layout.NumRows(), "found {} rows, but the layout has {}",
           in.NumRows(), pass.layout.NumRows());
-  Forward(in, out.Resize(in.NumRows(), output_dim_, in), pass);
+  // One row for each sequence spreads over the frames of a value that it is joined with.
+  const bool spreads = pass.named.layout != nullptr && pass.layout.IsPooled();
+  pass.out_layout = (spreads ? *pass.named.layout : pass.layout).Mapped(GetFrameMap());
+  Forward(in, out.Resize(pass.out_layout.NumRows(), output_dim_, in), pass);
 }
 
 void Component::Backpropagate(const BackwardArgs& args, ComponentPass& pass) const {
@@ -141,7 +138,13 @@ void Component::MoveTo(Device device, DataType type) {
     if (value.GetDevice() != device || value.Type() != type)
       slot.parameter->Reset(MatrixBuffer(value, type, device));
   }
-  for (const auto& [name, nnet] : contents.networks) nnet->MoveTo(device, type);
+  for (const auto& [name, nnet] : contents.networks) {
+    Require(nnet->GetFrameMap().KeepsFrames(),
+            "'{}' changes the number of frames, which a nested network may not. Branches made with "
+            "<Keep> and <Take> may.",
+            name);
+    nnet->MoveTo(device, type);
+  }
   Prepare(device, type);
 }
 

@@ -3,6 +3,7 @@
 #include <any>
 #include <list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,7 @@
 namespace linnet {
 
 class NnetPass;
+class RunningStatistics;
 struct ComponentKind;
 
 struct PassOptions {
@@ -25,6 +27,15 @@ struct PassOptions {
   /// Kaldi's trainers depart from the exact derivative: softmax passes its error through,
   /// derivatives are clipped and boosted, and <RecurrentComponent> carries no state.
   bool kaldi_habits = false;
+  /// Where batch normalisation keeps its running statistics up to date in training. It then treats
+  /// any that are not among them as frozen. If null, none changes.
+  const RunningStatistics* statistics = nullptr;
+};
+
+/// Rows, and the sequences that they belong to.
+struct NamedValue {
+  ConstMatrixView rows;
+  const SequenceLayout* layout = nullptr;
 };
 
 /// All that changes while one component runs. The caller owns it, so threads can share a model.
@@ -38,6 +49,11 @@ class ComponentPass {
   T& Saved() {
     return Find<T>(shared != nullptr && !options.keep_for_backward ? *shared : saved_);
   }
+  /// Working memory that lasts only for one call, and which other components use too.
+  template <typename T>
+  T& Scratch() {
+    return Find<T>(shared != nullptr ? *shared : saved_);
+  }
   /// Memory that lasts from one batch to the next.
   template <typename T>
   T& State() {
@@ -46,8 +62,14 @@ class ComponentPass {
   /// The pass of the component's `index`th nested network, with this pass's options.
   NnetPass& Nested(int index, const Nnet& nnet);
 
+  Framing GetFraming() const { return {layout, out_layout, origin}; }
+
   PassOptions options;
-  SequenceLayout layout;  // If it has no streams, the rows are one sequence.
+  SequenceLayout layout;      // Of the input. If it has no streams, the rows are one sequence.
+  SequenceLayout out_layout;  // Propagate sets it.
+  int origin = 0;             // See Framing.
+  NamedValue named;           // For a component that joins one.
+  Epilogue epilogue;          // For a component that takes one.
   uint64_t seed;
   std::list<std::any>* shared = nullptr;
 
@@ -68,16 +90,57 @@ struct BackwardArgs {
   ConstMatrixView in;
   ConstMatrixView out;
   ConstMatrixView out_diff;
-  MatrixView in_diff;    // To be set; empty if nobody needs it.
-  Gradients& gradients;  // To be added to, for the parameters that it holds.
+  MatrixView in_diff;     // To be set; empty if nobody needs it.
+  Gradients& gradients;   // To be added to, for the parameters that it holds.
+  MatrixView named_diff;  // As `in_diff`, for the named value.
 };
 
-/// The frames that a frame's output depends on.
+/// The frames that an output depends on, before and after the one that it belongs to.
 struct Reach {
+  /// More frames than any stream will have.
+  static constexpr int64_t kUnlimited = int64_t{1} << 36;
+
   int64_t past = 0;
   int64_t future = 0;
   bool by_state = false;  // All of the past, through recurrent state.
   bool whole = false;     // No output is known before the sequence ends.
+
+  Reach Widened(const Reach& other) const {
+    return {std::max(past, other.past), std::max(future, other.future), by_state || other.by_state,
+            whole || other.whole};
+  }
+};
+
+/// What a component has to do with its network's named values.
+struct Wiring {
+  enum class Kind : uint8_t {
+    kNone,
+    kKeep,  // It passes its input on, and names it.
+    kTake,  // It passes the named value on.
+    kJoin,  // It computes from both.
+  };
+
+  Kind kind = Kind::kNone;
+  std::string_view name;
+  int named_dim = 0;        // The width that the named value must have.
+  bool broadcasts = false;  // Whether one row for a sequence may meet many.
+};
+
+/// What a pass without training may merge or leave out.
+struct Shortcuts {
+  bool passes_through = false;
+  bool takes_epilogue = false;  // It applies ComponentPass::epilogue.
+  std::optional<Curve> curve;   // It is only this function of each element.
+  std::optional<float> sum;     // It is only the named value plus this times its input.
+};
+
+/// One component's part in a stream, with the history that it keeps.
+class ComponentStream {
+ public:
+  virtual ~ComponentStream() = default;
+  /// Takes the new rows of its input and of any named value. Returns the outputs that are now
+  /// known, which last until the next call.
+  virtual ConstMatrixView Accept(ConstMatrixView in, ConstMatrixView named, bool last) = 0;
 };
 
 /// A parameter as optimisers see it.
@@ -108,11 +171,28 @@ class Component {
   bool IsRecurrent() const { return GetReach().by_state; }
   /// Unless overridden, the widest of its nested networks'.
   virtual Reach GetReach() const;
+  virtual FrameMap GetFrameMap() const { return {}; }
+  virtual Wiring GetWiring() const { return {}; }
+  virtual Shortcuts GetShortcuts() const { return {}; }
 
   /// Checks the shapes and runs the forward pass, sizing `out`.
   void Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& pass) const;
   /// The backward pass of the last Propagate with this `pass`.
   void Backpropagate(const BackwardArgs& args, ComponentPass& pass) const;
+
+  // NnetStream keeps a component's history by its Reach. These three let it do so differently.
+
+  /// Null for the usual way.
+  virtual std::unique_ptr<ComponentStream> NewStream() const { return nullptr; }
+  /// What the history keeps of these new frames, so that no work on them is done twice.
+  virtual ConstMatrixView ToHistory(ConstMatrixView in, ComponentPass& /*pass*/) const {
+    return in;
+  }
+  /// Computes the outputs of the pass's Framing.
+  virtual void ForwardFromHistory(ConstMatrixView history, MatrixView out,
+                                  ComponentPass& pass) const {
+    Forward(history, out, pass);
+  }
 
   /// Those of nested networks too.
   std::vector<ParameterSlot> Parameters();

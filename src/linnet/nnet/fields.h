@@ -29,6 +29,7 @@ struct UpdateRule {
   Penalty penalty = Penalty::kNone;
   bool sums_to_one = false;  // After each step it is floored at 0 and scaled so.
   bool learned = true;       // If not, optimisers leave it alone, and nnet-info does not count it.
+  bool tracked = false;      // A running statistic, which follows the batches in training.
 };
 
 /// A parameter's size and its form in a file.
@@ -102,6 +103,8 @@ class Fields {
     Random& random;
     /// Builds the network of a prototype file that this one names.
     FunctionRef<Nnet(std::string_view)> from_prototype;
+    /// The width of the value that an earlier <Keep> has named.
+    FunctionRef<int(std::string_view)> named_dim;
   };
 
   virtual ~Fields() = default;

@@ -78,18 +78,30 @@ class FieldPrinter final : public Fields {
 
 std::string LookAhead(const Model& model) {
   const Nnet& nnet = model.nnet;
-  if (model.frontend && model.frontend->subtract_mean)
+  if (model.frontend && model.frontend->NeedsWholeUtterance())
     return "look-ahead the whole utterance, for the front end's <SubtractMean>\n";
-  for (int index = 0; index < nnet.NumComponents(); ++index) {
+  const Reach reach = nnet.GetReach();
+  for (int index = 0; reach.whole && index < nnet.NumComponents(); ++index) {
     if (nnet.GetComponent(index).GetReach().whole)
       return fmt::format("look-ahead the whole utterance, for layer {} {}\n", index + 1,
                          nnet.GetComponent(index).Marker());
   }
-  const int64_t frames = nnet.GetReach().future;
+  // An output stands for a stride of frames, and need not wait for more than those.
+  const int64_t frames = std::max<int64_t>(reach.future - (nnet.GetFrameMap().stride - 1), 0);
   return fmt::format("look-ahead {} frame{}{}\n", frames, frames == 1 ? "" : "s",
                      model.frontend
                          ? fmt::format(" ({:.0f} ms)", 1000 * model.frontend->RowSeconds() * frames)
                          : "");
+}
+
+/// Nothing for a network that keeps the frame rate.
+std::string OutputRate(const Model& model) {
+  const FrameMap map = model.nnet.GetFrameMap();
+  if (map.pooled) return "output-rate one row for the utterance\n";
+  if (map.stride == 1) return "";
+  return fmt::format(
+      "output-rate a row for every {} frames{}\n", map.stride,
+      model.frontend ? fmt::format(" ({:g} ms)", 1000 * model.OutputRowSeconds()) : "");
 }
 
 }  // namespace
@@ -121,9 +133,9 @@ std::string Info(const Nnet& nnet) {
 std::string Info(const Model& model) {
   Output blocks;
   Writer writer(blocks, /*binary=*/false);
-  if (model.frontend) model.frontend->Write(writer);
+  if (model.frontend) model.frontend->Write(writer, /*tables=*/false);
   if (!model.symbols.Empty()) model.symbols.Write(writer);
-  return Info(model.nnet) + blocks.Text() + LookAhead(model);
+  return Info(model.nnet) + blocks.Text() + OutputRate(model) + LookAhead(model);
 }
 
 }  // namespace linnet

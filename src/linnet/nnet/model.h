@@ -22,6 +22,18 @@ struct Model {
   /// Throws unless there are <Symbols> that fit the network.
   const Symbols& CheckedSymbols() const;
 
+  /// From one row of the output to the next, unless the network pools them. It needs a <Frontend>.
+  double OutputRowSeconds() const {
+    return frontend.value_or(FrontendOptions()).RowSeconds() *
+           static_cast<double>(nnet.GetFrameMap().stride);
+  }
+
+  /// Where the first row's share of the audio starts, after what windows without padding use up.
+  double FirstOutputSeconds() const {
+    return frontend.value_or(FrontendOptions()).RowSeconds() *
+           static_cast<double>(nnet.GetFrameMap().Lead());
+  }
+
   Nnet nnet;
   std::optional<FrontendOptions> frontend;
   Symbols symbols;

@@ -128,7 +128,9 @@ std::unique_ptr<Component> MakeComponent(const ComponentSpec& spec) {
   const auto no_prototype = [](std::string_view name) -> Nnet {
     throw Error("{} can be named only in a prototype", name);
   };
-  return WithContext(spec.marker, [&] { return FromSpec(spec, {random, no_prototype}).Make(); });
+  const auto named_dim = [&](std::string_view /*name*/) { return spec.named_dim; };
+  const Fields::Start start{random, no_prototype, named_dim};
+  return WithContext(spec.marker, [&] { return FromSpec(spec, start).Make(); });
 }
 
 std::unique_ptr<Component> DrawComponent(const ComponentKind& kind, Reader& line, int input_dim,

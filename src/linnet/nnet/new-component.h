@@ -15,6 +15,7 @@ struct ComponentSpec {
   /// By the names that nnet-info shows. The others are drawn from the seed.
   std::map<std::string, ConstMatrixView> parameters;
   uint64_t seed = 0;
+  int named_dim = 0;  // The width of the named value that it uses, if any.
 };
 
 /// On the CPU.

@@ -1,53 +1,213 @@
 #include "linnet/nnet/nnet-stream.h"
 
+#include <map>
+
+#include "linnet/matrix/backend.h"
+#include "linnet/nnet/row-queue.h"
+
 namespace linnet {
+
+/// What the components of one stream share.
+struct StreamCommons {
+  std::list<std::any> scratch;
+  std::map<int, SequenceLayout> layouts;
+
+  /// One sequence of this many rows. Sizes that come again keep their tables.
+  const SequenceLayout& Layout(int rows) {
+    constexpr size_t kMostKept = 256;
+    if (const auto known = layouts.find(rows); known != layouts.end()) return known->second;
+    if (layouts.size() == kMostKept) layouts.clear();
+    return layouts.emplace(rows, SequenceLayout::Single(rows)).first->second;
+  }
+};
+
 namespace {
 
-bool NeedsNeighbours(const Reach& reach) { return reach.whole || reach.past + reach.future > 0; }
+class StepStream : public ComponentStream {
+ public:
+  StepStream(const Component& component, const PassPlan::Step& step, StreamCommons& commons)
+      : component_(component), commons_(commons), pass_({.carry_state = true}) {
+    pass_.shared = &commons.scratch;
+    pass_.epilogue.curve = step.curve;
+  }
+
+ protected:
+  /// Takes these rows as a sequence of their own.
+  ConstMatrixView Propagate(ConstMatrixView in) {
+    if (in.NumRows() == 0) return {};
+    pass_.layout = commons_.Layout(in.NumRows());
+    component_.Propagate(in, out_, pass_);
+    return out_;
+  }
+
+  const Component& component_;
+  StreamCommons& commons_;
+  ComponentPass pass_;
+  MatrixBuffer out_;
+};
+
+/// For a component that needs no other frames, or has them in its recurrent state.
+class FrameStream final : public StepStream {
+ public:
+  using StepStream::StepStream;
+
+  ConstMatrixView Accept(ConstMatrixView in, ConstMatrixView /*named*/, bool /*last*/) override {
+    return Propagate(in);
+  }
+};
+
+/// For a component whose outputs each see a window of frames.
+class WindowStream final : public StepStream {
+ public:
+  using StepStream::StepStream;
+
+  ConstMatrixView Accept(ConstMatrixView in, ConstMatrixView /*named*/, bool last) override {
+    if (in.NumRows() > 0) history_.Push(component_.ToHistory(in, pass_));
+    const int64_t received = dropped_ + history_.NumRows();
+    const int64_t known = last ? map_.Rows(received) : CompleteWindows(received);
+    const auto count = static_cast<int>(known - given_);
+    if (count > 0) {
+      pass_.layout = commons_.Layout(history_.NumRows());
+      pass_.out_layout = commons_.Layout(count);
+      pass_.origin = static_cast<int>(given_ * map_.stride - dropped_);
+      out_.Resize(count, component_.OutputDim(), history_.Rows());
+      component_.ForwardFromHistory(history_.Rows(), out_, pass_);
+      given_ = known;
+    }
+    const int64_t first_needed = std::clamp(given_ * map_.stride - reach_.past, dropped_, received);
+    history_.Drop(static_cast<int>(first_needed - std::exchange(dropped_, first_needed)));
+    return count > 0 ? out_.View() : ConstMatrixView();
+  }
+
+ private:
+  static constexpr int64_t kMostExpected = 1024;
+
+  int64_t CompleteWindows(int64_t frames) const {
+    return frames > reach_.future ? (frames - reach_.future - 1) / map_.stride + 1 : 0;
+  }
+
+  Reach reach_ = component_.GetReach();
+  FrameMap map_ = component_.GetFrameMap();
+  RowQueue history_{
+      static_cast<int>(std::min(reach_.past + reach_.future + map_.stride, kMostExpected))};
+  int64_t dropped_ = 0;  // Frames before the history.
+  int64_t given_ = 0;    // Outputs.
+};
+
+/// For a join, where the branch that comes earlier waits for the other, and for a component that
+/// needs the whole utterance.
+class QueueingStream final : public StepStream {
+ public:
+  struct Inputs {
+    bool joins;
+    FrameMap in;  // From the network's input.
+    FrameMap named;
+  };
+
+  QueueingStream(const Component& component, const PassPlan::Step& step, StreamCommons& commons,
+                 const Inputs& inputs)
+      : StepStream(component, step, commons),
+        inputs_(inputs),
+        waits_for_end_(component.GetReach().whole || inputs.in.pooled || inputs.named.pooled) {}
+
+  ConstMatrixView Accept(ConstMatrixView in, ConstMatrixView named, bool last) override {
+    const bool in_step = in_.NumRows() + named_.NumRows() == 0 && in.NumRows() == named.NumRows();
+    if (in_step && !waits_for_end_) return Run(in, named);
+    in_.Push(in);
+    if (inputs_.joins) named_.Push(named);
+    if (last) return Run(in_.Rows(), named_.Rows());
+    if (waits_for_end_) return {};
+    const int both = std::min(in_.NumRows(), named_.NumRows());
+    const ConstMatrixView out = Run(in_.Rows().Rows(0, both), named_.Rows().Rows(0, both));
+    in_.Drop(both);
+    named_.Drop(both);
+    return out;
+  }
+
+ private:
+  static constexpr int kUsualLag = 64;
+
+  SequenceLayout LayoutOf(ConstMatrixView rows, const FrameMap& map) {
+    const SequenceLayout& layout = commons_.Layout(rows.NumRows());
+    return map.pooled ? layout.Mapped(FrameMap::Pooled()) : layout;
+  }
+
+  ConstMatrixView Run(ConstMatrixView in, ConstMatrixView named) {
+    if (in.NumRows() + named.NumRows() == 0) return {};
+    pass_.layout = LayoutOf(in, inputs_.in);
+    if (inputs_.joins) {
+      named_layout_ = LayoutOf(named, inputs_.named);
+      pass_.named = {named, &named_layout_};
+    }
+    component_.Propagate(in, out_, pass_);
+    return out_;
+  }
+
+  Inputs inputs_;
+  bool waits_for_end_;
+  RowQueue in_{kUsualLag};
+  RowQueue named_{kUsualLag};
+  SequenceLayout named_layout_;
+};
+
+std::unique_ptr<ComponentStream> NewStepStream(const Nnet& nnet, const PassPlan::Step& step,
+                                               StreamCommons& commons) {
+  const Component& component = nnet.GetComponent(step.component);
+  if (auto own = component.NewStream()) return own;
+  const Links& links = nnet.GetLinks();
+  const int keeper = links.KeeperFor(step.component);
+  const Reach reach = component.GetReach();
+  if (keeper != Links::kNone || reach.whole) {
+    const QueueingStream::Inputs inputs{keeper != Links::kNone, links.MapBefore(step.component),
+                                        links.MapBefore(keeper)};
+    return std::make_unique<QueueingStream>(component, step, commons, inputs);
+  }
+  if (reach.past + reach.future > 0 || !component.GetFrameMap().KeepsFrames())
+    return std::make_unique<WindowStream>(component, step, commons);
+  return std::make_unique<FrameStream>(component, step, commons);
+}
 
 }  // namespace
 
-NnetStream::NnetStream(const Nnet& nnet) : nnet_(nnet) {
-  const int count = nnet.NumComponents();
-  const auto reach_of = [&](int index) { return nnet.GetComponent(index).GetReach(); };
-  for (int first = 0, end = 1; first < count; first = end++) {
-    const bool plain = !NeedsNeighbours(reach_of(first));
-    while (plain && end < count && !NeedsNeighbours(reach_of(end))) ++end;
-    Stage& stage = stages_.emplace_back(
-        Stage{NnetPass(nnet, {.carry_state = plain}, count - end, first), reach_of(first)});
-    for (MatrixBuffer* buffer : {&stage.held, &stage.spare})
-      buffer->Resize(0, 0, nnet.Type(), nnet.GetDevice());
-  }
+// A sum cannot join the product before it, because its branches may come at different times.
+NnetStream::NnetStream(const Nnet& nnet)
+    : nnet_(nnet),
+      plan_(nnet, 0, nnet.NumComponents(), PassPlan::Merging::kCurves),
+      commons_(std::make_unique<StreamCommons>()),
+      values_(plan_.steps.size() + 1) {
+  for (const PassPlan::Step& step : plan_.steps)
+    streams_.push_back(NewStepStream(nnet, step, *commons_));
+}
+
+NnetStream::~NnetStream() = default;
+
+ConstMatrixView NnetStream::NoRows(int cols) const {
+  return {nullptr, 0, cols, cols, nnet_.Type(), nnet_.GetDevice()};
 }
 
 ConstMatrixView NnetStream::Accept(ConstMatrixView frames, bool last) {
-  for (Stage& stage : stages_) {
-    if (NeedsNeighbours(stage.reach)) {
-      frames = stage.RunWithNeighbours(frames, last);
-    } else if (frames.NumRows() > 0) {
-      frames = stage.Run(frames);
+  if (frames.NumRows() == 0) frames = NoRows(nnet_.InputDim());
+  Require(nnet_.Empty() || frames.NumCols() == nnet_.InputDim(),
+          "found {} input columns, expected {}", frames.NumCols(), nnet_.InputDim());
+  if (frames.GetDevice() != nnet_.GetDevice() || frames.Type() != nnet_.Type() || !frames.IsDense())
+    frames = moved_input_.Assign(frames, nnet_.Type(), nnet_.GetDevice());
+  values_[0] = frames;
+  nnet_.GetDevice().GetBackend().RunTogether([&] {
+    for (size_t index = 0; index < streams_.size(); ++index) {
+      const PassPlan::Step& step = plan_.steps[index];
+      const Component& component = nnet_.GetComponent(step.component);
+      try {
+        const ConstMatrixView out = streams_[index]->Accept(
+            values_[step.in],
+            step.named != PassPlan::kNone ? values_[step.named] : ConstMatrixView(), last);
+        values_[index + 1] = out.NumRows() > 0 ? out : NoRows(component.OutputDim());
+      } catch (Error& error) {
+        error.AddContext(ComponentLabel(step.component, component.Marker()));
+        throw;
+      }
     }
-  }
-  if (frames.NumRows() > 0) return frames;
-  return {nullptr, 0, nnet_.OutputDim(), nnet_.OutputDim(), nnet_.Type(), nnet_.GetDevice()};
-}
-
-ConstMatrixView NnetStream::Stage::Run(ConstMatrixView in) {
-  if (layout.NumRows() != in.NumRows()) layout = SequenceLayout::Single(in.NumRows());
-  return pass.Forward(in, layout);
-}
-
-ConstMatrixView NnetStream::Stage::RunWithNeighbours(ConstMatrixView in, bool last) {
-  held.AppendRows(in);
-  const int rows = held.NumRows();
-  const int64_t waiting = last ? 0 : reach.whole ? rows : reach.future;
-  if (rows - waiting <= done) return {};
-  const auto end = static_cast<int>(rows - waiting);
-  const ConstMatrixView out = Run(held).Rows(done, end - done);
-  done = static_cast<int>(std::min<int64_t>(reach.past, end));
-  spare.Assign(held.View().Rows(end - done, rows - end + done));
-  std::swap(held, spare);
-  return out;
+  });
+  return values_[plan_.result];
 }
 
 }  // namespace linnet

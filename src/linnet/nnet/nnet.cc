@@ -1,11 +1,12 @@
 #include "linnet/nnet/nnet.h"
 
+#include "linnet/base/text.h"
 #include "linnet/matrix/ops.h"
 #include "linnet/nnet/nnet-pass.h"
 
 namespace linnet {
 
-Nnet::Nnet(const Nnet& other) : device_(other.device_), type_(other.type_) {
+Nnet::Nnet(const Nnet& other) : links_(other.links_), device_(other.device_), type_(other.type_) {
   for (const auto& component : other.components_) components_.push_back(component->Clone());
 }
 
@@ -20,20 +21,37 @@ bool Nnet::EndsInKaldiSoftmax(bool or_block_softmax) const {
 }
 
 Reach Nnet::GetReach() const {
+  std::vector<Reach> after;  // Of each component's output.
   Reach total;
-  for (const auto& component : components_) {
-    const Reach own = component->GetReach();
-    total = {total.past + own.past, total.future + own.future, total.by_state || own.by_state,
-             total.whole || own.whole};
+  for (int index = 0; index < NumComponents(); ++index) {
+    const Component& component = GetComponent(index);
+    const int64_t stride = links_.MapBefore(index).stride;
+    if (const int keeper = links_.KeeperFor(index); keeper != Links::kNone) {
+      const bool replaces = component.GetWiring().kind == Wiring::Kind::kTake;
+      total = replaces ? after[keeper] : total.Widened(after[keeper]);
+    }
+    const Reach own = component.GetReach();
+    const auto add = [&](int64_t so_far, int64_t rows) {
+      return std::min(so_far + std::min(rows, Reach::kUnlimited) * stride, Reach::kUnlimited);
+    };
+    total = {add(total.past, own.past), add(total.future, own.future),
+             total.by_state || own.by_state, total.whole || own.whole};
+    after.push_back(total);
   }
   return total;
 }
 
+bool Nnet::CanCutBefore(int index) const {
+  for (int later = index; later < NumComponents(); ++later) {
+    const int keeper = links_.KeeperFor(later);
+    if (keeper != Links::kNone && keeper < index) return false;
+  }
+  return true;
+}
+
 void Nnet::Append(std::unique_ptr<Component> component) {
-  Require(Empty() || component->InputDim() == OutputDim(),
-          "found {} inputs, expected the {} outputs of the component before", component->InputDim(),
-          OutputDim());
   component->MoveTo(device_, type_);
+  links_.Add(*component);
   components_.push_back(std::move(component));
 }
 
@@ -49,6 +67,19 @@ void Nnet::Remove(int first, int count) {
             "without those components, {} outputs would meet {} inputs",
             components_[first - 1]->OutputDim(), components_[first + count]->InputDim());
   }
+  const auto goes = [&](int index) { return index >= first && index < first + count; };
+  Links remaining;
+  for (int index = 0; index < NumComponents(); ++index) {
+    const Component& component = GetComponent(index);
+    const auto label = [&] { return ComponentLabel(index, component.Marker()); };
+    const int keeper = links_.KeeperFor(index);
+    if (keeper != Links::kNone && goes(keeper) != goes(index)) {
+      throw Error("that would part {} from the name {}, which component {} gives", label(),
+                  Quoted(component.GetWiring().name), keeper + 1);
+    }
+    if (!goes(index)) WithContext(label(), [&] { remaining.Add(component); });
+  }
+  links_ = std::move(remaining);
   components_.erase(components_.begin() + first, components_.begin() + first + count);
 }
 

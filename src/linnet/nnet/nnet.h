@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "linnet/matrix/cu-matrix.h"
-#include "linnet/nnet/component.h"
+#include "linnet/nnet/links.h"
 
 namespace linnet {
 
-/// A chain of components on one device. An empty one passes its input through.
+/// A list of components on one device. Each reads the output of the one before it, and perhaps a
+/// value that an earlier one has named. An empty list passes its input through.
 class Nnet {
  public:
   explicit Nnet(Device device = Device::Cpu()) : device_(device) {}
@@ -38,11 +39,17 @@ class Nnet {
   int InputDim() const { return Empty() ? 0 : components_.front()->InputDim(); }
   int OutputDim() const { return Empty() ? 0 : components_.back()->OutputDim(); }
 
+  /// In frames of the input.
   Reach GetReach() const;
+  FrameMap GetFrameMap() const { return links_.MapBefore(NumComponents()); }
+  const Links& GetLinks() const { return links_; }
+  /// Whether the components from this one on use no name from before it.
+  bool CanCutBefore(int index) const;
 
   /// What is added moves to this network's device. Throws unless the sizes fit.
   void Append(std::unique_ptr<Component> component);
   void Append(Nnet other);
+  /// Throws if that would part a name from its use.
   void Remove(int first, int count);
   /// Visits each component, and those of nested networks.
   void ForEachComponent(FunctionRef<void(Component&)> visit);
@@ -62,6 +69,7 @@ class Nnet {
 
  private:
   std::vector<std::unique_ptr<Component>> components_;
+  Links links_;
   Device device_;
   DataType type_ = DataType::kFloat;
 };

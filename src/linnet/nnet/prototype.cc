@@ -17,14 +17,17 @@ class PrototypeBuilder {
     Nnet nnet;
     for (const auto& [text, position] : prototype.lines_) {
       AtPosition(position, [&] {
-        nnet.Append(Build(text, nnet.NumComponents(), nnet.Empty() ? input_dim : nnet.OutputDim(),
-                          prototype.eesen_));
+        auto component = Build(text, nnet, input_dim, prototype.eesen_);
+        const std::string label = ComponentLabel(nnet.NumComponents(), component->Marker());
+        WithContext(label, [&] { nnet.Append(std::move(component)); });
       });
     }
     return nnet;
   }
 
-  std::unique_ptr<Component> Build(std::string_view line, int index, int input_dim, bool eesen);
+  /// The component that follows `before`. `first_dim` is the width of the network's input.
+  std::unique_ptr<Component> Build(std::string_view line, const Nnet& before, int first_dim,
+                                   bool eesen);
 
  private:
   Nnet BuildFile(std::string_view rxfilename) {
@@ -61,8 +64,8 @@ bool IsEesenLine(std::string_view line, const ComponentKind& kind, bool wrapped)
 
 }  // namespace
 
-std::unique_ptr<Component> PrototypeBuilder::Build(std::string_view line, int index, int input_dim,
-                                                   bool eesen) {
+std::unique_ptr<Component> PrototypeBuilder::Build(std::string_view line, const Nnet& before,
+                                                   int first_dim, bool eesen) {
   // Over all its files: those that name each other twice over would ask for billions.
   RequireFewComponents(++components_);
   Input input{std::string(line), ""};
@@ -72,16 +75,21 @@ std::unique_ptr<Component> PrototypeBuilder::Build(std::string_view line, int in
   if (ParseNumber<int>(reader.PeekToken()))
     reader.Unexpected("options", " This looks like a stored model, not a prototype.");
   const auto from_prototype = [this](std::string_view name) { return BuildFile(name); };
+  const auto named_dim = [&](std::string_view name) { return before.GetLinks().NamedDim(name); };
   const auto draw = [&] {
-    return DrawComponent(kind, reader, input_dim, auto_output_dim_, {random_, from_prototype});
+    return DrawComponent(kind, reader, before.Empty() ? first_dim : before.OutputDim(),
+                         auto_output_dim_, {random_, from_prototype, named_dim});
   };
-  return depth_ < kDeepestContext ? WithContext(ComponentLabel(index, kind.marker), draw) : draw();
+  if (depth_ >= kDeepestContext) return draw();
+  return WithContext(ComponentLabel(before.NumComponents(), kind.marker), draw);
 }
 
 Prototype::Prototype(Reader& reader, FunctionRef<bool()> read_block) {
   reader.Located([&] {
     Require(!reader.IsBinary(), "found a binary file, expected a prototype");
+    std::vector<Repeat> open;
     while (!reader.AtEnd()) {
+      if (TryRepeat(reader, open)) continue;
       const bool wrapper = reader.TryToken("<Nnet>") || reader.TryToken("</Nnet>");
       eesen_ = eesen_ || wrapper;
       if (wrapper || reader.TryToken("<NnetProto>") || reader.TryToken("</NnetProto>") ||
@@ -91,7 +99,30 @@ Prototype::Prototype(Reader& reader, FunctionRef<bool()> read_block) {
       RequireFewComponents(std::ssize(lines_));
       reader.Source().ReadLine(line.text);
     }
+    if (!open.empty())
+      AtPosition(open.back().position, [] { throw Error("this <Repeat> has no </Repeat>"); });
   });
+}
+
+bool Prototype::TryRepeat(Reader& reader, std::vector<Repeat>& open) {
+  if (reader.TryToken("<Repeat>")) {
+    const std::string position = reader.Position();
+    const int times = WithContext("<Repeat>", [&] { return reader.ReadInt(); });
+    Require(times >= 0, "found <Repeat> {}, expected 0 or more", times);
+    open.push_back({std::ssize(lines_), times, position});
+    return true;
+  }
+  if (!reader.TryToken("</Repeat>")) return false;
+  Require(!open.empty(), "found </Repeat>, expected a <Repeat> before it");
+  const Repeat repeat = open.back();
+  open.pop_back();
+  const std::vector<Line> body(lines_.begin() + repeat.first_line, lines_.end());
+  AtPosition(repeat.position,
+             [&] { RequireFewComponents(repeat.first_line + repeat.times * std::ssize(body)); });
+  lines_.resize(repeat.first_line);
+  for (int time = 0; time < repeat.times && !body.empty(); ++time)
+    lines_.insert(lines_.end(), body.begin(), body.end());
+  return true;
 }
 
 Nnet Prototype::Build(const PrototypeContext& context) const {
@@ -99,7 +130,7 @@ Nnet Prototype::Build(const PrototypeContext& context) const {
 }
 
 std::unique_ptr<Component> InitComponent(std::string_view line, uint64_t seed) {
-  return PrototypeBuilder({.seed = seed}).Build(line, 0, 0, /*eesen=*/false);
+  return PrototypeBuilder({.seed = seed}).Build(line, Nnet(), 0, /*eesen=*/false);
 }
 
 }  // namespace linnet

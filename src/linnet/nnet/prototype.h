@@ -33,6 +33,16 @@ class Prototype {
     std::string position;
   };
 
+  /// A <Repeat> whose end has not come yet.
+  struct Repeat {
+    int64_t first_line;
+    int times;
+    std::string position;
+  };
+
+  /// Reads <Repeat> N or </Repeat> if one comes next.
+  bool TryRepeat(Reader& reader, std::vector<Repeat>& open);
+
   friend class PrototypeBuilder;
   std::vector<Line> lines_;
   bool eesen_ = false;

@@ -6,28 +6,34 @@
 #include "linnet/base/text.h"
 #include "linnet/nnet/components/activations.h"
 #include "linnet/nnet/components/affine.h"
+#include "linnet/nnet/components/attention.h"
+#include "linnet/nnet/components/batch-norm.h"
 #include "linnet/nnet/components/block-softmax.h"
+#include "linnet/nnet/components/convolution.h"
 #include "linnet/nnet/components/convolutional.h"
 #include "linnet/nnet/components/copy.h"
 #include "linnet/nnet/components/dropout.h"
 #include "linnet/nnet/components/eesen.h"
 #include "linnet/nnet/components/frame-pooling.h"
 #include "linnet/nnet/components/fsmn.h"
+#include "linnet/nnet/components/group-norm.h"
 #include "linnet/nnet/components/gru-streams.h"
 #include "linnet/nnet/components/kaldi-recurrent.h"
 #include "linnet/nnet/components/kl-hmm.h"
 #include "linnet/nnet/components/margin-softmax.h"
 #include "linnet/nnet/components/multi-basis.h"
+#include "linnet/nnet/components/named-values.h"
 #include "linnet/nnet/components/normalization.h"
 #include "linnet/nnet/components/parallel.h"
 #include "linnet/nnet/components/parametric-relu.h"
 #include "linnet/nnet/components/pooling.h"
 #include "linnet/nnet/components/rbm.h"
 #include "linnet/nnet/components/sentence-averaging.h"
+#include "linnet/nnet/components/sequence-pooling.h"
 #include "linnet/nnet/components/shift-and-rescale.h"
 #include "linnet/nnet/components/splice.h"
-#include "linnet/nnet/components/time-convolution.h"
 #include "linnet/nnet/components/torch-recurrent.h"
+#include "linnet/nnet/components/window-pooling.h"
 
 namespace linnet {
 namespace {
@@ -42,16 +48,16 @@ std::unique_ptr<Component> Make() {
 constexpr auto kKinds = std::to_array<ComponentKind>({
     {"<AffineTransform>", Make<AffineTransform>, "W x + b."},
     {"<LinearTransform>", Make<LinearTransform>, "W x."},
-    {"<Sigmoid>", Make<Nonlinearity, Activation::kSigmoid>, "1 / (1 + exp(-x))."},
-    {"<Tanh>", Make<Nonlinearity, Activation::kTanh>, "tanh(x)."},
-    {"<RectifiedLinear>", Make<Nonlinearity, Activation::kRelu>, "max(x, 0)."},
+    {"<Sigmoid>", Make<Nonlinearity, Curve::Kind::kSigmoid>, "1 / (1 + exp(-x))."},
+    {"<Tanh>", Make<Nonlinearity, Curve::Kind::kTanh>, "tanh(x)."},
+    {"<RectifiedLinear>", Make<Nonlinearity, Curve::Kind::kRelu>, "max(x, 0)."},
     {"<Softmax>", Make<Softmax>,
      "Each frame's softmax. Kaldi's trainers pass the derivative straight through it."},
-    {"<HiddenSoftmax>", Make<Nonlinearity, Activation::kSoftmax>,
+    {"<HiddenSoftmax>", Make<ExactSoftmax, Activation::kSoftmax>,
      "A softmax with its true derivative in every trainer."},
-    {"<LogSoftmax>", Make<Nonlinearity, Activation::kLogSoftmax>,
+    {"<LogSoftmax>", Make<ExactSoftmax, Activation::kLogSoftmax>,
      "The logarithm of each frame's softmax."},
-    {"<LayerNorm>", Make<LayerNorm>,
+    {"<LayerNorm>", Make<LayerNorm, /*centres=*/true>,
      "Gives each frame mean 0 and variance 1, then a learned scale and bias."},
     {"<LengthNormComponent>", Make<LengthNorm>, "Scales each frame to length 1."},
     {"<Splice>", Make<Splice>,
@@ -111,20 +117,69 @@ constexpr auto kKinds = std::to_array<ComponentKind>({
     {"<AdditiveMarginSoftmax>", Make<AdditiveMarginSoftmax>,
      "The log-softmax of the scaled cosines between the frame and each row of weights."},
 
+    {"<Keep>", Make<Rewiring, Wiring::Kind::kKeep>,
+     "Passes its input on, and names it. A later <Keep> may use the name again."},
+    {"<Take>", Make<Rewiring, Wiring::Kind::kTake>, "The named value, in place of the input."},
+    {"<Add>", Make<Joining, Joining::Kind::kAdd>,
+     "The named value plus the scaled input: a residual connection."},
+    {"<Multiply>", Make<Joining, Joining::Kind::kMultiply>,
+     "The named value times the input, element by element: a gate."},
+    {"<Append>", Make<Joining, Joining::Kind::kAppend>,
+     "The input's columns, then the named value's."},
+    {"<Convolution>", Make<Convolution>,
+     "Convolves over frames, and over bands if there are several, with zeros as padding. The "
+     "weights have a column for each output channel, and a row for each tap (oldest frame first, "
+     "then lowest band) and input channel of that output's group."},
+    {"<MaxPooling>", Make<WindowPooling, WindowPooling::Kind::kMax>,
+     "Each channel's maximum over windows of frames and bands. Padding never wins."},
+    {"<MeanPooling>", Make<WindowPooling, WindowPooling::Kind::kMean>,
+     "Each channel's mean over windows of frames and bands."},
+    {"<Subsample>", Make<WindowPooling, WindowPooling::Kind::kSubsample>,
+     "The first frame, and from there one in every <Stride>."},
+    {"<Attention>", Make<AttentionLayer>,
+     "Multi-head self-attention, with no weights of its own. The input's three thirds are the "
+     "query, the key and the value."},
+    {"<SequencePooling>", Make<SequencePooling, /*attentive=*/false>,
+     "One row for the utterance: each column's mean, or its standard deviation (without Bessel's "
+     "correction), or both."},
+    {"<AttentivePooling>", Make<SequencePooling, /*attentive=*/true>,
+     "The same of the named value, whose frames are weighed by a softmax over time of the input. "
+     "That has a score for each of its columns, or one for all."},
+    {"<RmsNorm>", Make<LayerNorm, /*centres=*/false>,
+     "RMSNorm: gives each frame a mean square of 1, then a learned scale."},
+    {"<GroupNorm>", Make<GroupNorm>,
+     "Gives each group of channels mean 0 and variance 1 over the whole utterance, then each "
+     "channel a learned scale and bias."},
+    {"<BatchNorm>", Make<BatchNorm>,
+     "Batch normalisation: gives each channel mean 0 and variance 1, then a learned scale and "
+     "bias. Training uses the batch's statistics, and keeps their running averages for later."},
+    {"<Gelu>", Make<Nonlinearity, Curve::Kind::kGelu>,
+     "GELU: x times the normal distribution's share below x."},
+    {"<Silu>", Make<Nonlinearity, Curve::Kind::kSilu>, "SiLU, or swish: x times its sigmoid."},
+    {"<Glu>", Make<Glu>, "GLU: the first half of the channels times the sigmoid of the second."},
+    {"<Elu>", Make<Nonlinearity, Curve::Kind::kElu>, "ELU: x, or below 0 <Alpha> (exp(x) - 1)."},
+    {"<LeakyRelu>", Make<Nonlinearity, Curve::Kind::kLeakyRelu>, "x, or below 0 <Slope> x."},
+    {"<HardSwish>", Make<Nonlinearity, Curve::Kind::kHardSwish>,
+     "x min(max(x / 6 + 1 / 2, 0), 1)."},
+    {"<Clip>", Make<Nonlinearity, Curve::Kind::kClip>, "min(max(x, <Min>), <Max>)."},
+    {"<Log>", Make<Nonlinearity, Curve::Kind::kLog>, "ln(x + <Offset>)."},
+    {"<Sqrt>", Make<Nonlinearity, Curve::Kind::kSqrt>, "The square root of x + <Offset>."},
+    {"<Power>", Make<Nonlinearity, Curve::Kind::kPower>, "x to the power <Exponent>."},
+
     {"<Fsmn>", Make<Fsmn, Fsmn::Kind::kPlain>,
      "Adds to each column a learned filter over its frames, with a row for each tap. Frames "
      "outside the utterance are zero."},
     {"<UniFsmn>", Make<Fsmn, Fsmn::Kind::kUni>, "An <Fsmn> with no future."},
     {"<DeepFsmn>", Make<Fsmn, Fsmn::Kind::kDeep>, "x + fsmn(P relu(W x + b))."},
     {"<UniDeepFsmn>", Make<Fsmn, Fsmn::Kind::kUniDeep>, "A <DeepFsmn> with no future."},
-    {"<ReLU>", Make<Nonlinearity, Activation::kRelu>, "ASLP's name for <RectifiedLinear>."},
+    {"<ReLU>", Make<Nonlinearity, Curve::Kind::kRelu>, "ASLP's name for <RectifiedLinear>."},
     {"<GruStreams>", Make<GruStreams>,
      "The GRU of ASLP and nnet0, which resets before its recurrent product."},
 
     {"<AffineTransform>", Make<EesenAffine>, "W x + b.", "", "<OutputDim>"},
-    {"<Sigmoid>", Make<Nonlinearity, Activation::kSigmoid>, "1 / (1 + exp(-x)).", "",
+    {"<Sigmoid>", Make<Nonlinearity, Curve::Kind::kSigmoid>, "1 / (1 + exp(-x)).", "",
      "<OutputDim>"},
-    {"<Tanh>", Make<Nonlinearity, Activation::kTanh>, "tanh(x).", "", "<OutputDim>"},
+    {"<Tanh>", Make<Nonlinearity, Curve::Kind::kTanh>, "tanh(x).", "", "<OutputDim>"},
     {"<Softmax>", Make<Softmax>, "Each frame's softmax.", "", "<OutputDim>"},
     {"<Lstm>", Make<EesenLstm, 1>,
      "Kaldi's LSTM with no projection. <CellDim> is its number of outputs.", "", "<CellDim>"},

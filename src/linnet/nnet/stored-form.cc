@@ -200,7 +200,10 @@ Nnet ReadNetwork(Reader& reader, int depth) {
   while (!reader.TryToken("</Nnet>")) {
     if (reader.AtEnd() && wrapped) reader.Unexpected("another component or </Nnet>");
     if (reader.AtEnd()) break;
-    nnet.Append(ReadComponentAt(reader, nnet.NumComponents(), nnet.OutputDim(), depth));
+    const std::string start = reader.Position();
+    auto component = ReadComponentAt(reader, nnet.NumComponents(), nnet.OutputDim(), depth);
+    const std::string label = ComponentLabel(nnet.NumComponents(), component->Marker());
+    AtPosition(start, [&] { WithContext(label, [&] { nnet.Append(std::move(component)); }); });
   }
   return nnet;
 }

@@ -20,9 +20,9 @@ std::string Text(double x, double y, std::string_view anchor, const std::string&
 /// Epochs across, and a range that holds all the curves upward.
 class Axes {
  public:
-  Axes(const std::vector<Curve>& curves, bool logarithmic)
+  Axes(const std::vector<Series>& curves, bool logarithmic)
       : logarithmic_(logarithmic), low_(logarithmic ? HUGE_VAL : 0) {
-    for (const Curve& curve : curves) {
+    for (const Series& curve : curves) {
       epochs_ = std::max(epochs_, curve.values.size());
       for (const double value : curve.values) {
         if (!std::isfinite(HeightOf(value))) continue;
@@ -48,7 +48,7 @@ class Axes {
     return svg;
   }
 
-  std::string Line(const Curve& curve, std::string_view colour) const {
+  std::string Line(const Series& curve, std::string_view colour) const {
     std::string points;
     for (size_t epoch = 0; epoch < curve.values.size(); ++epoch) {
       const double height = HeightOf(curve.values[epoch]);
@@ -80,12 +80,12 @@ class Axes {
 
 }  // namespace
 
-std::string LineChart(const std::string& title, const std::vector<Curve>& curves,
+std::string LineChart(const std::string& title, const std::vector<Series>& curves,
                       bool logarithmic) {
   const Axes axes(curves, logarithmic);
   std::string svg = axes.Grid();
   std::string legend;
-  for (size_t index = 0; const Curve& curve : curves) {
+  for (size_t index = 0; const Series& curve : curves) {
     const char* colour = kColours[index++ % kColours.size()];
     svg += axes.Line(curve, colour);
     if (!curve.name.empty())

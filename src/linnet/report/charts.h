@@ -8,13 +8,14 @@
 
 namespace linnet {
 
-struct Curve {
+struct Series {
   std::string name;
   std::vector<double> values;  // For each epoch.
 };
 
 /// A figure with its caption and legend. Values that the axis cannot show are left out.
-std::string LineChart(const std::string& title, const std::vector<Curve>& curves, bool logarithmic);
+std::string LineChart(const std::string& title, const std::vector<Series>& curves,
+                      bool logarithmic);
 
 /// Frames run across, and columns upward, darker where greater. `labels` may name the columns.
 std::string HeatMap(const CuMatrix<float>& values, const std::vector<std::string>& labels,

@@ -38,7 +38,7 @@ Inspector::Verdict Inspector::Judge(const Batch& batch, int index, ConstMatrixVi
         symbols_.Decode(labels), symbols_.Decode(heard)};
   }
   Verdict verdict{key, 0};
-  const auto* targets = &batch.targets[batch.layout.Sequences()[index].first_row];
+  const auto* targets = &batch.targets[batch.OutputLayout().Sequences()[index].first_row];
   for (size_t row = 0; row < best.size(); ++row) {
     const int wanted = targets[row][0].first;
     if (best[row] != wanted) verdict.badness += 1.0 / best.size();
@@ -50,20 +50,22 @@ Inspector::Verdict Inspector::Judge(const Batch& batch, int index, ConstMatrixVi
 
 LossTotals Inspector::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
   const CuMatrix<float> all(output, Device::Cpu());
-  for (const auto [first_row, length, index] : batch.layout.Sequences()) {
+  const SequenceLayout layout = batch.OutputLayout();
+  for (const auto [first_row, length, index] : layout.Sequences()) {
     const ConstMatrixView logits = all.View().Rows(first_row, length);
     const Verdict verdict = Judge(batch, index, logits);
     worst.insert(
         std::ranges::upper_bound(worst, verdict.badness, std::greater(), &Verdict::badness),
         verdict);
     if (worst.size() > kMostWorst) worst.pop_back();
-    const int frames = length * stack_frames_;
+    const SequenceLayout::Sequence& input = batch.layout.Sequences()[index];
+    const int frames = input.length * stack_frames_;
     if (example.frames.NumRows() > 0 && std::abs(frames - kBestExampleFrames) >=
                                             std::abs(example.frames.NumRows() - kBestExampleFrames))
       continue;
     example.verdict = verdict;
     example.frames.Assign(batch.features.View()
-                              .Rows(first_row, length)
+                              .Rows(input.first_row, input.length)
                               .Reshaped(frames, batch.features.NumCols() / stack_frames_));
     Activate(Activation::kSoftmax, logits, example.posteriors.Resize(length, logits.NumCols()));
   }

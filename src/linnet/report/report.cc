@@ -1,6 +1,7 @@
 #include "linnet/report/report.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -30,15 +31,15 @@ std::string Charts(const std::vector<std::string>& metrics, bool held_out) {
   std::ranges::transform(metrics, epochs.begin(),
                          [](const std::string& line) { return Json::parse(line); });
   const auto curve = [&](const std::string& name, const std::string& place, double scale = 1) {
-    Curve result{name};
+    Series result{name};
     for (const Json& epoch : epochs)
       result.values.push_back(scale * NumberAt(epoch, Json::json_pointer(place)));
     return result;
   };
-  std::vector<Curve> losses = {curve("training", "/loss")};
+  std::vector<Series> losses = {curve("training", "/loss")};
   if (held_out) losses.push_back(curve("validation", "/valid_loss"));
-  std::vector<Curve> weights;
-  std::vector<Curve> gradients;
+  std::vector<Series> weights;
+  std::vector<Series> gradients;
   for (const Json& layer : epochs.back().at("layers")) {
     const std::string place = fmt::format("/layers/{}/", weights.size());
     weights.push_back(curve(layer.at("name"), place + "weight_rms"));
@@ -78,12 +79,17 @@ std::string PosteriorMap(const Inspector& inspector, int frames) {
 std::string Picture(const Inspector& inspector) {
   constexpr int kMostCells = 60'000;
   const auto& [verdict, frames, posteriors] = inspector.example;
-  const int stack = frames.NumRows() / posteriors.NumRows();
-  const int rows = std::clamp(kMostCells / (frames.NumCols() * stack), 1, posteriors.NumRows());
+  // Both pictures show the same share of the utterance.
+  const double frames_per_row = static_cast<double>(frames.NumRows()) / posteriors.NumRows();
+  const int most_frames = std::max(kMostCells / frames.NumCols(), 1);
+  const int rows =
+      std::clamp(static_cast<int>(most_frames / frames_per_row), 1, posteriors.NumRows());
+  const int shown = std::clamp(static_cast<int>(std::lround(rows * frames_per_row)), 1,
+                               std::min(frames.NumRows(), most_frames));
   return fmt::format("<p>{}{}<br>Wanted: {}<br>Heard: {}</p>\n", HtmlText(verdict.key),
                      rows < posteriors.NumRows() ? ", its start" : "", HtmlText(verdict.wanted),
                      HtmlText(verdict.heard)) +
-         HeatMap(CuMatrix<float>(frames.View().Rows(0, rows * stack), Device::Cpu()), {},
+         HeatMap(CuMatrix<float>(frames.View().Rows(0, shown), Device::Cpu()), {},
                  std::max(160 / frames.NumCols(), 1)) +
          PosteriorMap(inspector, rows);
 }

@@ -5,6 +5,8 @@
 
 #include "linnet/decode/model-stream.h"
 #include "linnet/nnet/info.h"
+#include "linnet/nnet/nnet-pass.h"
+#include "linnet/nnet/running-statistics.h"
 #include "linnet/tensor/autograd.h"
 #include "linnet/tensor/network-access.h"
 
@@ -37,6 +39,7 @@ std::string TextOf(const Audio& audio, const Model& model) {
 struct Network::Impl {
   std::shared_ptr<Model> model;
   std::vector<NamedTensor> parameters;
+  std::shared_ptr<const RunningStatistics> statistics;
   bool training = false;
   uint64_t seed = 0;
   std::atomic<uint64_t> passes = 0;
@@ -54,6 +57,7 @@ Network NetworkAccess::Wrap(Model model) {
   Network network;
   network.impl_ = std::make_shared<Network::Impl>();
   const auto shared = network.impl_->model = std::make_shared<Model>(std::move(model));
+  network.impl_->statistics = std::make_shared<RunningStatistics>(shared->nnet.Parameters());
   for (const ParameterSlot& slot : shared->nnet.Parameters())
     network.impl_->parameters.push_back({slot.name, ParameterTensor(shared, slot)});
   return network;
@@ -135,8 +139,10 @@ PackedSequence Network::Forward(const PackedSequence& input) const {
   std::vector<Tensor> inputs = {
       input.data.To(DTypeOf(nnet.Type())).To(nnet.GetDevice()).Contiguous()};
   for (const NamedTensor& parameter : Parameters()) inputs.push_back(parameter.tensor);
-  const auto pass = std::make_shared<NnetPass>(
-      nnet, PassOptions{.training = impl_->training, .keep_for_backward = WouldRecord(inputs)});
+  const auto pass =
+      std::make_shared<NnetPass>(nnet, PassOptions{.training = impl_->training,
+                                                   .keep_for_backward = WouldRecord(inputs),
+                                                   .statistics = impl_->statistics.get()});
   if (impl_->training) pass->SetSeed(RandomBits(impl_->seed, impl_->passes++));
   const Tensor output =
       TensorFrom(pass->Forward(inputs[0].AsMatrix(), SequenceLayout(input.lengths)));
@@ -150,7 +156,9 @@ PackedSequence Network::Forward(const PackedSequence& input) const {
                      call.wanted[0] ? RowsOf(in_diff, in.Size(1)) : MatrixView());
     return WithParameterGrads(call, {in_diff}, gradients);
   };
-  return {Record("a Network", Rule::kFused, inputs, output, backward), input.lengths};
+  std::vector<int> lengths = input.lengths;
+  for (int& length : lengths) length = static_cast<int>(nnet.GetFrameMap().Rows(length));
+  return {Record("a Network", Rule::kFused, inputs, output, backward), lengths};
 }
 
 Tensor Network::Features(const std::string& path) const {
@@ -181,7 +189,7 @@ Tensor Stream::Accept(const Tensor& features) {
 
 Tensor Stream::Accept(Samples samples) {
   const std::scoped_lock lock(impl_->mutex);
-  return TensorFrom(impl_->stream.AcceptAudio(FromUnitScale(samples.values), samples.rate));
+  return TensorFrom(impl_->stream.AcceptUnitAudio(samples.values, samples.rate));
 }
 
 Tensor Stream::Finish() {

@@ -15,16 +15,19 @@ struct Lattice;
 /// The input and targets of one training step. A loss reads the targets of its own kind.
 struct Batch {
   CuMatrix<float> features{Device::Cpu()};
-  SequenceLayout layout;
+  SequenceLayout layout;          // Of the features.
+  FrameMap frame_map;             // From them to the rows of the network's output.
   std::vector<std::string> keys;  // For messages.
 
   std::vector<std::vector<int>> labels;    // For each sequence.
-  Posterior targets;                       // For each row, with no class twice.
-  std::vector<float> weights;              // For each row.
+  Posterior targets;                       // For each output row, with no class twice.
+  std::vector<float> weights;              // For each output row.
   std::shared_ptr<const Lattice> lattice;  // Of a batch's one utterance.
 
   /// The rows that Kaldi's padded batch would have, which scale its penalties; 0 for no padding.
   int64_t padded_rows = 0;
+
+  SequenceLayout OutputLayout() const { return layout.Mapped(frame_map); }
 
   /// Empties the batch, and keeps its memory.
   void Clear() {

@@ -20,12 +20,21 @@ std::unique_ptr<TableLookup<T>> OpenIfNamed(const std::string& rspecifier) {
   return rspecifier.empty() ? nullptr : std::make_unique<TableLookup<T>>(rspecifier);
 }
 
+void RequireEveryFrame(const Nnet& nnet, std::string_view name) {
+  Require(nnet.GetFrameMap().KeepsFrames(),
+          "{} changes the number of frames, but Kaldi's trainers need an output for each. "
+          "nnet-train trains such a network.",
+          name);
+}
+
 Nnet ReadTransform(const std::string& file, const Nnet& nnet) {
+  RequireEveryFrame(nnet, "the model");
   if (file.empty()) return Nnet();
   Nnet transform = Model::Read(file, nnet.GetDevice()).nnet;
   Require(transform.Empty() || transform.OutputDim() == nnet.InputDim(),
           "{}: the transform has {} outputs, but the model takes {}", file, transform.OutputDim(),
           nnet.InputDim());
+  RequireEveryFrame(transform, file);
   return transform;
 }
 

@@ -24,8 +24,9 @@ int BestTarget(const Posterior::value_type& frame) {
 }  // namespace
 
 LossTotals CtcLoss::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
-  const auto& sequences = batch.layout.Sequences();
-  ctc_.Evaluate(output, batch.layout, batch.labels,
+  const SequenceLayout layout = batch.OutputLayout();
+  const auto& sequences = layout.Sequences();
+  ctc_.Evaluate(output, layout, batch.labels,
                 losses_.Resize(static_cast<int>(sequences.size()), 1, output), diff);
   LossTotals totals{.weight = static_cast<double>(output.NumRows())};
   sums_.Add(losses_.View().Reshaped(1, losses_.NumRows()));
@@ -89,10 +90,11 @@ LossTotals CrossEntropyLoss::Collect() {
 }
 
 LossTotals PooledLoss::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
-  PoolSequences(output, batch.layout, {}, means_.ResizeLike(output));
+  const SequenceLayout layout = batch.OutputLayout();
+  PoolSequences(output, layout, {}, means_.ResizeLike(output));
   const LossTotals totals =
       loss_.Start(batch, means_, diff.Empty() ? diff : means_diff_.ResizeLike(output));
-  if (!diff.Empty()) PoolSequences(means_diff_, batch.layout, {}, diff);
+  if (!diff.Empty()) PoolSequences(means_diff_, layout, {}, diff);
   return totals;
 }
 

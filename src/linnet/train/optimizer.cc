@@ -23,7 +23,8 @@ MatrixView HistoryOf(Gradients& history, const ParameterSlot& slot) {
 
 }  // namespace
 
-Optimizer::Optimizer(std::vector<ParameterSlot> slots) : slots_(std::move(slots)) {
+Optimizer::Optimizer(std::vector<ParameterSlot> slots)
+    : statistics_(slots), slots_(std::move(slots)) {
   std::erase_if(slots_, [](const ParameterSlot& slot) {
     const UpdateRule& rule = slot.rule;
     const bool constrained =

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "linnet/nnet/nnet.h"
+#include "linnet/nnet/running-statistics.h"
 
 namespace linnet {
 
@@ -22,6 +23,8 @@ class Optimizer {
   virtual ~Optimizer() = default;
 
   Gradients& GetGradients() { return gradients_; }
+  /// Those among its slots, which a pass in training keeps up to date.
+  const RunningStatistics& Statistics() const { return statistics_; }
   bool HasParameters() const { return !slots_.empty(); }
   /// Before a backward pass, gives the size of the Step that will follow it. The pass may then
   /// update weights itself, and their gradients stay zero.
@@ -46,6 +49,7 @@ class Optimizer {
   int64_t StepsBegun() const { return steps_; }
 
  private:
+  RunningStatistics statistics_;
   std::vector<ParameterSlot> slots_;
   Gradients gradients_;
   int64_t steps_ = 0;

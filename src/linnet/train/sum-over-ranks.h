@@ -16,7 +16,8 @@ class SumOverRanks {
   void operator()(Gradients& gradients, LossTotals& totals) {
     const MatrixView all = gradients.All();
     const bool on_gpu = all.GetDevice().IsGpu();
-    const MatrixView on_host = on_gpu ? host_copy_.Assign(all) : all;
+    if (on_gpu) host_copy_.Assign(all);
+    const MatrixView on_host = on_gpu ? host_copy_.View() : all;
     communicator_.Sum(on_host.Reshaped(1, static_cast<int>(all.Size())).HostRow<float>(0));
     if (on_gpu) Copy(on_host, all);
     std::array sums = {totals.loss, totals.weight};

@@ -14,7 +14,8 @@ Trainer::Trainer(const Nnet& nnet, Optimizer* optimizer, const TrainerOptions& o
             {.training = optimizer != nullptr,
              .keep_for_backward = optimizer != nullptr,
              .carry_state = options.carry_state,
-             .kaldi_habits = options.kaldi_habits},
+             .kaldi_habits = options.kaldi_habits,
+             .statistics = optimizer != nullptr ? &optimizer->Statistics() : nullptr},
             options.omitted),
       backend_(nnet.GetDevice().GetBackend()) {
   if (options_.steps_ahead == 0) options_.steps_ahead = backend_.StepsAhead();

@@ -42,26 +42,27 @@ bool UtteranceBatches::Next(Batch& batch) {
   const std::vector<int>& members = remaining_.back();
   const auto first_of = [&](int share) { return members.size() * share / options_.shares; };
   std::vector<int> lengths;
-  int64_t rows_before = 0;
+  std::vector<int> lengths_before;
   for (size_t member = 0; member < first_of(options_.share + 1); ++member) {
     const Utterance& utterance = utterances_[members[member]];
     Random random(RandomBits(seed_, members[member]));
     if (member < first_of(options_.share)) {
-      rows_before += (FramesOf(utterance, random) - 1) / options_.stack_frames + 1;
+      lengths_before.push_back((FramesOf(utterance, random) - 1) / options_.stack_frames + 1);
     } else {
       lengths.push_back(Add(utterance, random, batch));
     }
   }
   remaining_.pop_back();
-  batch.layout = SequenceLayout(lengths);
-  batch.layout.rows_before = rows_before;
+  batch.layout = SequenceLayout(lengths, {}, lengths_before);
+  batch.frame_map = options_.frame_map;
   return true;
 }
 
 int UtteranceBatches::FramesOf(const Utterance& utterance, Random& random) const {
   if (augmenter_ == nullptr) return utterance.frames.rows;
+  const auto fewest_inputs = static_cast<int>(options_.frame_map.FramesFor(utterance.fewest_rows));
   return std::max(augmenter_->DrawLength(utterance.frames.rows, random),
-                  (utterance.fewest_rows - 1) * options_.stack_frames + 1);
+                  (fewest_inputs - 1) * options_.stack_frames + 1);
 }
 
 int UtteranceBatches::Add(const Utterance& utterance, Random random, Batch& batch) const {
@@ -73,15 +74,25 @@ int UtteranceBatches::Add(const Utterance& utterance, Random random, Batch& batc
   batch.features.AppendRows(rows);
   batch.keys.push_back(utterance.key);
   const std::vector<int>& labels = batch.labels.emplace_back(store_.Labels(utterance));
-  const auto label_count = static_cast<int>(labels.size());
-  for (int row = 0; row < rows.NumRows() && options_.targets != Targets::kTranscripts; ++row) {
-    const int middle = row * stack + stack / 2;
-    const auto label =
-        static_cast<int>(std::lround(SourcePosition(middle, frame_count, label_count)));
-    batch.targets.push_back({{labels[std::clamp(label, 0, label_count - 1)], 1}});
-    batch.weights.push_back(options_.targets == Targets::kFrameClasses ? 1 : 1.0F / rows.NumRows());
+  if (options_.targets != Targets::kTranscripts) {
+    const auto outputs = static_cast<int>(options_.frame_map.Rows(rows.NumRows()));
+    AddTargets(labels, frame_count, outputs, batch);
   }
   return rows.NumRows();
+}
+
+/// Each output row takes the class at the middle of the frames that it stands for.
+void UtteranceBatches::AddTargets(const std::vector<int>& classes, int frames, int rows,
+                                  Batch& batch) const {
+  const auto count = static_cast<int>(classes.size());
+  const int64_t stride = options_.frame_map.stride * options_.stack_frames;
+  const int64_t first_middle = options_.frame_map.Lead() * options_.stack_frames + stride / 2;
+  for (int row = 0; row < rows; ++row) {
+    const auto middle = static_cast<double>(first_middle + row * stride);
+    const auto index = static_cast<int>(std::lround(SourcePosition(middle, frames, count)));
+    batch.targets.push_back({{classes[std::clamp(index, 0, count - 1)], 1}});
+    batch.weights.push_back(options_.targets == Targets::kFrameClasses ? 1 : 1.0F / rows);
+  }
 }
 
 }  // namespace linnet

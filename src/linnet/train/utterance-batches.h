@@ -15,6 +15,7 @@ struct UtteranceBatchOptions {
   /// Each batch is cut into `shares`, of which this process takes one. It may be empty.
   int share = 0;
   int shares = 1;
+  FrameMap frame_map;  // The network's, from stacked frames to its output.
 };
 
 /// Whole utterances, batched with others of about their length so that the time loop stays full.
@@ -34,6 +35,7 @@ class UtteranceBatches final : public BatchSource {
  private:
   /// Before stacking. It takes the first of the utterance's random numbers.
   int FramesOf(const Utterance& utterance, Random& random) const;
+  void AddTargets(const std::vector<int>& classes, int frames, int rows, Batch& batch) const;
   /// Returns the number of rows added.
   int Add(const Utterance& utterance, Random random, Batch& batch) const;
 

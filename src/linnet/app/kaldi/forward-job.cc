@@ -63,7 +63,8 @@ void ForwardJob::Run(const std::string& model, const std::string& rspecifier,
   int64_t frames = 0;
   const auto write = [&](const std::string& key, MatrixView output) {
     if (output.Empty()) {
-      LINNET_WARN("Utterance '{}' has no frames", key);
+      LINNET_WARN("Utterance '{}' has no frames{}", key,
+                  nnet.GetFrameMap().shortest > 1 ? ", or too few for the network's windows" : "");
     } else {
       if (apply_log) Log(output, kLogOffset, output);
       if (!offsets.empty()) Add(ViewOf(offsets), output);

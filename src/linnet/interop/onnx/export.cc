@@ -1,10 +1,10 @@
 // Each component's equations in ONNX's operations, on values of (frames, batch, features).
+#include <numbers>
+
 #include "linnet/base/log.h"
-#include "linnet/interop/onnx/graph-writer.h"
+#include "linnet/interop/onnx/export-layer.h"
 #include "linnet/interop/onnx/onnx.h"
-#include "linnet/nnet/contents.h"
 #include "linnet/tensor/functions.h"
-#include "linnet/tensor/tensor-impl.h"
 
 namespace linnet {
 namespace {
@@ -13,37 +13,6 @@ using Name = GraphWriter::Name;
 
 constexpr int kIrVersion = 8;
 constexpr int kOpset = 17;
-
-/// A component on its way into a graph.
-struct Layer : ComponentContents {
-  Layer(NetworkWriter& g, const Component& component, Name x)
-      : ComponentContents(component), g(g), component(component), x(std::move(x)) {}
-
-  /// Undefined if the component has none of this name.
-  Tensor Matrix(const std::string& name) const {
-    return matrices.contains(name) ? TensorFrom(matrices.at(name)) : Tensor();
-  }
-  Name Row(const std::string& name) const { return g.Constant(Matrix(name)[0]); }
-  Name Columns(int64_t first, int64_t count) const { return g.Slice(x, 2, first, first + count); }
-  Name Picked(const Tensor& columns) const {
-    return g("Gather", {x, g.Constant(columns)}, {{"axis", 2}});
-  }
-  Name Flattened(const Name& value) const {
-    return g("Reshape", {value, g.Ints({0, 0, component.OutputDim()})});
-  }
-  Name Sum(const Name& value, int axis) const { return g("ReduceSum", {value, g.Ints({axis})}); }
-  Name Frames() const {
-    return g("Gather", {g("Shape", {x}), g.Constant(Tensor::Of(0, Device::Cpu()))});
-  }
-  /// From one frame to all of them.
-  Name Spread(const Name& value) const {
-    return g("Expand", {value, g.Concat({g.Slice(g("Shape", {x}), 0, 0, 2), g.Ints({1})}, 0)});
-  }
-
-  NetworkWriter& g;
-  const Component& component;
-  Name x;
-};
 
 Tensor Range(int64_t count) { return Tensor::Range(count, Device::Cpu()); }
 
@@ -55,8 +24,55 @@ Name Rbm(const Layer& l) {
 }
 
 Name LayerNorm(const Layer& l) {
-  return l.g("LayerNormalization", {l.x, l.Row("scale"), l.Row("bias")},
-             {{"epsilon", l.Get<float>("<Epsilon>")}});
+  const bool banded = l.Bands() > 1;
+  const Name out =
+      l.g("LayerNormalization", {banded ? l.Places() : l.x, l.Row("scale"), l.Row("bias")},
+          {{"epsilon", l.Get<float>("<Epsilon>")}});
+  return banded ? l.Flattened(out) : out;
+}
+
+Name RmsNorm(const Layer& l) {
+  NetworkWriter& g = l.g;
+  const Name x = l.Places();
+  const Name square = g("ReduceMean", {g("Mul", {x, x})}, {{"axes", Sizes{3}}});
+  const Name size = g("Sqrt", {g("Add", {square, l.Number("<Epsilon>")})});
+  return l.Flattened(g("Mul", {g("Div", {x, size}), l.Row("scale")}));
+}
+
+Name BatchNorm(const Layer& l) {
+  const Tensor factors =
+      l.Matrix("scale") / (l.Matrix("running_var") + l.Get<float>("<Epsilon>")).Sqrt();
+  const Name centred = l.g("Sub", {l.Places(), l.Row("running_mean")});
+  return l.Flattened(l.g("Add", {l.g("Mul", {centred, l.g.Constant(factors[0])}), l.Row("bias")}));
+}
+
+Name Gelu(const Layer& l) {
+  using std::numbers::inv_sqrtpi;
+  using std::numbers::sqrt2;
+  NetworkWriter& g = l.g;
+  const auto times = [&](double factor, const Name& value) {
+    return g("Mul", {value, g.Number(factor)});
+  };
+  const auto by_tanh = [&] {
+    const Name cubic = g("Add", {l.x, times(0.044715, g("Pow", {l.x, g.Number(3)}))});
+    return g("Tanh", {times(sqrt2 * inv_sqrtpi, cubic)});
+  };
+  const Name odd = l.Get<std::string>("<Approximation>") == "tanh"
+                       ? by_tanh()
+                       : g("Erf", {times(1 / sqrt2, l.x)});
+  return times(0.5, g("Mul", {l.x, g("Add", {odd, g.Number(1)})}));
+}
+
+Name Glu(const Layer& l) {
+  const std::vector<Name> halves = l.g.Node("Split", {l.Places()}, {{"axis", 3}}, 2);
+  return l.Flattened(l.g("Mul", {halves[0], l.g("Sigmoid", {halves[1]})}));
+}
+
+Name AfterOffset(const Layer& l) { return l.g("Add", {l.x, l.Number("<Offset>")}); }
+
+Name Append(const Layer& l) {
+  // Either side may have one row for the utterance.
+  return l.g.Concat({l.SpreadLike(l.x, l.named), l.SpreadLike(l.named, l.x)}, 2);
 }
 
 Name LengthNorm(const Layer& l) {
@@ -118,14 +134,6 @@ Name KlHmm(const Layer& l) {
                      l.Sum(l.g("Mul", {l.x, logs}), 2)});
 }
 
-/// Puts the stream's past frames before these, and passes the latest on.
-Name AfterPast(NetworkWriter& g, const NetworkWriter::State& state, const Name& past,
-               const Name& frames) {
-  Name both = g.Concat({past, frames}, 0);
-  g.PassOn(state, g.Slice(both, 0, -state.shape[0]));
-  return both;
-}
-
 Name Splice(const Layer& l) {
   NetworkWriter& g = l.g;
   const auto number = [&](int64_t value) { return g.Constant(Tensor::Of(value, Device::Cpu())); };
@@ -135,8 +143,8 @@ Name Splice(const Layer& l) {
     // Before a stream's start, its first frame repeats. A second state tells whether it has begun.
     const auto kept = g.NewState(past, l.component.InputDim());
     const auto begun = g.NewState(1, 1);
-    source = AfterPast(
-        g, kept,
+    source = g.AfterPast(
+        kept,
         g("Where", {g("Greater", {begun.value, g.Number(0)}), kept.value, g.Slice(l.x, 0, 0, 1)}),
         l.x);
     g.PassOn(begun, g("Max", {begun.value, g.Number(1)}));
@@ -168,7 +176,7 @@ Name Fsmn(const Layer& l) {
   Name frames = p;
   if (g.streaming && reach.past > 0) {
     const auto kept = g.NewState(reach.past, dim);
-    frames = AfterPast(g, kept, kept.value, p);
+    frames = g.AfterPast(kept, kept.value, p);
   }
   std::vector<Name> terms = {
       p, filter(frames, oldest_first, l.Get<int>("<LStride>"), {g.streaming ? 0 : reach.past, 0})};
@@ -187,7 +195,7 @@ Name TimeConvolution(const Layer& l) {
   Name frames = l.x;
   if (g.streaming && reach.past > 0) {
     const auto kept = g.NewState(reach.past, l.component.InputDim());
-    frames = AfterPast(g, kept, kept.value, l.x);
+    frames = g.AfterPast(kept, kept.value, l.x);
   }
   const Tensor weights =
       l.Matrix("weights").View({l.Get<int>("<KernelSize>"), -1, l.component.OutputDim()});
@@ -251,10 +259,10 @@ Name MultiBasis(const Layer& l) {
 
 Name WriteLayer(const Layer& layer) {
   static const std::map<std::string_view, std::string> functions = {
-      {"<Sigmoid>", "Sigmoid"},      {"<Tanh>", "Tanh"},
-      {"<RectifiedLinear>", "Relu"}, {"<ReLU>", "Relu"},
-      {"<Softmax>", "Softmax"},      {"<HiddenSoftmax>", "Softmax"},
-      {"<LogSoftmax>", "LogSoftmax"}};
+      {"<Sigmoid>", "Sigmoid"},       {"<Tanh>", "Tanh"},
+      {"<RectifiedLinear>", "Relu"},  {"<ReLU>", "Relu"},
+      {"<Softmax>", "Softmax"},       {"<HiddenSoftmax>", "Softmax"},
+      {"<LogSoftmax>", "LogSoftmax"}, {"<HardSwish>", "HardSwish"}};
   static const std::map<std::string_view, Name (*)(const Layer&)> writers = {
       {"<AffineTransform>", Affine},
       {"<LinearTransform>", Affine},
@@ -280,6 +288,38 @@ Name WriteLayer(const Layer& layer) {
       {"<TimeConvolution>", TimeConvolution},
       {"<StatisticsPooling>", Statistics},
       {"<AdditiveMarginSoftmax>", MarginSoftmax},
+      {"<Convolution>", ExportConvolution},
+      {"<MaxPooling>", ExportWindowPooling},
+      {"<MeanPooling>", ExportWindowPooling},
+      {"<Subsample>", ExportWindowPooling},
+      {"<Attention>", ExportAttention},
+      {"<SequencePooling>", ExportSequencePooling},
+      {"<AttentivePooling>", ExportSequencePooling},
+      {"<GroupNorm>", ExportGroupNorm},
+      {"<RmsNorm>", RmsNorm},
+      {"<BatchNorm>", BatchNorm},
+      {"<Gelu>", Gelu},
+      {"<Glu>", Glu},
+      {"<Append>", Append},
+      {"<Keep>", [](const Layer& l) { return l.x; }},
+      {"<Take>", [](const Layer& l) { return l.named; }},
+      {"<Add>",
+       [](const Layer& l) {
+         return l.g("Add", {l.named, l.g("Mul", {l.x, l.Number("<Scale>")})});
+       }},
+      {"<Multiply>", [](const Layer& l) { return l.g("Mul", {l.named, l.x}); }},
+      {"<Silu>", [](const Layer& l) { return l.g("Mul", {l.x, l.g("Sigmoid", {l.x})}); }},
+      {"<Elu>",
+       [](const Layer& l) { return l.g("Elu", {l.x}, {{"alpha", l.Get<float>("<Alpha>")}}); }},
+      {"<LeakyRelu>",
+       [](const Layer& l) {
+         return l.g("LeakyRelu", {l.x}, {{"alpha", l.Get<float>("<Slope>")}});
+       }},
+      {"<Clip>",
+       [](const Layer& l) { return l.g("Clip", {l.x, l.Number("<Min>"), l.Number("<Max>")}); }},
+      {"<Log>", [](const Layer& l) { return l.g("Log", {AfterOffset(l)}); }},
+      {"<Sqrt>", [](const Layer& l) { return l.g("Sqrt", {AfterOffset(l)}); }},
+      {"<Power>", [](const Layer& l) { return l.g("Pow", {l.x, l.Number("<Exponent>")}); }},
       {"<Dropout>", [](const Layer& l) { return l.x; }},
       {"<AddShift>", [](const Layer& l) { return l.g("Add", {l.x, l.Row("shift_data")}); }},
       {"<Rescale>", [](const Layer& l) { return l.g("Mul", {l.x, l.Row("scale_data")}); }},
@@ -295,6 +335,10 @@ Name WriteLayer(const Layer& layer) {
     Require(reach.future == 0,
             "it looks {} frames ahead, and --streaming gives each chunk's output at once",
             reach.future);
+    Require(layer.component.GetFrameMap().KeepsFrames(),
+            "it changes the number of frames, and --streaming gives an output for each");
+    Require(reach.past < Reach::kUnlimited,
+            "it keeps all of the past, and --streaming has state of a fixed size");
   }
   if (functions.contains(marker)) return layer.g(functions.at(marker), {layer.x});
   if (writers.contains(marker)) return writers.at(marker)(layer);
@@ -314,10 +358,14 @@ void AddBlock(onnx::ModelProto& proto, const std::string& key, const auto& block
 }  // namespace
 
 Name NetworkWriter::Network(const Nnet& nnet, Name x) {
+  std::vector<Name> outputs;  // Of each component.
   for (int index = 0; index < nnet.NumComponents(); ++index) {
     const Component& component = nnet.GetComponent(index);
+    const int keeper = nnet.GetLinks().KeeperFor(index);
+    const Name named = keeper != Links::kNone ? outputs[keeper] : "";
     x = WithContext(ComponentLabel(index, component.Marker()),
-                    [&] { return WriteLayer(Layer(*this, component, x)); });
+                    [&] { return WriteLayer(Layer(*this, component, x, named)); });
+    outputs.push_back(x);
   }
   return x;
 }
@@ -327,8 +375,10 @@ void ExportOnnx(const Model& model, bool streaming, const std::string& path) {
   NetworkWriter writer(streaming);
   const Name input =
       writer.Input("input", {GraphWriter::kFrames, GraphWriter::kBatch, model.nnet.InputDim()});
+  const int64_t frames =
+      model.nnet.GetFrameMap().KeepsFrames() ? GraphWriter::kFrames : GraphWriter::kOutputFrames;
   writer.Output(writer.Network(model.nnet, input), "output",
-                {GraphWriter::kFrames, GraphWriter::kBatch, model.nnet.OutputDim()});
+                {frames, GraphWriter::kBatch, model.nnet.OutputDim()});
   auto& outputs = *writer.graph.mutable_output();
   std::rotate(outputs.pointer_begin(), outputs.pointer_end() - 1, outputs.pointer_end());
 

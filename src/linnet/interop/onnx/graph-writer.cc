@@ -33,7 +33,9 @@ void Declare(onnx::ValueInfoProto& value, const std::string& name, const Sizes& 
   for (const int64_t size : shape) {
     auto& axis = *type.mutable_shape()->add_dim();
     if (size < 0) {
-      axis.set_dim_param(size == GraphWriter::kFrames ? "frames" : "batch");
+      axis.set_dim_param(size == GraphWriter::kBatch    ? "batch"
+                         : size == GraphWriter::kFrames ? "frames"
+                                                        : "output_frames");
     } else {
       axis.set_dim_value(size);
     }
@@ -94,6 +96,13 @@ NetworkWriter::State NetworkWriter::NewState(int64_t rows, int64_t width) {
   if (streaming) return {Input(fmt::format("state_{}", states_++), shape), shape};
   const Name batch = Slice((*this)("Shape", {"input"}), 0, 1, 2);
   return {(*this)("ConstantOfShape", {Concat({Ints({rows}), batch, Ints({width})}, 0)}), shape};
+}
+
+GraphWriter::Name NetworkWriter::AfterPast(const State& state, const Name& past,
+                                           const Name& frames) {
+  Name both = Concat({past, frames}, 0);
+  PassOn(state, Slice(both, 0, -state.shape[0]));
+  return both;
 }
 
 void NetworkWriter::PassOn(const State& state, const Name& next) {

@@ -20,6 +20,7 @@ class GraphWriter {
   /// Sizes that stand for the dynamic axes.
   static constexpr int64_t kFrames = -1;
   static constexpr int64_t kBatch = -2;
+  static constexpr int64_t kOutputFrames = -3;  // Of a network that changes their number.
 
   explicit GraphWriter(std::string name) { graph.set_name(std::move(name)); }
 
@@ -74,6 +75,8 @@ class NetworkWriter : public GraphWriter {
 
   State NewState(int64_t rows, int64_t width);
   void PassOn(const State& state, const Name& next);
+  /// Puts the stream's past frames before these, and passes the latest on.
+  Name AfterPast(const State& state, const Name& past, const Name& frames);
 
   bool streaming;
 

@@ -90,7 +90,30 @@ bool Products::NeedsBlas(const GeneralProduct& product) const {
          product.alpha != 1 || (product.beta != 0 && product.beta != 1);
 }
 
+void Products::MultiplyEach(const GeneralProduct& products) const {
+  const auto lower = [](auto view, int64_t rows) {
+    return decltype(view)(view.Data() + rows * view.Stride() * SizeOf(view.Type()), view.NumRows(),
+                          view.NumCols(), view.Stride(), view.Type(), view.GetDevice());
+  };
+  const ProductBatch& batch = products.batch;
+  const int64_t work = batch.count * products.a.Size() * products.out.NumCols();
+  ForRanges(batch.count, work / kMultiplicationsPerThread, [&](int first, int end) {
+    GeneralProduct one = products;
+    one.batch = {};
+    for (int64_t index = first; index < end; ++index) {
+      one.a = lower(products.a, index * batch.a_rows);
+      one.b = lower(products.b, index * batch.b_rows);
+      one.out = lower(products.out, index * batch.out_rows);
+      Multiply(one);
+    }
+  });
+}
+
 void Products::Multiply(const GeneralProduct& product) const {
+  if (product.batch.count > 1) {
+    MultiplyEach(product);
+    return;
+  }
   if (!NeedsBlas(product)) {
     RunOnThreads(general_floats_, Unpacked(product));
     return;
@@ -142,7 +165,8 @@ ConstMatrixView Products::Pack(ConstMatrixView weights, Transpose transpose,
 void Products::Multiply(const PackedProduct& product) const {
   RunOnThreads(PackedFormat(product.in),
                {product.in, Transpose::kNo, product.packed, product.transpose,
-                /*right_is_packed=*/true, product.bias, product.write, product.out},
+                /*right_is_packed=*/true, product.bias, product.write, product.out,
+                /*sink=*/nullptr, product.epilogue},
                product.sweep);
 }
 

@@ -22,6 +22,7 @@ class Products {
   const GemmFormat& PackedFormat(ConstMatrixView view) const {
     return view.Type() == DataType::kFloat ? packed_floats_ : doubles_;
   }
+  void MultiplyEach(const GeneralProduct& products) const;
   bool NeedsBlas(const GeneralProduct& product) const;
 
   const GemmFormat& packed_floats_;

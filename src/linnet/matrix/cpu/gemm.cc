@@ -125,10 +125,21 @@ class BlockProduct {
       PreparePanel(panel);
       AimAtNext(panel);
       RunTiles();
+      if (tiles_ > 1) Finish({panel, panel + 1});
     }
+    // A few rows stay in the cache anyway, and would not pay for a call after each panel.
+    if (tiles_ == 1) Finish(panels_);
   }
 
  private:
+  void Finish(Range panels) const {
+    if (gemm_.epilogue == nullptr || block_ + 1 < shape_.blocks) return;
+    const int first = panels.first * format_.panel_width;
+    const int end = std::min(panels.end * format_.panel_width, gemm_.out.NumCols());
+    const MatrixView rows = gemm_.out.Rows(rows_.first, rows_.end - rows_.first);
+    gemm_.epilogue->Apply(rows.Cols(first, end - first), rows_.first, first);
+  }
+
   int LinesPerRun() const { return LinesPerFetch(format_.panel_width * format_.element_size); }
 
   void PrepareRows() {

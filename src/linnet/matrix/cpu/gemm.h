@@ -6,7 +6,7 @@
 
 #include "linnet/base/function-ref.h"
 #include "linnet/matrix/cpu/gemm-format.h"
-#include "linnet/matrix/view.h"
+#include "linnet/matrix/epilogue.h"
 
 namespace linnet::cpu {
 
@@ -39,6 +39,7 @@ struct Gemm {
   Write write;
   MatrixView out;
   const TileSink* sink = nullptr;  // Only if the depth is one block.
+  const Epilogue* epilogue = nullptr;
 
   int Depth() const { return transpose_left == Transpose::kYes ? left.NumRows() : left.NumCols(); }
 };

@@ -1,7 +1,7 @@
-// Exp, Log, Tanh and Sigmoid of a Simd. Included as simd-inl.h is.
+// Exp, Log, Tanh, Sigmoid and Erf of a Simd. Included as simd-inl.h is.
 //
 // Highway's versions turn NaN into numbers, which would hide a diverging network; these keep it.
-// In float the relative error of each is under 4e-7, which the tests hold them to.
+// In float the relative error of the first four is under 4e-7, which the tests hold them to.
 
 /// exp(x) = power * (1 + excess), for x in [-87, 88].
 struct ExpParts {
@@ -63,6 +63,16 @@ HWY_INLINE Simd<float> Log(Simd<float> x) {
   return Select(x < Limits::min(), not_positive, Select(x < Limits::infinity(), log, x));
 }
 
+/// Abramowitz and Stegun's 7.1.26. Its error is absolute, not relative: under 6e-7 in float.
+HWY_INLINE Simd<float> Erf(Simd<float> x) {
+  using V = Simd<float>;
+  const V t = 1 / MulAdd(Abs(x), V(0.3275911F), V(1));
+  V series(1.061405429F);
+  for (const float term : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F})
+    series = MulAdd(series, t, V(term));
+  return hn::CopySign((1 - series * t * Exp(0 - x * x)).raw, x.raw);
+}
+
 /// Doubles serve gradient checks, so they take the C library's functions, lane by lane.
 HWY_INLINE Simd<double> EachLane(double (*function)(double), Simd<double> x) {
   double lanes[Simd<double>::kLanes];
@@ -73,6 +83,7 @@ HWY_INLINE Simd<double> EachLane(double (*function)(double), Simd<double> x) {
 
 inline HWY_NOINLINE Simd<double> Exp(Simd<double> x) { return EachLane(::exp, x); }
 inline HWY_NOINLINE Simd<double> Tanh(Simd<double> x) { return EachLane(::tanh, x); }
+inline HWY_NOINLINE Simd<double> Erf(Simd<double> x) { return EachLane(::erf, x); }
 inline HWY_NOINLINE Simd<double> Log(Simd<double> x) { return EachLane(::log, x); }
 
 template <typename T>

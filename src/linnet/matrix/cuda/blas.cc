@@ -43,6 +43,13 @@ cublasLtMatrixLayoutOpaque_t LayoutOf(const Gemm& gemm, const Gemm::Operand& mat
   Check(cublasLtMatrixLayoutInit(&layout, matrix.narrow ? narrow_type : SumType(gemm), matrix.cols,
                                  matrix.rows, std::max<int64_t>(matrix.stride, matrix.cols)),
         "describe a matrix");
+  if (gemm.batches == 1) return layout;
+  const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
+    Check(cublasLtMatrixLayoutSetAttribute(&layout, attribute, &value, sizeof(value)),
+          "describe a matrix");
+  };
+  set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, int32_t{gemm.batches});
+  set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrix.batch_rows * matrix.stride);
   return layout;
 }
 
@@ -77,7 +84,7 @@ void Blas::Start(const Gemm& gemm, cudaStream_t stream) {
   auto product = Describe(gemm);
   auto a = LayoutOf(gemm, gemm.b);
   auto b = LayoutOf(gemm, gemm.a);
-  auto out = LayoutOf(gemm, {gemm.out, gemm.out_stride, gemm.rows, gemm.cols});
+  auto out = LayoutOf(gemm, gemm.Result());
   auto limits = LimitsOf(gemm);
   cublasLtMatmulHeuristicResult_t choice{};
   int found = 0;

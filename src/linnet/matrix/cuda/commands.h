@@ -70,7 +70,8 @@ struct Gemm {
     int rows;
     int cols;
     bool transposed;
-    bool narrow;  // In the product's 16 bits already.
+    bool narrow;     // In the product's 16 bits already.
+    int batch_rows;  // From one product's matrix to the next one's.
 
     bool operator==(const Operand&) const = default;
   };
@@ -84,9 +85,16 @@ struct Gemm {
   void* out;
   int64_t out_stride;
   int rows, cols;
+  int batches;  // Products of this shape.
+  int out_batch_rows;
   void* workspace;  // cuBLAS's, of kBlasWorkspaceBytes. The executor chooses it.
 
   bool operator==(const Gemm&) const = default;
+  Operand Result() const { return {out, out_stride, rows, cols, false, false, out_batch_rows}; }
+  /// From the first product's first row to the last one's last.
+  int AllRows(const Operand& operand) const {
+    return (batches - 1) * operand.batch_rows + operand.rows;
+  }
   bool WantsNarrowOperands() const {
     return type == DataType::kFloat &&
            (precision == Precision::kBf16 || precision == Precision::kFp16);

@@ -5,6 +5,7 @@
 
 #include "linnet/matrix/backend.h"
 #include "linnet/matrix/cuda/gpu.h"
+#include "linnet/matrix/epilogue.h"
 #include "linnet/matrix/kernels/list.h"
 #include "linnet/matrix/matrix-buffer.h"
 #include "linnet/matrix/ops.h"
@@ -41,8 +42,10 @@ Transfer TransferOf(ConstMatrixView from, MatrixView to) {
 
 const float* Floats(ConstMatrixView view) { return reinterpret_cast<const float*>(view.Data()); }
 
-Gemm::Operand OperandOf(ConstMatrixView view, Transpose transpose) {
-  return {view.Data(), view.Stride(), view.NumRows(), view.NumCols(), transpose == Transpose::kYes};
+Gemm::Operand OperandOf(ConstMatrixView view, Transpose transpose, int batch_rows) {
+  return {
+      view.Data(),      view.Stride(), view.NumRows(), view.NumCols(), transpose == Transpose::kYes,
+      /*narrow=*/false, batch_rows};
 }
 
 /// A card at one precision.
@@ -80,7 +83,7 @@ class CudaBackend final : public Backend, RecurrentKernels {
   void Synchronize() noexcept override { gpu_.Synchronize(); }
   void Run(const KernelCall& call) override { gpu_.Add(CommandFor(call, kernels::All())); }
 
-  void Multiply(const GeneralProduct& product) override { Multiply(product, {}); }
+  void Multiply(const GeneralProduct& product) override { Multiply(product, {}, {}); }
 
   ConstMatrixView Pack(ConstMatrixView weights, Transpose /*transpose*/,
                        MatrixBuffer& storage) override {
@@ -90,7 +93,7 @@ class CudaBackend final : public Backend, RecurrentKernels {
   void Multiply(const PackedProduct& product) override {
     Multiply({1, product.in, Transpose::kNo, product.original, product.transpose,
               product.write == Write::kAdd ? 1.0 : 0.0, product.out, product.bias},
-             product.packed);
+             product.packed, product.epilogue != nullptr ? *product.epilogue : Epilogue());
   }
 
   void RunTasks(int count, FunctionRef<void(int)> task) override {
@@ -103,6 +106,7 @@ class CudaBackend final : public Backend, RecurrentKernels {
 
   void RunTogether(FunctionRef<void()> work) override { gpu_.RunTogether(work); }
   RecurrentKernels* Recurrent() override { return this; }
+  int BuffersInTurn() const override { return 6; }
   int StepsAhead() const override { return 32; }
 
  private:
@@ -144,8 +148,8 @@ class CudaBackend final : public Backend, RecurrentKernels {
 
   bool TryFewRows(const GeneralProduct& p) {
     constexpr int kFewRows = 4;
-    if (p.out.NumRows() > kFewRows || p.out.Type() != DataType::kFloat || p.alpha != 1 ||
-        (p.beta != 0 && p.beta != 1) || p.transpose_a != Transpose::kNo ||
+    if (p.out.NumRows() > kFewRows || p.batch.count > 1 || p.out.Type() != DataType::kFloat ||
+        p.alpha != 1 || (p.beta != 0 && p.beta != 1) || p.transpose_a != Transpose::kNo ||
         p.transpose_b != Transpose::kYes)
       return false;
     gpu_.Add(FewRowsProduct{Floats(p.a), Floats(p.b), p.bias.Empty() ? nullptr : Floats(p.bias),
@@ -156,27 +160,36 @@ class CudaBackend final : public Backend, RecurrentKernels {
   }
 
   /// `packed_b` may be empty.
-  void Multiply(const GeneralProduct& p, ConstMatrixView packed_b) {
-    if (TryFewRows(p)) return;
+  void Multiply(const GeneralProduct& p, ConstMatrixView packed_b, Epilogue epilogue) {
+    if (TryFewRows(p)) {
+      epilogue.Apply(p.out);
+      return;
+    }
     Gemm gemm{.type = p.out.Type(),
               .precision = precision_,
               .alpha = p.alpha,
               .beta = p.beta,
-              .a = OperandOf(p.a, p.transpose_a),
-              .b = OperandOf(p.b, p.transpose_b),
+              .a = OperandOf(p.a, p.transpose_a, p.batch.a_rows),
+              .b = OperandOf(p.b, p.transpose_b, p.batch.b_rows),
               .out = p.out.Data(),
               .out_stride = p.out.Stride(),
               .rows = p.out.NumRows(),
-              .cols = p.out.NumCols()};
+              .cols = p.out.NumCols(),
+              .batches = p.batch.count,
+              .out_batch_rows = p.batch.out_rows};
     if (!packed_b.Empty() && IsNarrow(p.b)) {
       gemm.b.data = packed_b.Data();
       gemm.b.stride = 2 * packed_b.Stride();
       gemm.b.narrow = true;
     }
-    const bool adds_bias = !p.bias.Empty() && p.out.Type() == DataType::kFloat;
-    if (adds_bias) gemm.bias = p.bias.Data();
+    // cuBLASLt can end a product of floats with its bias and a ReLU.
+    const bool of_floats = p.out.Type() == DataType::kFloat;
+    if (of_floats && !p.bias.Empty()) gemm.bias = p.bias.Data();
+    gemm.relu = of_floats && epilogue.curve && epilogue.curve->kind == Curve::Kind::kRelu;
+    if (gemm.relu) epilogue.curve.reset();
     gpu_.Add(gemm);
-    if (!p.bias.Empty() && !adds_bias) Add(p.bias, p.out);
+    if (!of_floats && !p.bias.Empty()) Add(p.bias, p.out);
+    epilogue.Apply(p.out);
   }
 
   Gpu& gpu_;

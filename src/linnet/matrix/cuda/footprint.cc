@@ -46,12 +46,12 @@ Footprint Of(const Narrow& call) {
 
 Footprint Of(const Gemm& gemm) {
   const int size = SizeOf(gemm.type);
-  const auto read = [&](const Gemm::Operand& operand) {
-    return RowsAt(operand.data, operand.stride, operand.rows, operand.cols,
-                  operand.narrow ? 2 : size, kRead);
+  const auto use = [&](const Gemm::Operand& operand, bool writes) {
+    return RowsAt(operand.data, operand.stride, gemm.AllRows(operand), operand.cols,
+                  operand.narrow ? 2 : size, writes);
   };
-  return {read(gemm.a), read(gemm.b), RowsAt(gemm.bias, 0, 1, gemm.cols, size, kRead),
-          RowsAt(gemm.out, gemm.out_stride, gemm.rows, gemm.cols, size, kWrite),
+  return {use(gemm.a, kRead), use(gemm.b, kRead), use(gemm.Result(), kWrite),
+          RowsAt(gemm.bias, 0, 1, gemm.cols, size, kRead),
           RowsAt(gemm.workspace, 0, 1, kBlasWorkspaceBytes, 1, kWrite)};
 }
 

@@ -21,14 +21,18 @@ constexpr bool kIsPointwise<kernels::Pointwise<kFunction>> = true;
 /// The kernels that reach all their columns through Over, and are worth compiling twice.
 template <typename Args>
 constexpr bool kTakesQuads =
-    kIsPointwise<Args> || kIsOneOf<Args, OnlyNarrow, kernels::GatherRows, kernels::ShiftFrames,
-                                   kernels::Softmax, kernels::RowDots>;
+    kIsPointwise<Args> ||
+    kIsOneOf<Args, OnlyNarrow, kernels::GatherRows, kernels::ShiftFrames, kernels::Softmax,
+             kernels::RowDots, kernels::CurveForward, kernels::CurveBackward, kernels::Normalize,
+             kernels::NormalizeBackward, kernels::GatherWindows>;
 
 /// The kernels in which a thread writes only its own columns of its own row.
 template <typename Args>
 constexpr bool kCanNarrow =
     kIsPointwise<Args> ||
-    kIsOneOf<Args, OnlyNarrow, kernels::GatherRows, kernels::Dropout, kernels::CrossEntropy>;
+    kIsOneOf<Args, OnlyNarrow, kernels::GatherRows, kernels::Dropout, kernels::CrossEntropy,
+             kernels::CurveForward, kernels::CurveBackward, kernels::MaskedSoftmax,
+             kernels::SoftmaxBackward>;
 
 template <typename Args>
 struct Rows {

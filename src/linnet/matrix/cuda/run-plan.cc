@@ -23,8 +23,8 @@ void RunPlan::Make(const std::vector<Command>& commands, std::byte* scratch) {
       continue;
     }
     Gemm narrowed = *gemm;
-    UseTwin(gemm->precision, narrowed.a);
-    UseTwin(gemm->precision, narrowed.b);
+    UseTwin(*gemm, narrowed.a);
+    UseTwin(*gemm, narrowed.b);
     Add(narrowed);
   }
 }
@@ -53,9 +53,9 @@ bool RunPlan::TryJoinUpdates(const RowKernel& next) {
   return true;
 }
 
-void RunPlan::UseTwin(Precision precision, Gemm::Operand& operand) {
+void RunPlan::UseTwin(const Gemm& gemm, Gemm::Operand& operand) {
   if (operand.narrow) return;
-  Twin& twin = TwinOf(precision, operand);
+  Twin& twin = TwinOf(gemm, operand);
   if (!twin.current && !TryRoundInWriter(twin)) Add(twin.rounding);
   twin.current = true;
   operand.data = twin.rounding.out;
@@ -63,13 +63,13 @@ void RunPlan::UseTwin(Precision precision, Gemm::Operand& operand) {
   operand.narrow = true;
 }
 
-RunPlan::Twin& RunPlan::TwinOf(Precision precision, const Gemm::Operand& operand) {
+RunPlan::Twin& RunPlan::TwinOf(const Gemm& gemm, const Gemm::Operand& operand) {
   constexpr int64_t kAlignment = 256;
-  Narrow rounding{.precision = precision,
+  Narrow rounding{.precision = gemm.precision,
                   .in = static_cast<const float*>(operand.data),
                   .in_stride = operand.stride,
                   .out_stride = NarrowStride(operand.cols),
-                  .rows = operand.rows,
+                  .rows = gemm.AllRows(operand),
                   .cols = operand.cols};
   for (Twin& twin : twins_) {
     rounding.out = twin.rounding.out;
@@ -79,7 +79,7 @@ RunPlan::Twin& RunPlan::TwinOf(Precision precision, const Gemm::Operand& operand
   rounding.out = reinterpret_cast<void*>(scratch_ + scratch_bytes_);
   const int64_t bytes = 2 * rounding.out_stride * rounding.rows;
   scratch_bytes_ += (bytes + kAlignment - 1) / kAlignment * kAlignment;
-  const Access source = RowsAt(operand.data, operand.stride, operand.rows, operand.cols,
+  const Access source = RowsAt(operand.data, operand.stride, rounding.rows, operand.cols,
                                sizeof(float), /*writes=*/false);
   return twins_.emplace_back(Twin{rounding, source, /*current=*/false});
 }

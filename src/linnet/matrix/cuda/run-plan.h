@@ -27,8 +27,8 @@ class RunPlan {
 
   void Add(const Command& command);
   bool TryJoinUpdates(const RowKernel& next);
-  void UseTwin(Precision precision, Gemm::Operand& operand);
-  Twin& TwinOf(Precision precision, const Gemm::Operand& operand);
+  void UseTwin(const Gemm& gemm, Gemm::Operand& operand);
+  Twin& TwinOf(const Gemm& gemm, const Gemm::Operand& operand);
   bool TryRoundInWriter(const Twin& twin);
 
   std::vector<Command> launches_;

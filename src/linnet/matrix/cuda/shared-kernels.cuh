@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 
 #include "linnet/base/random.h"
@@ -25,6 +26,7 @@ LINNET_KERNEL auto Abs(auto x) { return std::abs(x); }
 LINNET_KERNEL auto Sqrt(auto x) { return std::sqrt(x); }
 LINNET_KERNEL auto Exp(auto x) { return std::exp(x); }
 LINNET_KERNEL auto Log(auto x) { return std::log(x); }
+LINNET_KERNEL auto Erf(auto x) { return std::erf(x); }
 LINNET_KERNEL auto Tanh(auto x) { return std::tanh(x); }
 LINNET_KERNEL double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 /// Within 2e-7. IEEE division would put a branch on the time loop's critical path.

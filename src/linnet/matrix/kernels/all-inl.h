@@ -3,7 +3,7 @@
 //
 //   LINNET_KERNEL   what a function needs in order to be inlined into a kernel
 //   Team::Value     a vector or one number, with arithmetic, comparisons, Select, Max, Abs, Sqrt,
-//                   Exp, Log, Tanh and Sigmoid
+//                   Exp, Log, Erf, Tanh and Sigmoid
 //   Team            the lanes or threads that share a row, derived from RowOwner (row-inl.h):
 //     Over(n)         pieces of n columns, each with Load(row), Store(value, row) and Or(value,
 //                     fill), which replaces the lanes past the end
@@ -13,9 +13,12 @@
 
 // clang-format off
 #include "linnet/matrix/kernels/pointwise-inl.h"
+#include "linnet/matrix/kernels/curves-inl.h"
 #include "linnet/matrix/kernels/rows-inl.h"
 #include "linnet/matrix/kernels/gather-inl.h"
 #include "linnet/matrix/kernels/sequences-inl.h"
+#include "linnet/matrix/kernels/windows-inl.h"
+#include "linnet/matrix/kernels/attention-inl.h"
 #include "linnet/matrix/kernels/cells-inl.h"
 #include "linnet/matrix/kernels/losses-inl.h"
 #include "linnet/matrix/kernels/ctc-inl.h"

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "linnet/matrix/cell.h"
+#include "linnet/matrix/curve.h"
 #include "linnet/matrix/dtype.h"
 
 namespace linnet::kernels {
@@ -72,6 +73,20 @@ struct AddColumnDots {
   In a, b;  // Without `b`, the sums of `a`.
   Out out;
   int rows;
+};
+
+// ---- curves-inl.h ----
+
+struct CurveForward {
+  In in;
+  Out out;
+  Curve curve;
+};
+
+struct CurveBackward {
+  In in, out_diff;
+  Out in_diff;
+  Curve curve;
 };
 
 // ---- rows-inl.h ----
@@ -165,6 +180,7 @@ struct Sequences {
 struct ShiftFrames {
   In in;
   Sequences sequences;
+  int origin;  // The row of `in` that the first row of `out` belongs to.
   int offset;
   Out out;
 };
@@ -180,7 +196,7 @@ struct ShiftFramesBackward {
 struct FilterFrames {
   In in, filter;
   Sequences sequences;
-  int taps, first, step;
+  int origin, taps, first, step;
   Out out;
 };
 
@@ -197,6 +213,103 @@ struct PoolSequences {
   Sequences sequences;
   double scale, per_frame, constant;
   Out out;
+};
+
+enum class Reduction : uint8_t { kSum, kMean, kMax };
+
+/// Its rows are those of `pooled`, one for each sequence that has any. It takes a * b, or `a`
+/// alone.
+struct ReduceSequences {
+  In a, b;
+  Sequences frames, pooled;
+  Reduction reduction;
+  Out out;
+};
+
+enum class Spreading : uint8_t { kCopy, kShare, kAdd, kSubtract, kMultiply };
+
+/// Each row of `in` meets its sequence's row of `rows`. kShare divides that among the frames.
+struct SpreadRows {
+  In in, rows;
+  Sequences frames, pooled;
+  Spreading spreading;
+  Out out;
+};
+
+// ---- windows-inl.h ----
+
+/// Tap i of output t reads position first + t * stride + i * dilation.
+struct WindowAxis {
+  int taps, stride, dilation, first;
+};
+
+/// Its matrices have a row for each *place*, which is a band of a frame, and a column for each
+/// channel. Taps are numbered by time, then band.
+struct Windows {
+  Sequences in, out;
+  WindowAxis time, band;
+  int in_bands, out_bands;
+};
+
+/// Sets each window's taps side by side, from the output's place `first` on.
+struct GatherWindows {
+  In in;
+  Windows windows;
+  int first;
+  Out patches;
+};
+
+enum class WindowWork : uint8_t { kGather, kFilter, kMax, kMean, kMeanInside };
+
+struct ReduceWindows {
+  In in, filter, bias;
+  Windows windows;
+  WindowWork work;
+  Out out;
+  Out notes;  // May be absent. For kMax, each winning tap; for a mean, a column of 1 / taps.
+};
+
+/// Its rows are the input's places.
+struct WindowsBackward {
+  In out_diff, filter, notes;
+  Windows windows;
+  WindowWork work;
+  Out in_diff;
+};
+
+inline constexpr int kPlacesPerPart = 16;
+
+/// Each row is the gradient of all taps, over kPlacesPerPart of the output's places.
+struct WindowFilterGradient {
+  In in, out_diff;
+  Windows windows;
+  int places;
+  Out parts;
+};
+
+// ---- attention-inl.h ----
+
+/// Between a batch's rows, with their heads side by side, and a stack that has `height` rows for
+/// each head of each sequence, padded with zeros. Its rows are `height` for each sequence.
+struct MoveHeads {
+  In from;
+  Out to;
+  bool to_stack;
+  const int32_t* starts;  // From the first of these sequences on.
+  int heads, height;
+  double scale;
+  In rotations;  // May be absent. For each position, cosines and then sines.
+  int origin;    // The position of a sequence's first row.
+};
+
+/// A softmax in place over the keys that a query may see. The others become zero. Its rows are
+/// `queries` for each slice, which is one head of one sequence.
+struct MaskedSoftmax : Cooperative {
+  Out scores;
+  const int32_t* starts;  // Of the keys' sequences.
+  int heads, first_slice, queries;
+  int first_query, first_key;  // As positions in the sequence.
+  int past, future;
 };
 
 // ---- cells-inl.h ----

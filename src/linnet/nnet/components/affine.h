@@ -26,8 +26,9 @@ struct AffineMap {
                   Fields::Use::kPrototype);
   }
 
-  void Forward(ConstMatrixView in, MatrixView out, const PassOptions& options) const {
-    weights.Forward(in, bias.Value(), options.training, out);
+  void Forward(ConstMatrixView in, MatrixView out, const PassOptions& options,
+               const Epilogue& epilogue = {}) const {
+    weights.Forward(in, bias.Value(), options.training, out, epilogue);
   }
 
   void Backward(ConstMatrixView in, ConstMatrixView out_diff, MatrixView in_diff,
@@ -46,6 +47,7 @@ struct AffineMap {
 /// The base of components that are one AffineMap.
 class AffineLayer : public Component {
  public:
+  Shortcuts GetShortcuts() const override { return {.takes_epilogue = true}; }
   void KeepOnlyPacked() override { map_.weights.KeepOnlyPacked(); }
 
  protected:
@@ -56,7 +58,7 @@ class AffineLayer : public Component {
   }
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
-    map_.Forward(in, out, pass.options);
+    map_.Forward(in, out, pass.options, pass.epilogue);
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& /*pass*/) const override {

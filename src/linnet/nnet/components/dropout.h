@@ -8,6 +8,8 @@ namespace linnet::components {
 /// In training, zeroes each value with probability <DropoutRate> and scales up the rest.
 class DropoutLayer final : public ComponentImpl<DropoutLayer> {
  public:
+  Shortcuts GetShortcuts() const override { return {.passes_through = true}; }
+
   void Describe(Fields& fields) override {
     RareOption retention;
     fields.Option("<DropoutRate>", &rate_, "share of the values to drop");
@@ -22,7 +24,7 @@ class DropoutLayer final : public ComponentImpl<DropoutLayer> {
  private:
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
     if (pass.options.training && rate_ > 0) {
-      Dropout(in, rate_, SkipAhead(pass.seed, pass.layout.rows_before), out);
+      Dropout(in, rate_, SkipAhead(pass.seed, pass.layout.RowsBefore()), out);
     } else {
       Copy(in, out);
     }

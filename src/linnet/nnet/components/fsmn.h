@@ -8,8 +8,8 @@ namespace linnet::components {
 
 /// The FSMN family (Zhang et al., 2015 and 2018). Each column has a learned filter over frames:
 ///
-///   memory(p)[t] = p[t] + sum_i past[i] * p[t - i * LStride] + sum_j future[j] * p[t + (j + 1) *
-///   RStride]
+///   memory(p)[t] = p[t] + sum_i past[i] * p[t - i * LStride]
+///                       + sum_j future[j] * p[t + (j + 1) * RStride]
 ///
 /// Frames outside the sequence are zero. The deep ones give x + memory(P * relu(W x + b)).
 class Fsmn final : public ComponentImpl<Fsmn> {
@@ -83,19 +83,41 @@ class Fsmn final : public ComponentImpl<Fsmn> {
   Taps Past() const { return {0, -past_stride_}; }
   Taps Future() const { return {future_stride_, future_stride_}; }
 
+  /// What the deep ones filter: P * relu(W x + b).
+  void Project(ConstMatrixView in, MatrixView projected, ComponentPass& pass) const {
+    const MatrixView hidden = pass.Saved<Memory>().hidden.Resize(in.NumRows(), hidden_dim_, in);
+    expansion_.Forward(in, hidden, pass.options, {Curve{Curve::Kind::kRelu}});
+    projection_.Forward(hidden, projected, pass.options);
+  }
+
+  void Filter(ConstMatrixView in, ConstMatrixView filtered, MatrixView out,
+              const ComponentPass& pass) const {
+    Copy(in.Rows(pass.origin, out.NumRows()), out);
+    if (deep_) Add(filtered.Rows(pass.origin, out.NumRows()), out);
+    AddFilteredFrames(filtered, pass.layout, past_.Value(), Past(), out, pass.origin);
+    if (future_order_ > 0)
+      AddFilteredFrames(filtered, pass.layout, future_.Value(), Future(), out, pass.origin);
+  }
+
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
-    ConstMatrixView filtered = in;
-    Copy(in, out);
-    if (deep_) {
-      auto& memory = pass.Saved<Memory>();
-      expansion_.Forward(in, memory.hidden.Resize(in.NumRows(), hidden_dim_, in), pass.options);
-      Activate(Activation::kRelu, memory.hidden, memory.hidden);
-      projection_.Forward(memory.hidden, memory.projected.ResizeLike(in), pass.options);
-      filtered = memory.projected;
-      Add(filtered, out);
-    }
-    AddFilteredFrames(filtered, pass.layout, past_.Value(), Past(), out);
-    if (future_order_ > 0) AddFilteredFrames(filtered, pass.layout, future_.Value(), Future(), out);
+    MatrixBuffer& projected = pass.Saved<Memory>().projected;
+    if (deep_) Project(in, projected.ResizeLike(in), pass);
+    Filter(in, deep_ ? projected.View() : in, out, pass);
+  }
+
+  /// A deep one keeps each frame's projection beside it.
+  ConstMatrixView ToHistory(ConstMatrixView in, ComponentPass& pass) const override {
+    if (!deep_) return in;
+    const MatrixView both = pass.Saved<Memory>().projected.Resize(in.NumRows(), 2 * InputDim(), in);
+    Copy(in, both.Cols(0, InputDim()));
+    Project(in, both.Cols(InputDim(), InputDim()), pass);
+    return both;
+  }
+
+  void ForwardFromHistory(ConstMatrixView history, MatrixView out,
+                          ComponentPass& pass) const override {
+    Filter(history.Cols(0, InputDim()), history.Cols(deep_ ? InputDim() : 0, InputDim()), out,
+           pass);
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "linnet/matrix/ops.h"
-#include "linnet/nnet/component.h"
+#include "linnet/nnet/components/image-options.h"
 
 namespace linnet::components {
 
@@ -26,21 +26,66 @@ class LengthNorm final : public ComponentImpl<LengthNorm> {
   }
 };
 
-/// Gives each frame mean 0 and variance 1, then a learned scale and bias, as PyTorch does.
-class LayerNorm final : public ComponentImpl<LayerNorm> {
- public:
-  void Describe(Fields& fields) override {
+/// The base of components that standardise values, and then give each channel a learned scale and
+/// perhaps a bias.
+class NormLayer : public Component {
+ protected:
+  void ListNormOptions(Fields& fields, bool has_bias) {
     fields.Option("<Epsilon>", &epsilon_, "added to the variance");
     fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
-    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_, kBiasLearnRateHelp);
-    fields.EndOptions();
+    if (has_bias) fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_, kBiasLearnRateHelp);
+    bands_.List(fields);
+  }
+
+  /// Call it after EndOptions.
+  void ListScaleAndBias(Fields& fields, bool has_bias) {
     RequireEqualDims();
     Require(epsilon_ > 0, "found <Epsilon> {}, expected more than 0", epsilon_);
+    const Shape shape = Shape::Vector(Channels());
     fields.NewLine();
     fields.Token("<Scale>");
-    fields.Param("scale", scale_, Shape::Vector(InputDim()), Constant(1), {learn_rate_coef_});
+    fields.Param("scale", scale_, shape, Constant(1), {learn_rate_coef_});
+    if (!has_bias) return;
     fields.Token("<Bias>");
-    fields.Param("bias", bias_, Shape::Vector(InputDim()), Constant(0), {bias_learn_rate_coef_});
+    fields.Param("bias", bias_, shape, Constant(0), {bias_learn_rate_coef_});
+  }
+
+  int Channels() const { return bands_.ChannelsOf(InputDim()); }
+
+  // These two take frames, not places.
+  void ScaleAndBias(ConstMatrixView normalized, MatrixView out) const {
+    MultiplyElements(bands_.Places(normalized), scale_.Value(), bands_.Places(out));
+    if (!bias_.Empty()) Add(bias_.Value(), bands_.Places(out));
+  }
+  /// Leaves the derivative at the normalised values in `args.in_diff`.
+  void ScaleAndBiasBackward(ConstMatrixView normalized, const BackwardArgs& args) const {
+    const ConstMatrixView out_diff = bands_.Places(args.out_diff);
+    if (const auto gradient = args.gradients.Of(scale_))
+      AddColumnDots(bands_.Places(normalized), out_diff, *gradient);
+    if (const auto gradient = args.gradients.Of(bias_)) AddColumnSums(out_diff, *gradient);
+    if (!args.in_diff.Empty())
+      MultiplyElements(out_diff, scale_.Value(), bands_.Places(args.in_diff));
+  }
+
+  float epsilon_ = 1e-5F;
+  Bands bands_;
+  Parameter scale_;
+  Parameter bias_;  // May be empty.
+
+ private:
+  float learn_rate_coef_ = 1;
+  float bias_learn_rate_coef_ = 1;
+};
+
+/// Over each frame's channels, as PyTorch's LayerNorm. RMSNorm leaves out the mean and the bias.
+class LayerNorm final : public ComponentImpl<LayerNorm, NormLayer> {
+ public:
+  explicit LayerNorm(bool centres) : centres_(centres) {}
+
+  void Describe(Fields& fields) override {
+    ListNormOptions(fields, /*has_bias=*/centres_);
+    fields.EndOptions();
+    ListScaleAndBias(fields, /*has_bias=*/centres_);
   }
 
  private:
@@ -50,31 +95,28 @@ class LayerNorm final : public ComponentImpl<LayerNorm> {
   };
 
   RowNorm Norm() const {
-    return {.subtract_mean = true, .weight = 1.0 / InputDim(), .epsilon = epsilon_};
+    return {.subtract_mean = centres_, .weight = 1.0 / Channels(), .epsilon = epsilon_};
   }
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
-    auto& [normalized, row_scales] = pass.Saved<Memory>();
-    NormalizeRows(Norm(), in, row_scales.Resize(in.NumRows(), 1, in), normalized.ResizeLike(in));
-    MultiplyElements(normalized, scale_.Value(), out);
-    Add(bias_.Value(), out);
+    auto& memory = pass.Saved<Memory>();
+    const MatrixView normalized =
+        pass.options.keep_for_backward ? memory.normalized.ResizeLike(in) : out;
+    const ConstMatrixView places = bands_.Places(in);
+    NormalizeRows(Norm(), places, memory.row_scales.Resize(places.NumRows(), 1, in),
+                  bands_.Places(normalized));
+    ScaleAndBias(normalized, out);
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
     const auto& [normalized, row_scales] = pass.Saved<Memory>();
-    if (const auto gradient = args.gradients.Of(scale_))
-      AddColumnDots(normalized, args.out_diff, *gradient);
-    if (const auto gradient = args.gradients.Of(bias_)) AddColumnSums(args.out_diff, *gradient);
+    ScaleAndBiasBackward(normalized, args);
     if (args.in_diff.Empty()) return;
-    MultiplyElements(args.out_diff, scale_.Value(), args.in_diff);
-    NormalizeRowsBackward(Norm(), normalized, row_scales, args.in_diff, args.in_diff);
+    const MatrixView diff = bands_.Places(args.in_diff);
+    NormalizeRowsBackward(Norm(), bands_.Places(normalized.View()), row_scales, diff, diff);
   }
 
-  float epsilon_ = 1e-5F;
-  float learn_rate_coef_ = 1;
-  float bias_learn_rate_coef_ = 1;
-  Parameter scale_;
-  Parameter bias_;
+  bool centres_;
 };
 
 }  // namespace linnet::components

@@ -1,13 +1,59 @@
 #pragma once
 
 #include "linnet/nnet/components/nested.h"
+#include "linnet/nnet/nnet-stream.h"
+#include "linnet/nnet/row-queue.h"
 
 namespace linnet::components {
+
+/// A stream for each branch. A row comes out when the slowest branch has given its part.
+class ParallelStream final : public ComponentStream {
+ public:
+  ParallelStream(const std::vector<Nnet>& branches, int output_dim) : output_dim_(output_dim) {
+    for (const Nnet& nnet : branches) branches_.emplace_back(nnet);
+  }
+
+  ConstMatrixView Accept(ConstMatrixView in, ConstMatrixView /*named*/, bool last) override {
+    int known = std::numeric_limits<int>::max();
+    for (int first = 0; Branch & branch : branches_) {
+      branch.outputs.Push(branch.stream.Accept(in.Cols(first, branch.input_dim), last));
+      first += branch.input_dim;
+      known = std::min(known, branch.outputs.NumRows());
+    }
+    const MatrixView out = out_.Resize(known, output_dim_, in);
+    for (int first = 0; Branch & branch : branches_) {
+      const ConstMatrixView part = branch.outputs.Rows().Rows(0, known);
+      Copy(part, out.Cols(first, part.NumCols()));
+      first += part.NumCols();
+      branch.outputs.Drop(known);
+    }
+    return out;
+  }
+
+ private:
+  struct Branch {
+    static constexpr int kUsualLag = 64;
+
+    explicit Branch(const Nnet& nnet) : stream(nnet), input_dim(nnet.InputDim()) {}
+
+    NnetStream stream;
+    int input_dim;
+    RowQueue outputs{kUsualLag};
+  };
+
+  int output_dim_;
+  std::list<Branch> branches_;
+  MatrixBuffer out_;
+};
 
 /// Networks side by side. Each takes the next columns of the input, and gives the next of the
 /// output.
 class Parallel final : public ComponentImpl<Parallel> {
  public:
+  std::unique_ptr<ComponentStream> NewStream() const override {
+    return std::make_unique<ParallelStream>(branches_, OutputDim());
+  }
+
   void Describe(Fields& fields) override {
     std::vector<std::string> models;
     std::vector<std::string> prototypes;

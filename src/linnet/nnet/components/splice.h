@@ -59,7 +59,7 @@ class Splice final : public ComponentImpl<Splice> {
  private:
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
     for (int i = 0; i < std::ssize(offsets_); ++i)
-      ShiftFrames(in, pass.layout, offsets_[i], out.Cols(i * InputDim(), InputDim()));
+      ShiftFrames(in, pass.layout, offsets_[i], out.Cols(i * InputDim(), InputDim()), pass.origin);
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {

@@ -7,10 +7,11 @@
 
 namespace linnet {
 
-/// Triangular filters, evenly spaced on the mel scale.
-class MelFilters {
+/// Weighted sums of a spectrum's bins: Kaldi's triangles, evenly spaced on the mel scale, or the
+/// rows of a matrix. With neither, the bins pass as they are.
+class FilterBank {
  public:
-  explicit MelFilters(const FrontendOptions& options);
+  explicit FilterBank(const FrontendOptions& options);
 
   void Apply(std::span<const float> spectrum, std::span<float> energies) const;
 
@@ -19,6 +20,9 @@ class MelFilters {
     int first_bin = 0;
     std::vector<float> weights;
   };
+
+  void AddMelFilters(const FrontendOptions& options);
+  void AddFilter(std::span<const float> weights);
 
   std::vector<Filter> filters_;
 };

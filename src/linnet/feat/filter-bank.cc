@@ -1,4 +1,4 @@
-#include "linnet/feat/mel-filters.h"
+#include "linnet/feat/filter-bank.h"
 
 #include <algorithm>
 #include <cmath>
@@ -32,7 +32,19 @@ float Warp(float mel, float low, float high, const FrontendOptions& options) {
 
 }  // namespace
 
-MelFilters::MelFilters(const FrontendOptions& options) : filters_(options.num_mel_bins) {
+FilterBank::FilterBank(const FrontendOptions& options) {
+  if (options.IsKaldi()) AddMelFilters(options);
+  for (int row = 0; row < options.filters.NumRows(); ++row) AddFilter(options.filters.HostRow(row));
+}
+
+/// Most of a filter's weights are usually zeros at its ends.
+void FilterBank::AddFilter(std::span<const float> weights) {
+  while (!weights.empty() && weights.back() == 0) weights = weights.first(weights.size() - 1);
+  const auto first = std::ranges::find_if(weights, [](float weight) { return weight != 0; });
+  filters_.push_back({static_cast<int>(first - weights.begin()), {first, weights.end()}});
+}
+
+void FilterBank::AddMelFilters(const FrontendOptions& options) {
   const float nyquist = options.sample_frequency / 2;
   const float low = options.low_freq;
   const float high = options.high_freq + (options.high_freq > 0 ? 0 : nyquist);
@@ -51,7 +63,7 @@ MelFilters::MelFilters(const FrontendOptions& options) : filters_(options.num_me
     const float left = edge(index);
     const float centre = edge(index + 1);
     const float right = edge(index + 2);
-    Filter& filter = filters_[index];
+    Filter& filter = filters_.emplace_back();
     auto mel = std::ranges::upper_bound(bin_mels, left);
     filter.first_bin = static_cast<int>(mel - bin_mels.begin());
     for (; mel != bin_mels.end() && *mel < right; ++mel) {
@@ -65,7 +77,8 @@ MelFilters::MelFilters(const FrontendOptions& options) : filters_(options.num_me
   }
 }
 
-void MelFilters::Apply(std::span<const float> spectrum, std::span<float> energies) const {
+void FilterBank::Apply(std::span<const float> spectrum, std::span<float> energies) const {
+  if (filters_.empty()) std::ranges::copy(spectrum, energies.begin());
   std::ranges::transform(filters_, energies.begin(), [&](const Filter& filter) {
     return std::inner_product(filter.weights.begin(), filter.weights.end(),
                               spectrum.begin() + filter.first_bin, 0.0F);

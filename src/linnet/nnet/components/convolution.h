@@ -1,0 +1,192 @@
+#pragma once
+
+#include <cmath>
+
+#include "linnet/matrix/ops.h"
+#include "linnet/nnet/components/image-options.h"
+
+namespace linnet::components {
+
+/// A convolution over frames and bands. The weights have a column for each output channel, and a
+/// row for each tap and each input channel of that output's group.
+class ConvolutionLayer : public WindowLayer {
+ public:
+  Shortcuts GetShortcuts() const override { return {.takes_epilogue = true}; }
+
+ protected:
+  void ListLearningOptions(Fields& fields, float& range) {
+    fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
+    fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_, kBiasLearnRateHelp);
+    fields.Option("<ParamRange>", &range,
+                  "first values are uniform within this; -1 is 1/√rows of weights",
+                  Fields::Use::kPrototype);
+  }
+
+  void ListWeights(Fields& fields, float range) {
+    Require(groups_ >= 1 && InChannels() % groups_ == 0 && OutChannels() % groups_ == 0,
+            "found <Groups> {}, expected a divisor of the {} inputs and the {} outputs{}", groups_,
+            InChannels(), OutChannels(), shape_.bands > 1 ? " of a band" : "");
+    const int rows = shape_.Taps() * InChannels() / groups_;
+    if (range < 0) range = 1 / std::sqrt(static_cast<float>(rows));
+    fields.NewLine();
+    fields.Token("<Weights>");
+    fields.Param("weights", weights_, Shape::Matrix(rows, OutChannels()), Uniform(range),
+                 {learn_rate_coef_});
+    fields.Token("<Bias>");
+    fields.Param("bias", bias_, Shape::Vector(OutChannels()), Uniform(range),
+                 {bias_learn_rate_coef_});
+  }
+
+  static constexpr std::string_view kGroupsHelp =
+      "equal blocks of input channels, each with its own outputs";
+  int groups_ = 1;
+
+ private:
+  struct Memory {
+    MatrixBuffer patches;  // For each of the output's places, by group, then tap, then channel.
+    MatrixBuffer scratch;
+  };
+
+  int InChannels() const { return InputDim() / shape_.bands; }
+  int OutChannels() const { return OutputDim() / shape_.OutBands(); }
+  /// Each channel then has a filter of its own, which needs no product.
+  bool IsDepthwise() const { return groups_ == InChannels() && groups_ == OutChannels(); }
+  /// Each place is then its own patch.
+  bool IsPointwise() const {
+    return shape_.Taps() == 1 && shape_.time.stride == 1 && shape_.band.stride == 1;
+  }
+
+  template <typename View>
+  View Group(View view, int index) const {
+    return view.Cols(index * (view.NumCols() / groups_), view.NumCols() / groups_);
+  }
+
+  ConstMatrixView Patches(ConstMatrixView in, int first, int count, ComponentPass& pass) const {
+    if (IsPointwise()) return in.Rows(first, count);
+    const MatrixView patches =
+        pass.Saved<Memory>().patches.Resize(count, shape_.Taps() * InChannels(), in);
+    for (int g = 0; g < groups_; ++g)
+      WindowsOf(pass).Gather(Group(in, g), first, Group(patches, g));
+    return patches;
+  }
+
+  void Multiply(ConstMatrixView patches, MatrixView out, bool training,
+                const Epilogue& epilogue) const {
+    if (groups_ == 1 && !training) {
+      weights_.Plain().MultiplyAddBias(patches, bias_.Value(), out, epilogue);
+      return;
+    }
+    for (int g = 0; g < groups_; ++g) {
+      MultiplyUnpacked(Group(patches, g), Group(weights_.Value(), g), Transpose::kNo,
+                       Group(bias_.Value(), g), Group(out, g));
+    }
+    epilogue.Apply(out);
+  }
+
+  void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
+    in = InPlaces(in);
+    out = OutPlaces(out);
+    Epilogue epilogue = pass.epilogue;
+    const ConstMatrixView residual = epilogue.residual = OutPlaces(epilogue.residual);
+    if (IsDepthwise()) {
+      WindowsOf(pass).Filter(in, weights_.Value(), bias_.Value(), out);
+      epilogue.Apply(out);
+      return;
+    }
+    // Only a backward pass needs all the patches at once.
+    const int at_once = pass.options.keep_for_backward
+                            ? out.NumRows()
+                            : RowsAtOnce(in.GetDevice(), shape_.Taps() * InChannels());
+    for (int first = 0, count = 0; first < out.NumRows(); first += count) {
+      count = std::min(at_once, out.NumRows() - first);
+      if (!residual.Empty()) epilogue.residual = residual.Rows(first, count);
+      Multiply(Patches(in, first, count, pass), out.Rows(first, count), pass.options.training,
+               epilogue);
+    }
+  }
+
+  void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
+    const ConstMatrixView in = InPlaces(args.in);
+    const ConstMatrixView out_diff = OutPlaces(args.out_diff);
+    const MatrixView in_diff = InPlaces(args.in_diff);
+    if (out_diff.Empty()) {
+      SetZero(in_diff);
+      return;
+    }
+    const Windows windows = WindowsOf(pass);
+    auto& [saved_patches, scratch] = pass.Saved<Memory>();
+    if (const auto gradient = args.gradients.Of(bias_)) AddColumnSums(out_diff, *gradient);
+    const auto gradient = args.gradients.Of(weights_);
+    if (IsDepthwise()) {
+      if (!in_diff.Empty()) windows.FilterBackward(out_diff, weights_.Value(), in_diff);
+      if (gradient) windows.AddFilterGradient(in, out_diff, scratch, *gradient);
+      return;
+    }
+    for (int g = 0; g < groups_; ++g) {
+      const ConstMatrixView patches = Group(IsPointwise() ? in : saved_patches.View(), g);
+      if (gradient) {
+        MatrixProduct(1, patches, Transpose::kYes, Group(out_diff, g), Transpose::kNo, 1,
+                      Group(*gradient, g));
+      }
+      if (in_diff.Empty()) continue;
+      const MatrixView patches_diff =
+          IsPointwise() ? Group(in_diff, g) : scratch.ResizeLike(patches);
+      MultiplyUnpacked(Group(out_diff, g), Group(weights_.Value(), g), Transpose::kYes, {},
+                       patches_diff);
+      if (!IsPointwise()) windows.GatherBackward(patches_diff, Group(in_diff, g));
+    }
+  }
+
+  float learn_rate_coef_ = 1;
+  float bias_learn_rate_coef_ = 1;
+  Parameter weights_;
+  Parameter bias_;
+};
+
+class Convolution final : public ComponentImpl<Convolution, ConvolutionLayer> {
+ public:
+  void Describe(Fields& fields) override {
+    int channels = 0;
+    float range = -1;
+    fields.Option("<Channels>", &channels,
+                  "of the output; 0 leaves them to `<OutputDim>`, or else to the input",
+                  Fields::Use::kPrototype);
+    ListWindowOptions(fields);
+    fields.OptionUnless(1, "<Groups>", &groups_, kGroupsHelp);
+    ListLearningOptions(fields, range);
+    fields.EndOptions();
+    const int in_channels = CheckWindows();
+    const int bands = shape_.OutBands();
+    if (channels == 0)
+      channels = OutputDimIsOpen() ? in_channels : std::max(OutputDim() / bands, 1);
+    RequireDim("<Channels>", channels);
+    DeriveOutputDim(int64_t{bands} * channels, fmt::format("the same channels in {} bands", bands));
+    ListWeights(fields, range);
+  }
+};
+
+/// Over frames alone, and padded so that their number stays.
+class TimeConvolution final : public ComponentImpl<TimeConvolution, ConvolutionLayer> {
+ public:
+  void Describe(Fields& fields) override {
+    WindowAxis& time = shape_.time;
+    float range = -1;
+    fields.Option("<KernelSize>", &time.taps, "taps", Fields::Use::kRequired);
+    fields.Option("<Dilation>", &time.dilation, "frames from one tap to the next");
+    fields.Option("<Groups>", &groups_, kGroupsHelp);
+    fields.Option("<Causal>", &causal_,
+                  "the last tap is the present frame; otherwise the middle one is");
+    ListLearningOptions(fields, range);
+    fields.EndOptions();
+    const int64_t padding = std::clamp<int64_t>(time.Span() - 1, 0, kLargestDim);
+    Settle(time.pad_before, causal_ ? padding : padding / 2);
+    Settle(time.pad_after, padding - time.pad_before);
+    CheckWindows();
+    ListWeights(fields, range);
+  }
+
+ private:
+  bool causal_ = false;
+};
+
+}  // namespace linnet::components

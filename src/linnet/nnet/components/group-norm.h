@@ -1,0 +1,88 @@
+#pragma once
+
+#include "linnet/matrix/gather.h"
+#include "linnet/matrix/sequence-ops.h"
+#include "linnet/nnet/components/normalization.h"
+
+namespace linnet::components {
+
+/// Standardises each group of channels over all the frames and bands of a sequence, as PyTorch's
+/// GroupNorm does.
+class GroupNorm final : public ComponentImpl<GroupNorm, NormLayer> {
+ public:
+  bool LooksAcrossFrames() const override { return true; }
+  Reach GetReach() const override { return {.whole = true}; }
+
+  void Describe(Fields& fields) override {
+    fields.Option("<Groups>", &groups_, "equal blocks of channels", Fields::Use::kRequired);
+    ListNormOptions(fields, /*has_bias=*/true);
+    fields.EndOptions();
+    Require(groups_ >= 1 && Channels() % groups_ == 0,
+            "found <Groups> {}, expected a divisor of the {} channels", groups_, Channels());
+    ListScaleAndBias(fields, /*has_bias=*/true);
+  }
+
+ private:
+  using enum kernels::Spreading;
+
+  struct Memory {
+    MatrixBuffer normalized;
+    MatrixBuffer scales;                 // For each sequence and column.
+    MatrixBuffer means, groups, frames;  // Work space.
+  };
+
+  void Prepare(Device device, DataType /*type*/) override {
+    const int channels = Channels();
+    const int width = channels / groups_;
+    const auto member = [=](int group, int k) {
+      return k / width * channels + group * width + k % width;
+    };
+    columns_ = ColumnGroups(groups_, InputDim() / groups_, InputDim(), member, device);
+  }
+
+  /// For each sequence and column, the mean of a * b over that column's group.
+  MatrixView GroupMeans(const SequencePools& pools, ConstMatrixView a, ConstMatrixView b,
+                        MatrixBuffer& out, Memory& memory) const {
+    const MatrixView means = out.Resize(pools.pooled.NumRows(), InputDim(), a);
+    pools.Reduce(SequencePools::Reduction::kMean, a, b, means);
+    const MatrixView groups = memory.groups.Resize(means.NumRows(), groups_, a);
+    columns_.Sum(means, static_cast<double>(groups_) / InputDim(), groups);
+    columns_.SumBackward(groups, 1, means);
+    return means;
+  }
+
+  void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
+    auto& memory = pass.Saved<Memory>();
+    const SequenceLayout pooled = pass.layout.Mapped(FrameMap::Pooled());
+    const SequencePools pools{pass.layout, pooled};
+    const MatrixView normalized =
+        pass.options.keep_for_backward ? memory.normalized.ResizeLike(in) : out;
+    pools.Spread(kSubtract, in, GroupMeans(pools, in, {}, memory.means, memory), normalized);
+    const MatrixView scales = GroupMeans(pools, normalized, normalized, memory.scales, memory);
+    ScaleAndShift(scales, 1, epsilon_, scales);
+    ApplyCurve(Curve::Power(-0.5F), scales, scales);
+    pools.Spread(kMultiply, normalized, scales, normalized);
+    ScaleAndBias(normalized, out);
+  }
+
+  // With n normalised and g its derivative: in_diff = scale * (g - mean(g) - n * mean(g * n)).
+  void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
+    auto& memory = pass.Saved<Memory>();
+    ScaleAndBiasBackward(memory.normalized, args);
+    const MatrixView diff = args.in_diff;
+    if (diff.Empty()) return;
+    const SequenceLayout pooled = pass.layout.Mapped(FrameMap::Pooled());
+    const SequencePools pools{pass.layout, pooled};
+    const MatrixView along = memory.frames.ResizeLike(diff);
+    pools.Spread(kMultiply, memory.normalized,
+                 GroupMeans(pools, diff, memory.normalized, memory.means, memory), along);
+    pools.Spread(kSubtract, diff, GroupMeans(pools, diff, {}, memory.means, memory), diff);
+    AddScaled(1, diff, -1, along, diff);
+    pools.Spread(kMultiply, diff, memory.scales, diff);
+  }
+
+  int groups_ = 1;
+  ColumnGroups columns_;
+};
+
+}  // namespace linnet::components

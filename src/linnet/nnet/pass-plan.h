@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "linnet/nnet/nnet.h"
+
+namespace linnet {
+
+/// Some of a network's components, as steps that each compute one value. Value 0 is the input, and
+/// step i gives value i + 1. Components that only pass a value on make no step.
+struct PassPlan {
+  static constexpr int kNone = -1;
+
+  /// How many components may join a product's last step.
+  enum class Merging : uint8_t { kNothing, kCurves, kCurvesAndSums };
+
+  struct Step {
+    int component;
+    int in;
+    int named = kNone;
+    // The epilogue.
+    std::optional<Curve> curve;
+    int residual = kNone;
+    float scale = 1;
+
+    std::array<int, 3> Inputs() const { return {in, named, residual}; }
+  };
+
+  /// Throws if these components use a name from before them.
+  PassPlan(const Nnet& nnet, int first, int end, Merging merging);
+
+  /// For each step, one of as few buffers as can hold the values that are still needed.
+  std::vector<int> AssignBuffers() const;
+
+  std::vector<Step> steps;
+  int result = 0;
+};
+
+}  // namespace linnet
