@@ -5,6 +5,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(Audio REQUIRED IMPORTED_TARGET sndfile soxr kissfft-float)
+find_package(ZLIB REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 message(STATUS "Linnet: CPU:       Highway ${Highway_VERSION}, OpenBLAS ${OpenBlas_VERSION}")
 
@@ -22,7 +23,7 @@ target_compile_features(linnet PUBLIC cxx_std_20)
 target_link_libraries(linnet
   PUBLIC fmt::fmt
   PRIVATE Boost::headers PkgConfig::Highway PkgConfig::OpenBlas PkgConfig::Audio Threads::Threads
-          nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+          nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
 # Calls inside the library are direct, and need no look-up when a program starts.
 target_compile_options(linnet PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_options(linnet PRIVATE LINKER:-Bsymbolic-functions,--as-needed)

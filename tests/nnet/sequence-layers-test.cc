@@ -132,8 +132,9 @@ TEST_CASE("attention over several blocks of queries follows its equation, both w
   const AttentionCase options =
       GENERATE(AttentionCase{-1, -1, 0}, AttentionCase{-1, 0, 0}, AttentionCase{7, 3, 100});
   CAPTURE(options.past, options.future);
-  // A GPU's blocks are longer, and the plain way takes time with the square of the length.
-  const int frames = options.past < 0 ? 110 : 530;
+  // A GPU's blocks are longer, and the plain way takes time with the square of the length. Past 256
+  // keys, the backward pass computes the weights again.
+  const int frames = options.future < 0 ? 110 : options.past < 0 ? 300 : 530;
   const Plain in = RandomPlain(frames, 36, 1);
   const Plain want = PlainAttention(in, options);
   const Plain out_diff = RandomPlain(frames, 12, 2);

@@ -1,13 +1,11 @@
 #include "linnet/base/checksum.h"
 
-#include <boost/crc.hpp>
+#include <zlib.h>
 
 namespace linnet {
 
 uint32_t Checksum(std::span<const std::byte> bytes) {
-  boost::crc_32_type crc;
-  crc.process_bytes(bytes.data(), bytes.size());
-  return crc.checksum();
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 }  // namespace linnet

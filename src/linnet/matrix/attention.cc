@@ -40,6 +40,16 @@ struct Block {
   Range keys;
 };
 
+bool IsKept(const Block& block) {
+  constexpr int kMostKeys = 256;
+  return block.keys.count <= kMostKeys;
+}
+
+MatrixBuffer& Next(Attention::KeptWeights& kept) {
+  if (kept.next == kept.blocks.size()) kept.blocks.emplace_back();
+  return kept.blocks[kept.next++];
+}
+
 /// The next sequences to take together: as many as padding does not more than double.
 Range GroupFrom(int first, const SequenceLayout& layout, const Blocking& blocking) {
   const auto& sequences = layout.Sequences();
@@ -87,16 +97,17 @@ class Attention::Group {
     Split(kValue, Third(in, kValue), memory_.values_);
   }
 
-  void Forward(MatrixView out) {
+  void Forward(KeptWeights* kept, MatrixView out) {
     Size(kOutput, memory_.outputs_, out);
     ForEachBlock([&](const Block& block) {
-      StackedProducts(Weights(block), Transpose::kNo, AtKeys(memory_.values_, block),
+      MatrixBuffer& weights = kept != nullptr && IsKept(block) ? Next(*kept) : memory_.weights_;
+      StackedProducts(Weights(block, weights), Transpose::kNo, AtKeys(memory_.values_, block),
                       Transpose::kNo, Write::kSet, AtQueries(memory_.outputs_, block));
     });
     Move(kOutput, memory_.outputs_, out, /*to_stack=*/false);
   }
 
-  void Backward(ConstMatrixView out_diff, MatrixView in_diff) {
+  void Backward(KeptWeights& kept, ConstMatrixView out_diff, MatrixView in_diff) {
     Split(kOutput, out_diff, memory_.outputs_);
     Size(kQuery, memory_.queries_diff_, in_diff);
     // Several blocks of queries may see a key.
@@ -105,7 +116,11 @@ class Attention::Group {
       Size(kKey, *diff, in_diff);
       if (write == Write::kAdd) SetZero(*diff);
     }
-    ForEachBlock([&](const Block& block) { BackwardBlock(block, write); });
+    ForEachBlock([&](const Block& block) {
+      const MatrixStack weights =
+          IsKept(block) ? ScoresIn(Next(kept), block) : Weights(block, memory_.weights_);
+      BackwardBlock(block, weights, write);
+    });
     Move(kQuery, memory_.queries_diff_, Third(in_diff, kQuery), /*to_stack=*/false);
     Move(kKey, memory_.keys_diff_, Third(in_diff, kKey), /*to_stack=*/false);
     Move(kValue, memory_.values_diff_, Third(in_diff, kValue), /*to_stack=*/false);
@@ -195,8 +210,8 @@ class Attention::Group {
   }
 
   /// How much each query takes of each key's value.
-  MatrixStack Weights(const Block& block) {
-    const MatrixStack weights = ScoresIn(memory_.weights_, block);
+  MatrixStack Weights(const Block& block, MatrixBuffer& buffer) {
+    const MatrixStack weights = ScoresIn(buffer, block);
     StackedProducts(AtQueries(memory_.queries_, block), Transpose::kNo,
                     AtKeys(memory_.keys_, block), Transpose::kYes, Write::kSet, weights);
     const Operation op("MaskedSoftmax", weights.blocks);
@@ -212,10 +227,9 @@ class Attention::Group {
     return weights;
   }
 
-  void BackwardBlock(const Block& block, Write write_keys) {
+  void BackwardBlock(const Block& block, const MatrixStack& weights, Write write_keys) {
     constexpr Transpose kNo = Transpose::kNo;
     constexpr Transpose kYes = Transpose::kYes;
-    const MatrixStack weights = Weights(block);
     const MatrixStack out_diff = AtQueries(memory_.outputs_, block);
     StackedProducts(weights, kYes, out_diff, kNo, write_keys, AtKeys(memory_.values_diff_, block));
     const MatrixStack diff = ScoresIn(memory_.weights_diff_, block);
@@ -274,14 +288,17 @@ void Attention::ForEachGroup(const AttentionShape& shape, const Framing& framing
 }
 
 void Attention::Forward(const AttentionShape& shape, const Framing& framing, ConstMatrixView in,
-                        MatrixView out) {
-  ForEachGroup(shape, framing, in, [&](Group& group) { group.Forward(out); });
+                        KeptWeights* kept, MatrixView out) {
+  if (kept != nullptr) kept->next = 0;
+  ForEachGroup(shape, framing, in, [&](Group& group) { group.Forward(kept, out); });
 }
 
 void Attention::Backward(const AttentionShape& shape, const SequenceLayout& layout,
-                         ConstMatrixView in, ConstMatrixView out_diff, MatrixView in_diff) {
+                         ConstMatrixView in, KeptWeights& kept, ConstMatrixView out_diff,
+                         MatrixView in_diff) {
+  kept.next = 0;
   ForEachGroup(shape, {layout, layout}, in,
-               [&](Group& group) { group.Backward(out_diff, in_diff); });
+               [&](Group& group) { group.Backward(kept, out_diff, in_diff); });
 }
 
 }  // namespace linnet

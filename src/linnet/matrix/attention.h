@@ -21,13 +21,21 @@ struct AttentionShape {
 /// a key and a value, each with its heads side by side.
 ///
 /// Each head of each sequence becomes a dense *slice*, so that many can be one stacked product.
-/// Scores exist for one block of queries at a time, and the backward pass computes them again.
+/// Scores exist for one block of queries at a time.
 class Attention {
  public:
+  /// The weights of blocks with few keys, in order. The backward pass computes the others again, so
+  /// that memory does not grow with the square of the length.
+  struct KeptWeights {
+    std::vector<MatrixBuffer> blocks;
+    size_t next = 0;
+  };
+
+  /// `kept` is null if no backward pass follows.
   void Forward(const AttentionShape& shape, const Framing& framing, ConstMatrixView in,
-               MatrixView out);
+               KeptWeights* kept, MatrixView out);
   void Backward(const AttentionShape& shape, const SequenceLayout& layout, ConstMatrixView in,
-                ConstMatrixView out_diff, MatrixView in_diff);
+                KeptWeights& kept, ConstMatrixView out_diff, MatrixView in_diff);
 
  private:
   class Group;

@@ -46,6 +46,10 @@ class Operation {
     return view.NumRows() == 1 ? kernels::In{In(view, 1, like_.NumCols()).data, 0} : In(view);
   }
 
+  kernels::In RowIfAny(ConstMatrixView view) const {
+    return view.Empty() ? kernels::In{} : In(view, 1, like_.NumCols());
+  }
+
   template <typename Byte>
   auto* Indices(BasicView<Byte> view, int count) const {
     Check(view, 1, count, DataType::kInt32);

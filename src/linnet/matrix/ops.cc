@@ -151,7 +151,7 @@ void ApplyCurveBackward(const Curve& curve, ConstMatrixView in, ConstMatrixView 
     return;
   }
   const Operation op("CurveBackward", in_diff);
-  op.Run(kernels::CurveBackward{op.In(in), op.In(out_diff), op.Out(in_diff), curve});
+  op.Run(kernels::CurveBackward{op.In(in), op.In(out), op.In(out_diff), op.Out(in_diff), curve});
 }
 
 void Dropout(ConstMatrixView in, double rate, uint64_t seed, MatrixView out) {
@@ -164,27 +164,30 @@ void Sample(Distribution distribution, ConstMatrixView means, uint64_t seed, Mat
   op.Run(kernels::Sample{op.In(means), op.Out(out), seed, distribution == Distribution::kGaussian});
 }
 
-void NormalizeRows(RowNorm norm, ConstMatrixView in, MatrixView scales, MatrixView out) {
+void NormalizeRows(RowNorm norm, ConstMatrixView in, MatrixView scales, MatrixView out,
+                   const Rescaling& then) {
   const Operation op("NormalizeRows", out);
-  op.Run(kernels::Normalize{{},
-                            op.In(in),
-                            op.Out(out),
-                            op.Out(scales, out.NumRows(), 1),
-                            norm.subtract_mean,
-                            norm.weight,
-                            norm.epsilon});
+  op.Run(kernels::Normalize{.in = op.In(in),
+                            .out = op.Out(out),
+                            .scales = op.Out(scales, out.NumRows(), 1),
+                            .centre = norm.subtract_mean,
+                            .weight = norm.weight,
+                            .epsilon = norm.epsilon,
+                            .gain = op.RowIfAny(then.gain),
+                            .bias = op.RowIfAny(then.bias),
+                            .result = then.gain.Empty() ? kernels::Out{} : op.Out(then.result)});
 }
 
 void NormalizeRowsBackward(RowNorm norm, ConstMatrixView out, ConstMatrixView scales,
-                           ConstMatrixView out_diff, MatrixView in_diff) {
+                           ConstMatrixView out_diff, MatrixView in_diff, ConstMatrixView gain) {
   const Operation op("NormalizeRowsBackward", out);
-  op.Run(kernels::NormalizeBackward{{},
-                                    op.In(out),
-                                    op.In(scales, out.NumRows(), 1),
-                                    op.In(out_diff),
-                                    op.Out(in_diff),
-                                    norm.subtract_mean,
-                                    norm.weight});
+  op.Run(kernels::NormalizeBackward{.out = op.In(out),
+                                    .scales = op.In(scales, out.NumRows(), 1),
+                                    .out_diff = op.In(out_diff),
+                                    .in_diff = op.Out(in_diff),
+                                    .centre = norm.subtract_mean,
+                                    .weight = norm.weight,
+                                    .gain = op.RowIfAny(gain)});
 }
 
 void ScaleRows(ConstMatrixView in, ConstMatrixView scales, MatrixView out, Write write) {

@@ -58,10 +58,19 @@ struct RowNorm {
   double epsilon;
 };
 
+/// What may follow in the same pass: result = normalised * gain + bias. The bias may be empty.
+struct Rescaling {
+  ConstMatrixView gain;
+  ConstMatrixView bias;
+  MatrixView result;
+};
+
 /// `scales` is a column, which the backward pass needs.
-void NormalizeRows(RowNorm norm, ConstMatrixView in, MatrixView scales, MatrixView out);
+void NormalizeRows(RowNorm norm, ConstMatrixView in, MatrixView scales, MatrixView out,
+                   const Rescaling& then = {});
+/// With a gain, `out_diff` is the derivative at the rescaled result.
 void NormalizeRowsBackward(RowNorm norm, ConstMatrixView out, ConstMatrixView scales,
-                           ConstMatrixView out_diff, MatrixView in_diff);
+                           ConstMatrixView out_diff, MatrixView in_diff, ConstMatrixView gain = {});
 
 /// out(r, c) = in(r, c) * scales(r, 0).
 void ScaleRows(ConstMatrixView in, ConstMatrixView scales, MatrixView out,

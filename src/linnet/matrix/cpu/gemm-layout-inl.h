@@ -5,16 +5,33 @@ constexpr int WholeVectors(int count) {
   return CeilDiv(count, Simd<T>::kLanes) * Simd<T>::kLanes;
 }
 
-/// Transposes a square of one vector's width. Rows past `rows` count as zeros, and columns past
-/// `cols` are neither read nor written.
-template <typename T>
-HWY_INLINE void TransposeSquare(const T* from, int64_t from_stride, int rows, int cols, T* to,
-                                int64_t to_stride) {
-  using V = Simd<T>;
-  V block[V::kLanes];
-#pragma GCC unroll 16
-  for (int r = 0; r < V::kLanes; ++r)
-    block[r] = r < rows ? LoadUpTo(from + r * from_stride, cols) : V(0);
+#if HWY_TARGET == HWY_AVX2
+/// Only the last round crosses the halves of a register, which is slow.
+HWY_INLINE void TransposeRegisters(Simd<float> (&block)[8]) {
+  const Simd<float>::Tag d;
+#pragma GCC unroll 2
+  for (int first = 0; first < 8; first += 4) {
+    Simd<float>* four = block + first;
+    const auto low_even = hn::InterleaveLower(d, four[0].raw, four[2].raw);
+    const auto high_even = hn::InterleaveUpper(d, four[0].raw, four[2].raw);
+    const auto low_odd = hn::InterleaveLower(d, four[1].raw, four[3].raw);
+    const auto high_odd = hn::InterleaveUpper(d, four[1].raw, four[3].raw);
+    four[0] = hn::InterleaveLower(d, low_even, low_odd);
+    four[1] = hn::InterleaveUpper(d, low_even, low_odd);
+    four[2] = hn::InterleaveLower(d, high_even, high_odd);
+    four[3] = hn::InterleaveUpper(d, high_even, high_odd);
+  }
+#pragma GCC unroll 4
+  for (int r = 0; r < 4; ++r) {
+    const auto top = block[r].raw;
+    block[r] = hn::ConcatLowerLower(d, block[r + 4].raw, top);
+    block[r + 4] = hn::ConcatUpperUpper(d, block[r + 4].raw, top);
+  }
+}
+#endif
+
+template <typename V>
+HWY_INLINE void TransposeRegisters([[maybe_unused]] V (&block)[V::kLanes]) {
 #if HWY_TARGET != HWY_SCALAR
   // Each round of parting the even lanes from the odd moves one bit from the column to the row.
 #pragma GCC unroll 4
@@ -30,6 +47,19 @@ HWY_INLINE void TransposeSquare(const T* from, int64_t from_stride, int rows, in
     for (int r = 0; r < V::kLanes; ++r) block[r] = parted[r];
   }
 #endif
+}
+
+/// Transposes a square of one vector's width. Rows past `rows` count as zeros, and columns past
+/// `cols` are neither read nor written.
+template <typename T>
+HWY_INLINE void TransposeSquare(const T* from, int64_t from_stride, int rows, int cols, T* to,
+                                int64_t to_stride) {
+  using V = Simd<T>;
+  V block[V::kLanes];
+#pragma GCC unroll 16
+  for (int r = 0; r < V::kLanes; ++r)
+    block[r] = r < rows ? LoadUpTo(from + r * from_stride, cols) : V(0);
+  TransposeRegisters(block);
 #pragma GCC unroll 16
   for (int c = 0; c < V::kLanes; ++c) {
     if (c < cols) StoreUpTo(block[c], to + c * to_stride, V::kLanes);
@@ -67,8 +97,15 @@ void PrepareFloatRows(const Slab& rows, void* to, int64_t to_stride, void* /*wor
     TransposeWords(from, rows.stride, rows.depth, rows.lines, out, to_stride);
     return;
   }
-  for (int r = 0; r < rows.lines; ++r)
-    CopyLine(from + r * rows.stride, rows.depth, out + r * to_stride);
+  const Slab slab = rows;  // A copy, so that the compiler knows that no store changes it.
+  // Short runs of many rows are more than the CPU's own prefetcher follows.
+  constexpr int kRowsAhead = 12;
+  for (int r = 0; r < slab.lines; ++r) {
+    const T* later = from + std::min(r + kRowsAhead, slab.lines - 1) * slab.stride;
+    __builtin_prefetch(later);
+    __builtin_prefetch(later + slab.depth - 1);
+    CopyLine(from + r * slab.stride, slab.depth, out + r * to_stride);
+  }
 }
 
 template <typename T>

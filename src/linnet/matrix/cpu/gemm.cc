@@ -124,7 +124,7 @@ class BlockProduct {
         vectors_ = CeilDiv(tile_.cols, format_.lanes);
       PreparePanel(panel);
       AimAtNext(panel);
-      RunTiles();
+      gemm_.sink != nullptr ? RunTilesToSink() : RunTilesToOutput();
       if (tiles_ > 1) Finish({panel, panel + 1});
     }
     // A few rows stay in the cache anyway, and would not pay for a call after each panel.
@@ -203,56 +203,86 @@ class BlockProduct {
     }
   }
 
-  void ListFetches(int row, int rows) {
-    int count = 0;
-    const auto list = [&](ConstMatrixView view, int first, int end) {
-      const std::byte* run = ElementAt(view, first, col_);
-      for (int r = first; r < end; ++r, run += view.Stride() * format_.element_size)
-        fetches_[count++] = run;
-    };
-    if (gemm_.sink != nullptr) {
-      for (const ConstMatrixView& view : gemm_.sink->reads) {
-        if (!view.Empty()) list(view, row, row + rows);
-      }
-    } else if (tiles_ > kTilesWorthACopy) {
-      list(gemm_.out, row + rows, std::min(row + 2 * rows, rows_.end));
-    }
-    for (int taken = 0; taken < next_panel_share_ && !next_panel_.Done(); ++taken)
-      fetches_[count++] = next_panel_.Next();
-    tile_.fetches = fetches_.data();
+  /// The part of a matrix of the output's shape that lies under the present panel.
+  template <typename Byte>
+  struct Strip {
+    Byte* first;
+    int64_t pitch;
+
+    Byte* Row(int row) const { return first + row * pitch; }
+  };
+
+  template <typename Byte>
+  Strip<Byte> StripOf(BasicView<Byte> view) const {
+    return {ElementAt(view, 0, col_), view.Stride() * format_.element_size};
+  }
+
+  /// Adds the runs of these rows to the tile's fetches.
+  void Fetch(Strip<const std::byte> strip, int first, int end) {
+    int count = tile_.fetch_count;
+    for (int row = first; row < end; ++row) fetches_[count++] = strip.Row(row);
     tile_.fetch_count = count;
   }
 
-  void AimAtOutput(int row) {
-    tile_.out = ElementAt(gemm_.out, row, col_);
-    tile_.out_stride = gemm_.out.Stride();
-    if (gemm_.sink != nullptr) {
-      tile_.out = Scratch::For(
-          Scratch::kTile, int64_t{format_.tile_rows} * format_.panel_width * format_.element_size);
-      tile_.out_stride = format_.panel_width;
-    } else if (block_ > 0 || gemm_.write == Write::kAdd) {
-      tile_.start = tile_.out;
-      tile_.start_stride = tile_.out_stride;
-    } else if (!gemm_.bias.Empty()) {
-      tile_.start = ElementAt(gemm_.bias, 0, col_);
+  void FetchFromNextPanel() {
+    RunCursor cursor = next_panel_;  // A copy can stay in registers.
+    int count = tile_.fetch_count;
+    for (const int end = count + next_panel_share_; count < end && !cursor.Done();)
+      fetches_[count++] = cursor.Next();
+    tile_.fetch_count = count;
+    next_panel_ = cursor;
+  }
+
+  void MultiplyTile(int rows) {
+    if (tiles_ > 1 && !next_panel_.Done()) FetchFromNextPanel();
+    multiply_(tile_, rows, vectors_);
+  }
+
+  /// Calls `multiply(row, rows)` with the tile's input set, and no fetches yet.
+  void ForEachTile(auto multiply) {
+    const int64_t in_pitch = tile_.in_stride * format_.element_size;
+    const int64_t ahead_bytes = int64_t{tile_.ahead_step} * tile_.steps;
+    tile_.fetches = fetches_.data();
+    for (int index = 0, row = rows_.first; index < tiles_; ++index) {
+      const int rows = height_ + (index < taller_ ? 1 : 0);
+      tile_.in = in_ + (row - rows_.first) * in_pitch;
+      tile_.fetch_count = 0;
+      multiply(row, rows);
+      tile_.ahead += ahead_bytes;
+      row += rows;
     }
   }
 
-  void RunTiles() {
-    for (int index = 0, row = rows_.first; index < tiles_; ++index) {
-      const int rows = height_ + (index < taller_ ? 1 : 0);
-      tile_.in = in_ + (row - rows_.first) * tile_.in_stride * format_.element_size;
-      AimAtOutput(row);
-      if (tiles_ > 1) ListFetches(row, rows);
-      multiply_(tile_, rows, vectors_);
-      tile_.ahead += int64_t{tile_.ahead_step} * tile_.steps;
-      if (gemm_.sink != nullptr) {
-        gemm_.sink->take(row, col_,
-                         {static_cast<std::byte*>(tile_.out), rows, tile_.cols, tile_.out_stride,
-                          gemm_.out.Type(), gemm_.out.GetDevice()});
+  void RunTilesToSink() {
+    const MatrixView result(
+        Scratch::For(Scratch::kTile,
+                     int64_t{format_.tile_rows} * format_.panel_width * format_.element_size),
+        format_.tile_rows, tile_.cols, format_.panel_width, gemm_.out.Type(),
+        gemm_.out.GetDevice());
+    tile_.out = result.Data();
+    tile_.out_stride = result.Stride();
+    ForEachTile([&](int row, int rows) {
+      for (const ConstMatrixView& view : gemm_.sink->reads) {
+        if (tiles_ > 1 && !view.Empty()) Fetch(StripOf(view), row, row + rows);
       }
-      row += rows;
-    }
+      MultiplyTile(rows);
+      gemm_.sink->take(row, col_, result.Rows(0, rows));
+    });
+  }
+
+  void RunTilesToOutput() {
+    const Strip<std::byte> out = StripOf(gemm_.out);
+    const bool adds = block_ > 0 || gemm_.write == Write::kAdd;
+    tile_.out_stride = gemm_.out.Stride();
+    tile_.start_stride = adds ? tile_.out_stride : 0;
+    if (!adds && !gemm_.bias.Empty()) tile_.start = ElementAt(gemm_.bias, 0, col_);
+    ForEachTile([&](int row, int rows) {
+      tile_.out = out.Row(row);
+      if (adds) tile_.start = tile_.out;
+      if (tiles_ > kTilesWorthACopy)
+        Fetch({out.first, out.pitch}, row + rows, std::min(row + 2 * rows, rows_.end));
+      MultiplyTile(rows);
+    });
   }
 
   const GemmFormat& format_;

@@ -64,12 +64,17 @@ HWY_INLINE Simd<T> MulAdd(Simd<T> a, Simd<T> b, Simd<T> c) {
   return hn::MulAdd(a.raw, b.raw, c.raw);
 }
 
+// AVX2's masked loads and stores do not touch the other lanes either, but Highway does not promise
+// so.
+#undef LINNET_HAS_MASKED_MEMORY
+#define LINNET_HAS_MASKED_MEMORY (!HWY_MEM_OPS_MIGHT_FAULT || HWY_TARGET == HWY_AVX2)
+
 /// Loads `count` lanes, or all if that is more. The others are zero, and their memory is not read.
 template <typename T>
 HWY_INLINE Simd<T> LoadUpTo(const T* from, int count) {
   const typename Simd<T>::Tag d;
   if (HWY_LIKELY(count >= Simd<T>::kLanes) || Simd<T>::kLanes == 1) return hn::LoadU(d, from);
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if !LINNET_HAS_MASKED_MEMORY
   T lanes[Simd<T>::kLanes] = {};
   for (int lane = 0; lane < count; ++lane) lanes[lane] = from[lane];
   return hn::LoadU(d, lanes);
@@ -85,7 +90,7 @@ HWY_INLINE void StoreUpTo(Simd<T> value, T* to, int count) {
     hn::StoreU(value.raw, d, to);
     return;
   }
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if !LINNET_HAS_MASKED_MEMORY
   T lanes[Simd<T>::kLanes];
   hn::StoreU(value.raw, d, lanes);
   for (int lane = 0; lane < count; ++lane) to[lane] = lanes[lane];

@@ -3,6 +3,13 @@
 // Highway's versions turn NaN into numbers, which would hide a diverging network; these keep it.
 // In float the relative error of the first four is under 4e-7, which the tests hold them to.
 
+/// By Horner's rule, from the highest power's coefficient down. A compiler might not unroll a loop.
+HWY_INLINE Simd<float> Polynomial(Simd<float> x, float highest, auto... others) {
+  Simd<float> sum(highest);
+  ((sum = MulAdd(sum, x, Simd<float>(others))), ...);
+  return sum;
+}
+
 /// exp(x) = power * (1 + excess), for x in [-87, 88].
 struct ExpParts {
   Simd<float> power;
@@ -21,10 +28,7 @@ HWY_INLINE ExpParts SplitExp(Simd<float> x) {
   constexpr float kLn2High = 0x1.63p-1F;
   constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
   const V r = MulAdd(n, V(-kLn2Low), MulAdd(n, V(-kLn2High), x));
-  V series(1.0F / 5040);
-  for (const float term : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F}) {
-    series = MulAdd(series, r, V(term));
-  }
+  const V series = Polynomial(r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F);
   return {hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(di, rounded.raw))),
           MulAdd(series * r, r, r)};
 }
@@ -55,9 +59,7 @@ HWY_INLINE Simd<float> Log(Simd<float> x) {
   const auto n = hn::ShiftRight<23>(hn::Sub(bits, low));
   const V m = hn::BitCast(d, hn::Sub(bits, hn::ShiftLeft<23>(n)));
   const V s = (m - 1) / (m + 1);
-  V series(2.0F / 9);
-  for (const float term : {2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F})
-    series = MulAdd(series, s * s, V(term));
+  const V series = Polynomial(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F);
   const V log = MulAdd(V(hn::ConvertTo(d, n)), V(std::numbers::ln2_v<float>), series * s);
   const V not_positive = Select(x < 0, V(Limits::quiet_NaN()), V(-Limits::infinity()));
   return Select(x < Limits::min(), not_positive, Select(x < Limits::infinity(), log, x));
@@ -67,9 +69,8 @@ HWY_INLINE Simd<float> Log(Simd<float> x) {
 HWY_INLINE Simd<float> Erf(Simd<float> x) {
   using V = Simd<float>;
   const V t = 1 / MulAdd(Abs(x), V(0.3275911F), V(1));
-  V series(1.061405429F);
-  for (const float term : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F})
-    series = MulAdd(series, t, V(term));
+  const V series =
+      Polynomial(t, 1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F);
   return hn::CopySign((1 - series * t * Exp(0 - x * x)).raw, x.raw);
 }
 

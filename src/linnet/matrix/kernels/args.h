@@ -84,7 +84,7 @@ struct CurveForward {
 };
 
 struct CurveBackward {
-  In in, out_diff;
+  In in, out, out_diff;
   Out in_diff;
   Curve curve;
 };
@@ -109,6 +109,8 @@ struct Normalize : Cooperative {
   Out out, scales;
   bool centre;
   double weight, epsilon;
+  In gain, bias;  // Rows that may be absent.
+  Out result;     // `out` times the gain, plus the bias.
 };
 
 struct NormalizeBackward : Cooperative {
@@ -116,6 +118,7 @@ struct NormalizeBackward : Cooperative {
   Out in_diff;
   bool centre;
   double weight;
+  In gain;  // A row that may be absent.
 };
 
 struct RowDots : Cooperative {

@@ -33,7 +33,7 @@ struct Gelu {
 
 /// The first three kinds have kernels of their own.
 template <typename T, typename V>
-LINNET_KERNEL V CurveAt(const Curve& curve, V x) {
+LINNET_KERNEL V CurveAt(Curve curve, V x) {
   using enum Curve::Kind;
   const T a = curve.a;
   switch (curve.kind) {
@@ -50,8 +50,9 @@ LINNET_KERNEL V CurveAt(const Curve& curve, V x) {
   }
 }
 
+/// `y` is the curve's value at `x`.
 template <typename T, typename V>
-LINNET_KERNEL V CurveSlopeAt(const Curve& curve, V x) {
+LINNET_KERNEL V CurveSlopeAt(Curve curve, V x, V y) {
   using enum Curve::Kind;
   const T a = curve.a;
   switch (curve.kind) {
@@ -62,8 +63,8 @@ LINNET_KERNEL V CurveSlopeAt(const Curve& curve, V x) {
       return gate + x * gate * (T(1) - gate) * (T{Gelu<T>::kLinear} + T(3) * cubic);
     }
     case kSilu: {
-      const V gate = Sigmoid(x);
-      return gate + x * gate * (T(1) - gate);
+      const V gate = Select(Abs(x) < V(T(1e-20)), V(T(0.5)), y / x);  // Spares an exponential.
+      return gate + y * (T(1) - gate);
     }
     case kElu: return Select(x > V(0), V(1), a * Exp(x));
     case kLeakyRelu: return Select(x > V(0), V(1), V(a));
@@ -76,18 +77,35 @@ LINNET_KERNEL V CurveSlopeAt(const Curve& curve, V x) {
   }
 }
 
+/// Calls `use` with the curve. The commonest kinds come as constants, so that their loops have no
+/// branch.
+LINNET_KERNEL void WithCurve(Curve curve, auto use) {
+  if (curve.kind == Curve::Kind::kSilu) {
+    use([] { return Curve{Curve::Kind::kSilu}; });
+  } else if (curve.kind == Curve::Kind::kGelu) {
+    use([] { return Curve{Curve::Kind::kGelu}; });
+  } else {
+    use([=] { return curve; });
+  }
+}
+
 template <typename Team>
 LINNET_KERNEL void Run(const kernels::CurveForward& args, Team team) {
   using T = typename Team::Scalar;
-  for (const auto at : team.Over(team.cols))
-    at.Store(CurveAt<T>(args.curve, at.Load(team.Row(args.in))), team.Row(args.out));
+  WithCurve(args.curve, [&](auto curve) {
+    for (const auto at : team.Over(team.cols))
+      at.Store(CurveAt<T>(curve(), at.Load(team.Row(args.in))), team.Row(args.out));
+  });
 }
 
 template <typename Team>
 LINNET_KERNEL void Run(const kernels::CurveBackward& args, Team team) {
   using T = typename Team::Scalar;
-  for (const auto at : team.Over(team.cols)) {
-    const auto slope = CurveSlopeAt<T>(args.curve, at.Load(team.Row(args.in)));
-    at.Store(slope * at.Load(team.Row(args.out_diff)), team.Row(args.in_diff));
-  }
+  WithCurve(args.curve, [&](auto curve) {
+    for (const auto at : team.Over(team.cols)) {
+      const auto slope =
+          CurveSlopeAt<T>(curve(), at.Load(team.Row(args.in)), at.Load(team.Row(args.out)));
+      at.Store(slope * at.Load(team.Row(args.out_diff)), team.Row(args.in_diff));
+    }
+  });
 }

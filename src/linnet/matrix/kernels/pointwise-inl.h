@@ -83,21 +83,32 @@ LINNET_KERNEL void Run(const kernels::ScaleRows& args, Team team) {
   }
 }
 
+// A few rows at a time, so that the CPU reads memory nearly in order.
+inline constexpr int kRowsPerColumnSum = 16;
+
+/// Adds `term(at, row)` over the rows.
 template <typename Team>
-LINNET_KERNEL void Run(const kernels::AddColumnDots& args, Team team) {
+LINNET_KERNEL void AddOverRows(const kernels::AddColumnDots& args, Team team, auto term) {
   auto* out = team.Row(args.out);
-  // A few rows at a time, so that the CPU reads memory in order.
-  constexpr int kBlock = 16;
-  for (int first = 0; first < args.rows; first += kBlock) {
-    const int end = std::min(first + kBlock, args.rows);
+  for (int first = 0; first < args.rows; first += kRowsPerColumnSum) {
+    const int end = std::min(first + kRowsPerColumnSum, args.rows);
     for (const auto at : team.Over(team.cols)) {
       typename Team::Value sum(0);
-      for (int row = first; row < end; ++row) {
-        const auto a = at.Load(team.Row(args.a, row));
-        sum = sum + (args.b.data != nullptr ? a * at.Load(team.Row(args.b, row)) : a);
-      }
+      LINNET_UNROLL
+      for (int row = first; row < end; ++row) sum = sum + term(at, row);
       at.Store(at.Load(out) + sum, out);
     }
+  }
+}
+
+template <typename Team>
+LINNET_KERNEL void Run(const kernels::AddColumnDots& args, Team team) {
+  const auto a = [&](auto at, int row) { return at.Load(team.Row(args.a, row)); };
+  if (args.b.data == nullptr) {
+    AddOverRows(args, team, a);
+  } else {
+    AddOverRows(args, team,
+                [&](auto at, int row) { return a(at, row) * at.Load(team.Row(args.b, row)); });
   }
 }
 

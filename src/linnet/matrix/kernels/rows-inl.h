@@ -76,6 +76,13 @@ LINNET_KERNEL void Run(const kernels::Normalize& args, Team team) {
   const T scale = 1 / std::sqrt(T(args.weight) * RowDot(team, out, out) + T(args.epsilon));
   for (const auto at : team.Over(team.cols)) at.Store(at.Load(out) * scale, out);
   if (team.Leads()) *team.Row(args.scales) = scale;
+  if (args.gain.data == nullptr) return;
+  T* result = team.Row(args.result);
+  for (const auto at : team.Over(team.cols))
+    at.Store(at.Load(out) * at.Load(team.Row(args.gain, 0)), result);
+  if (args.bias.data == nullptr) return;
+  for (const auto at : team.Over(team.cols))
+    at.Store(at.Load(result) + at.Load(team.Row(args.bias, 0)), result);
 }
 
 template <typename Team>
@@ -84,6 +91,11 @@ LINNET_KERNEL void Run(const kernels::NormalizeBackward& args, Team team) {
   const T* out = team.Row(args.out);
   const T* out_diff = team.Row(args.out_diff);
   T* in_diff = team.Row(args.in_diff);
+  if (args.gain.data != nullptr) {
+    for (const auto at : team.Over(team.cols))
+      at.Store(at.Load(out_diff) * at.Load(team.Row(args.gain, 0)), in_diff);
+    out_diff = in_diff;
+  }
   const T scale = *team.Row(args.scales);
   const T mean = args.centre ? RowSum(team, out_diff) / T(team.cols) : 0;
   const T along = T(args.weight) * RowDot(team, out, out_diff);

@@ -58,18 +58,30 @@ struct Window {
   }
 };
 
+/// Calls `use(tap, place)` for every tap. The place is negative for one in the padding.
+LINNET_KERNEL void ForEachTap(const kernels::Windows& windows, const Window& window, auto use) {
+  for (int i = 0, tap = 0; i < windows.time.taps; ++i) {
+    for (int j = 0; j < windows.band.taps; ++j, ++tap)
+      use(int64_t{tap}, window.time.Holds(i) && window.band.Holds(j) ? window.PlaceOf(i, j) : -1);
+  }
+}
+
 template <typename Team>
 LINNET_KERNEL void Run(const kernels::GatherWindows& args, Team team) {
   using V = typename Team::Value;
   const Window window(args.windows, args.first + team.row);
+  auto* patch = team.Row(args.patches);
+  // A network's first layer often has one channel, which would waste most of each vector.
+  if (team.cols == 1) {
+    ForEachTap(args.windows, window, [&](int64_t tap, int64_t place) {
+      patch[tap] = place >= 0 ? *team.Row(args.in, place) : 0;
+    });
+    return;
+  }
   for (const auto at : team.Over(team.cols)) {
-    auto* patch = team.Row(args.patches);
-    for (int i = 0; i < args.windows.time.taps; ++i) {
-      for (int j = 0; j < args.windows.band.taps; ++j, patch += team.cols) {
-        const bool inside = window.time.Holds(i) && window.band.Holds(j);
-        at.Store(inside ? at.Load(team.Row(args.in, window.PlaceOf(i, j))) : V(0), patch);
-      }
-    }
+    ForEachTap(args.windows, window, [&](int64_t tap, int64_t place) {
+      at.Store(place >= 0 ? at.Load(team.Row(args.in, place)) : V(0), patch + tap * team.cols);
+    });
   }
 }
 
@@ -143,66 +155,79 @@ LINNET_KERNEL void Run(const kernels::ReduceWindows& args, Team team) {
   }
 }
 
-/// The outputs along an axis that read one position, each through one tap. From one to the next,
-/// the tap rises and the output falls by fixed steps.
+/// The `count` outputs along an axis that read one position, each through one tap. From one to the
+/// next, the tap rises and the output falls by fixed steps.
 struct Readers {
   int tap;
   int output;
   int tap_step;
   int output_step;
+  int count;
 
   LINNET_KERNEL Readers(const kernels::WindowAxis& axis, int position, int outputs)
-      : tap(0), output(position - axis.first), tap_step(1), output_step(axis.dilation) {
-    if (axis.stride > 1) {
-      // Only taps that lie a whole number of strides before the position are ever read.
+      : tap(0), output(position - axis.first), tap_step(1), output_step(axis.dilation), count(0) {
+    // Only taps that lie a whole number of strides before the position are ever read.
+    if (axis.stride > 1 && axis.dilation == 1) {
+      tap = output % axis.stride;
+      output /= axis.stride;
+      tap_step = axis.stride;
+    } else if (axis.stride > 1) {
       while (output_step % axis.stride != 0) output_step = ++tap_step * axis.dilation;
       for (; tap < axis.taps && output % axis.stride != 0; ++tap) output -= axis.dilation;
       output /= axis.stride;
       output_step /= axis.stride;
     }
-    while (tap < axis.taps && output >= outputs) Next();
+    for (; tap < axis.taps && output >= outputs; tap += tap_step) output -= output_step;
+    while (TapOf(count) < axis.taps && OutputOf(count) >= 0) ++count;
   }
-  LINNET_KERNEL bool Remain(const kernels::WindowAxis& axis) const {
-    return tap < axis.taps && output >= 0;
-  }
-  LINNET_KERNEL void Next() {
-    tap += tap_step;
-    output -= output_step;
-  }
+  LINNET_KERNEL int TapOf(int index) const { return tap + index * tap_step; }
+  LINNET_KERNEL int OutputOf(int index) const { return output - index * output_step; }
 };
 
-/// What one output place passes back through one of its taps.
-template <typename Team, typename At>
-LINNET_KERNEL auto PassedThroughTap(const kernels::WindowsBackward& args, Team team, At at,
-                                    int64_t place, int tap) {
-  using T = typename Team::Scalar;
-  using V = typename Team::Value;
-  using enum kernels::WindowWork;
-  const T* diff = team.Row(args.out_diff, place);
-  if (args.work == kGather) return at.Load(diff + int64_t{tap} * team.cols);
-  if (args.work == kFilter) return at.Load(diff) * at.Load(team.Row(args.filter, tap));
-  if (args.work != kMax) return at.Load(diff) * *team.Row(args.notes, place);
-  const V distance = Abs(at.Load(team.Row(args.notes, place)) - T(tap));
-  return Select(distance < V(0.5), at.Load(diff), V(0));
-}
-
+/// Sums `passed(at, place, tap)` over the output's places that read the team's place of the input.
 template <typename Team>
-LINNET_KERNEL void Run(const kernels::WindowsBackward& args, Team team) {
+LINNET_KERNEL void SumOverReaders(const kernels::WindowsBackward& args, Team team, auto passed) {
   const kernels::Windows& windows = args.windows;
   const Place in(windows.in, windows.in_bands, team.row);
   const Readers frames(windows.time, in.frame, LengthOf(windows.out, in.sequence));
   const Readers bands(windows.band, in.band, windows.out_bands);
-  const int64_t first_row = windows.out.starts[in.sequence];
+  const int64_t first_row = int64_t{windows.out.starts[in.sequence]} + frames.output;
+  const int64_t place_step = int64_t{frames.output_step} * windows.out_bands;
+  const int64_t tap_step = int64_t{frames.tap_step} * windows.band.taps;
   for (const auto at : team.Over(team.cols)) {
     typename Team::Value sum(0);
-    for (Readers band = bands; band.Remain(windows.band); band.Next()) {
-      for (Readers frame = frames; frame.Remain(windows.time); frame.Next()) {
-        const int64_t place = (first_row + frame.output) * windows.out_bands + band.output;
-        sum =
-            sum + PassedThroughTap(args, team, at, place, frame.tap * windows.band.taps + band.tap);
-      }
+    for (int j = 0; j < bands.count; ++j) {
+      const int64_t place = first_row * windows.out_bands + bands.OutputOf(j);
+      const int64_t tap = int64_t{frames.tap} * windows.band.taps + bands.TapOf(j);
+      for (int i = 0; i < frames.count; ++i)
+        sum = sum + passed(at, place - i * place_step, tap + i * tap_step);
     }
     at.Store(sum, team.Row(args.in_diff));
+  }
+}
+
+template <typename Team>
+LINNET_KERNEL void Run(const kernels::WindowsBackward& args, Team team) {
+  using T = typename Team::Scalar;
+  using V = typename Team::Value;
+  const auto diff = [&](int64_t place) { return team.Row(args.out_diff, place); };
+  if (args.work == kernels::WindowWork::kGather) {
+    SumOverReaders(args, team, [&](auto at, int64_t place, int64_t tap) {
+      return at.Load(diff(place) + tap * team.cols);
+    });
+  } else if (args.work == kernels::WindowWork::kFilter) {
+    SumOverReaders(args, team, [&](auto at, int64_t place, int64_t tap) {
+      return at.Load(diff(place)) * at.Load(team.Row(args.filter, tap));
+    });
+  } else if (args.work == kernels::WindowWork::kMax) {
+    SumOverReaders(args, team, [&](auto at, int64_t place, int64_t tap) {
+      const V from_winner = Abs(at.Load(team.Row(args.notes, place)) - T(tap));
+      return Select(from_winner < V(0.5), at.Load(diff(place)), V(0));
+    });
+  } else {
+    SumOverReaders(args, team, [&](auto at, int64_t place, int64_t /*tap*/) {
+      return at.Load(diff(place)) * *team.Row(args.notes, place);
+    });
   }
 }
 

@@ -54,12 +54,14 @@ class AttentionLayer final : public ComponentImpl<AttentionLayer> {
   }
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
-    pass.Scratch<Attention>().Forward(GetShape(), pass.GetFraming(), in, out);
+    auto* kept = pass.options.keep_for_backward ? &pass.Saved<Attention::KeptWeights>() : nullptr;
+    pass.Scratch<Attention>().Forward(GetShape(), pass.GetFraming(), in, kept, out);
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
     if (args.in_diff.Empty()) return;
-    pass.Scratch<Attention>().Backward(GetShape(), pass.layout, args.in, args.out_diff,
+    pass.Scratch<Attention>().Backward(GetShape(), pass.layout, args.in,
+                                       pass.Saved<Attention::KeptWeights>(), args.out_diff,
                                        args.in_diff);
   }
 

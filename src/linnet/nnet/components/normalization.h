@@ -52,19 +52,22 @@ class NormLayer : public Component {
 
   int Channels() const { return bands_.ChannelsOf(InputDim()); }
 
-  // These two take frames, not places.
+  // These take frames, not places.
   void ScaleAndBias(ConstMatrixView normalized, MatrixView out) const {
     MultiplyElements(bands_.Places(normalized), scale_.Value(), bands_.Places(out));
     if (!bias_.Empty()) Add(bias_.Value(), bands_.Places(out));
   }
-  /// Leaves the derivative at the normalised values in `args.in_diff`.
-  void ScaleAndBiasBackward(ConstMatrixView normalized, const BackwardArgs& args) const {
+  void AddScaleAndBiasGradients(ConstMatrixView normalized, const BackwardArgs& args) const {
     const ConstMatrixView out_diff = bands_.Places(args.out_diff);
     if (const auto gradient = args.gradients.Of(scale_))
       AddColumnDots(bands_.Places(normalized), out_diff, *gradient);
     if (const auto gradient = args.gradients.Of(bias_)) AddColumnSums(out_diff, *gradient);
+  }
+  /// Also leaves the derivative at the normalised values in `args.in_diff`.
+  void ScaleAndBiasBackward(ConstMatrixView normalized, const BackwardArgs& args) const {
+    AddScaleAndBiasGradients(normalized, args);
     if (!args.in_diff.Empty())
-      MultiplyElements(out_diff, scale_.Value(), bands_.Places(args.in_diff));
+      MultiplyElements(bands_.Places(args.out_diff), scale_.Value(), bands_.Places(args.in_diff));
   }
 
   float epsilon_ = 1e-5F;
@@ -104,16 +107,16 @@ class LayerNorm final : public ComponentImpl<LayerNorm, NormLayer> {
         pass.options.keep_for_backward ? memory.normalized.ResizeLike(in) : out;
     const ConstMatrixView places = bands_.Places(in);
     NormalizeRows(Norm(), places, memory.row_scales.Resize(places.NumRows(), 1, in),
-                  bands_.Places(normalized));
-    ScaleAndBias(normalized, out);
+                  bands_.Places(normalized), {scale_.Value(), bias_.Value(), bands_.Places(out)});
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
     const auto& [normalized, row_scales] = pass.Saved<Memory>();
-    ScaleAndBiasBackward(normalized, args);
+    AddScaleAndBiasGradients(normalized, args);
     if (args.in_diff.Empty()) return;
-    const MatrixView diff = bands_.Places(args.in_diff);
-    NormalizeRowsBackward(Norm(), bands_.Places(normalized.View()), row_scales, diff, diff);
+    NormalizeRowsBackward(Norm(), bands_.Places(normalized.View()), row_scales,
+                          bands_.Places(args.out_diff), bands_.Places(args.in_diff),
+                          scale_.Value());
   }
 
   bool centres_;
