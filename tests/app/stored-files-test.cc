@@ -1,4 +1,5 @@
 // Each folder of tests/stored holds files that a release wrote. They are never written again.
+#include "linnet/feat/frontend.h"
 #include "linnet/io/table-reader.h"
 #include "linnet/train/checkpoint.h"
 #include "support/scratch.h"
@@ -28,6 +29,15 @@ TEST_CASE("a stored model of every component gives its stored output", "[app]") 
                  FirstMatrix(release / "output.ark")) < 1e-4);
   CHECK(model.symbols.Names() == std::vector<std::string>{"<blk>", "<space>", "#", "é"});
   CHECK(model.frontend.value_or(FrontendOptions()).Dim() == 3 * 7);
+}
+
+TEST_CASE("a stored front end of spectra gives its stored features", "[app]") {
+  const Scratch scratch;
+  fs::copy(TestsFolder() / "stored/0.2", ".");
+  const Model model = Model::Read(GENERATE("components.txt", "components.nnet"));
+  const Audio audio = ReadAudioFile("audio.wav");
+  CHECK(Distance(Frontend(model.CheckedFrontend()).Features(audio.samples).View(),
+                 FirstMatrix("input.ark")) < 1e-4);
 }
 
 TEST_CASE("a stored checkpoint has its model's weights, and its run resumes", "[app]") {

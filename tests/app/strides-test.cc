@@ -1,4 +1,6 @@
 // The programs, on networks whose output has a frame rate of its own.
+#include <regex>
+
 #include "linnet/base/text.h"
 #include "support/tones.h"
 
@@ -65,6 +67,20 @@ TEST_CASE_METHOD(WithStrides, "a pooled network learns labels, and refuses trans
 TEST_CASE_METHOD(WithStrides, "strides that leave too few rows for the text are refused", "[app]") {
   WriteFile("proto", std::string(kStart) + "<Subsample> <Stride> 9\n" + kEnd);
   CHECK(Mentions(Shell("nnet-train proto data exp").err, {"ERROR", "too short for this network"}));
+}
+
+TEST_CASE("each prototype in the manual's page on networks makes a model that runs", "[app]") {
+  const std::string page = ReadFile(TestsFolder() / "../docs/networks.md");
+  const Scratch scratch;
+  const std::regex example("```\n([^`]*)```");
+  int count = 0;
+  for (std::sregex_iterator found(page.begin(), page.end(), example), end; found != end; ++found) {
+    WriteFile("proto", found->str(1));
+    CHECK(Mentions(ShellOutput("nnet-initialize proto model; nnet-bench --model=model --seconds=1"),
+                   {"times real time"}));
+    ++count;
+  }
+  CHECK(count >= 5);
 }
 
 TEST_CASE_METHOD(WithStrides, "nnet-bench times a user's model, and shares out its time", "[app]") {
