@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Trains recognisers of spelled names and numbers, and prints their word errors.
+#
+#   run.sh CORPUS-DIR [conformer] [streaming] [best] [OPTION...]
+#
+# With no name it trains all three. Options go to nnet-train. TRAIN=rest TEST=held-out keeps away
+# from the test set, for choosing settings.
+set -euo pipefail
+corpus=$(realpath "${1:?Usage: run.sh CORPUS-DIR [conformer] [streaming] [best] [OPTION...]}")
+shift
+cd "$(dirname "$0")"
+PATH=$PWD/../../build/bin:$PATH
+train=data/${TRAIN:-train} test=data/${TEST:-test}
+
+names=()
+while (($#)) && [[ $1 != -* ]]; do
+  names+=("$1")
+  shift
+done
+((${#names[@]})) || names=(conformer streaming best)
+
+./prepare-data.sh "$corpus"
+for name in "${names[@]}"; do
+  exp=exp/$name${TRAIN:+-$TRAIN}
+  nnet-train --config="conf/$name.conf" "$@" "conf/$name.proto" "$train" "$exp"
+  score() { nnet-transcribe "$@" "$exp/final.nnet" "scp:$test/wav.scp" | nnet-score "$test/text" -; }
+  greedy=$(score)
+  listed=$(score --words=data/words)
+  modelled=$(score --lm=data/corpus.arpa --word-bonus=4)
+  printf '%s, %-15s %s\n' "$name" greedy "$greedy" "$name" "word list" "$listed" \
+    "$name" "language model" "$modelled"
+done
