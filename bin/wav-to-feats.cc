@@ -3,7 +3,8 @@
 
 int main(int argc, char** argv) {
   linnet::Program program(
-      {"wav-to-feats", "Compute Kaldi's filter-bank or MFCC features.",
+      {"wav-to-feats",
+       "Compute Kaldi's filter-bank or MFCC features, spectra, or frames of samples.",
        "AUDIO-RSPECIFIER FEATURES-WSPECIFIER",
        "--type=mfcc --sample-frequency=8000 scp:wav.scp ark,scp:feats.ark,feats.scp"});
   linnet::FeaturesJob job;

@@ -132,9 +132,13 @@ def train_recipe(runner: Runner, *options: str) -> tuple[float, float]:
 
 
 def check_recipe(runner: Runner) -> str:
-    runs = {"CPU": train_recipe(runner, "--use-gpu=no", "--num-threads=1")}
-    for precision in ("fp32", "bf16"):
-        runs[precision] = train_recipe(runner, "--use-gpu=yes", f"--precision={precision}")
+    with ThreadPoolExecutor(1) as pool:
+        on_cpu = pool.submit(train_recipe, runner, "--use-gpu=no", "--num-threads=1")
+        runs = {
+            precision: train_recipe(runner, "--use-gpu=yes", f"--precision={precision}")
+            for precision in ("fp32", "bf16")
+        }
+        runs["CPU"] = on_cpu.result()
     text = "; ".join(f"{name} {cer:.2f}% in {took:.0f} s" for name, (cer, took) in runs.items())
     if any(cer > runs["CPU"][0] + MOST_POINTS_APART for cer, _ in runs.values()):
         raise CheckError(text)
