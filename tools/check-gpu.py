@@ -182,7 +182,7 @@ def plan_checks(args: argparse.Namespace, build: Path) -> list[list[Check]]:
         tools = ("memcheck", "racecheck")
         groups.append([command_check(t, 100, *sanitizer, t, tests, "[small]") for t in tools])
     if "conformance" in args.only and args.conformance:
-        command = (*shlex.split(args.conformance), build / "bin")
+        command = [*shlex.split(args.conformance), str(build / "bin")]
         groups.append([command_check("conformance", 120, *command, USE_GPU="yes")])
     if "speed" in args.only:
         groups.append([Check("speed", 150, partial(check_speed, args.peers))])

@@ -69,6 +69,22 @@ TEST_CASE_METHOD(WithStrides, "strides that leave too few rows for the text are 
   CHECK(Mentions(Shell("nnet-train proto data exp").err, {"ERROR", "too short for this network"}));
 }
 
+TEST_CASE_METHOD(WithStrides, "the blank may be any output, in training and in every search",
+                 "[app]") {
+  WriteFile("proto", "<Symbols> 4 a <space> b <blk> </Symbols>\n" + ReadFile("proto"));
+  ShellOutput("nnet-train --config=conf --epochs=60 proto data exp");
+  ShellOutput("cut -d' ' -f2- data/text | tr ' ' '\\n' | sort -u >words");
+  for (const std::string search : {"", "--words=words"}) {
+    CHECK(ShellOutput("nnet-transcribe " + search +
+                      " exp/final.nnet scp:data/wav.scp | nnet-score data/text -")
+              .starts_with("%WER 0.00"));
+  }
+  WriteFile("word.wav", WavBytes(Say("abab"), kRate));
+  CHECK(Mentions(
+      ShellOutput("nnet-transcribe --keywords=abab --threshold=0.2 exp/final.nnet word.wav"),
+      {"abab"}));
+}
+
 TEST_CASE("each prototype in the manual's page on networks makes a model that runs", "[app]") {
   const std::string page = ReadFile(TestsFolder() / "../docs/networks.md");
   const Scratch scratch;

@@ -62,7 +62,7 @@ std::unique_ptr<Loss> MakeLoss(const TrainingSetUp& data) {
   if (data.targets == Targets::kUtteranceLabels) return std::make_unique<PooledLoss>(margin);
   if (data.targets == Targets::kFrameClasses)
     return std::make_unique<CrossEntropyLoss>(CrossEntropyLoss::Input::kLogits, margin);
-  return std::make_unique<CtcLoss>();
+  return std::make_unique<CtcLoss>(data.model.symbols.Blank());
 }
 
 }  // namespace

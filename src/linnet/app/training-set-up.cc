@@ -183,7 +183,7 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
   if (set_up.targets != Targets::kFrameClasses) {
     if (symbols.Empty()) symbols = CollectSymbols(listings, units == "characters");
     Require(symbols.HasBlank() == (set_up.targets == Targets::kTranscripts),
-            "{}: <Symbols> must start with {} for transcripts, and not for labels; --new-output "
+            "{}: <Symbols> must have {} for transcripts, and not for labels; --new-output "
             "replaces them",
             model_file, Symbols::kBlank);
   }

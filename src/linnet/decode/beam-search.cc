@@ -55,11 +55,13 @@ class BeamSearch final : public Search {
       : lexicon_(lexicon),
         lm_(lm),
         options_(options),
+        blank_(symbols.Blank()),
         space_(symbols.AreCharacters()
                    ? static_cast<int>(std::ranges::find(symbols.Names(), Symbols::kSpace) -
                                       symbols.Names().begin())
                    : -1) {
-    beam_.push_back({.history = std::make_shared<History>(), .ends_in_blank = 0});
+    beam_.push_back(
+        {.history = std::make_shared<History>(), .last_symbol = blank_, .ends_in_blank = 0});
     if (lm.Words().contains("<s>")) beam_[0].history->context = {lm.IdOf("<s>")};
   }
 
@@ -183,7 +185,7 @@ class BeamSearch final : public Search {
     best_ = -HUGE_VAL;
     for (const Prefix& prefix : beam_) {
       Prefix same = prefix;
-      same.ends_in_blank = prefix.Acoustic() + log_probs[0];
+      same.ends_in_blank = prefix.Acoustic() + log_probs[blank_];
       same.ends_in_symbol += log_probs[prefix.last_symbol];
       Offer(std::move(same));
       Extend(prefix, log_probs);
@@ -202,6 +204,7 @@ class BeamSearch final : public Search {
   const Lexicon& lexicon_;
   const NgramModel& lm_;
   BeamOptions options_;
+  int blank_;
   int space_;                 // The symbol that ends a word, or -1 if its last one does.
   std::vector<Prefix> beam_;  // Best first.
   std::vector<Prefix> next_;

@@ -11,11 +11,11 @@ std::vector<int> BestClasses(ConstMatrixView scores) {
   return ToVector<int>(best);
 }
 
-std::vector<int> CollapsePath(std::span<const int> path) {
+std::vector<int> CollapsePath(std::span<const int> path, int blank) {
   std::vector<int> labels;
-  int previous = 0;
+  int previous = blank;
   for (const int best : path) {
-    if (best != 0 && best != previous) labels.push_back(best);
+    if (best != blank && best != previous) labels.push_back(best);
     previous = best;
   }
   return labels;

@@ -10,7 +10,7 @@ namespace linnet {
 /// Each row's best class, on the CPU.
 std::vector<int> BestClasses(ConstMatrixView scores);
 
-/// The labels that a CTC path spells: repeats merge, then blanks (class 0) go.
-std::vector<int> CollapsePath(std::span<const int> path);
+/// The labels that a CTC path spells: repeats merge, then blanks go.
+std::vector<int> CollapsePath(std::span<const int> path, int blank = 0);
 
 }  // namespace linnet

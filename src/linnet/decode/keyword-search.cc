@@ -33,7 +33,7 @@ class KeywordSearch final : public Search {
       std::vector<int> states;
       for (const int id :
            WithContext("the keyword " + Quoted(text), [&] { return symbols.Encode(text); }))
-        states.insert(states.end(), {id, 0});
+        states.insert(states.end(), {id, blank_});
       Require(!states.empty(), "found an empty keyword");
       states.pop_back();
       keywords_.push_back({Join(Split(text), "_"), states});
@@ -48,7 +48,7 @@ class KeywordSearch final : public Search {
   void Advance(std::span<const float> log_probs) override {
     const auto best = static_cast<int>(std::ranges::max_element(log_probs) - log_probs.begin());
     const bool letter =
-        symbols_.AreCharacters() && best != 0 && symbols_.Names()[best] != Symbols::kSpace;
+        symbols_.AreCharacters() && best != blank_ && symbols_.Names()[best] != Symbols::kSpace;
     const bool inside_word = in_word_ && Seconds(last_letter_frame_) < kPauseSeconds;
     for (Keyword& keyword : keywords_) {
       Extend(keyword, log_probs, /*may_start=*/!inside_word);
@@ -65,7 +65,7 @@ class KeywordSearch final : public Search {
         Report(keyword);
       }
     }
-    if (best != 0) in_word_ = letter;
+    if (best != blank_) in_word_ = letter;
     if (letter) last_letter_frame_ = frame_;
   }
 
@@ -83,7 +83,7 @@ class KeywordSearch final : public Search {
           path = keyword.paths[from];
       }
       path.log_prob += log_probs[states[s]];
-      if (states[s] != 0) path.last_symbol_frame = frame_;
+      if (states[s] != blank_) path.last_symbol_frame = frame_;
       if (Seconds(path.last_symbol_frame) > kPauseSeconds) path = {};
     }
   }
@@ -95,6 +95,7 @@ class KeywordSearch final : public Search {
   }
 
   const Symbols& symbols_;
+  int blank_ = symbols_.Blank();
   KeywordOptions options_;
   std::vector<Keyword> keywords_;
   // By the best path: a keyword in characters starts only where a word does.

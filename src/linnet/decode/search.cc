@@ -25,7 +25,7 @@ class GreedySearch final : public Search {
     const bool fresh = std::exchange(previous_, best) != best;
     const std::string& name = symbols_.Names()[best];
     if (name == Symbols::kSpace || (fresh && !symbols_.AreCharacters())) Finish();
-    if (best == 0 || name == Symbols::kSpace) return;
+    if (name == Symbols::kBlank || name == Symbols::kSpace) return;
     if (count_ == 0) word_.first_frame = frame_;
     if (fresh) word_.text += name;
     word_.end_frame = frame_ + 1;
@@ -34,7 +34,7 @@ class GreedySearch final : public Search {
   }
 
   const Symbols& symbols_;
-  int previous_ = 0;
+  int previous_ = -1;
   Word word_;
   double log_prob_ = 0;
   int64_t count_ = 0;  // Of the word's frames that are not blank.

@@ -100,13 +100,16 @@ void Ctc::Evaluate(ConstMatrixView logits, const SequenceLayout& layout,
   const int sequences = NumSequences(layout);
   Require(std::ssize(labels) == sequences, "Ctc: found labels for {} sequences, expected {}",
           labels.size(), sequences);
+  Require(blank_ < logits.NumCols(), "Ctc: found the blank {}, expected one of the {} outputs",
+          blank_, logits.NumCols());
   std::vector<int> joined;
   std::vector<int> label_starts = {0};
   std::vector<int> work_starts = {0};
   for (int index = 0; index < sequences; ++index) {
     for (const int label : labels[index]) {
-      Require(label > 0 && label < logits.NumCols(), "Ctc: found label {}, expected 1 to {}", label,
-              logits.NumCols() - 1);
+      Require(label >= 0 && label != blank_ && label < logits.NumCols(),
+              "Ctc: found label {}, expected {} to {}{}", label, blank_ == 0 ? 1 : 0,
+              logits.NumCols() - 1, blank_ == 0 ? "" : ", but not the blank");
       joined.push_back(label);
     }
     label_starts.push_back(static_cast<int>(joined.size()));
@@ -131,7 +134,8 @@ void Ctc::Evaluate(ConstMatrixView logits, const SequenceLayout& layout,
                       upload(work_starts_, work_starts),
                       op.Out(work, work.NumRows(), work.NumCols()),
                       op.Out(losses, sequences, 1),
-                      logits_diff.Empty() ? kernels::Out{} : op.Out(logits_diff)},
+                      logits_diff.Empty() ? kernels::Out{} : op.Out(logits_diff),
+                      blank_},
          sequences, logits.NumCols(), logits.NumRows());
 }
 

@@ -58,9 +58,12 @@ struct SequencePools {
   void Spread(Spreading spreading, ConstMatrixView in, ConstMatrixView rows, MatrixView out) const;
 };
 
-/// The CTC loss, with class 0 as the blank. It keeps its work space between calls.
+/// The CTC loss. It keeps its work space between calls.
 class Ctc {
  public:
+  explicit Ctc(int blank = 0) : blank_(blank) {}
+
+  int Blank() const { return blank_; }
   /// Writes each sequence's negative log likelihood to the column `losses`, and its derivative at
   /// the logits to `logits_diff`, unless that is empty. Labels that cannot fit in their frames give
   /// an infinite loss and a zero derivative.
@@ -72,6 +75,7 @@ class Ctc {
   static int FramesNeeded(const std::vector<int>& labels);
 
  private:
+  int blank_;
   MatrixBuffer log_probs_;
   MatrixBuffer labels_;
   MatrixBuffer label_starts_;

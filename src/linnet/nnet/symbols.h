@@ -10,8 +10,8 @@
 
 namespace linnet {
 
-/// The names of a network's outputs. For CTC the first is the blank. If <space> is among them they
-/// are characters; otherwise they are words, or other units that spaces separate.
+/// The names of a network's outputs. For CTC one of them is the blank. If <space> is among them
+/// they are characters; otherwise they are words, or other units that spaces separate.
 class Symbols {
  public:
   static constexpr std::string_view kBlank = "<blk>";
@@ -29,7 +29,9 @@ class Symbols {
   bool Empty() const { return names_.empty(); }
   int Size() const { return static_cast<int>(names_.size()); }
   const std::vector<std::string>& Names() const { return names_; }
-  bool HasBlank() const { return !Empty() && names_.front() == kBlank; }
+  bool HasBlank() const { return ids_.contains(kBlank); }
+  /// Its place, or 0 if there is none.
+  int Blank() const { return HasBlank() ? ids_.find(kBlank)->second : 0; }
   bool AreCharacters() const { return ids_.contains(kSpace); }
 
   /// Throws on a unit that is not among the symbols.

@@ -31,7 +31,7 @@ Inspector::Verdict Inspector::Judge(const Batch& batch, int index, ConstMatrixVi
   }
   const std::vector<int> best = BestClasses(logits);
   if (targets_ == Targets::kTranscripts) {
-    const std::vector<int> heard = CollapsePath(best);
+    const std::vector<int> heard = CollapsePath(best, symbols_.Blank());
     return {
         key,
         static_cast<double>(CountEdits(labels, heard).Total()) / std::max<double>(labels.size(), 1),

@@ -33,8 +33,8 @@ LossTotals CtcLoss::Start(const Batch& batch, ConstMatrixView output, MatrixView
   if (!diff.Empty()) return totals;
   const std::vector<int> path = BestClasses(output);
   for (size_t i = 0; i < sequences.size(); ++i) {
-    const auto heard =
-        CollapsePath(std::span(path).subspan(sequences[i].first_row, sequences[i].length));
+    const auto heard = CollapsePath(
+        std::span(path).subspan(sequences[i].first_row, sequences[i].length), ctc_.Blank());
     totals.errors += static_cast<double>(CountEdits(batch.labels[i], heard).Total());
     totals.scored += static_cast<double>(batch.labels[i].size());
   }

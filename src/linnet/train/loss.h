@@ -47,6 +47,8 @@ class Loss {
 /// CTC on logits. Without a derivative to compute, it also counts the greedy path's label errors.
 class CtcLoss final : public Loss {
  public:
+  explicit CtcLoss(int blank = 0) : ctc_(blank) {}
+
   LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
   LossTotals Collect() override;
 

@@ -356,6 +356,7 @@ struct Ctc : Cooperative {
   const int32_t* labels;
   const int32_t* work_starts;  // In units of kCtcWorkUnit elements.
   Out work, losses, logits_diff;
+  int blank;
 };
 inline constexpr int kCtcWorkUnit = 64;
 /// Impossible states on each side of a row of the lattice, so that neighbours can always be read.

@@ -16,10 +16,11 @@ LINNET_KERNEL V LogSum(V a, V b, V c) {
 template <typename T>
 struct CtcLattice {
   const int32_t* labels;
+  int blank;
   int states;
   T* work;
 
-  LINNET_KERNEL int ClassOf(int state) const { return state % 2 == 1 ? labels[state / 2] : 0; }
+  LINNET_KERNEL int ClassOf(int state) const { return state % 2 == 1 ? labels[state / 2] : blank; }
   LINNET_KERNEL T* Row(int64_t index) const {
     return work + index * (states + 2 * kernels::kCtcMargin) + kernels::kCtcMargin;
   }
@@ -60,7 +61,7 @@ LINNET_KERNEL void Run(const kernels::Ctc& args, Team team) {
   const int first_label = args.label_starts[team.row];
   const int states = 2 * (args.label_starts[team.row + 1] - first_label) + 1;
   const CtcLattice<T> lattice{
-      args.labels + first_label, states,
+      args.labels + first_label, args.blank, states,
       team.Row(args.work, 0) + int64_t{args.work_starts[team.row]} * kernels::kCtcWorkUnit};
   StartCtc(lattice, frames, team);
 
@@ -106,6 +107,6 @@ LINNET_KERNEL void Run(const kernels::Ctc& args, Team team) {
       diff[lattice.ClassOf(s)] -= posterior[s];
       blank += posterior[s + 1];
     }
-    diff[0] -= blank;
+    diff[args.blank] -= blank;
   }
 }
