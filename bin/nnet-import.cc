@@ -1,28 +1,93 @@
+#include <filesystem>
+
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
 #include "linnet/interop/formats.h"
+#include "linnet/interop/hugging-face.h"
 #include "linnet/interop/onnx/onnx.h"
 #include "linnet/interop/state-dict.h"
 
+namespace linnet {
+namespace {
+
+void AddOnnxFlags(Program& program, OnnxHints& hints) {
+  program.Add("output", &hints.output, "The graph's output to take, if it has several");
+  program.Add("set", &hints.settings,
+              "Values of the graph's other inputs, such as sr=16000,lengths=frames");
+  program.Add("time-axis", &hints.time_axis, "Of the graph's first input, from 0; -1 finds it",
+              {-1, 64});
+  program.Add(
+      "drop-peak-floor", &hints.drop_peak_floor,
+      "Leave out a floor under the graph's loudest value (librosa's top_db), which cannot stream");
+  program.Add("sample-frequency", &hints.sample_frequency,
+              "Sample rate in Hz, for a graph that takes samples");
+  program.Add("full-scale", &hints.full_scale,
+              "The loudest sample of such a graph; 32768 for 16-bit numbers");
+  program.Add("hop", &hints.hop,
+              "Samples from one window to the next, for a graph that takes windows", {0, 1 << 20});
+  program.Add("pad-left", &hints.pad_left, "Zeros before the first sample, for such a graph",
+              {0, 1 << 20});
+}
+
+void RefuseFlags(const Program& program, std::initializer_list<const char*> flags,
+                 std::string_view purpose) {
+  for (const char* flag : flags) Require(!program.WasGiven(flag), "--{} is for {}", flag, purpose);
+}
+
+Model FromGraph(const Program& program, const std::string& path, const OnnxHints& hints) {
+  ImportedGraph graph = ImportOnnx(path, hints);
+  if (graph.takes_samples) {
+    LINNET_LOG(
+        "The graph takes samples: assuming {} Hz, from -{} to {}, with no dither. "
+        "--sample-frequency and --full-scale change that.",
+        hints.sample_frequency, hints.full_scale, hints.full_scale);
+  } else {
+    RefuseFlags(program, {"sample-frequency", "full-scale", "pad-left"},
+                "a graph that takes samples");
+  }
+  if (graph.fixed_frames > 1)
+    LINNET_LOG("The graph takes exactly {} frames; the model takes any number", graph.fixed_frames);
+  LINNET_LOG("The largest difference from the graph's own output is {:.2g}",
+             graph.largest_difference);
+  return std::move(graph.model);
+}
+
+}  // namespace
+}  // namespace linnet
+
 int main(int argc, char** argv) {
   linnet::Program program(
-      {"nnet-import", "Make a model of a PyTorch state_dict in .safetensors, or of an .onnx graph.",
-       "FILE-IN MODEL-OUT", "--layers=rnn,fc,log-softmax weights.safetensors final.nnet"});
+      {"nnet-import",
+       "Make a model of an .onnx graph, of a Hugging Face folder of wav2vec2 or HuBERT,\n"
+       "or of a PyTorch state_dict in .safetensors.",
+       "FILE-OR-FOLDER MODEL-OUT", "--layers=rnn,fc,log-softmax weights.safetensors final.nnet"});
   linnet::StateDictHints hints;
+  linnet::OnnxHints graph_hints;
   bool binary = true;
   program.Add("layers", &hints.layers,
               "A state_dict's modules in order, with relu, tanh, sigmoid, softmax, log-softmax or "
               "length-norm among them");
   program.AddChoice("nonlinearity", &hints.nonlinearity, {"tanh", "relu"},
                     "Of a state_dict's plain RNN");
+  linnet::AddOnnxFlags(program, graph_hints);
   program.Add("binary", &binary, "Write the model in binary");
   program.QuietByDefault();
   return program.Run(argc, argv, 2, 2, [&](const auto& args) {
+    const bool is_folder = std::filesystem::is_directory(args[0]);
+    const bool is_graph = !is_folder && linnet::NamesOnnx(args[0]);
+    linnet::Require(hints.layers.empty() || !(is_folder || is_graph),
+                    "--layers is for a state_dict; a graph has its own order");
+    if (!is_graph) {
+      linnet::RefuseFlags(program,
+                          {"output", "set", "time-axis", "drop-peak-floor", "sample-frequency",
+                           "full-scale", "hop", "pad-left"},
+                          "an ONNX graph");
+    }
     linnet::Model model;
-    if (linnet::NamesOnnx(args[0])) {
-      linnet::Require(hints.layers.empty(),
-                      "--layers is for a state_dict; a graph has its own order");
-      model.nnet = linnet::ImportOnnx(args[0]);
+    if (is_folder) {
+      model = linnet::ImportHuggingFace(args[0]);
+    } else if (is_graph) {
+      model = linnet::FromGraph(program, args[0], graph_hints);
     } else {
       const auto file = linnet::Safetensors::Read(args[0]);
       model.nnet =

@@ -91,7 +91,7 @@ void ChangeOnePlace(onnx::ModelProto& model, Random& random) {
 }  // namespace
 
 void Try(const std::string& bytes) {
-  Model model{ImportOnnx(FileOf(bytes))};
+  Model model = ImportOnnx(FileOf(bytes)).model;
   Exercise(model);
 }
 

@@ -11,9 +11,10 @@ NnetBuilder::NnetBuilder(int64_t input_dim) : input_dim_(static_cast<int>(input_
 }
 
 void NnetBuilder::Add(std::string_view marker, int64_t outputs, const Options& options,
-                      const std::map<std::string, Tensor>& values) {
+                      const std::map<std::string, Tensor>& values, int64_t named_width) {
   RequireDim("the output dimension", outputs);
   ComponentSpec spec{marker, Width(), static_cast<int>(outputs), options};
+  spec.named_dim = static_cast<int>(named_width);
   std::vector<Tensor> dense;
   for (const auto& [name, value] : values) {
     if (!value.Defined() || value.NumElements() == 0) continue;

@@ -17,9 +17,9 @@ class NnetBuilder {
   /// The width of what the next component gets.
   int Width() const { return nnet.Empty() ? input_dim_ : nnet.OutputDim(); }
 
-  /// Each parameter must have a value of its size.
+  /// Each parameter must have a value of its size. `named_width` is that of any named value.
   void Add(std::string_view marker, int64_t outputs, const Options& options = {},
-           const std::map<std::string, Tensor>& values = {});
+           const std::map<std::string, Tensor>& values = {}, int64_t named_width = 0);
   /// Weights have a row for each output. The bias may be undefined.
   void AddLinear(const Tensor& weights, const Tensor& bias);
   /// Becomes the bias of a linear layer that comes just before.

@@ -3,7 +3,7 @@ if(LINNET_ONNX STREQUAL "AUTO" OR LINNET_ONNX)
   find_package(ONNX QUIET)
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 if(Protobuf_FOUND AND ONNX_FOUND)
   list(FILTER sources EXCLUDE REGEX "absent.cc$")
   set(libraries onnx_proto protobuf::libprotobuf)

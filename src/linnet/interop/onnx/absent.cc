@@ -11,7 +11,7 @@ namespace {
 
 }  // namespace
 
-Nnet ImportOnnx(const std::string& /*path*/) { Refuse(); }
+ImportedGraph ImportOnnx(const std::string& /*path*/, const OnnxHints& /*hints*/) { Refuse(); }
 void ExportOnnx(const Model& /*model*/, bool /*streaming*/, const std::string& /*path*/) {
   Refuse();
 }

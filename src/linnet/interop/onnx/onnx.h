@@ -5,8 +5,29 @@
 
 namespace linnet {
 
-/// Throws, naming the node, unless the graph is a chain of operations that components have.
-Nnet ImportOnnx(const std::string& path);
+/// What a graph leaves open.
+struct OnnxHints {
+  std::string output;
+  std::string settings;  // Of other inputs: "NAME=NUMBER,NAME=frames".
+  int time_axis = -1;    // Of the first input; -1 finds it.
+  bool drop_peak_floor = false;
+
+  // For a graph that takes samples.
+  float sample_frequency = FrontendOptions::kDefaultRate;
+  float full_scale = 1;
+  int hop = 0;  // Between its windows, if it takes those.
+  int pad_left = 0;
+};
+
+struct ImportedGraph {
+  Model model;
+  double largest_difference;  // From a plain evaluation of the graph.
+  bool takes_samples;
+  int64_t fixed_frames;  // The only length that the graph takes, or 0.
+};
+
+/// Throws, naming the node, unless components can do all that the graph does.
+ImportedGraph ImportOnnx(const std::string& path, const OnnxHints& hints = {});
 
 /// The graph takes `input` and gives `output`, both (frames, batch, features). If `streaming`, it
 /// also takes each `state_N` and gives its `next_state_N`; the first chunk's are zeros.

@@ -4,9 +4,26 @@
 
 #include <filesystem>
 
-#include "linnet/interop/nnet-builder.h"
+#include "linnet/matrix/window-ops.h"
+#include "linnet/tensor/tensor.h"
 
 namespace linnet {
+
+/// The example has too few frames to show what a node does. The import tries a longer one.
+struct ExampleTooShort : Error {
+  using Error::Error;
+};
+
+/// What the example takes for time is something else, such as the batch.
+struct NotTheTimeAxis : Error {
+  using Error::Error;
+};
+
+/// Negative sizes cut.
+struct Padding {
+  int64_t before = 0;
+  int64_t after = 0;
+};
 
 /// A node of an ONNX graph that is being read, with the values of its inputs.
 struct GraphNode {
@@ -15,6 +32,8 @@ struct GraphNode {
   std::vector<Tensor> inputs;
 
   const std::string& Type() const { return proto.op_type(); }
+  /// "node 'name' (Type)".
+  std::string Label() const;
   /// Undefined if it is left out.
   Tensor Optional(size_t index) const { return index < inputs.size() ? inputs[index] : Tensor(); }
   Tensor Required(size_t index) const;
@@ -23,10 +42,17 @@ struct GraphNode {
   const onnx::AttributeProto* Attribute(std::string_view name) const;
   int64_t Int(std::string_view name, int64_t absent) const;
   double Float(std::string_view name, double absent) const;
+  std::string Text(std::string_view name, std::string_view absent) const;
   /// Checked, and counted from the front.
   int Axis(int64_t absent, int rank) const;
   /// A list that is an attribute in older versions, and an input in newer ones.
-  Sizes Ints(std::string_view name, size_t input) const;
+  Sizes Ints(std::string_view name, size_t input = SIZE_MAX) const;
+  /// The same for a number.
+  double Number(std::string_view name, size_t input, double absent) const;
+  /// Those that a reduction works on, in order.
+  std::vector<int> ReducedAxes() const;
+  /// A convolution's or a pooling's windows along each of the input's axes from the third on.
+  std::vector<WindowAxis> Windows() const;
 };
 
 /// On the CPU. A tensor that is stored apart must lie in `folder`.
@@ -36,16 +62,7 @@ DType OnnxType(int64_t code);
 /// Throws if a tensor of this shape is far larger than a network's wiring needs.
 Sizes Bounded(Sizes shape);
 
-/// Whether the operation only moves the elements of its first input, or for Concat of all.
-bool OnlyMoves(const std::string& type);
-/// Runs such an operation, or one that computes shapes and constants. Throws for any other.
-std::vector<Tensor> Evaluate(const GraphNode& node);
-
-/// Whether a Conv node is a plain product with each frame.
-bool IsPointwiseConvolution(const GraphNode& node);
-void AddConvolutionNode(const GraphNode& node, NnetBuilder& builder);
-
-/// Adds the component for an RNN, GRU or LSTM node, and returns its number of directions.
-int AddRecurrentNode(const GraphNode& node, NnetBuilder& builder);
+/// Counted from the front, in their order.
+std::vector<int> CheckedAxes(const Sizes& listed, size_t rank);
 
 }  // namespace linnet

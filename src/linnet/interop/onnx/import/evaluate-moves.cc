@@ -1,25 +1,14 @@
-// The ONNX operations that exporters use to arrange values, run on tensors.
+// The operations that only move elements.
 #include <algorithm>
-#include <set>
+#include <map>
 
-#include "linnet/interop/onnx/graph-node.h"
+#include "linnet/base/text.h"
+#include "linnet/interop/onnx/import/evaluate.h"
 #include "linnet/tensor/functions.h"
 #include "linnet/tensor/tensor-impl.h"
 
 namespace linnet {
 namespace {
-
-/// Counted from the front, in their order.
-std::vector<int> Axes(const Sizes& listed, size_t rank) {
-  std::vector<int> axes;
-  for (const int64_t axis : listed)
-    axes.push_back(
-        CheckedAxis(static_cast<int>(std::clamp<int64_t>(axis, -kLargestDim, kLargestDim)),
-                    static_cast<int>(rank)));
-  return axes;
-}
-
-Tensor List(const Sizes& values) { return Tensor::Of(values, Device::Cpu()); }
 
 Tensor Reshape(const GraphNode& node) {
   Sizes shape = node.Required(1).ToVector<int64_t>();
@@ -38,7 +27,7 @@ Tensor Flatten(const GraphNode& node) {
 
 Tensor Transposed(const GraphNode& node) {
   const Tensor x = node.Required(0);
-  std::vector<int> axes = Axes(node.Ints("perm", 1), x.Rank());
+  std::vector<int> axes = CheckedAxes(node.Ints("perm", 1), x.Rank());
   for (int axis = x.Rank() - 1; node.Attribute("perm") == nullptr && axis >= 0; --axis)
     axes.push_back(axis);
   return x.Permute(axes);
@@ -46,7 +35,7 @@ Tensor Transposed(const GraphNode& node) {
 
 Tensor Squeeze(const GraphNode& node) {
   Tensor x = node.Required(0);
-  std::vector<int> axes = Axes(node.Ints("axes", 1), x.Rank());
+  std::vector<int> axes = CheckedAxes(node.Ints("axes", 1), x.Rank());
   std::ranges::sort(axes, std::greater());
   for (const int axis : axes) x = x.Squeeze(axis);
   return axes.empty() ? x.Squeeze() : x;
@@ -55,7 +44,7 @@ Tensor Squeeze(const GraphNode& node) {
 Tensor Unsqueeze(const GraphNode& node) {
   Tensor x = node.Required(0);
   const Sizes listed = node.Ints("axes", 1);
-  std::vector<int> axes = Axes(listed, x.Rank() + listed.size());
+  std::vector<int> axes = CheckedAxes(listed, x.Rank() + listed.size());
   std::ranges::sort(axes);
   for (const int axis : axes) x = x.Unsqueeze(axis);
   return x;
@@ -65,7 +54,7 @@ Tensor Slice(const GraphNode& node) {
   Tensor x = node.Required(0);
   const Sizes starts = node.Ints("starts", 1);
   const Sizes ends = node.Ints("ends", 2);
-  std::vector<int> axes = Axes(node.Ints("axes", 3), x.Rank());
+  std::vector<int> axes = CheckedAxes(node.Ints("axes", 3), x.Rank());
   Sizes steps = node.Ints("steps", 4);
   while (axes.size() < starts.size()) axes.push_back(static_cast<int>(axes.size()));
   steps.resize(starts.size(), 1);
@@ -122,32 +111,20 @@ Tensor Expand(const GraphNode& node) {
       Bounded(BroadcastShapes(node.Required(0).Shape(), node.Required(1).ToVector<int64_t>())));
 }
 
-Tensor ShapeOf(const GraphNode& node) {
-  const Sizes& shape = node.inputs.at(0).Shape();
-  const int64_t rank = std::ssize(shape);
-  const auto place = [&](int64_t at) {
-    return shape.begin() + std::clamp<int64_t>(at < 0 ? at + rank : at, 0, rank);
-  };
-  const auto first = place(node.Int("start", 0));
-  return List({first, std::max(first, place(node.Int("end", rank)))});
+Tensor Tile(const GraphNode& node) {
+  Tensor x = node.Required(0);
+  const Sizes repeats = node.Required(1).ToVector<int64_t>();
+  for (int axis = 0; axis < std::ssize(repeats); ++axis) {
+    Bounded({repeats[axis], std::max<int64_t>(x.NumElements(), 1)});
+    x = Cat(std::vector(repeats[axis], x), axis);
+  }
+  return x;
 }
 
-Tensor Arithmetic(const GraphNode& node) {
-  const Tensor a = node.Required(0);
-  const Tensor b = node.Required(1);
-  Bounded(BroadcastShapes(a.Shape(), b.Shape()));
-  if (node.Type() == "Equal") return Eq(a, b);
-  if (node.Type() == "Div") return (a.To(DType::kFloat64) / b).To(a.Type());
-  return node.Type() == "Add" ? a + b : node.Type() == "Sub" ? a - b : a * b;
+Tensor Same(const GraphNode& node) {
+  Require(node.Number("", 2, 0) == 0, "it is in training mode; export after model.eval()");
+  return node.Required(0);
 }
-
-Tensor Choose(const GraphNode& node) {
-  Bounded(BroadcastShapes(node.Required(0).Shape(),
-                          BroadcastShapes(node.Required(1).Shape(), node.Required(2).Shape())));
-  return Where(node.inputs[0], node.inputs[1], node.inputs[2]);
-}
-
-Tensor Same(const GraphNode& node) { return node.Required(0); }
 
 using Operations = std::map<std::string, Tensor (*)(const GraphNode&)>;
 
@@ -156,30 +133,64 @@ const Operations& Moves() {
       {"Identity", Same},       {"Dropout", Same},         {"Reshape", Reshape},
       {"Flatten", Flatten},     {"Transpose", Transposed}, {"Squeeze", Squeeze},
       {"Unsqueeze", Unsqueeze}, {"Slice", Slice},          {"Gather", Gather},
-      {"Concat", Concat},       {"Expand", Expand}};
+      {"Concat", Concat},       {"Expand", Expand},        {"Tile", Tile}};
   return moves;
 }
 
 }  // namespace
 
-bool OnlyMoves(const std::string& type) { return Moves().contains(type) || type == "Split"; }
+Tensor PadAxis(const Tensor& x, int axis, Padding padding, const std::string& mode, double fill) {
+  const int64_t size = x.Size(axis);
+  Sizes shape = x.Shape();
+  shape[axis] += padding.before + padding.after;
+  Bounded(shape);
+  if (mode != "constant" && mode != "reflect" && mode != "edge")
+    throw Error("mode: {}", Mismatch(mode, "constant, reflect or edge"));
+  if (mode == "reflect" && std::max(padding.before, padding.after) >= size)
+    throw ExampleTooShort("it reflects more than the {} values that there are", size);
+  Sizes sources;  // `size` stands for the fill.
+  for (int64_t at = -padding.before; at < size + padding.after; ++at) {
+    const int64_t nearest = std::max<int64_t>(std::min(at, size - 1), 0);
+    const int64_t beyond = mode == "edge" ? nearest : mode == "reflect" ? 2 * nearest - at : size;
+    sources.push_back(at == nearest ? at : beyond);
+  }
+  shape[axis] = 1;
+  return Cat({x, Tensor::Full(shape, fill, x.Type(), Device::Cpu())}, axis)
+      .IndexSelect(axis, sources);
+}
 
-std::vector<Tensor> Evaluate(const GraphNode& node) {
-  static const Operations others = {{"Shape", ShapeOf},
-                                    {"Add", Arithmetic},
-                                    {"Sub", Arithmetic},
-                                    {"Mul", Arithmetic},
-                                    {"Div", Arithmetic},
-                                    {"Equal", Arithmetic},
-                                    {"Where", Choose},
-                                    {"Cast", [](const GraphNode& cast) {
-                                       return cast.Required(0).To(OnnxType(cast.Int("to", 0)));
-                                     }}};
-  node.Required(0);
+std::vector<Padding> PaddingOf(const GraphNode& node) {
+  const size_t rank = node.Required(0).Rank();
+  const Sizes pads = node.Ints("pads", 1);
+  std::vector<int> axes = CheckedAxes(node.Ints("axes", 3), rank);
+  while (!node.Optional(3).Defined() && axes.size() < rank)
+    axes.push_back(static_cast<int>(axes.size()));
+  const auto modest = [](int64_t pad) { return pad > INT32_MIN && pad < INT32_MAX; };
+  Require(pads.size() == 2 * axes.size() && std::ranges::all_of(pads, modest),
+          "found the pads {}, expected two sizes for each of {} axes", Show(pads), axes.size());
+  std::vector<Padding> padding(rank);
+  for (size_t k = 0; k < axes.size(); ++k) padding[axes[k]] = {pads[k], pads[axes.size() + k]};
+  return padding;
+}
+
+Tensor Pad(const GraphNode& node, double fill) {
+  Tensor x = node.Required(0);
+  for (int axis = 0; const Padding padding : PaddingOf(node)) {
+    if (padding.before != 0 || padding.after != 0)
+      x = PadAxis(x, axis, padding, node.Text("mode", "constant"), fill);
+    ++axis;
+  }
+  return x;
+}
+
+bool OnlyMoves(const std::string& type) {
+  return Moves().contains(type) || type == "Split" || type == "Pad";
+}
+
+std::vector<Tensor> EvaluateMove(const GraphNode& node) {
   if (node.Type() == "Split") return Split(node);
-  const Operations& table = OnlyMoves(node.Type()) ? Moves() : others;
-  Require(table.contains(node.Type()), "Linnet has no component for this operation");
-  return {table.at(node.Type())(node)};
+  if (node.Type() == "Pad") return {Pad(node, node.Number("value", 2, 0))};
+  return {Moves().at(node.Type())(node)};
 }
 
 }  // namespace linnet

@@ -1,9 +1,10 @@
-#include "linnet/interop/onnx/graph-node.h"
+#include "linnet/interop/onnx/import/graph-node.h"
 
 #include <algorithm>
 
 #include "linnet/base/text.h"
 #include "linnet/io/input.h"
+#include "linnet/nnet/component.h"
 #include "linnet/tensor/tensor-impl.h"
 
 namespace linnet {
@@ -30,7 +31,28 @@ Tensor Listed(const auto& values, const Sizes& shape) {
   return Tensor::Of(std::span(values.data(), values.size()), Device::Cpu()).View(shape);
 }
 
+int Checked(const Sizes& listed, size_t index, int absent, int least) {
+  if (listed.empty()) return absent;
+  Require(index < listed.size() && listed[index] >= least && listed[index] <= kLargestDim,
+          "found {} for its windows, expected a number from {} to {} for each axis", Show(listed),
+          least, kLargestDim);
+  return static_cast<int>(listed[index]);
+}
+
+/// So that there is an output for every `stride` inputs, rounded up.
+void PadAsSame(bool more_before, int64_t size, WindowAxis& axis) {
+  const int64_t last_start = (size - 1) / axis.stride * axis.stride;
+  const auto total = static_cast<int>(std::max<int64_t>(last_start + axis.Span() - size, 0));
+  axis.pad_before = more_before ? total - total / 2 : total / 2;
+  axis.pad_after = total - axis.pad_before;
+}
+
 }  // namespace
+
+std::string GraphNode::Label() const {
+  const bool nameless = proto.name().empty() && proto.output_size() > 0;
+  return fmt::format("node {} ({})", Quoted(nameless ? proto.output(0) : proto.name()), Type());
+}
 
 Tensor GraphNode::Required(size_t index) const {
   Require(Optional(index).Defined(), "its input {} is missing", index + 1);
@@ -52,6 +74,10 @@ double GraphNode::Float(std::string_view name, double absent) const {
   return Attribute(name) != nullptr ? Attribute(name)->f() : absent;
 }
 
+std::string GraphNode::Text(std::string_view name, std::string_view absent) const {
+  return Attribute(name) != nullptr ? Attribute(name)->s() : std::string(absent);
+}
+
 int GraphNode::Axis(int64_t absent, int rank) const {
   return CheckedAxis(
       static_cast<int>(std::clamp<int64_t>(Int("axis", absent), -kLargestDim, kLargestDim)), rank);
@@ -61,6 +87,66 @@ Sizes GraphNode::Ints(std::string_view name, size_t input) const {
   if (const auto* attribute = Attribute(name))
     return {attribute->ints().begin(), attribute->ints().end()};
   return Optional(input).Defined() ? inputs[input].ToVector<int64_t>() : Sizes();
+}
+
+double GraphNode::Number(std::string_view name, size_t input, double absent) const {
+  return Optional(input).Defined() ? inputs[input].As<double>() : Float(name, absent);
+}
+
+std::vector<int> GraphNode::ReducedAxes() const {
+  const int rank = Required(0).Rank();
+  std::vector<int> axes = CheckedAxes(Ints("axes", 1), rank);
+  if (axes.empty() && Int("noop_with_empty_axes", 0) == 0) {
+    for (int axis = Type().starts_with("Global") ? 2 : 0; axis < rank; ++axis) axes.push_back(axis);
+  }
+  std::ranges::sort(axes);
+  Require(std::ranges::adjacent_find(axes) == axes.end(), "it lists an axis twice");
+  return axes;
+}
+
+std::vector<WindowAxis> GraphNode::Windows() const {
+  const Sizes& shape = Required(0).Shape();
+  Require(shape.size() == 3 || shape.size() == 4,
+          "found an input of shape {}, expected windows "
+          "over one or two axes",
+          Show(shape));
+  const size_t count = shape.size() - 2;
+  Sizes taps = Ints("kernel_shape");
+  if (Type() == "Conv") {
+    const Sizes& weights = Required(1).Shape();
+    Require(weights.size() == shape.size(), "found weights of shape {} for an input of {}",
+            Show(weights), Show(shape));
+    taps.assign(weights.begin() + 2, weights.end());
+  }
+  const std::string rule = Text("auto_pad", "NOTSET");
+  const bool same = rule == "SAME_UPPER" || rule == "SAME_LOWER";
+  if (!same && rule != "NOTSET" && rule != "VALID")
+    throw Error("auto_pad: {}", Mismatch(rule, "NOTSET, VALID, SAME_UPPER or SAME_LOWER"));
+
+  std::vector<WindowAxis> axes;
+  for (size_t index = 0; index < count; ++index) {
+    WindowAxis& axis = axes.emplace_back(
+        WindowAxis{Checked(taps, index, 1, 1), Checked(Ints("strides"), index, 1, 1),
+                   Checked(Ints("dilations"), index, 1, 1), Checked(Ints("pads"), index, 0, 0),
+                   Checked(Ints("pads"), count + index, 0, 0)});
+    RequireDim("a window's length", axis.Span());
+    if (same) PadAsSame(rule == "SAME_LOWER", shape[2 + index], axis);
+    // A last window that starts inside the input then counts too.
+    if (Int("ceil_mode", 0) != 0 && !same) {
+      axis.pad_after =
+          static_cast<int>(std::min<int64_t>(axis.pad_after + axis.stride, axis.Span()) - 1);
+    }
+  }
+  return axes;
+}
+
+std::vector<int> CheckedAxes(const Sizes& listed, size_t rank) {
+  std::vector<int> axes;
+  for (const int64_t axis : listed)
+    axes.push_back(
+        CheckedAxis(static_cast<int>(std::clamp<int64_t>(axis, -kLargestDim, kLargestDim)),
+                    static_cast<int>(rank)));
+  return axes;
 }
 
 DType OnnxType(int64_t code) {
@@ -98,8 +184,7 @@ Tensor ReadOnnxTensor(const TensorProto& proto, const std::filesystem::path& fol
 
 Sizes Bounded(Sizes shape) {
   constexpr int64_t kMost = 1 << 23;
-  Require(CountElements(shape) <= kMost,
-          "found a value of shape {}, expected at most {} elements; export with a shorter example",
+  Require(CountElements(shape) <= kMost, "found a value of shape {}, expected at most {} elements",
           Show(shape), kMost);
   return shape;
 }

@@ -1,0 +1,27 @@
+// A plain evaluation of ONNX's operations on tensors. It folds a graph's constants, and gives the
+// outputs that an import is checked against, so it uses none of the components.
+#pragma once
+
+#include "linnet/interop/onnx/import/graph-node.h"
+
+namespace linnet {
+
+/// Throws for an operation that it does not know.
+std::vector<Tensor> Evaluate(const GraphNode& node);
+
+/// Whether the operation only moves the elements of its first input, or for Concat of all.
+bool OnlyMoves(const std::string& type);
+std::vector<Tensor> EvaluateMove(const GraphNode& node);
+
+/// Of a Pad node, for each axis.
+std::vector<Padding> PaddingOf(const GraphNode& node);
+Tensor Pad(const GraphNode& node, double fill);
+Tensor PadAxis(const Tensor& x, int axis, Padding padding, const std::string& mode, double fill);
+
+/// Products, windows, norms, reductions and recurrent layers. Empty for any other operation.
+std::vector<Tensor> EvaluateLayer(const GraphNode& node);
+
+/// Whether an AveragePool node counts its padding, as zeros.
+bool CountsPadding(const GraphNode& node);
+
+}  // namespace linnet

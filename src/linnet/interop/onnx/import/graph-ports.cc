@@ -1,0 +1,212 @@
+#include "linnet/interop/onnx/import/graph-ports.h"
+
+#include <algorithm>
+#include <set>
+
+#include "linnet/base/text.h"
+#include "linnet/interop/onnx/import/evaluate.h"
+#include "linnet/interop/onnx/import/frames.h"
+#include "linnet/interop/onnx/import/recurrent.h"
+#include "linnet/tensor/tensor-impl.h"
+
+namespace linnet {
+namespace {
+
+const auto& AxesOf(const onnx::ValueInfoProto& port) {
+  return port.type().tensor_type().shape().dim();
+}
+DType TypeOf(const onnx::ValueInfoProto& port) {
+  return OnnxType(port.type().tensor_type().elem_type());
+}
+
+std::map<std::string, std::string> ParseSettings(const std::string& text) {
+  std::map<std::string, std::string> settings;
+  for (const std::string& item : Split(text, ",")) {
+    const size_t equals = item.rfind('=');
+    const std::string value = equals == std::string::npos ? "" : item.substr(equals + 1);
+    if (value != "frames" && !ParseNumber<double>(value))
+      throw Error("--set: {}", Mismatch(item, "NAME=NUMBER or NAME=frames"));
+    settings[item.substr(0, equals)] = value;
+  }
+  return settings;
+}
+
+}  // namespace
+
+int64_t InputLayout::Width() const {
+  return CountElements(shape) / shape[time_axis] / (batch_axis == kNone ? 1 : shape[batch_axis]);
+}
+
+Tensor InputLayout::Arrange(const Tensor& frames) const {
+  Sizes whole = shape;
+  whole[time_axis] = frames.Size(0);
+  Sizes time_first = whole;
+  if (batch_axis != kNone) time_first[batch_axis] = 1;
+  std::rotate(time_first.begin(), time_first.begin() + time_axis,
+              time_first.begin() + time_axis + 1);
+  std::vector<int> back;
+  for (int axis = 0; axis < std::ssize(shape); ++axis)
+    back.push_back(axis == time_axis ? 0 : axis < time_axis ? axis + 1 : axis);
+  return frames.Reshape(time_first).Permute(back).Expand(Bounded(whole));
+}
+
+GraphPorts::GraphPorts(const onnx::GraphProto& graph, const GraphWalker& walker,
+                       const OnnxHints& hints)
+    : graph_(graph), hints_(hints), settings_(ParseSettings(hints.settings)) {
+  std::vector<std::string> names;
+  for (const onnx::ValueInfoProto& input : graph.input()) {
+    if (walker.IsInitializer(input.name())) continue;
+    inputs_.push_back(&input);
+    if (inputs_.size() > 1) names.push_back(input.name());
+    if (inputs_.size() > 1 && settings_.contains(input.name())) continue;
+    Require(IsFloating(TypeOf(input)), "the input {} holds no floating-point values{}",
+            Quoted(input.name()),
+            inputs_.size() > 1
+                ? "; give it one with --set=NAME=NUMBER, or --set=NAME=frames for a length"
+                : "");
+    if (inputs_.size() > 1) state_names_.push_back(input.name());
+  }
+  Require(!inputs_.empty() && !AxesOf(*inputs_[0]).empty(), "the graph has no input with a shape");
+  for (const auto& [name, value] : settings_) {
+    if (std::ranges::count(names, name) == 0)
+      throw Error("--set: {}", Mismatch(name, "an input after the first: " + Join(names, " ")));
+  }
+  for (const auto& axis : AxesOf(*inputs_[0]))
+    declared_.push_back(std::max<int64_t>(axis.dim_value(), 0));
+
+  for (const onnx::ValueInfoProto& output : graph.output()) output_names_.push_back(output.name());
+  if (hints.output.empty()) return;
+  if (std::ranges::count(output_names_, hints.output) == 0)
+    throw Error("--output: {}", Mismatch(hints.output, "one of " + Join(output_names_, " ")));
+  if (state_names_.empty()) output_names_ = {hints.output};
+}
+
+InputLayout GraphPorts::LayoutWith(int time_axis) const {
+  InputLayout layout{declared_, time_axis, InputLayout::kNone, declared_[time_axis]};
+  const auto rank = static_cast<int>(declared_.size());
+  if (rank == 3 && time_axis < 2 && declared_[2] > 0) layout.batch_axis = 1 - time_axis;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (declared_[axis] > 0) continue;
+    // Beside a fixed length, an open axis must prove to be a batch: it might be time.
+    const bool proves = layout.fixed_frames > 0 &&
+                        (layout.batch_axis == InputLayout::kNone || layout.batch_axis == axis);
+    if (proves) layout.batch_axis = axis;
+    layout.shape[axis] = proves ? 2 : 1;
+  }
+  Bounded(layout.shape);
+  return layout;
+}
+
+std::vector<InputLayout> GraphPorts::Layouts() const {
+  const auto rank = static_cast<int>(declared_.size());
+  if (hints_.time_axis >= 0) {
+    Require(hints_.time_axis < rank, "found --time-axis={}, expected 0 to {}", hints_.time_axis,
+            rank - 1);
+    return {LayoutWith(hints_.time_axis)};
+  }
+  std::vector<InputLayout> layouts;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (declared_[axis] == 0) layouts.push_back(LayoutWith(axis));
+  }
+  // A fixed number of frames comes before the features.
+  if (declared_.back() == 0 || (rank != 3 && !layouts.empty())) return layouts;
+  for (const bool is_single : {false, true}) {
+    for (int axis = 0; axis < rank - 1; ++axis) {
+      if (declared_[axis] > 0 && (declared_[axis] == 1) == is_single)
+        layouts.push_back(LayoutWith(axis));
+    }
+  }
+  Require(!layouts.empty(),
+          "the first input has one axis of a fixed size; --time-axis=0 takes it as samples");
+  return layouts;
+}
+
+/// An open size is the batch, unless it has the name of the first input's time axis.
+Sizes GraphPorts::ShapeOf(const onnx::ValueInfoProto& input, const InputLayout& layout) const {
+  const std::string& time_name = AxesOf(*inputs_[0])[layout.time_axis].dim_param();
+  const int64_t batch =
+      layout.batch_axis == InputLayout::kNone ? 1 : layout.shape[layout.batch_axis];
+  Sizes shape;
+  for (const auto& axis : AxesOf(input)) {
+    const bool is_time = !time_name.empty() && axis.dim_param() == time_name;
+    shape.push_back(axis.dim_value() > 0 ? axis.dim_value()
+                    : is_time            ? layout.shape[layout.time_axis]
+                                         : batch);
+  }
+  return Bounded(shape);
+}
+
+GraphWalker::Named GraphPorts::Inputs(const InputLayout& layout, const Tensor& frames,
+                                      GraphValue::Kind kind) const {
+  const bool positions = kind == GraphValue::Kind::kPositions;
+  const auto typed = [&](const Tensor& values, const onnx::ValueInfoProto& port) {
+    return values.To(positions ? DType::kInt64 : TypeOf(port));
+  };
+  InputLayout sized = layout;
+  sized.shape[layout.time_axis] = frames.Size(0);
+  GraphWalker::Named values = {
+      {inputs_[0]->name(), {kind, typed(layout.Arrange(frames), *inputs_[0])}}};
+  for (const onnx::ValueInfoProto* input : std::span(inputs_).subspan(1)) {
+    const auto filled = [&](double value) {
+      return Tensor::Full(ShapeOf(*input, sized), value, DType::kFloat64, Device::Cpu());
+    };
+    const auto setting = settings_.find(input->name());
+    if (setting == settings_.end()) {
+      values[input->name()] = {kind, typed(filled(positions ? kStatePosition : 0), *input)};
+      continue;
+    }
+    const std::optional<double> number = ParseNumber<double>(setting->second);
+    values[input->name()] = {
+        .tensor = filled(number.value_or(static_cast<double>(frames.Size(0)))).To(TypeOf(*input)),
+        .follows_length = !number};
+  }
+  return values;
+}
+
+bool GraphPorts::IsLastState(const std::string& name) const {
+  std::set<std::string> states;
+  for (const onnx::NodeProto& node : graph_.node()) {
+    const bool moves =
+        OnlyMoves(node.op_type()) && node.input_size() > 0 && states.contains(node.input(0));
+    if (node.output_size() > 0 && (moves || IsRecurrent(node.op_type())))
+      states.insert(node.output().begin() + (moves ? 0 : 1), node.output().end());
+  }
+  return states.contains(name);
+}
+
+GraphPorts::Roles GraphPorts::FindRoles(const GraphWalker::Named& inputs,
+                                        const GraphValues& outputs) const {
+  const auto fits = [&](size_t output, const std::string& state) {
+    return outputs[output].tensor.Shape() == inputs.at(state).tensor.Shape();
+  };
+  std::vector<size_t> candidates;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const std::string& name = output_names_[index];
+    if (hints_.output.empty() ? !IsLastState(name) : name == hints_.output)
+      candidates.push_back(index);
+  }
+  // States come after the result, which may have their shape too.
+  for (const std::string& state : state_names_) {
+    const auto last = std::find_if(candidates.rbegin(), candidates.rend(),
+                                   [&](size_t output) { return fits(output, state); });
+    if (candidates.size() > 1 && last != candidates.rend())
+      candidates.erase(std::prev(last.base()));
+  }
+  Require(!candidates.empty(),
+          "no output has a value for each frame that is computed from the first input");
+  Require(candidates.size() == 1, "a network has one output; choose with --output among {}",
+          Join(output_names_, " "));
+
+  Roles roles{candidates[0]};
+  std::set<size_t> taken = {roles.result};
+  for (const std::string& state : state_names_) {
+    size_t output = 0;
+    while (output < outputs.size() && (taken.contains(output) || !fits(output, state))) ++output;
+    if (output == outputs.size()) return {roles.result};
+    taken.insert(output);
+    roles.next_states.push_back(output);
+  }
+  return roles;
+}
+
+}  // namespace linnet

@@ -1,0 +1,58 @@
+// What a graph takes and gives, and how a Linnet model's frames fit that.
+#pragma once
+
+#include "linnet/interop/onnx/import/graph-walker.h"
+#include "linnet/interop/onnx/onnx.h"
+
+namespace linnet {
+
+/// One way to read the axes of the graph's first input.
+struct InputLayout {
+  static constexpr int kNone = -1;
+
+  Sizes shape;  // With any number for time.
+  int time_axis;
+  int batch_axis = kNone;    // Each of its entries gets the same utterance.
+  int64_t fixed_frames = 0;  // 0 if the graph takes any number.
+
+  int64_t Width() const;
+  /// From (frames, width).
+  Tensor Arrange(const Tensor& frames) const;
+};
+
+class GraphPorts {
+ public:
+  GraphPorts(const onnx::GraphProto& graph, const GraphWalker& walker, const OnnxHints& hints);
+
+  /// The likeliest comes first.
+  std::vector<InputLayout> Layouts() const;
+
+  /// All inputs, with the frames and the states as constants or as positions. States are zeros.
+  GraphWalker::Named Inputs(const InputLayout& layout, const Tensor& frames,
+                            GraphValue::Kind kind) const;
+  const std::vector<std::string>& StateNames() const { return state_names_; }
+  /// Those that the import looks at: all, unless the hints name one and there is no state.
+  const std::vector<std::string>& OutputNames() const { return output_names_; }
+
+  /// Which outputs are what, by their places in OutputNames.
+  struct Roles {
+    size_t result;
+    std::vector<size_t> next_states;  // For each state, unless one has none.
+  };
+  Roles FindRoles(const GraphWalker::Named& inputs, const GraphValues& outputs) const;
+
+ private:
+  InputLayout LayoutWith(int time_axis) const;
+  Sizes ShapeOf(const onnx::ValueInfoProto& input, const InputLayout& layout) const;
+  bool IsLastState(const std::string& name) const;
+
+  const onnx::GraphProto& graph_;
+  const OnnxHints& hints_;
+  std::map<std::string, std::string> settings_;
+  std::vector<const onnx::ValueInfoProto*> inputs_;  // The data first.
+  Sizes declared_;                                   // The data's shape, with 0 for an open size.
+  std::vector<std::string> state_names_;
+  std::vector<std::string> output_names_;
+};
+
+}  // namespace linnet

@@ -1,0 +1,180 @@
+#include "linnet/interop/onnx/import/graph-walker.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "linnet/base/text.h"
+#include "linnet/interop/onnx/import/evaluate.h"
+#include "linnet/tensor/tensor-impl.h"
+
+namespace linnet {
+namespace {
+
+bool IsStandard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+
+/// With those of the nodes in its branches.
+void AddInputNames(const onnx::NodeProto& node, std::set<std::string>& names) {
+  names.insert(node.input().begin(), node.input().end());
+  for (const onnx::AttributeProto& attribute : node.attribute()) {
+    for (const onnx::NodeProto& inner : attribute.g().node()) AddInputNames(inner, names);
+  }
+}
+
+std::vector<const onnx::NodeProto*> NodesFor(const onnx::GraphProto& graph,
+                                             const std::vector<std::string>& outputs) {
+  std::set<std::string> needed(outputs.begin(), outputs.end());
+  const auto is_needed = [&](const std::string& name) {
+    return !name.empty() && needed.contains(name);
+  };
+  std::vector<const onnx::NodeProto*> nodes;
+  for (auto node = graph.node().rbegin(); node != graph.node().rend(); ++node) {
+    if (std::none_of(node->output().begin(), node->output().end(), is_needed)) continue;
+    nodes.push_back(&*node);
+    AddInputNames(*node, needed);
+  }
+  std::ranges::reverse(nodes);
+  return nodes;
+}
+
+/// A graph may treat inputs differently from some length on, which a short example would hide.
+int64_t ThresholdOf(const GraphNode& node, const GraphValues& inputs) {
+  static const std::set<std::string> measures = {
+      "Add",  "Sub", "Min", "Max", "Clip", "Less", "Greater", "LessOrEqual", "GreaterOrEqual",
+      "Trilu"};
+  constexpr double kUnlimited = 1 << 30;
+  int64_t threshold = 0;
+  for (const GraphValue& input : inputs) {
+    threshold = std::max(threshold, input.threshold);
+    if (!measures.contains(node.Type()) || input.follows_length || !input.tensor.Defined() ||
+        input.tensor.NumElements() != 1 || IsFloating(input.tensor.Type()))
+      continue;
+    const double size = std::abs(input.tensor.As<double>());
+    if (size < kUnlimited) threshold = std::max(threshold, static_cast<int64_t>(size));
+  }
+  return threshold;
+}
+
+GraphValues Constants(const GraphNode& node, const GraphValues& inputs,
+                      const std::vector<Tensor>& tensors) {
+  GraphValue result;
+  result.follows_length = std::ranges::any_of(
+      inputs, [](const GraphValue& input) { return input.follows_length || !input.IsConstant(); });
+  if (result.follows_length) result.threshold = ThresholdOf(node, inputs);
+  GraphValues results;
+  for (const Tensor& tensor : tensors) results.emplace_back(result).tensor = tensor;
+  return results;
+}
+
+}  // namespace
+
+GraphWalker::GraphWalker(const onnx::ModelProto& model, std::filesystem::path folder,
+                         bool drop_peak_floor)
+    : graph_(model.graph()), folder_(std::move(folder)), drop_peak_floor_(drop_peak_floor) {
+  constexpr int64_t kUsesOfEachWeight = 8;
+  for (const auto& set : model.opset_import()) {
+    if (IsStandard(set.domain())) opset_ = set.version();
+  }
+  AddInitializers(graph_, initializers_);
+  for (const auto& [name, value] : initializers_)
+    allowance_ += kUsesOfEachWeight * value.tensor.NumElements();
+  // For Constant nodes.
+  allowance_ += kUsesOfEachWeight * static_cast<int64_t>(model.ByteSizeLong() / sizeof(float));
+}
+
+void GraphWalker::AddInitializers(const onnx::GraphProto& graph, Named& values) const {
+  for (const onnx::TensorProto& proto : graph.initializer()) {
+    values[proto.name()] = {.tensor = WithContext(Quoted(proto.name()),
+                                                  [&] { return ReadOnnxTensor(proto, folder_); })};
+  }
+}
+
+const GraphValue& GraphWalker::Find(const std::string& name) const {
+  Require(values_.contains(name), "nothing before it gives {}", Quoted(name));
+  return values_.at(name);
+}
+
+GraphValues GraphWalker::Walk(const Named& inputs, const std::vector<std::string>& outputs,
+                              Visitor visitor) {
+  values_ = inputs;
+  values_.insert(initializers_.begin(), initializers_.end());
+  given_ = 0;
+  return WalkGraph(graph_, outputs, visitor);
+}
+
+GraphValues GraphWalker::Evaluate(const Named& inputs, const std::vector<std::string>& outputs) {
+  return Walk(inputs, outputs,
+              [](const GraphNode& /*node*/, const GraphValues& /*inputs*/) -> GraphValues {
+                throw Error("expected constants");
+              });
+}
+
+GraphValues GraphWalker::WalkGraph(const onnx::GraphProto& graph,
+                                   const std::vector<std::string>& outputs, Visitor visitor) {
+  for (const onnx::NodeProto* proto : NodesFor(graph, outputs)) {
+    GraphNode node{*proto, opset_};
+    WithContext(node.Label(), [&] {
+      GraphValues inputs;
+      for (const std::string& name : proto->input())
+        node.inputs.push_back(inputs.emplace_back(name.empty() ? GraphValue() : Find(name)).tensor);
+      const GraphValues results = Visit(node, inputs, visitor);
+      for (int index = 0; index < std::min<int64_t>(proto->output_size(), std::ssize(results));
+           ++index) {
+        values_[proto->output(index)] = results[index];
+        given_ += results[index].tensor.NumElements();
+      }
+      Require(given_ <= allowance_, "the graph's values are over the limit for a file of its size");
+    });
+  }
+  GraphValues results;
+  for (const std::string& name : outputs) results.push_back(Find(name));
+  return results;
+}
+
+GraphValues GraphWalker::Visit(const GraphNode& node, const GraphValues& inputs, Visitor visitor) {
+  const std::string& type = node.Type();
+  Require(IsStandard(node.proto.domain()), "Linnet has no component for operations of {}",
+          Quoted(node.proto.domain()));
+  if (type == "If") return TakeBranch(node, inputs, visitor);
+  if (type == "ReduceMax" && drop_peak_floor_ &&
+      std::ssize(node.ReducedAxes()) == node.Required(0).Rank()) {
+    const Sizes shape(node.Int("keepdims", 1) != 0 ? node.inputs[0].Rank() : 0, 1);
+    return {{.tensor = Tensor::Full(shape, -HUGE_VAL, DType::kFloat32, Device::Cpu())}};
+  }
+  if (type != "Shape" && !std::ranges::all_of(inputs, &GraphValue::IsConstant))
+    return visitor(node, inputs);
+  const bool is_constant = type == "Constant" || type == "ConstantOfShape";
+  return Constants(node, inputs,
+                   is_constant ? std::vector{Constant(node)} : linnet::Evaluate(node));
+}
+
+GraphValues GraphWalker::TakeBranch(const GraphNode& node, const GraphValues& inputs,
+                                    Visitor visitor) {
+  const Tensor condition = node.Required(0);
+  Require(inputs[0].IsConstant() && inputs[0].threshold <= 1,
+          "its branch depends on the data or their length; --set gives an input a fixed value");
+  const auto* branch = node.Attribute(condition.As<bool>() ? "then_branch" : "else_branch");
+  Require(branch != nullptr, "a branch is missing");
+  AddInitializers(branch->g(), values_);
+  std::vector<std::string> outputs;
+  for (const onnx::ValueInfoProto& output : branch->g().output()) outputs.push_back(output.name());
+  return WalkGraph(branch->g(), outputs, visitor);
+}
+
+Tensor GraphWalker::Constant(const GraphNode& node) const {
+  const auto* value = node.Attribute("value");
+  if (node.Type() == "ConstantOfShape") {
+    const Tensor fill =
+        value != nullptr ? ReadOnnxTensor(value->t(), folder_) : Tensor::Of(0.0F, Device::Cpu());
+    return fill.View({}).Expand(Bounded(node.Required(0).ToVector<int64_t>()));
+  }
+  if (value != nullptr) return ReadOnnxTensor(value->t(), folder_);
+  if (node.Attribute("value_ints") != nullptr)
+    return Tensor::Of(node.Ints("value_ints"), Device::Cpu());
+  if (node.Attribute("value_int") != nullptr)
+    return Tensor::Of(node.Int("value_int", 0), Device::Cpu());
+  Require(node.Attribute("value_float") != nullptr, "expected a tensor or a number");
+  return Tensor::Of(static_cast<float>(node.Float("value_float", 0)), Device::Cpu());
+}
+
+}  // namespace linnet

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+
+#include "linnet/base/function-ref.h"
+#include "linnet/interop/onnx/import/graph-node.h"
+
+namespace linnet {
+
+struct AttentionScores;
+
+/// What a graph's node gives for one example.
+struct GraphValue {
+  enum class Kind : uint8_t {
+    kConstant,
+    kPositions,  // Each element says where it comes from; see frames.h.
+    kScores,     // Of attention, on their way to its values. Only the tensor's shape counts.
+    kLastState,  // Of a recurrent layer. The same.
+  };
+
+  Kind kind = Kind::kConstant;
+  Tensor tensor;
+
+  // Of a constant.
+  bool follows_length = false;  // It comes from a shape, and so may differ for another example.
+  int64_t threshold = 0;        // The largest number that such a size has been measured against.
+
+  std::string moved_by;  // The last node that picked or joined its elements.
+  std::shared_ptr<const AttentionScores> scores;
+
+  bool IsConstant() const { return kind == Kind::kConstant; }
+};
+
+using GraphValues = std::vector<GraphValue>;
+
+/// Goes through a graph's nodes in order. It evaluates those whose inputs are all constants, and
+/// takes the right branch of each If.
+class GraphWalker {
+ public:
+  using Named = std::map<std::string, GraphValue>;
+  /// For the other nodes.
+  using Visitor = FunctionRef<GraphValues(const GraphNode&, const GraphValues& inputs)>;
+
+  /// With `drop_peak_floor`, a maximum over a whole value is taken to be minus infinity.
+  GraphWalker(const onnx::ModelProto& model, std::filesystem::path folder, bool drop_peak_floor);
+
+  bool IsInitializer(const std::string& name) const { return initializers_.contains(name); }
+  /// Visits only the nodes that these outputs need.
+  GraphValues Walk(const Named& inputs, const std::vector<std::string>& outputs, Visitor visitor);
+  /// For inputs that are all constants.
+  GraphValues Evaluate(const Named& inputs, const std::vector<std::string>& outputs);
+
+ private:
+  void AddInitializers(const onnx::GraphProto& graph, Named& values) const;
+  const GraphValue& Find(const std::string& name) const;
+  GraphValues WalkGraph(const onnx::GraphProto& graph, const std::vector<std::string>& outputs,
+                        Visitor visitor);
+  GraphValues Visit(const GraphNode& node, const GraphValues& inputs, Visitor visitor);
+  GraphValues TakeBranch(const GraphNode& node, const GraphValues& inputs, Visitor visitor);
+  Tensor Constant(const GraphNode& node) const;
+
+  const onnx::GraphProto& graph_;
+  std::filesystem::path folder_;
+  bool drop_peak_floor_;
+  int64_t opset_ = 0;
+  Named initializers_;
+  Named values_;
+  // The elements that the nodes of one walk may give. A few bytes can ask for millions.
+  int64_t allowance_ = int64_t{1} << 26;
+  int64_t given_ = 0;
+};
+
+}  // namespace linnet

@@ -1,0 +1,144 @@
+#include "linnet/interop/onnx/import/self-check.h"
+
+#include <cmath>
+
+#include "linnet/base/random.h"
+#include "linnet/feat/frontend.h"
+#include "linnet/tensor/functions.h"
+#include "linnet/tensor/tensor-impl.h"
+
+namespace linnet {
+namespace {
+
+bool IsFinite(const Tensor& values) { return (values.Abs() < HUGE_VAL).All().As<bool>(); }
+
+class SelfCheck {
+ public:
+  SelfCheck(const Translation& translation, const GraphPorts& ports, GraphWalker& walker)
+      : translation_(translation), ports_(ports), walker_(walker) {}
+
+  /// The largest difference over this many chunks of this many frames.
+  double Compare(int64_t frames, int chunks) {
+    constexpr double kSpeechLevel = 0.1;
+    const Model& model = translation_.model;
+    const double level = translation_.takes_samples && model.frontend
+                             ? kSpeechLevel * model.frontend->full_scale
+                             : 1;
+    Tensor input = NoiseFrames(frames * chunks, translation_.layout.Width(), level);
+    Tensor expected = FromGraph(input.Chunk(chunks));
+    if (!IsFinite(expected)) {
+      input = input.Abs();  // For a graph that takes energies.
+      expected = FromGraph(input.Chunk(chunks));
+    }
+    Require(IsFinite(expected),
+            "the graph gives NaN or infinity for noise, so the import cannot be checked");
+
+    const Tensor found = FromModel(input);
+    const std::string trial =
+        fmt::format("for {} frames{}", frames * chunks,
+                    chunks > 1 ? " in chunks, with the graph's state carried" : "");
+    Require(found.Shape() == expected.Shape(),
+            "{}, the model would give {} values and the graph gives {}", trial, Show(found.Shape()),
+            Show(expected.Shape()));
+    const double share = expected.Type() == DType::kFloat16 ? 2e-2 : 1e-3;
+    const auto size = expected.Abs().Max().As<double>();
+    const auto difference =
+        IsFinite(found) ? (found - expected).Abs().Max().As<double>() : HUGE_VAL;
+    Require(difference <= share * size + 1e-6,
+            "{}, the model would differ from the graph by {:.3g}, in "
+            "outputs of up to {:.3g}",
+            trial, difference, size);
+    return difference;
+  }
+
+ private:
+  Tensor FromGraph(const std::vector<Tensor>& chunks) {
+    const GraphPorts::Roles& roles = translation_.roles;
+    std::vector<Tensor> results;
+    GraphValues outputs;
+    for (const Tensor& chunk : chunks) {
+      GraphWalker::Named inputs =
+          ports_.Inputs(translation_.layout, chunk, GraphValue::Kind::kConstant);
+      for (size_t index = 0; index < roles.next_states.size() && !outputs.empty(); ++index)
+        inputs[ports_.StateNames()[index]] = outputs[roles.next_states[index]];
+      outputs = walker_.Evaluate(inputs, ports_.OutputNames());
+      results.push_back(AsRows(outputs[roles.result].tensor));
+    }
+    return Cat(results);
+  }
+
+  Tensor AsRows(Tensor output) const {
+    if (output.NumElements() == 0) throw ExampleTooShort("the graph gives no values");
+    if (translation_.output_batch_axis != InputLayout::kNone)
+      output = output.Narrow(translation_.output_batch_axis, 0, 1);
+    const int time_axis = translation_.output_time_axis;
+    if (time_axis == InputLayout::kNone) return output.Reshape({1, -1});
+    for (int axis = time_axis; axis > 0; --axis) output = output.Transpose(axis, axis - 1);
+    return output.Reshape({output.Size(0), -1});
+  }
+
+  Tensor FromModel(const Tensor& input) const {
+    const Model& model = translation_.model;
+    CuMatrix<float> features(input.AsMatrix(), Device::Cpu());
+    if (translation_.takes_samples && model.frontend) {
+      const Tensor samples = input * (Audio::kFullScale / model.frontend->full_scale);
+      features = Frontend(*model.frontend).Features(samples.ToVector<float>());
+    }
+    return TensorFrom(model.nnet.Forward(features.View()).View());
+  }
+
+  const Translation& translation_;
+  const GraphPorts& ports_;
+  GraphWalker& walker_;
+};
+
+bool RunsInChunks(const Translation& translation) {
+  if (translation.roles.next_states.empty()) return false;
+  // Otherwise the state is an option, and the chunks' own padding would count.
+  const Reach reach = translation.model.nnet.GetReach();
+  return translation.uses_caches ||
+         (translation.layout.fixed_frames > 0 && !reach.whole && reach.past + reach.future == 0);
+}
+
+}  // namespace
+
+Tensor NoiseFrames(int64_t frames, int64_t width, double deviation) {
+  Random random(frames);
+  std::vector<float> values(CountElements(Bounded({frames, width})));
+  for (float& value : values) value = static_cast<float>(deviation * random.Gaussian());
+  return Tensor::Of(values, Device::Cpu()).View({frames, width});
+}
+
+double CheckAgainstGraph(const Translation& translation, const GraphPorts& ports,
+                         GraphWalker& walker) {
+  SelfCheck check(translation, ports, walker);
+  const int64_t frames = translation.example_frames;
+  double largest = check.Compare(frames, 1);
+  if (RunsInChunks(translation)) {
+    // A long cache takes many single frames to fill.
+    constexpr int64_t kFramesInChunks = 64;
+    largest =
+        std::max(largest, check.Compare(frames, static_cast<int>(2 + kFramesInChunks / frames)));
+  }
+  if (translation.layout.fixed_frames > 0) return largest;
+
+  // Lengths that strides do not divide come first. A graph that stacks frames takes only the last.
+  int lengths = 0;
+  for (const int64_t other : {frames + 1, frames / 2 + 2, frames + frames / 4 - 1, 2 * frames}) {
+    if (lengths > 0 && other == 2 * frames) break;
+    const Tensor input = NoiseFrames(other, translation.layout.Width(), 1);
+    try {
+      walker.Evaluate(ports.Inputs(translation.layout, input, GraphValue::Kind::kConstant),
+                      ports.OutputNames());
+    } catch (const Error&) {
+      continue;
+    }
+    largest = std::max(largest, check.Compare(other, 1));
+    ++lengths;
+  }
+  Require(lengths > 0, "the graph fails at every length but {}, so the import cannot be checked",
+          frames);
+  return largest;
+}
+
+}  // namespace linnet

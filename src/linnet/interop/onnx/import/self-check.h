@@ -1,0 +1,27 @@
+#pragma once
+
+#include "linnet/interop/onnx/import/graph-ports.h"
+
+namespace linnet {
+
+/// A model, and what is needed to run it beside its graph.
+struct Translation {
+  Model model = Model();
+  InputLayout layout;
+  int64_t example_frames;
+  GraphPorts::Roles roles;
+  int output_time_axis;  // Both may be InputLayout::kNone.
+  int output_batch_axis;
+  bool takes_samples;
+  bool uses_caches;
+};
+
+/// Seeded noise, as (frames, width).
+Tensor NoiseFrames(int64_t frames, int64_t width, double deviation);
+
+/// Runs both on noise of several lengths, and in chunks if the graph carries state from one to the
+/// next. Returns the largest difference, and throws if that is more than rounding explains.
+double CheckAgainstGraph(const Translation& translation, const GraphPorts& ports,
+                         GraphWalker& walker);
+
+}  // namespace linnet

@@ -1,0 +1,141 @@
+// Nodes that sum over some axes: softmax, norms and reductions.
+#include <algorithm>
+#include <numeric>
+
+#include "linnet/interop/onnx/import/translator.h"
+#include "linnet/tensor/tensor-impl.h"
+
+namespace linnet {
+namespace {
+
+std::vector<int> AxesFrom(int first, const Tensor& x) {
+  std::vector<int> axes(x.Rank() - first);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
+Sizes SizesOf(const std::vector<int>& axes, const Tensor& x) {
+  Sizes sizes;
+  for (const int axis : axes) sizes.push_back(x.Size(axis));
+  return sizes;
+}
+
+/// A node's input with a value for each channel, in a shape that broadcasts against its first.
+Tensor PerChannel(const GraphNode& node, size_t input) {
+  Sizes shape(node.Required(0).Rank(), 1);
+  const int64_t channels = node.inputs[0].Size(1);
+  shape[1] = channels;
+  return node.Required(input).To(DType::kFloat64).Reshape(shape);
+}
+
+/// With a scale of 1 and no shift. The node's own follow it, and are folded in at the end.
+DraftLayer Norm(std::string_view marker, const GraphNode& node, int x, int64_t channels) {
+  const Tensor ones = Tensor::Ones({channels}, DType::kFloat32, Device::Cpu());
+  DraftLayer layer{.marker = marker,
+                   .inputs = {x},
+                   .options = {{"<Epsilon>", static_cast<float>(node.Float("epsilon", 1e-5))}},
+                   .values = {{"scale", ones}}};
+  if (marker != "<RmsNorm>") layer.values["bias"] = ones * 0;
+  return layer;
+}
+
+}  // namespace
+
+GraphValue Translator::Softmax(const GraphNode& node, const GraphValue& x) {
+  const int rank = x.tensor.Rank();
+  const std::vector<int> axes =
+      node.opset >= 13 ? std::vector{node.Axis(-1, rank)} : AxesFrom(node.Axis(1, rank), x.tensor);
+  const bool logarithm = node.Type() == "LogSoftmax";
+  if (!logarithm && axes == std::vector{TimeAxis(x)})
+    return Map(x, [&](int layer) { return draft_.Function(DraftLayer::kTimeSoftmax, layer); });
+  const Frames frames = WithinFrames(x, axes);
+  const Frames::Bands bands = frames.SplitIntoBands();
+  Require(bands.count == 1,
+          "it takes {} parts of a frame one by one, and Linnet's takes all as one", bands.count);
+  const int layer =
+      draft_.Function(logarithm ? "<LogSoftmax>" : "<Softmax>", frames.Gather(bands.sources));
+  return frames.Place(layer, bands, SizesOf(axes, x.tensor));
+}
+
+GraphValue Translator::LayerNorm(const GraphNode& node, const GraphValue& x) {
+  const std::vector<int> axes = AxesFrom(node.Axis(-1, x.tensor.Rank()), x.tensor);
+  const Frames frames = WithinFrames(x, axes);
+  const Frames::Bands bands = frames.SplitIntoBands();
+  const Sizes sizes = SizesOf(axes, x.tensor);
+  DraftLayer norm = Norm(node.Type() == "LayerNormalization" ? "<LayerNorm>" : "<RmsNorm>", node,
+                         frames.Gather(bands.sources), CountElements(sizes));
+  norm.options["<Bands>"] = bands.count;
+  const GraphValue y = frames.Place(draft_.Add(norm), bands, sizes);
+  return ScaleAndShift(y, node.Required(1),
+                       node.Optional(2).Defined() ? Argument(node.inputs[2]) : 0);
+}
+
+GraphValue Translator::InstanceNorm(const GraphNode& node, const GraphValue& x) {
+  // PyTorch's GroupNorm comes as (batch, groups, channels of a group x frames).
+  GraphValue parted = x;
+  if (x.tensor.Rank() == 3) {
+    const int64_t frames = CountFrames(x.tensor);
+    if (frames > 0 && x.tensor.Size(2) % frames == 0)
+      parted.tensor = x.tensor.Reshape({x.tensor.Size(0), x.tensor.Size(1), -1, frames});
+  }
+  const int time_axis = TimeAxis(parted);
+  Require(time_axis > 1, "it works within a frame, and Linnet's works along time too");
+  std::vector<int> axes = AxesFrom(1, parted.tensor);
+  std::erase(axes, time_axis);
+  const Frames frames = FramesOf(parted, time_axis, axes);
+  frames.RequireOrder();
+  const Frames::Bands batch = frames.SplitIntoBands();
+  Require(batch.count == 1, "it takes parts of a frame as its batch");
+  DraftLayer norm =
+      Norm("<GroupNorm>", node, frames.Gather(batch.sources), std::ssize(batch.sources));
+  norm.options["<Groups>"] = static_cast<int>(x.tensor.Size(1));
+  GraphValue y = frames.Place(draft_.Add(norm), batch, SizesOf(axes, parted.tensor));
+  const auto per_group = [&](size_t input) {
+    const Tensor values = PerChannel(node, input);
+    return values.Rank() < y.tensor.Rank() ? values.Unsqueeze(3) : values;
+  };
+  y = ScaleAndShift(y, per_group(1), per_group(2));
+  y.tensor = y.tensor.Reshape(x.tensor.Shape());
+  return y;
+}
+
+GraphValue Translator::BatchNorm(const GraphNode& node, const GraphValue& x) {
+  const Tensor scale =
+      PerChannel(node, 1) / (PerChannel(node, 4) + node.Float("epsilon", 1e-5)).Sqrt();
+  return ScaleAndShift(x, scale, PerChannel(node, 2) - PerChannel(node, 3) * scale);
+}
+
+GraphValue Translator::Reduce(const GraphNode& node, GraphValue x) {
+  const std::string& type = node.Type();
+  const bool is_max = type == "ReduceMax" || type == "GlobalMaxPool";
+  const bool is_mean = type == "ReduceMean" || type == "GlobalAveragePool";
+  const std::vector<int> reduced = node.ReducedAxes();
+  if (type == "ReduceL2" || type == "ReduceSumSquare") x = Power(x, 2);
+
+  std::vector<int> within = reduced;
+  if (const int time_axis = TimeAxis(x); std::erase(within, time_axis) > 0) {
+    Require(!is_max,
+            "Linnet has no maximum over all frames. If it sets a floor under the loudest "
+            "value, as librosa's top_db does, --drop-peak-floor leaves that out");
+    FramesOf(x, time_axis, {}).RequireOrder();
+    x = Map(x, [&](int layer) {
+      return is_mean
+                 ? draft_.Add({.marker = "<SequencePooling>", .inputs = {layer}, .pooled = true})
+                 : draft_.SumOverTime(layer);
+    });
+  }
+  if (const int64_t size = CountElements(SizesOf(within, x.tensor)); size != 1) {
+    const Frames frames = WithinFrames(x, within);
+    const Frames::Bands runs = frames.SplitIntoBands();
+    int layer = draft_.PoolColumns(is_max ? "<MaxPooling>" : "<MeanPooling>",
+                                   frames.Gather(runs.sources), size);
+    if (!is_max && !is_mean) layer = draft_.ScaleAndShift(layer, size, 0);
+    x = frames.Place(layer, runs, Sizes(within.size(), 1));
+  }
+  if (type == "ReduceL2") x = Power(x, 0.5);
+  for (auto axis = reduced.rbegin(); axis != reduced.rend() && node.Int("keepdims", 1) == 0; ++axis)
+    x.tensor = x.tensor.Select(*axis, 0);
+  return x;
+}
+
+}  // namespace linnet

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+
+#include "linnet/interop/onnx/import/frames.h"
+
+namespace linnet {
+
+/// Queries times keys, and what has happened to them since.
+struct AttentionScores {
+  GraphValue queries;  // Both are (..., frames, a head's size).
+  GraphValue keys;
+  double scale = 1;
+  Tensor allowed;  // For each query and key. Undefined for all.
+  bool after_softmax = false;
+};
+
+/// Adds layers to a draft for the nodes that compute with the data.
+class Translator {
+ public:
+  /// `any_length` says whether the graph takes other numbers of frames than the example's.
+  Translator(NetworkDraft& draft, bool any_length) : draft_(draft), any_length_(any_length) {}
+
+  GraphValues Visit(const GraphNode& node, const GraphValues& inputs);
+  /// Whether a state input has served as past frames.
+  bool UsesCaches() const { return uses_caches_; }
+
+ private:
+  /// Adds a function of each column. It gets the layers of the data, and each constant's values.
+  using ColumnFunction = std::function<int(const std::vector<int>&, const std::vector<Tensor>&)>;
+
+  /// With the time axis that the value has outside `last_axes`.
+  Frames FramesOf(const GraphValue& value, const std::vector<int>& last_axes);
+  Frames FramesOf(const GraphValue& value, int time_axis, const std::vector<int>& last_axes);
+  /// The same for a node that must not work along time.
+  Frames WithinFrames(const GraphValue& value, const std::vector<int>& last_axes);
+  int TimeAxis(const GraphValue& value) const { return TimeAxisOf(draft_, value.tensor); }
+  void RequireRows(const GraphValue& value, int64_t rows) const;
+  GraphValues Translate(const GraphNode& node, const GraphValues& inputs);
+
+  // translate-moves.cc
+  GraphValues Move(const GraphNode& node, const GraphValues& inputs);
+  void RequireCutsFromEnds(const GraphNode& node, const GraphValues& inputs) const;
+  std::optional<GraphValue> TryReflectInput(const GraphNode& node, const GraphValue& x);
+
+  // translate-elements.cc
+  GraphValue MapColumns(const GraphValues& data, const std::vector<Tensor>& constants,
+                        const ColumnFunction& function);
+  GraphValue Map(const GraphValue& x, const std::function<int(int)>& function);
+  GraphValue ScaleAndShift(const GraphValue& x, const Argument& scale, const Argument& shift);
+  GraphValue Power(const GraphValue& x, double exponent);
+  GraphValue Clip(const GraphValue& x, double low, double high);
+  std::optional<GraphValue> TryFunction(const GraphNode& node, const GraphValue& x);
+  GraphValue Arithmetic(const GraphNode& node, const GraphValues& inputs);
+  GraphValue Join(const std::string& type, const GraphValue& a, GraphValue b);
+
+  // translate-products.cc
+  GraphValue Product(const GraphNode& node, const GraphValue& x);
+  int ProductOverFrames(const Frames& frames, const Sources& sources, const Tensor& weights);
+  GraphValue Windows(const GraphNode& node, const GraphValue& x);
+  GraphValues Recurrent(const GraphNode& node, const GraphValues& inputs);
+
+  // translate-norms.cc
+  GraphValue Softmax(const GraphNode& node, const GraphValue& x);
+  GraphValue LayerNorm(const GraphNode& node, const GraphValue& x);
+  GraphValue InstanceNorm(const GraphNode& node, const GraphValue& x);
+  GraphValue BatchNorm(const GraphNode& node, const GraphValue& x);
+  GraphValue Reduce(const GraphNode& node, GraphValue x);
+
+  // translate-attention.cc
+  GraphValue StartScores(const GraphValue& queries, const GraphValue& keys) const;
+  GraphValue ContinueScores(const GraphNode& node, const GraphValues& inputs);
+  GraphValue Attend(const AttentionScores& scores, const GraphValue& values);
+
+  NetworkDraft& draft_;
+  bool any_length_;
+  bool uses_caches_ = false;
+};
+
+}  // namespace linnet
