@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
-pkg_check_modules(Audio REQUIRED IMPORTED_TARGET sndfile soxr kissfft-float)
+pkg_check_modules(Audio REQUIRED IMPORTED_TARGET sndfile soxr)
 find_package(ZLIB REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 message(STATUS "Linnet: CPU:       Highway ${Highway_VERSION}, OpenBLAS ${OpenBlas_VERSION}")
@@ -31,6 +31,9 @@ set_source_files_properties(base/log.cc PROPERTIES
   COMPILE_DEFINITIONS LINNET_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(${simd_sources} PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-ftree-vectorize;${simd_sanitizer_options}")
+file(GLOB frontend_sources feat/*.cc)
+set_source_files_properties(${frontend_sources} PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-ftree-vectorize")
 # This is how dlopen finds the CUDA and MPI modules.
 set_target_properties(linnet PROPERTIES BUILD_RPATH $ORIGIN)
 

@@ -76,7 +76,8 @@ TEST_CASE("a bf16 product is the exact one of rounded operands, in either encodi
   }
 }
 
-TEST_CASE("bf16 gradients' products stay within bf16's rounding", "[matrix]") {
+TEST_CASE("a gradient's product is rounded to bf16 just where the CPU has a fast dot product",
+          "[matrix]") {
   const auto [rows, depth, cols] = GENERATE(from_range(kSizes));
   const Plain a = RandomPlain(rows, depth, 1);
   const Plain b = RandomPlain(cols, depth, 2, 0.3);
@@ -88,8 +89,10 @@ TEST_CASE("bf16 gradients' products stay within bf16's rounding", "[matrix]") {
                   Transpose::kYes,
                   Framed(setup, Plain(depth, cols, [&](int r, int c) { return b(c, r); })),
                   Transpose::kNo, 0, out);
-    CHECK(std::min(Distance(out.Result(), Affine(a, b, zero)),
-                   Distance(out.Result(), Affine(Rounded(a), Rounded(b), zero))) < 2e-5);
+    const bool rounds =
+        device.Name().starts_with("avx512") && cpu::PrefersBf16Dot(cpu::Target::kAvx512);
+    const Plain want = rounds ? Affine(Rounded(a), Rounded(b), zero) : Affine(a, b, zero);
+    CHECK(Distance(out.Result(), want) < 2e-5);
   }
 }
 
@@ -109,8 +112,21 @@ TEST_CASE("an int8 product's error is that of 8-bit levels on each row's own sca
     const Plain got = PackedAffine(device, in, weights, Plain(1, cols));
     const Plain error(rows, cols,
                       [&](int r, int c) { return (got(r, c) - want(r, c)) / scale(r) / scale(c); });
-    CHECK(Distance(error, Plain(rows, cols)) < bound);
+    // Without VNNI, the levels must span a sum of two weights.
+    const bool vnni = device.Name().starts_with("avx512") &&
+                      cpu::HasEncoding(cpu::Target::kAvx512, cpu::Encoding::kInt8);
+    CHECK(Distance(error, Plain(rows, cols)) < (vnni ? 1 : 2) * bound);
   }
+}
+
+TEST_CASE("an int8 product of the largest levels does not saturate", "[matrix]") {
+  const double even = GENERATE(1, -1);
+  const double odd = GENERATE(1, 0.5, -1);
+  const Plain in(2, 64, [](int r, int c) { return r == 0 ? 1 : c % 2; });
+  const Plain weights(1, 64, [&](int /*r*/, int c) { return c % 2 == 0 ? even : odd; });
+  const Plain want(2, 1, [&](int r, int /*c*/) { return 32 * (r == 0 ? even + odd : odd); });
+  for (const Device device : DevicesAt(Precision::kInt8))
+    CHECK(Distance(PackedAffine(device, in, weights, Plain(1, 1)), want) < 64.0 / 127 * 1.01);
 }
 
 TEST_CASE("at low precision a row depends on no other, and keeps zero and NaN", "[matrix]") {

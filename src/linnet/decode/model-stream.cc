@@ -9,7 +9,7 @@ namespace linnet {
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): Continue fills them.
 void ModelStream::Continue(double source) {
-  if (network_) {
+  if (running_) {
     const auto name = [](double of) {
       return of == kFeatures ? "features" : fmt::format("audio at {} Hz", of);
     };
@@ -19,7 +19,8 @@ void ModelStream::Continue(double source) {
   }
   features_.reset();
   if (source != kFeatures) features_.emplace(*frontend_, source);
-  network_.emplace(model_.nnet);
+  network_.Restart();
+  running_ = true;
   source_ = source;
   words_.clear();
   if (with_text_) search_ = NewDefaultSearch(model_.symbols);
@@ -48,18 +49,18 @@ ConstMatrixView ModelStream::AcceptUnitAudio(std::span<const float> samples, dou
 }
 
 ConstMatrixView ModelStream::Finish() {
-  if (!network_) Continue(kFeatures);
+  if (!running_) Continue(kFeatures);
   Run(features_ ? features_->Accept({}, /*last=*/true) : ConstMatrixView(), /*last=*/true);
-  network_.reset();
+  running_ = false;
   return outputs_;
 }
 
 ConstMatrixView ModelStream::Run(ConstMatrixView frames, bool last) {
-  outputs_.Assign(network_->Accept(frames, last));
+  outputs_.Assign(network_.Accept(frames, last));
   for (int row = 0; row < outputs_.NumRows(); ++row) {
     const std::span<const float> scores = outputs_.HostRow(row);
     if (!std::ranges::all_of(scores, [](float score) { return std::isfinite(score); })) {
-      network_.reset();  // Its state would spoil all that follows.
+      running_ = false;  // Its state would spoil all that follows.
       throw Error("the network's output holds NaN or Inf");
     }
   }

@@ -41,7 +41,8 @@ class ModelStream {
   bool with_text_;
   std::optional<Frontend> frontend_;
   std::optional<FrontendStream> features_;
-  std::optional<NnetStream> network_;
+  NnetStream network_{model_.nnet};
+  bool running_ = false;  // Whether an utterance is under way.
   std::vector<float> scaled_samples_;
   double source_ = kFeatures;  // Or the sample rate.
   CuMatrix<float> outputs_{Device::Cpu()};

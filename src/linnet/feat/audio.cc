@@ -59,13 +59,16 @@ void ReadInBlocks(ValueSource& source, FunctionRef<void(AudioReader&)> read) {
 
 std::vector<float> FromUnitScale(std::span<const float> samples, std::vector<float> memory) {
   constexpr float kLoudest = 16;  // Far beyond clipping, and far below speech in 16-bit numbers.
+  // Counted first, because a loop that may throw is not vectorised.
+  const auto is_bad = [](float sample) { return !(std::abs(sample) <= kLoudest); };
+  if (std::ranges::count_if(samples, is_bad) > 0) {
+    throw Error("found a sample of {}, expected -1 to 1; divide 16-bit values by 32768",
+                *std::ranges::find_if(samples, is_bad));
+  }
   std::vector<float> scaled = std::move(memory);
   scaled.resize(samples.size());
-  std::ranges::transform(samples, scaled.begin(), [](float sample) {
-    Require(std::abs(sample) <= kLoudest,
-            "found a sample of {}, expected -1 to 1; divide 16-bit values by 32768", sample);
-    return sample * Audio::kFullScale;
-  });
+  std::ranges::transform(samples, scaled.begin(),
+                         [](float sample) { return sample * Audio::kFullScale; });
   return scaled;
 }
 

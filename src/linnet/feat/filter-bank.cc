@@ -77,11 +77,11 @@ void FilterBank::AddMelFilters(const FrontendOptions& options) {
   }
 }
 
-void FilterBank::Apply(std::span<const float> spectrum, std::span<float> energies) const {
+void FilterBank::Apply(std::span<const FftLanes> spectrum, std::span<FftLanes> energies) const {
   if (filters_.empty()) std::ranges::copy(spectrum, energies.begin());
   std::ranges::transform(filters_, energies.begin(), [&](const Filter& filter) {
     return std::inner_product(filter.weights.begin(), filter.weights.end(),
-                              spectrum.begin() + filter.first_bin, 0.0F);
+                              spectrum.begin() + filter.first_bin, FftLanes{});
   });
 }
 

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "linnet/feat/fft.h"
 #include "linnet/feat/frontend-options.h"
 
 namespace linnet {
@@ -13,7 +14,7 @@ class FilterBank {
  public:
   explicit FilterBank(const FrontendOptions& options);
 
-  void Apply(std::span<const float> spectrum, std::span<float> energies) const;
+  void Apply(std::span<const FftLanes> spectrum, std::span<FftLanes> energies) const;
 
  private:
   struct Filter {

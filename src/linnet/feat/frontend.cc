@@ -62,6 +62,7 @@ int64_t Reflected(int64_t index, int64_t total) {
 }
 
 void PreEmphasize(float coefficient, std::span<float> window) {
+  if (coefficient == 0) return;
   float previous = window[0];
   for (float& sample : window) sample -= coefficient * std::exchange(previous, sample);
 }
@@ -108,8 +109,8 @@ bool OnlyCuts(const FrontendOptions& options) {
 
 Frontend::Workspace::Workspace(const FrontendOptions& options)
     : padded(options.PaddedSamples()),
-      spectrum(options.IsSamples() ? 2 : options.FftSize()),
-      bands(options.IsSamples() ? 0 : options.NumSpectra() * options.NumBands()) {}
+      spectra(options),
+      bands(options.IsSamples() ? 0 : kFftLanes * options.NumSpectra() * options.NumBands()) {}
 
 Frontend::Frontend(const FrontendOptions& options) : options_(options), filters_(options) {
   if (!options.IsSamples()) taper_ = TaperOf(options);
@@ -155,18 +156,20 @@ float Frontend::SampleOutside(Excerpt excerpt, int64_t index) const {
 void Frontend::CutWindow(Excerpt excerpt, int64_t frame, std::span<float> window) const {
   const int64_t total = excerpt.first + std::ssize(excerpt.samples);
   const float scale = options_.full_scale / Audio::kFullScale;
-  for (int64_t index = StartOf(frame); float& value : window) {
-    const bool inside = index >= 0 && index < total;
-    value =
-        scale * (inside ? excerpt.samples[index - excerpt.first] : SampleOutside(excerpt, index));
-    ++index;
-  }
+  const int64_t start = StartOf(frame);
+  const int64_t size = std::ssize(window);
+  const int64_t first_inside = std::clamp<int64_t>(-start, 0, size);
+  const int64_t end_inside = std::clamp(total - start, first_inside, size);
+  for (int64_t i = 0; i < first_inside; ++i) window[i] = scale * SampleOutside(excerpt, start + i);
+  for (int64_t i = first_inside; i < end_inside; ++i)
+    window[i] = scale * excerpt.samples[start + i - excerpt.first];
+  for (int64_t i = end_inside; i < size; ++i) window[i] = scale * SampleOutside(excerpt, start + i);
   if (options_.dither != 0) {
     Random noise(frame);
     for (float& value : window) value += options_.dither * Noise(noise);
   }
   if (options_.remove_dc_offset) {
-    const double sum = std::accumulate(window.begin(), window.end(), 0.0);
+    const double sum = std::reduce(window.begin(), window.end(), 0.0, std::plus<double>());
     const float mean = static_cast<float>(sum) / static_cast<float>(window.size());
     for (float& value : window) value -= mean;
   }
@@ -181,35 +184,40 @@ void Frontend::PadFrame(std::span<float> padded) const {
   for (int i = 1; i <= options_.frame_pad_right; ++i) padded[last + i] = padded[last - i];
 }
 
-void Frontend::ComputeBands(Workspace& memory) const {
-  const size_t bands = options_.NumBands();
-  for (size_t index = 0; index * bands < memory.bands.size(); ++index) {
-    const auto samples = std::span(memory.padded).subspan(index * options_.SpectrumShift());
-    std::ranges::transform(samples, taper_, memory.spectrum.Input().begin(), std::multiplies());
-    filters_.Apply(memory.spectrum.Compute(options_.use_power),
-                   std::span(memory.bands).subspan(index * bands, bands));
+float Frontend::StartFrame(Excerpt excerpt, int64_t frame, Workspace& memory,
+                           std::span<float> bands) const {
+  const std::span<float> padded = memory.padded;
+  const auto window = padded.subspan(options_.frame_pad_left, options_.WindowSamples());
+  CutWindow(excerpt, frame, window);
+  const float raw_log_energy = options_.use_energy ? LogEnergy(window) : 0;
+  PreEmphasize(options_.preemphasis_coefficient, window);
+  PadFrame(padded);
+  const size_t size = options_.NumBands();
+  for (size_t index = 0; index * size < bands.size(); ++index) {
+    memory.spectra.Add(SpectrumSteps(), padded.subspan(index * options_.SpectrumShift()),
+                       bands.subspan(index * size, size));
   }
-  if (!options_.use_log_fbank) return;
-  for (float& band : memory.bands)
-    band = std::log(std::max(band + options_.log_offset, options_.log_floor));
+  if (!options_.use_energy || options_.raw_energy) return raw_log_energy;
+  std::ranges::transform(window, taper_, window.begin(), std::multiplies());
+  return LogEnergy(window);
 }
 
-void Frontend::ComputeFrame(Excerpt excerpt, int64_t frame, Workspace& memory,
-                            std::span<float> out) const {
-  const auto window =
-      options_.IsSamples()
-          ? out
-          : std::span(memory.padded).subspan(options_.frame_pad_left, options_.WindowSamples());
-  CutWindow(excerpt, frame, window);
-  float log_energy = options_.use_energy ? LogEnergy(window) : 0;
-  if (options_.preemphasis_coefficient != 0) PreEmphasize(options_.preemphasis_coefficient, window);
-  if (options_.IsSamples()) return;
-
-  PadFrame(memory.padded);
-  ComputeBands(memory);
-  if (!options_.raw_energy) log_energy = LogEnergy(memory.spectrum.Input());
-  if (options_.energy_floor > 0) log_energy = std::max(log_energy, std::log(options_.energy_floor));
-  Finish(log_energy, memory.bands, out);
+void Frontend::ComputeFew(Excerpt excerpt, int64_t first_frame, Workspace& memory,
+                          MatrixView out) const {
+  const size_t size = memory.bands.size() / kFftLanes;
+  const auto bands_of = [&](int row) { return std::span(memory.bands).subspan(row * size, size); };
+  std::array<float, kFftLanes> log_energies{};
+  for (int row = 0; row < out.NumRows(); ++row)
+    log_energies[row] = StartFrame(excerpt, first_frame + row, memory, bands_of(row));
+  memory.spectra.Flush(SpectrumSteps());
+  const float least = options_.energy_floor > 0 ? std::log(options_.energy_floor) : -HUGE_VALF;
+  for (int row = 0; row < out.NumRows(); ++row) {
+    if (options_.use_log_fbank) {
+      for (float& band : bands_of(row))
+        band = std::log(std::max(band + options_.log_offset, options_.log_floor));
+    }
+    Finish(std::max(log_energies[row], least), bands_of(row), out.HostRow<float>(row));
+  }
 }
 
 void Frontend::Finish(float log_energy, std::span<const float> bands, std::span<float> out) const {
@@ -231,8 +239,17 @@ void Frontend::ComputeFrames(Excerpt excerpt, int64_t first_frame, Workspace& me
     CutWindow(excerpt, first_frame, AllValues(out));
     return;
   }
-  for (int row = 0; row < out.NumRows(); ++row)
-    ComputeFrame(excerpt, first_frame + row, memory, out.HostRow<float>(row));
+  if (options_.IsSamples()) {
+    for (int row = 0; row < out.NumRows(); ++row) {
+      CutWindow(excerpt, first_frame + row, out.HostRow<float>(row));
+      PreEmphasize(options_.preemphasis_coefficient, out.HostRow<float>(row));
+    }
+    return;
+  }
+  for (int row = 0; row < out.NumRows(); row += kFftLanes) {
+    ComputeFew(excerpt, first_frame + row, memory,
+               out.Rows(row, std::min(kFftLanes, out.NumRows() - row)));
+  }
 }
 
 CuMatrix<float> Frontend::Frames(std::span<const float> samples) const {

@@ -42,8 +42,8 @@ class Frontend {
     explicit Workspace(const FrontendOptions& options);
 
     std::vector<float> padded;  // One frame.
-    Spectrum spectrum;
-    std::vector<float> bands;  // Of all the frame's spectra.
+    SpectrumQueue spectra;
+    std::vector<float> bands;  // Of all the spectra of kFftLanes frames.
   };
   /// Fills `out` with the frames from `first_frame` on, before any mean is subtracted.
   void ComputeFrames(Excerpt excerpt, int64_t first_frame, Workspace& memory, MatrixView out) const;
@@ -55,8 +55,11 @@ class Frontend {
   float SampleOutside(Excerpt excerpt, int64_t index) const;
   void CutWindow(Excerpt excerpt, int64_t frame, std::span<float> window) const;
   void PadFrame(std::span<float> padded) const;
-  void ComputeBands(Workspace& memory) const;
-  void ComputeFrame(Excerpt excerpt, int64_t frame, Workspace& memory, std::span<float> out) const;
+  /// Queues the frame's spectra, and returns its log energy if that is used.
+  float StartFrame(Excerpt excerpt, int64_t frame, Workspace& memory, std::span<float> bands) const;
+  /// At most kFftLanes frames.
+  void ComputeFew(Excerpt excerpt, int64_t first_frame, Workspace& memory, MatrixView out) const;
+  SpectrumQueue::Steps SpectrumSteps() const { return {taper_, filters_, options_.use_power}; }
   void Finish(float log_energy, std::span<const float> bands, std::span<float> out) const;
 
   FrontendOptions options_;

@@ -1,7 +1,5 @@
 #include "linnet/feat/spectrum.h"
 
-#include <kiss_fftr.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -41,22 +39,35 @@ std::vector<float> TaperOf(const FrontendOptions& options) {
   return taper;
 }
 
-Spectrum::Spectrum(int size)
-    : plan_(kiss_fftr_alloc(size, 0, nullptr, nullptr), std::free),
-      input_(size),
-      bins_(size / 2 + 1),
-      values_(bins_.size()) {
-  if (!plan_) throw std::bad_alloc();
+SpectrumQueue::SpectrumQueue(const FrontendOptions& options)
+    : fft_(options.IsSamples() ? 2 : options.FftSize()) {
+  if (options.IsSamples()) return;
+  samples_.resize(options.FftSize());
+  bins_.resize(options.FftSize() / 2 + 1);
+  bands_.resize(options.NumBands());
 }
 
-std::span<const float> Spectrum::Compute(bool power) {
-  kiss_fftr(static_cast<kiss_fftr_cfg>(plan_.get()), input_.data(),
-            reinterpret_cast<kiss_fft_cpx*>(bins_.data()));
-  std::ranges::transform(bins_, values_.begin(), [power](std::complex<float> bin) {
-    const float square = bin.real() * bin.real() + bin.imag() * bin.imag();
-    return power ? square : std::sqrt(square);
-  });
-  return values_;
+void SpectrumQueue::Add(const Steps& steps, std::span<const float> samples,
+                        std::span<float> bands) {
+  const int lane = count_++;
+  for (size_t i = 0; i < steps.taper.size(); ++i) samples_[i][lane] = samples[i] * steps.taper[i];
+  waiting_[lane] = bands;
+  if (count_ == kFftLanes) Flush(steps);
+}
+
+void SpectrumQueue::Flush(const Steps& steps) {
+  if (count_ == 0) return;
+  fft_.Powers(samples_, bins_);
+  if (!steps.power) {
+    for (FftLanes& bin : bins_) {
+      for (int lane = 0; lane < kFftLanes; ++lane) bin[lane] = std::sqrt(bin[lane]);
+    }
+  }
+  steps.filters.Apply(bins_, bands_);
+  for (int lane = 0; lane < count_; ++lane) {
+    for (size_t band = 0; band < bands_.size(); ++band) waiting_[lane][band] = bands_[band][lane];
+  }
+  count_ = 0;
 }
 
 }  // namespace linnet

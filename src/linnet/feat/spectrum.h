@@ -1,32 +1,39 @@
 #pragma once
 
-#include <complex>
-#include <memory>
+#include <array>
 #include <span>
 #include <vector>
 
-#include "linnet/feat/frontend-options.h"
+#include "linnet/feat/filter-bank.h"
 
 namespace linnet {
 
 /// The factor on each sample that a spectrum is taken of.
 std::vector<float> TaperOf(const FrontendOptions& options);
 
-/// A real FFT of an even size, with its working memory.
-class Spectrum {
+/// Turns runs of samples into their bands. It gathers a few runs, to transform them together.
+class SpectrumQueue {
  public:
-  explicit Spectrum(int size);
+  explicit SpectrumQueue(const FrontendOptions& options);
 
-  /// To be filled before Compute. What is never written stays zero.
-  std::span<float> Input() { return input_; }
-  /// Each bin's power, or else its magnitude, until the next call.
-  std::span<const float> Compute(bool power);
+  /// What a front end does to each run.
+  struct Steps {
+    std::span<const float> taper;
+    const FilterBank& filters;
+    bool power;  // Otherwise the filters get each bin's magnitude.
+  };
+
+  /// Takes as many samples as the taper has. `bands` is filled by the next Flush at the latest.
+  void Add(const Steps& steps, std::span<const float> samples, std::span<float> bands);
+  void Flush(const Steps& steps);
 
  private:
-  std::shared_ptr<void> plan_;
-  std::vector<float> input_;
-  std::vector<std::complex<float>> bins_;
-  std::vector<float> values_;
+  RealFft fft_;
+  std::vector<FftLanes> samples_;  // Those after the taper's end stay zero.
+  std::vector<FftLanes> bins_;
+  std::vector<FftLanes> bands_;
+  std::array<std::span<float>, kFftLanes> waiting_;
+  int count_ = 0;
 };
 
 }  // namespace linnet

@@ -24,8 +24,8 @@ const PackedMatrix& Parameter::Packed(Transpose transpose) const {
   return cache.matrix;
 }
 
-void Parameter::KeepOnlyPacked() {
-  if (!Empty() && Transposed().StandsAlone()) value_ = MatrixBuffer();
+void Parameter::KeepOnlyPacked(Transpose transpose) {
+  if (!Empty() && Packed(transpose).StandsAlone()) value_ = MatrixBuffer();
 }
 
 void Parameter::Forward(ConstMatrixView in, ConstMatrixView bias, bool training, MatrixView out,

@@ -39,8 +39,8 @@ class Parameter {
     rows_ = value_.NumRows();
     cols_ = value_.NumCols();
   }
-  /// Frees all but what Transposed() needs. Only forward passes work afterwards.
-  void KeepOnlyPacked();
+  /// Frees all but what Transposed(), or else Plain(), needs. Only forward passes work afterwards.
+  void KeepOnlyPacked(Transpose transpose = Transpose::kYes);
 
   /// For in * value^T, the forward pass of a layer whose rows are its outputs.
   const PackedMatrix& Transposed() const { return Packed(Transpose::kYes); }

@@ -3,12 +3,18 @@
 #include <map>
 
 #include "linnet/matrix/backend.h"
+#include "linnet/matrix/window-ops.h"
 #include "linnet/nnet/row-queue.h"
 
 namespace linnet {
 
 /// What the components of one stream share.
 struct StreamCommons {
+  explicit StreamCommons(const PassPlan& plan)
+      : buffer_of_step(plan.AssignBuffers()), buffers(plan.steps.size()) {}
+
+  std::vector<int> buffer_of_step;
+  std::vector<MatrixBuffer> buffers;  // Steps take turns with a few, for their outputs.
   std::list<std::any> scratch;
   std::map<int, SequenceLayout> layouts;
 
@@ -25,8 +31,9 @@ namespace {
 
 class StepStream : public ComponentStream {
  public:
-  StepStream(const Component& component, const PassPlan::Step& step, StreamCommons& commons)
-      : component_(component), commons_(commons), pass_({.carry_state = true}) {
+  StepStream(const Component& component, const PassPlan::Step& step, StreamCommons& commons,
+             MatrixBuffer& out)
+      : component_(component), commons_(commons), pass_({.carry_state = true}), out_(out) {
     pass_.shared = &commons.scratch;
     pass_.epilogue.curve = step.curve;
   }
@@ -43,7 +50,7 @@ class StepStream : public ComponentStream {
   const Component& component_;
   StreamCommons& commons_;
   ComponentPass pass_;
-  MatrixBuffer out_;
+  MatrixBuffer& out_;
 };
 
 /// For a component that needs no other frames, or has them in its recurrent state.
@@ -105,8 +112,8 @@ class QueueingStream final : public StepStream {
   };
 
   QueueingStream(const Component& component, const PassPlan::Step& step, StreamCommons& commons,
-                 const Inputs& inputs)
-      : StepStream(component, step, commons),
+                 MatrixBuffer& out, const Inputs& inputs)
+      : StepStream(component, step, commons, out),
         inputs_(inputs),
         waits_for_end_(component.GetReach().whole || inputs.in.pooled || inputs.named.pooled) {}
 
@@ -151,7 +158,7 @@ class QueueingStream final : public StepStream {
 };
 
 std::unique_ptr<ComponentStream> NewStepStream(const Nnet& nnet, const PassPlan::Step& step,
-                                               StreamCommons& commons) {
+                                               StreamCommons& commons, MatrixBuffer& out) {
   const Component& component = nnet.GetComponent(step.component);
   if (auto own = component.NewStream()) return own;
   const Links& links = nnet.GetLinks();
@@ -160,11 +167,25 @@ std::unique_ptr<ComponentStream> NewStepStream(const Nnet& nnet, const PassPlan:
   if (keeper != Links::kNone || reach.whole) {
     const QueueingStream::Inputs inputs{keeper != Links::kNone, links.MapBefore(step.component),
                                         links.MapBefore(keeper)};
-    return std::make_unique<QueueingStream>(component, step, commons, inputs);
+    return std::make_unique<QueueingStream>(component, step, commons, out, inputs);
   }
   if (reach.past + reach.future > 0 || !component.GetFrameMap().KeepsFrames())
-    return std::make_unique<WindowStream>(component, step, commons);
-  return std::make_unique<FrameStream>(component, step, commons);
+    return std::make_unique<WindowStream>(component, step, commons, out);
+  return std::make_unique<FrameStream>(component, step, commons, out);
+}
+
+int PieceRows(const Nnet& nnet) {
+  constexpr int64_t kFewestAtAnyRate = 24;  // Fewer rows would not pay for reading the weights.
+  int64_t values_per_frame = 1;
+  int64_t coarsest = 1;
+  for (int index = 0; index < nnet.NumComponents(); ++index) {
+    const int64_t stride = nnet.GetLinks().MapBefore(index + 1).stride;
+    values_per_frame = std::max(values_per_frame, nnet.GetComponent(index).OutputDim() / stride);
+    coarsest = std::max(coarsest, stride);
+  }
+  return static_cast<int>(std::clamp<int64_t>(
+      kFewestAtAnyRate * coarsest, RowsAtOnce(nnet.GetDevice(), static_cast<int>(values_per_frame)),
+      1 << 29));
 }
 
 }  // namespace
@@ -173,10 +194,15 @@ std::unique_ptr<ComponentStream> NewStepStream(const Nnet& nnet, const PassPlan:
 NnetStream::NnetStream(const Nnet& nnet)
     : nnet_(nnet),
       plan_(nnet, 0, nnet.NumComponents(), PassPlan::Merging::kCurves),
-      commons_(std::make_unique<StreamCommons>()),
-      values_(plan_.steps.size() + 1) {
-  for (const PassPlan::Step& step : plan_.steps)
-    streams_.push_back(NewStepStream(nnet, step, *commons_));
+      commons_(std::make_unique<StreamCommons>(plan_)),
+      piece_rows_(PieceRows(nnet)),
+      values_(plan_.steps.size() + 1) {}
+
+void NnetStream::Start() {
+  for (size_t index = 0; index < plan_.steps.size(); ++index) {
+    MatrixBuffer& out = commons_->buffers[commons_->buffer_of_step[index]];
+    streams_.push_back(NewStepStream(nnet_, plan_.steps[index], *commons_, out));
+  }
 }
 
 NnetStream::~NnetStream() = default;
@@ -191,6 +217,25 @@ ConstMatrixView NnetStream::Accept(ConstMatrixView frames, bool last) {
           "found {} input columns, expected {}", frames.NumCols(), nnet_.InputDim());
   if (frames.GetDevice() != nnet_.GetDevice() || frames.Type() != nnet_.Type() || !frames.IsDense())
     frames = moved_input_.Assign(frames, nnet_.Type(), nnet_.GetDevice());
+  // Not before now, because the last outputs may lie in a step's own memory.
+  if (std::exchange(ended_, last)) Restart();
+  if (streams_.empty() && nnet_.GetReach().whole) {
+    if (frames.NumRows() == 0) return NoRows(nnet_.OutputDim());
+    if (last && !whole_) whole_.emplace(nnet_);
+    if (last) return whole_->Forward(frames, commons_->Layout(frames.NumRows()));
+  }
+  if (streams_.empty()) Start();
+  if (frames.NumRows() <= 2 * piece_rows_ || nnet_.Empty()) return AcceptPiece(frames, last);
+  joined_pieces_.Resize(0, nnet_.OutputDim(), frames);
+  for (int first = 0, count = 0; first < frames.NumRows(); first += count) {
+    count = std::min(piece_rows_, frames.NumRows() - first);
+    const bool ends = last && first + count == frames.NumRows();
+    joined_pieces_.AppendRows(AcceptPiece(frames.Rows(first, count), ends));
+  }
+  return joined_pieces_;
+}
+
+ConstMatrixView NnetStream::AcceptPiece(ConstMatrixView frames, bool last) {
   values_[0] = frames;
   nnet_.GetDevice().GetBackend().RunTogether([&] {
     for (size_t index = 0; index < streams_.size(); ++index) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "linnet/nnet/pass-plan.h"
+#include "linnet/nnet/nnet-pass.h"
 
 namespace linnet {
 
@@ -17,16 +17,25 @@ class NnetStream {
   ~NnetStream();
 
   /// Returns the outputs that are now known, which last until the next call, and no longer than
-  /// `frames`. After the `last` chunk, which may be empty, the stream is spent.
+  /// `frames`. After the `last` chunk, which may be empty, the next starts another utterance.
   ConstMatrixView Accept(ConstMatrixView frames, bool last);
 
+  /// Drops the utterance that is under way, and keeps the memory.
+  void Restart() { streams_.clear(); }
+
  private:
+  void Start();
+  ConstMatrixView AcceptPiece(ConstMatrixView frames, bool last);
   ConstMatrixView NoRows(int cols) const;
 
   const Nnet& nnet_;
   PassPlan plan_;
   std::unique_ptr<StreamCommons> commons_;
-  std::vector<std::unique_ptr<ComponentStream>> streams_;  // Of each step.
+  std::vector<std::unique_ptr<ComponentStream>> streams_;  // Of each step; none between utterances.
+  bool ended_ = false;
+  int piece_rows_;  // A longer chunk is cut, so that its activations stay in the cache.
+  MatrixBuffer joined_pieces_;
+  std::optional<NnetPass> whole_;  // For an utterance that comes at once, and cannot be cut.
   MatrixBuffer moved_input_;
   std::vector<ConstMatrixView> values_;  // The new rows of each.
 };

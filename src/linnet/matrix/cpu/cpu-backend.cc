@@ -18,14 +18,6 @@ namespace {
 
 constexpr int64_t kHugePage = int64_t{2} << 20;
 
-/// Intel's bf16 dot product has half the speed of its float arithmetic. AMD's has twice.
-bool PrefersBf16Dot(Target target) {
-#if HWY_ARCH_X86
-  if (!__builtin_cpu_is("amd")) return false;
-#endif
-  return HasEncoding(target, Encoding::kBf16Dot);
-}
-
 /// Calls `work(row, bytes)` for each row, or once if the rows are adjacent.
 template <typename Work>
 void ForRuns(ConstMatrixView view, bool dense, const Work& work) {
@@ -54,13 +46,14 @@ class CpuBackend final : public Backend {
   bool IsGpu() const override { return false; }
 
   std::byte* Allocate(int64_t bytes) override {
-    // Huge pages spare a large matrix most of its page faults and TLB misses.
+    // Huge pages spare a large matrix most of its page faults and TLB misses. Only the first is
+    // taken in part: rounding up a model's many matrices would waste much.
     const bool large = bytes >= kHugePage / 4;
-    const int64_t unit = large ? kHugePage : kCacheLine;
-    const int64_t size = (bytes + unit - 1) / unit * unit;
-    void* memory = std::aligned_alloc(unit, size);
-    Require(memory != nullptr, "out of memory: a matrix needs {} MB", bytes >> 20);
-    if (large) madvise(memory, size, MADV_HUGEPAGE);
+    const int64_t size = large ? std::max(bytes, kHugePage) : bytes;
+    void* memory = nullptr;
+    Require(posix_memalign(&memory, large ? kHugePage : kCacheLine, size) == 0,
+            "out of memory: a matrix needs {} MB", bytes >> 20);
+    if (large) madvise(memory, size / kHugePage * kHugePage, MADV_HUGEPAGE);
     return static_cast<std::byte*>(memory);
   }
 

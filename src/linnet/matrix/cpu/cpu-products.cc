@@ -170,6 +170,13 @@ void Products::Multiply(const PackedProduct& product) const {
                product.sweep);
 }
 
+bool PrefersBf16Dot(Target target) {
+#ifdef __x86_64__
+  if (!__builtin_cpu_is("amd")) return false;
+#endif
+  return HasEncoding(target, Encoding::kBf16Dot);
+}
+
 bool HasEncoding(Target target, Encoding encoding) {
   if (encoding == Encoding::kFloat || encoding == Encoding::kDouble) return true;
 #ifdef __x86_64__

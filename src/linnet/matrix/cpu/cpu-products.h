@@ -33,5 +33,7 @@ class Products {
 
 /// Whether the CPU has the instructions for this encoding on this target, which it must have.
 bool HasEncoding(Target target, Encoding encoding);
+/// Intel's bf16 dot product has half the speed of its float arithmetic. AMD's has twice.
+bool PrefersBf16Dot(Target target);
 
 }  // namespace linnet::cpu

@@ -184,21 +184,33 @@ HWY_INLINE int Quantize(const float* from, int depth, float inverse, int zero, f
 
 /// Inputs span their own range, so that those of one sign lose no bit. Zero stays exact.
 inline void EncodeInt8Inputs(const float* from, int depth, float* to) {
-  using Byte = std::conditional_t<Int8Arithmetic::kLowestInput == 0, uint8_t, int8_t>;
   const auto [low, high] = RangeOf(from, depth);
   const float scale = high / 255 - low / 255;
   const float inverse = InverseOf(scale);
-  const int zero = Int8Arithmetic::kLowestInput +
-                   (inverse > 0 ? static_cast<int>(std::lrint(-low * inverse)) : 0);
-  Quantize<Byte>(from, depth, inverse, zero, to);
+  const int zero = inverse > 0 ? static_cast<int>(std::lrint(-low * inverse)) : 0;
+  Quantize<uint8_t>(from, depth, inverse, zero, to);
   float* trailer = to + CeilDiv(depth, 4);
   trailer[0] = scale;
   trailer[1] = static_cast<float>(zero);
 }
 
+/// The greatest size of the sum of weights 2k and 2k + 1.
+inline float LargestPair(const float* from, int depth) {
+  const Simd<float>::Tag d;
+  Simd<float> largest(0);
+  for (int k = 0; k < depth; k += kLanes) {
+    const Simd<float> x = LoadUpTo(from + k, depth - k);
+    largest = Max(largest, Abs(x + Simd<float>(hn::Reverse2(d, x.raw))));
+  }
+  return hn::GetLane(hn::MaxOfLanes(d, largest.raw));
+}
+
+/// Where pairs are summed in 16 bits, the scale also holds each pair's levels to 128 together. With
+/// inputs of up to 255 no sum can then saturate, at a cost of about half a bit.
 inline void EncodeInt8Weights(const float* from, int depth, float* to) {
   const auto [low, high] = RangeOf(from, depth);
-  const float scale = std::max(high, -low) / 127;
+  const float scale =
+      std::max({high, -low, Int8Arithmetic::kSumsPairs ? LargestPair(from, depth) : 0}) / 127;
   const int sum = Quantize<int8_t>(from, depth, InverseOf(scale), 0, to);
   float* trailer = to + CeilDiv(depth, 4);
   trailer[0] = scale;

@@ -56,7 +56,7 @@ struct Bf16Arithmetic : FloatArithmetic<float> {
 
 struct Int8Arithmetic : FloatArithmetic<float> {
   static constexpr bool kScaled = true;
-  static constexpr int kLowestInput = 0;
+  static constexpr bool kSumsPairs = false;
 
   HWY_INLINE static Simd<float> Add(Simd<float> in, Simd<float> weights, Simd<float> sum) {
     __m512 total = sum.raw.raw;
@@ -68,13 +68,11 @@ struct Int8Arithmetic : FloatArithmetic<float> {
 struct Int8Arithmetic : FloatArithmetic<float> {
   static constexpr int kRows = 3;
   static constexpr bool kScaled = true;
-  static constexpr int kLowestInput = -128;
+  /// AVX2 sums pairs of products in 16 bits. EncodeInt8Weights leaves them room.
+  static constexpr bool kSumsPairs = true;
 
-  /// AVX2 sums pairs in 16 bits. With the input's sign moved to the weight, they cannot overflow.
   HWY_INLINE static Simd<float> Add(Simd<float> in, Simd<float> weights, Simd<float> sum) {
-    const __m256i x = BitsOf(in).raw;
-    const __m256i pairs =
-        _mm256_maddubs_epi16(_mm256_abs_epi8(x), _mm256_sign_epi8(BitsOf(weights).raw, x));
+    const __m256i pairs = _mm256_maddubs_epi16(BitsOf(in).raw, BitsOf(weights).raw);
     return FromBits(
         hn::Add(BitsOf(sum), hn::Vec<Words>{_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))}));
   }

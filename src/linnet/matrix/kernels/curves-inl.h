@@ -84,6 +84,10 @@ LINNET_KERNEL void WithCurve(Curve curve, auto use) {
     use([] { return Curve{Curve::Kind::kSilu}; });
   } else if (curve.kind == Curve::Kind::kGelu) {
     use([] { return Curve{Curve::Kind::kGelu}; });
+  } else if (curve.kind == Curve::Kind::kLeakyRelu) {
+    use([=] { return Curve{Curve::Kind::kLeakyRelu, curve.a}; });
+  } else if (curve.kind == Curve::Kind::kClip) {
+    use([=] { return Curve{Curve::Kind::kClip, curve.a, curve.b}; });
   } else {
     use([=] { return curve; });
   }

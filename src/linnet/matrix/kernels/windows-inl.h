@@ -78,11 +78,15 @@ LINNET_KERNEL void Run(const kernels::GatherWindows& args, Team team) {
     });
     return;
   }
-  for (const auto at : team.Over(team.cols)) {
-    ForEachTap(args.windows, window, [&](int64_t tap, int64_t place) {
-      at.Store(place >= 0 ? at.Load(team.Row(args.in, place)) : V(0), patch + tap * team.cols);
-    });
-  }
+  ForEachTap(args.windows, window, [&](int64_t tap, int64_t place) {
+    auto* to = patch + tap * team.cols;
+    if (place < 0) {
+      for (const auto at : team.Over(team.cols)) at.Store(V(0), to);
+      return;
+    }
+    const auto* from = team.Row(args.in, place);
+    for (const auto at : team.Over(team.cols)) at.Store(at.Load(from), to);
+  });
 }
 
 template <typename Team>

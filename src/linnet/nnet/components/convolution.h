@@ -12,6 +12,9 @@ namespace linnet::components {
 class ConvolutionLayer : public WindowLayer {
  public:
   Shortcuts GetShortcuts() const override { return {.takes_epilogue = true}; }
+  void KeepOnlyPacked() override {
+    if (groups_ == 1 && !IsDepthwise()) weights_.KeepOnlyPacked(Transpose::kNo);
+  }
 
  protected:
   void ListLearningOptions(Fields& fields, float& range) {
