@@ -1,20 +1,16 @@
 #include "linnet/app/program.h"
 #include "linnet/app/score-job.h"
-#include "linnet/io/output.h"
 
 int main(int argc, char** argv) {
-  linnet::Program program(
-      {"nnet-score",
-       "Print the word or character error rate. Both files hold lines of a key and its text.",
-       "REFERENCE HYPOTHESIS", "--units=characters data/test/text exp/test.hyp"});
-  std::string units = "words";
-  int examples = 0;
-  program.AddChoice("units", &units, {"words", "characters"},
-                    "What to count; spaces count as characters");
-  program.Add("examples", &examples, "Print this many pairs first", linnet::Options::kNotNegative);
+  linnet::Program program({"nnet-score",
+                           "Print the word or character error rate (WER, CER), or the errors of "
+                           "classes, keywords or segments.\n"
+                           "REFERENCE is a corpus, an .rttm file, or lines of a key and its text. "
+                           "HYPOTHESIS is nnet-transcribe's output.",
+                           "REFERENCE HYPOTHESIS",
+                           "--errors=5 --confusions=10 data/test exp/test.hyp"});
+  linnet::ScoreJob job;
+  job.Register(program);
   program.QuietByDefault();
-  return program.Run(argc, argv, 2, 2, [&](const auto& args) {
-    linnet::PrintToStandardOutput(
-        linnet::ScoreReport(args[0], args[1], units == "characters", examples));
-  });
+  return program.Run(argc, argv, 2, 2, [&](const auto& args) { job.Run(args[0], args[1]); });
 }

@@ -5,9 +5,9 @@ int main(int argc, char** argv) {
   linnet::Program program(
       {"nnet-train",
        "Train a network on a data folder, and write EXP-DIR/final.nnet. The same command resumes.\n"
-       "The folder holds wav.scp (with segments) or feats.scp, and text, targets.ark or "
-       "utt2label;\n"
-       "or audio files with a .txt beside each, or in a subfolder for each label.",
+       "DATA-DIR is Kaldi's, LibriSpeech, Common Voice, a Hugging Face audiofolder, a NeMo "
+       "manifest, or audio\n"
+       "files with a .txt or .rttm beside each, or in a subfolder for each label.",
        "PROTOTYPE-OR-MODEL DATA-DIR EXP-DIR",
        "--config=conf/train.conf conf/nnet.proto data/train exp"});
   linnet::TrainJob job;

@@ -5,12 +5,14 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(Audio REQUIRED IMPORTED_TARGET sndfile soxr)
+pkg_check_modules(Unicode REQUIRED IMPORTED_TARGET libutf8proc)
+find_library(CSV_LIBRARY csv REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 message(STATUS "Linnet: CPU:       Highway ${Highway_VERSION}, OpenBLAS ${OpenBlas_VERSION}")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/src/linnet/(matrix/cuda|train/mpi|tensor|interop)/")
+list(FILTER sources EXCLUDE REGEX "/src/linnet/(matrix/cuda|train/mpi|train/pieces|tensor|interop)/")
 # The slowest files go first, so that no core waits for them at the end.
 file(GLOB simd_sources matrix/cpu/*.cc)
 list(PREPEND sources ${simd_sources})
@@ -23,7 +25,7 @@ target_compile_features(linnet PUBLIC cxx_std_20)
 target_link_libraries(linnet
   PUBLIC fmt::fmt
   PRIVATE Boost::headers PkgConfig::Highway PkgConfig::OpenBlas PkgConfig::Audio Threads::Threads
-          nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
+          PkgConfig::Unicode ${CSV_LIBRARY} nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
 # Calls inside the library are direct, and need no look-up when a program starts.
 target_compile_options(linnet PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_options(linnet PRIVATE LINKER:-Bsymbolic-functions,--as-needed)
@@ -44,6 +46,7 @@ target_link_libraries(linnet_tensor PUBLIC linnet PRIVATE nlohmann_json::nlohman
 add_library(Linnet::linnet ALIAS linnet_tensor)
 add_subdirectory(interop/onnx)
 add_subdirectory(train/mpi)
+add_subdirectory(train/pieces)
 
 set_target_properties(linnet PROPERTIES EXPORT_NAME engine)
 set_target_properties(linnet_tensor PROPERTIES EXPORT_NAME linnet)

@@ -7,9 +7,10 @@ namespace linnet::fuzz {
 /// The file is tried as a word list, and as an n-gram model.
 void Try(const std::string& bytes) {
   const Symbols symbols({"<blk>", "<space>", "a", "b"});
-  const auto search_with = [&](const std::string& words, const NgramModel& lm) {
+  const auto search_with = [&](Input* words, const NgramModel& lm) {
     const Lexicon lexicon(words, symbols, lm);
-    const auto search = NewBeamSearch(symbols, lexicon, lm, {.beam_size = 4});
+    const HotWords hot_words({"ab"}, 1);
+    const auto search = NewBeamSearch({symbols, lexicon, lm, hot_words}, {.beam_size = 4});
     for (const int best : {2, 3, 1, 3, 0, 1, 2}) {
       std::vector<float> log_probs(symbols.Size(), -3);
       log_probs[best] = -0.1F;
@@ -19,8 +20,11 @@ void Try(const std::string& bytes) {
     search->Finish();
   };
   const std::string path = FileOf(bytes);
-  Attempt([&] { search_with(path, NgramModel()); });
-  search_with("", NgramModel(path));
+  Attempt([&] {
+    Input words(path);
+    search_with(&words, NgramModel());
+  });
+  search_with(nullptr, NgramModel::Read(path));
 }
 
 }  // namespace linnet::fuzz

@@ -12,7 +12,6 @@ struct linnet_stream {
   std::shared_ptr<const linnet::Model> model;
   linnet::ModelStream stream{*model};
   linnet::ConstMatrixView output;
-  std::string text;
 };
 // NOLINTEND(readability-identifier-naming)
 
@@ -100,6 +99,5 @@ const float* linnet_stream_output(const linnet_stream* stream) {
 }
 
 const char* linnet_stream_text(linnet_stream* stream) {
-  return Guarded<const char*>(nullptr, stream,
-                              [&] { return (stream->text = stream->stream.Text()).c_str(); });
+  return Guarded<const char*>(nullptr, stream, [&] { return stream->stream.Text().c_str(); });
 }

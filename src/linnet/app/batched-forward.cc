@@ -73,11 +73,6 @@ void BatchedForward::RunInChunks(const std::string& key, ConstMatrixView feature
     Copy(known, output.View().Rows(written, known.NumRows()));
     written += known.NumRows();
   }
-  Consume(key, output);
-}
-
-void BatchedForward::Consume(const std::string& key, MatrixView output) const {
-  Require(AllFinite(output), "utterance '{}': the network's output holds NaN or Inf", key);
   consumer_(key, output);
 }
 
@@ -156,7 +151,7 @@ bool BatchedForward::ConsumeGroup(bool wait) {
   }
   WithoutPool([&] {
     for (int index = 0, row = 0; index < std::ssize(done->keys); row += done->lengths[index++]) {
-      Consume(done->keys[index], done->rows.View().Rows(row, done->lengths[index]));
+      consumer_(done->keys[index], done->rows.View().Rows(row, done->lengths[index]));
     }
   });
   finished_.FinishEmptying();

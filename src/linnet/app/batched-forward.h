@@ -17,7 +17,7 @@ namespace linnet {
 /// runs in the background while the caller reads and the consumer writes.
 class BatchedForward {
  public:
-  /// The output is on the CPU, and the consumer may change it.
+  /// The output is on the CPU, and the consumer may change it. It may hold NaN.
   using Consumer = FunctionRef<void(const std::string& key, MatrixView output)>;
 
   /// The network and the consumer must outlive this.
@@ -48,7 +48,6 @@ class BatchedForward {
   std::vector<int> LengthsBefore(int component) const;
   static std::vector<Group> GroupsOf(const std::vector<int>& lengths);
   void RunInChunks(const std::string& key, ConstMatrixView features);
-  void Consume(const std::string& key, MatrixView output) const;
   void StartBatch();
   void Compute(const std::vector<Group>& groups);
   /// False if none is ready.

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "linnet/base/error.h"
+#include "linnet/base/log.h"
 #include "linnet/io/input.h"
 #include "linnet/io/output.h"
 
@@ -27,8 +28,8 @@ ExperimentFolder::ExperimentFolder(const std::string& path, bool owner) : path_(
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-    for (const std::string name :
-         {"checkpoint", "latest.nnet", "final.nnet", "metrics.jsonl", "report.html", "features"}) {
+    for (const std::string name : {"checkpoint", "latest.nnet", "final.nnet", "best.nnet",
+                                   "metrics.jsonl", "report.html", "features"}) {
       if (entry.path().filename().native().starts_with(name + ".partial-"))
         fs::remove(entry, error);
     }
@@ -44,7 +45,20 @@ std::string ExperimentFolder::Read(std::string_view file) const {
 void ExperimentFolder::Write(std::string_view file, std::string_view bytes) const {
   Output output(PathOf(file));
   output.Write(bytes);
-  output.Close();
+  output.CloseDurably();
+}
+
+std::string ExperimentFolder::MoveAside(std::string_view file) const {
+  if (!Has(file)) return "";
+  const fs::path old = path_ / file;
+  for (int number = 1;; ++number) {
+    const fs::path free =
+        fs::path(old).replace_extension(fmt::format("{}{}", number, old.extension().native()));
+    if (fs::exists(fs::symlink_status(free))) continue;
+    fs::rename(old, free);
+    LINNET_LOG("Moved the earlier {} to {}", old.native(), free.native());
+    return free;
+  }
 }
 
 }  // namespace linnet

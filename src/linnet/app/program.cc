@@ -105,9 +105,8 @@ void Program::ParseAndRun(const Arguments& words, int fewest, int most,
   if (std::ssize(arguments) < fewest || std::ssize(arguments) > most) throw WrongArgumentCount();
   SetVerbosity(verbose_);
   SetAllowPipes(allow_pipes_);
-  SetNumThreads(num_threads_ != kAllCores
-                    ? num_threads_
-                    : std::max(AvailableCores() / Rank::Current().on_this_machine, 1));
+  const int cores = TakeShareOfCores();
+  SetNumThreads(num_threads_ != kAllCores ? num_threads_ : cores);
   if (!may_fall_back_ && use_gpu_ != "no") WithContext("no usable GPU", Device::Gpu);
   const Device device = Device::Select(use_gpu_);
   Device::SetDefault(WithContext("--precision", [&] { return device.At(GetPrecision()); }));

@@ -1,56 +1,75 @@
 #include "linnet/app/score-job.h"
 
-#include <algorithm>
-
-#include "linnet/base/error.h"
 #include "linnet/base/log.h"
-#include "linnet/decode/score.h"
-#include "linnet/io/keyed-lines.h"
+#include "linnet/base/text.h"
+#include "linnet/data/label-tracks.h"
+#include "linnet/io/output.h"
 
 namespace linnet {
-namespace {
 
-/// Warns of the keys in `lines` that `others` lacks, and returns their number.
-int64_t WarnOfUnmatched(const std::vector<KeyedLine>& lines, const std::vector<KeyedLine>& others,
-                        std::string_view fate) {
-  const auto unmatched = [&](const KeyedLine& line) {
-    return FindLine(others, line.key) == nullptr;
-  };
-  const int64_t count = std::ranges::count_if(lines, unmatched);
-  if (count > 0) {
-    const KeyedLine& first = *std::ranges::find_if(lines, unmatched);
-    LINNET_WARN("{} of {} {}; the first is '{}' at {}", count, lines.size(), fate, first.key,
-                first.position);
+DataListing ReadReference(const std::string& source, const ListingOptions& options) {
+  DataListing listing;
+  if (DataListing::IsCorpus(source)) {
+    DataProblems problems;
+    listing = DataListing(source, options, problems);
+    problems.Report(/*warns=*/true);
+    Require(listing.targets != Targets::kFrameClasses || !listing.tracks.empty(),
+            "{}: nnet-score cannot score against {}", source, listing.targets_name);
+    if (!listing.split.empty()) LINNET_LOG("Reading {}", listing.Description());
+    return listing;
   }
-  return count;
+  listing.folder = source;
+  if (ToLower(source).ends_with(".rttm")) {
+    ReadRttm(source, listing.tracks);
+  } else {
+    listing.labels = ReadKeyedLines(TextTableFile(source));
+  }
+  return listing;
 }
 
-}  // namespace
+void ScoreJob::Register(Options& options) {
+  options.AddChoice("units", &units, {"words", "characters"},
+                    "Count word errors (WER) or character errors (CER), spaces too");
+  text.Register(options);
+  options.AddChoice("split", &split, {"auto", "train", "valid", "test", "all"},
+                    "Part of a corpus that has splits; auto is test if it has one");
+  options.Add("examples", &examples,
+              "Print this many pairs of reference and hypothesis, evenly spread",
+              Options::kNotNegative);
+  options.Add("errors", &errors, "Print this many of the worst utterances, aligned",
+              Options::kNotNegative);
+  options.Add("confusions", &confusions, "Print this many of the commonest errors",
+              Options::kNotNegative);
+  options.Add("by-speaker", &by_speaker, "Print each speaker's error rate");
+  options.Add(
+      "utt2spk", &utt2spk,
+      "Each utterance's speaker, where the reference does not say; it implies --by-speaker");
+  options.Add("classes", &classes,
+              "Each text is one label: print the confusion matrix, as for a corpus of labels");
+  options.Add("keywords", &keywords, "Score the detections of these keywords, separated by commas");
+  options.Add("hours", &hours, "Length of the audio for keywords; 0 measures the reference corpus",
+              Options::kNotNegative);
+  options.Add("false-alarms-per-hour", &false_alarms_per_hour,
+              "The rate to find each keyword's threshold for", Options::kNotNegative);
+  options.Add("report", &report, "HTML file to write the results to, with curves");
+}
 
-std::string ScoreReport(const std::string& reference_file, const std::string& hypothesis_file,
-                        bool characters, int examples) {
-  const std::vector<KeyedLine> references = ReadKeyedLines(TextTableFile(reference_file));
-  const std::vector<KeyedLine> hypotheses = ReadKeyedLines(TextTableFile(hypothesis_file));
-  WarnOfUnmatched(hypotheses, references, "hypotheses have no reference, and are ignored");
-  const int64_t missing = WarnOfUnmatched(references, hypotheses,
-                                          "references have no hypothesis, and count as deleted");
-  Require(missing < std::ssize(references),
-          "{} and {} have no key in common, expected lines of a key, a space and text",
-          reference_file, hypothesis_file);
-
-  std::string report;
-  ErrorRate rate(characters);
-  const int64_t total = std::ssize(references);
-  for (int64_t index = 0; index < total; ++index) {
-    const KeyedLine& reference = references[index];
-    const KeyedLine* hypothesis = FindLine(hypotheses, reference.key);
-    const std::string_view heard = hypothesis != nullptr ? std::string_view(hypothesis->rest) : "";
-    rate.Add(reference.rest, heard);
-    // Evenly spread over the keys, not chosen by how well they went.
-    if (index * examples % total < examples)
-      report += fmt::format("{}\n  ref: {}\n  hyp: {}\n", reference.key, reference.rest, heard);
+void ScoreJob::Run(const std::string& reference_source, const std::string& hypothesis_file) const {
+  const DataListing reference = ReadReference(reference_source, {.split = split});
+  ScoreSheet sheet;
+  if (!keywords.empty()) {
+    ScoreKeywords(*this, reference, hypothesis_file, sheet);
+  } else if (!reference.tracks.empty()) {
+    ScoreSegments(reference, hypothesis_file, sheet);
+  } else {
+    ScoreTranscripts(*this, reference, hypothesis_file, sheet);
   }
-  return report + rate.Line() + "\n";
+  if (!report.empty()) {
+    Output page(report);
+    page.Write(sheet.Page(fmt::format("{} against {}", hypothesis_file, reference_source)));
+    page.Close();
+  }
+  PrintToStandardOutput(sheet.Text());
 }
 
 }  // namespace linnet

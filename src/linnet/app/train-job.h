@@ -10,6 +10,10 @@ namespace linnet {
 struct TrainJob {
   SetUpOptions set_up;
   AugmentOptions augment;
+  SoundAugmentOptions sound;
+  std::string class_weights;
+  int patience = 0;
+  int average = 1;
   int epochs = 20;
   int batch_size = 8;
   std::string optimizer = "adamw";

@@ -1,90 +1,45 @@
 #include "linnet/app/training-run.h"
 
+#include "linnet/app/training-choices.h"
 #include "linnet/base/clock.h"
+#include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
-#include "linnet/feat/frontend.h"
 #include "linnet/matrix/ops.h"
-#include "linnet/nnet/contents.h"
 #include "linnet/nnet/info.h"
 
 namespace linnet {
 namespace {
 
-Augmenter MakeAugmenter(const AugmentOptions& options, const TrainingSetUp& set_up) {
-  if (options.gain == 0 && !options.ChangesSpectrum()) return {options, set_up.stats.Means(), {}};
-  const std::optional<FrontendOptions>& frontend = set_up.model.frontend;
-  if (options.ChangesSpectrum() &&
-      (!frontend || frontend->type != "fbank" || frontend->use_energy || !frontend->use_log_fbank ||
-       frontend->subtract_mean)) {
-    throw Error(
-        "--freq-warp, --equalizer and --noisy-share need a <Frontend> of log mel energies alone: "
-        "<Type> fbank, without <UseEnergy> or <SubtractMean>");
-  }
-  if (!frontend)
-    throw Error("--gain needs a <Frontend>, to know what loudness does to the features");
-  // Stored features are stacked already.
-  const std::vector<float> frame = Frontend(*frontend).ChangePerDecibel();
-  std::vector<float> per_decibel;
-  while (per_decibel.size() < set_up.stats.sums.size())
-    per_decibel.insert(per_decibel.end(), frame.begin(), frame.end());
-  return {options, set_up.stats.Means(), per_decibel, frontend->num_mel_bins};
-}
-
-/// The parameters of the components that a list such as "1-4,6" does not name.
-std::vector<ParameterSlot> Unfrozen(Nnet& nnet, std::string_view list) {
-  std::vector<ParameterSlot> slots = nnet.Parameters();
-  for (const std::string& item : Split(list, ", ")) {
-    const std::vector<int> ends = ParseInts(item, "-:");
-    if (item.starts_with('-') || item.ends_with('-') || ends.empty() || ends.size() > 2 ||
-        ends.front() < 1 || ends.front() > ends.back() || ends.back() > nnet.NumComponents())
-      throw Error("{}", Mismatch(item, fmt::format("a component or a range within 1-{}",
-                                                   nnet.NumComponents())));
-    std::erase_if(slots, [&](const ParameterSlot& slot) {
-      return std::stoi(slot.name) >= ends.front() && std::stoi(slot.name) <= ends.back();
-    });
-  }
-  return slots;
-}
-
-std::unique_ptr<Optimizer> MakeOptimizer(const TrainJob& job, Nnet& nnet) {
-  std::vector<ParameterSlot> slots =
-      WithContext("--freeze", [&] { return Unfrozen(nnet, job.freeze); });
-  if (job.optimizer == "adamw") return std::make_unique<AdamW>(std::move(slots), job.weight_decay);
-  return std::make_unique<Sgd>(
-      std::move(slots), SgdOptions{.momentum = job.momentum, .weight_decay = job.weight_decay});
-}
-
-std::unique_ptr<Loss> MakeLoss(const TrainingSetUp& data) {
-  const Nnet& nnet = data.model.nnet;
-  const ComponentContents last(nnet.GetComponent(nnet.NumComponents() - 1));
-  const double margin = last.Get<float>("<Scale>") * last.Get<float>("<Margin>");
-  if (data.targets == Targets::kUtteranceLabels) return std::make_unique<PooledLoss>(margin);
-  if (data.targets == Targets::kFrameClasses)
-    return std::make_unique<CrossEntropyLoss>(CrossEntropyLoss::Input::kLogits, margin);
-  return std::make_unique<CtcLoss>(data.model.symbols.Blank());
+std::string BytesOf(const Model& model, bool binary) {
+  Output bytes;
+  model.Write(bytes, binary);
+  return bytes.Text();
 }
 
 }  // namespace
 
 TrainingRun::TrainingRun(const TrainJob& job, TrainingSetUp& data, const UtteranceStore& store,
                          const ExperimentFolder& folder, Communicator& communicator,
-                         const RunIdentity& identity)
+                         const RunIdentity& identity, SoundAugmenter* sound)
     : job_(job),
       data_(data),
       store_(store),
       folder_(folder),
+      communicator_(communicator),
       sum_over_ranks_(communicator),
       identity_(identity),
       augmenter_(MakeAugmenter(job.augment, data)),
       batches_(store, data.train,
                {job.batch_size, data.stack_frames, data.targets, rank_.index, rank_.count,
-                data.model.nnet.GetFrameMap()},
-               &augmenter_),
+                data.model.nnet.GetFrameMap(), MapFromHidden(data),
+                ClassWeights(job.class_weights, data, store)},
+               &augmenter_, sound),
       optimizer_(MakeOptimizer(job, data.model.nnet)),
       loss_(MakeLoss(data)),
       trainer_(data.model.nnet, optimizer_.get(), OptionsFor(/*training=*/true)) {
   Require(optimizer_->HasParameters(), "the network has no parameters to train");
+  Require(job.patience == 0 || !data.valid.empty(), "--patience needs utterances to validate on");
 }
 
 TrainerOptions TrainingRun::OptionsFor(bool training) {
@@ -94,10 +49,11 @@ TrainerOptions TrainingRun::OptionsFor(bool training) {
       .schedule = {job_.learn_rate, std::llround(job_.warmup * static_cast<double>(steps)), steps,
                    job_.final_learn_rate_share},
       .seed = RandomBits(job_.set_up.seed, 0),
-      .omitted = nnet.EndsInSoftmax() ? 1 : 0,
+      .omitted = (data_.has_one_logit ? nnet.EndsWith("<Sigmoid>") : nnet.EndsInSoftmax()) ? 1 : 0,
       .max_gradient_norm = job_.max_grad_norm,
       // Ranks sum their losses with their gradients.
-      .steps_ahead = rank_.count > 1 ? 1 : 0};
+      .steps_ahead = rank_.count > 1 ? 1 : 0,
+      .skipped = data_.cached_components};
   if (training)
     options.review = [this](Gradients& gradients, LossTotals& totals) {
       Review(gradients, totals);
@@ -139,46 +95,123 @@ void TrainingRun::Run(Checkpoint checkpoint) {
                [&] { checkpoint.Restore(data_.model.nnet, *optimizer_); });
     progress_ = std::exchange(checkpoint, {}).progress;
     trainer_.Resume(progress_.steps, progress_.loss_scale);
+    saved_epoch_ = static_cast<int>(progress_.metrics.size());
+    for (int epoch = 1; epoch <= saved_epoch_; ++epoch) NoteIfBest(epoch);
   } else if (leads) {
     std::filesystem::remove(folder_.PathOf(kCheckpointFile));
     data_.model.Write(folder_.PathOf("latest.nnet"), /*binary=*/true);
   }
   ProgressBar bar(job_.epochs * per_epoch, progress_.steps);
-  if (leads) bar.PrintLine(Summary());
+  if (leads) bar.PrintLine(Join(data_.description, "\n") + "\n" + Summary());
   if (leads && progress_.steps > 0)
     bar.PrintLine(
         fmt::format("Resuming after step {} of {}", progress_.steps, job_.epochs * per_epoch));
   for (auto epoch = static_cast<int>(progress_.steps / per_epoch) + 1; epoch <= job_.epochs;
        ++epoch) {
+    std::string stop = HasStalled() ? "stop" : "";
+    communicator_.Broadcast(stop);
+    if (!stop.empty()) break;
+    const auto fail = [&](std::string_view cause) {
+      throw Error(
+          "epoch {}: {}\nThe last good model is {}, from {}.", epoch, cause,
+          folder_.PathOf("latest.nnet"),
+          saved_epoch_ > 0 ? fmt::format("the end of epoch {}", saved_epoch_) : "the start");
+    };
     try {
       TrainEpoch(epoch, bar);
       if (leads) bar.PrintLine(FinishEpoch(epoch));
     } catch (const Error& error) {
-      throw Error("epoch {}: {}\nThe last good model is {}, from {}.", epoch, error.what(),
-                  folder_.PathOf("latest.nnet"),
-                  epoch > 1 ? fmt::format("the end of epoch {}", epoch - 1) : "the start");
+      fail(error.what());
+    } catch (const std::bad_alloc&) {
+      const auto frames = [](const Utterance& utterance) { return utterance.frames.rows; };
+      fail(
+          fmt::format("out of memory. Lower --batch-size, or cut up the longest utterances, such "
+                      "as '{}', with a segments file.",
+                      std::ranges::max(data_.train, {}, frames).key));
     }
   }
-  if (!leads) return;
+  if (leads) WriteFinalModel(bar);
+}
+
+bool TrainingRun::NoteIfBest(int epoch) {
+  const auto score = ValidationScore(progress_.metrics[epoch - 1]);
+  if (!(score < best_score_)) return false;
+  best_score_ = score;
+  best_epoch_ = epoch;
+  return true;
+}
+
+bool TrainingRun::HasStalled() const {
+  return job_.patience > 0 && std::ssize(progress_.metrics) - best_epoch_ >= job_.patience;
+}
+
+void TrainingRun::AddToAverages(int epoch) {
+  const int count = epoch - std::max(job_.epochs - job_.average, 0);
+  if (job_.average == 1 || count < 1) return;
+  for (const ParameterSlot& slot : data_.model.nnet.Parameters()) {
+    if (!optimizer_->GetGradients().Of(*slot.parameter) &&
+        !optimizer_->Statistics().Holds(*slot.parameter))
+      continue;
+    const CuMatrix<float> now(slot.parameter->Value(), Device::Cpu());
+    CuMatrix<float>& average = progress_.averages.try_emplace(slot.name, now).first->second;
+    AddScaled(1 - 1.0 / count, average, 1.0 / count, now, average);
+  }
+}
+
+void TrainingRun::WriteFinalModel(ProgressBar& bar) {
+  if (HasStalled())
+    bar.PrintLine(
+        fmt::format("Stopping early: {} epochs have brought no better validation", job_.patience));
+  for (const ParameterSlot& slot : data_.model.nnet.Parameters()) {
+    if (const auto average = progress_.averages.find(slot.name);
+        average != progress_.averages.end())
+      Copy(average->second, slot.parameter->Edit());
+  }
+  // A finished run may be started again, and somebody may have edited its model since.
+  if (folder_.Has("final.nnet") && folder_.Read("final.nnet") != BytesOf(data_.model, job_.binary))
+    folder_.MoveAside("final.nnet");
   data_.model.Write(folder_.PathOf("final.nnet"), job_.binary);
+  if (best_epoch_ > 0)
+    bar.PrintLine(fmt::format("{} is from epoch {}, with {:.1f}% validation errors",
+                              folder_.PathOf("best.nnet"), best_epoch_, best_score_.first));
   bar.PrintLine("Wrote " + folder_.PathOf("final.nnet"));
+}
+
+void TrainingRun::WarnIfNothingIsLearnt(const Inspector& inspector) const {
+  if (inspector.classes_heard.size() != 1) return;
+  const int only = *inspector.classes_heard.begin();
+  if (inspector.classes_wanted.size() == inspector.classes_wanted.count(only)) return;
+  if (data_.targets == Targets::kTranscripts) {
+    LINNET_WARN(
+        "The model gives only {}. CTC often starts so: try more --epochs, another --learn-rate, or "
+        "fewer rows a "
+        "second with <StackFrames> 3.",
+        only == data_.classes.Blank() ? "blanks" : Quoted(inspector.NameOf(only)));
+  } else {
+    LINNET_WARN(
+        "The model gives only the class {}. Try --class-weights=balanced, more --epochs or another "
+        "--learn-rate.",
+        Quoted(inspector.NameOf(only)));
+  }
 }
 
 void TrainingRun::TrainEpoch(int epoch, ProgressBar& bar) {
   const std::string name = fmt::format("epoch {}/{}", epoch, job_.epochs);
   double last_step = WallSeconds();
   batches_.StartEpoch(RandomBits(job_.set_up.seed, epoch), progress_.steps % batches_.NumBatches());
-  trainer_.RunEpoch(batches_, *loss_, [&](const LossTotals& step) {
-    const double now = WallSeconds();
-    progress_.steps = trainer_.Steps();
-    progress_.totals += step;
-    progress_.seconds += now - std::exchange(last_step, now);
-    if (rank_.index != 0) return;
-    bar.Update(progress_.steps, name);
-    if (now - last_saved_ >= job_.checkpoint_seconds &&
-        progress_.steps % batches_.NumBatches() != 0)
-      SaveCheckpoint();
-  });
+  OneLogitLoss one_logit(*loss_);
+  trainer_.RunEpoch(batches_, data_.has_one_logit ? one_logit : *loss_,
+                    [&](const LossTotals& step) {
+                      const double now = WallSeconds();
+                      progress_.steps = trainer_.Steps();
+                      progress_.totals += step;
+                      progress_.seconds += now - std::exchange(last_step, now);
+                      if (rank_.index != 0) return;
+                      bar.Update(progress_.steps, name);
+                      if (now - last_saved_ >= job_.checkpoint_seconds &&
+                          progress_.steps % batches_.NumBatches() != 0)
+                        SaveCheckpoint();
+                    });
 }
 
 std::string TrainingRun::FinishEpoch(int epoch) {
@@ -190,32 +223,42 @@ std::string TrainingRun::FinishEpoch(int epoch) {
                            {.batch_size = job_.batch_size,
                             .stack_frames = data_.stack_frames,
                             .targets = data_.targets,
-                            .frame_map = data_.model.nnet.GetFrameMap()},
+                            .frame_map = data_.model.nnet.GetFrameMap(),
+                            .map_from_hidden = MapFromHidden(data_)},
                            nullptr);
   batches.StartEpoch(0);
-  Inspector inspector(*loss_, data_.model.symbols, data_.targets, data_.stack_frames);
+  Inspector inspector(*loss_, data_.classes, data_.targets,
+                      data_.cached_components > 0 ? 1 : data_.stack_frames);
+  OneLogitLoss one_logit(inspector);
+  Loss& loss = data_.has_one_logit ? static_cast<Loss&>(one_logit) : inspector;
   const TrainerOptions options = OptionsFor(/*training=*/false);
   const LossTotals valid = WithContext(
       "after its last step, training has diverged; try a lower --learn-rate",
-      [&] { return Trainer(data_.model.nnet, nullptr, options).RunEpoch(batches, inspector); });
+      [&] { return Trainer(data_.model.nnet, nullptr, options).RunEpoch(batches, loss); });
 
   double frames = 0;
   for (const Utterance& utterance : data_.train) frames += utterance.frames.rows;
   const EpochMetrics metrics{epoch,
-                             progress_,
+                             {progress_.steps, progress_.totals, progress_.seconds},
                              frames,
                              held_out ? valid : LossTotals(),
                              options.schedule.At(progress_.steps - 1),
                              layers_};
-  progress_ = {.steps = progress_.steps, .metrics = std::move(progress_.metrics)};
+  progress_.totals = {};
+  progress_.seconds = 0;
   progress_.metrics.push_back(metrics.JsonLine());
-  folder_.Write("metrics.jsonl", Join(progress_.metrics, "\n") + "\n");
-  folder_.Write("report.html",
-                ReportPage(folder_.PathOf(""),
-                           fmt::format("After epoch {} of {}. {}", epoch, job_.epochs, Summary()),
-                           progress_.metrics, inspector, held_out));
-  data_.model.Write(folder_.PathOf("latest.nnet"), /*binary=*/true);
-  SaveCheckpoint();  // Last, so that a run that is killed before it writes the others again.
+  AddToAverages(epoch);
+  if (NoteIfBest(epoch)) data_.model.Write(folder_.PathOf("best.nnet"), job_.binary);
+  const bool is_last = epoch == job_.epochs || HasStalled();
+  if (is_last) WarnIfNothingIsLearnt(inspector);
+  // The files list every epoch so far, so thousands of quick ones do not each write them.
+  constexpr int kAlwaysSaved = 100;
+  constexpr double kGrowth = 1.1;
+  constexpr float kLongestSeconds = 10;
+  const bool is_due =
+      epoch <= kAlwaysSaved || epoch >= kGrowth * saved_epoch_ ||
+      WallSeconds() - last_saved_ >= std::min(job_.checkpoint_seconds, kLongestSeconds);
+  if (is_last || is_due) SaveEpoch(epoch, inspector);
   return fmt::format(
       "epoch {:{}}/{}  loss {:.4f}{}  {:.1f} s", epoch, std::to_string(job_.epochs).size(),
       job_.epochs, metrics.progress.totals.Mean(),
@@ -223,6 +266,17 @@ std::string TrainingRun::FinishEpoch(int epoch) {
           ? fmt::format("  valid loss {:.4f}  errors {:5.1f}%", valid.Mean(), valid.ErrorPercent())
           : "",
       metrics.progress.seconds);
+}
+
+void TrainingRun::SaveEpoch(int epoch, const Inspector& inspector) {
+  folder_.Write("metrics.jsonl", Join(progress_.metrics, "\n") + "\n");
+  folder_.Write("report.html",
+                ReportPage(folder_.PathOf(""),
+                           fmt::format("After epoch {} of {}. {}", epoch, job_.epochs, Summary()),
+                           progress_.metrics, inspector, !data_.valid.empty()));
+  data_.model.Write(folder_.PathOf("latest.nnet"), /*binary=*/true);
+  SaveCheckpoint();  // Last, so that a run that is killed before it writes the others again.
+  saved_epoch_ = epoch;
 }
 
 void TrainingRun::SaveCheckpoint() {

@@ -18,7 +18,7 @@ class TrainingRun {
   /// All of these must outlive it.
   TrainingRun(const TrainJob& job, TrainingSetUp& data, const UtteranceStore& store,
               const ExperimentFolder& folder, Communicator& communicator,
-              const RunIdentity& identity);
+              const RunIdentity& identity, SoundAugmenter* sound);
 
   /// From the start if the checkpoint is empty.
   void Run(Checkpoint checkpoint);
@@ -30,6 +30,13 @@ class TrainingRun {
   void TrainEpoch(int epoch, ProgressBar& bar);
   /// Validates, writes the epoch's files, and returns its line for the log.
   std::string FinishEpoch(int epoch);
+  /// Whether this epoch's validation is the best so far.
+  bool NoteIfBest(int epoch);
+  bool HasStalled() const;
+  void AddToAverages(int epoch);
+  void WarnIfNothingIsLearnt(const Inspector& inspector) const;
+  void SaveEpoch(int epoch, const Inspector& inspector);
+  void WriteFinalModel(ProgressBar& bar);
   void SaveCheckpoint();
   std::string Summary() const;
 
@@ -37,6 +44,7 @@ class TrainingRun {
   TrainingSetUp& data_;
   const UtteranceStore& store_;
   const ExperimentFolder& folder_;
+  Communicator& communicator_;
   SumOverRanks sum_over_ranks_;
   const RunIdentity& identity_;
   Rank rank_ = Rank::Current();
@@ -47,6 +55,9 @@ class TrainingRun {
   Trainer trainer_;
   Progress progress_;
 
+  int saved_epoch_ = 0;
+  int best_epoch_ = 0;
+  std::pair<double, double> best_score_{HUGE_VAL, HUGE_VAL};
   double last_saved_ = WallSeconds();
   std::vector<EpochMetrics::Layer> layers_;
 };

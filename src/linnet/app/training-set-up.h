@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "linnet/base/options.h"
+#include "linnet/data/data-listing.h"
 #include "linnet/nnet/model.h"
 #include "linnet/train/checkpoint.h"
 #include "linnet/train/normalization.h"
@@ -20,6 +21,13 @@ struct TrainingSetUp {
   Targets targets = Targets::kTranscripts;
   int stack_frames = 1;
   RunIdentity identity;  // Of the model's file and the data.
+  /// The targets' names. They are the model's symbols, unless its one output stands for two.
+  Symbols classes;
+  bool has_one_logit = false;
+  bool from_audio = false;
+  std::vector<std::string> description;  // What was understood of the data, for the log.
+  /// The components that each utterance's `hidden` rows have been through.
+  int cached_components = 0;
 };
 
 /// Fits a prototype or a model to a data folder: front end, symbols, sizes and normalisation.
@@ -31,7 +39,15 @@ struct SetUpOptions {
   bool new_output = false;
   std::string valid_data;
   float valid_fraction = 0.05F;
+  std::string valid_by = "utterance";
   int seed = 777;
+  int pieces = 256;
+  TextOptions text;
+  std::string single_class;
+  float pad_seconds = 0;
+  // Not flags.
+  bool keeps_samples = false;
+  bool as_released = false;  // See ListingOptions.
 
   void Register(Options& options);
   TrainingSetUp Prepare(const std::string& model_file, const std::string& data_folder,

@@ -1,166 +1,109 @@
 #include "linnet/app/transcribe-job.h"
 
-#include <filesystem>
-
-#include "linnet/app/batched-forward.h"
-#include "linnet/app/word-printer.h"
+#include "linnet/app/score-job.h"
+#include "linnet/app/transcriber.h"
+#include "linnet/app/weight-tuner.h"
 #include "linnet/base/text.h"
-#include "linnet/decode/keyword-search.h"
-#include "linnet/decode/model-stream.h"
-#include "linnet/feat/audio-reader.h"
-#include "linnet/io/table-reader.h"
+#include "linnet/decode/alignment.h"
 
 namespace linnet {
 namespace {
 
-// Shorter recordings are run several at a time, and longer ones as streams.
-constexpr int64_t kMostBatchedSamples = 1 << 19;
-
-WordPrinter::Format FormatOf(const TranscribeJob& job) {
-  using enum WordPrinter::Format;
-  return job.format == "ctm"    ? kCtm
-         : job.format == "json" ? kJson
-         : job.keywords.empty() ? kText
-                                : kKeywords;
+Model ReadForInference(const std::string& file) {
+  Model model = Model::Read(file);
+  model.nnet.KeepOnlyForInference();
+  AtPosition(file, [&] {
+    model.CheckedFrontend();
+    model.CheckedSymbols();
+  });
+  return model;
 }
 
-class Transcriber {
- public:
-  Transcriber(const TranscribeJob& job, const Model& model)
-      : job_(job),
-        model_(model),
-        frontend_(model.CheckedFrontend()),
-        printer_(FormatOf(job), model.OutputRowSeconds(), model.FirstOutputSeconds()),
-        lm_(job.lm.empty() ? NgramModel() : NgramModel(job.lm)) {
-    if (!job.words.empty() || !job.lm.empty())
-      lexicon_ = std::make_unique<Lexicon>(job.words, model.symbols, lm_);
-    NewSearch();  // So that a bad keyword is refused before any audio is read.
-  }
+int RateOf(const Model& model) {
+  return static_cast<int>(model.CheckedFrontend().sample_frequency);
+}
 
-  /// Prints the recording's words, now or in a later call.
-  void Add(const std::string& key, AudioReader& reader, bool live) {
-    std::vector<float> samples;
-    for (const Audio* block = nullptr; !live && std::ssize(samples) < kMostBatchedSamples;) {
-      if (block = reader.Next(); block == nullptr) {
-        batches_.Add(key, frontend_.Features(Resample(std::move(samples), reader.Rate(),
-                                                      frontend_.Settings().sample_frequency)));
-        return;
-      }
-      std::ranges::copy(block->Pick(job_.channel), std::back_inserter(samples));
-    }
-    Flush();
-    Stream(key, samples, reader);
-  }
-
-  void Flush() { batches_.Flush(); }
-
-  void operator()(const std::string& key, MatrixView outputs) const {
-    const auto search = NewSearch();
-    search->AcceptOutputs(model_.nnet, outputs);
-    printer_.Start(key);
-    Finish(*search);
-  }
-
- private:
-  std::unique_ptr<Search> NewSearch() const {
-    if (!job_.keywords.empty())
-      return NewKeywordSearch(
-          model_.symbols, {Split(job_.keywords, ","), job_.threshold, model_.OutputRowSeconds()});
-    return lexicon_ ? NewBeamSearch(model_.symbols, *lexicon_, lm_, job_.beam)
-                    : NewDefaultSearch(model_.symbols);
-  }
-
-  void Finish(Search& search) const {
-    search.Finish();
-    printer_.PrintFrom(search);
-    printer_.End();
-  }
-
-  void Stream(const std::string& key, std::span<const float> start, AudioReader& reader) const {
-    constexpr size_t kChunk = 1 << 14;
-    ModelStream stream(model_, /*with_text=*/false);
-    const auto search = NewSearch();
-    printer_.Start(key);
-    const auto accept = [&](std::span<const float> samples) {
-      for (; !samples.empty(); samples = samples.subspan(std::min(kChunk, samples.size())))
-        search->AcceptOutputs(
-            model_.nnet,
-            stream.AcceptAudio(samples.first(std::min(kChunk, samples.size())), reader.Rate()));
-      printer_.PrintFrom(*search);
-    };
-    accept(start);
-    while (const Audio* block = reader.Next()) accept(block->Pick(job_.channel));
-    search->AcceptOutputs(model_.nnet, stream.Finish());
-    Finish(*search);
-  }
-
-  const TranscribeJob& job_;
-  const Model& model_;
-  Frontend frontend_;
-  mutable WordPrinter printer_;
-  NgramModel lm_;
-  std::unique_ptr<Lexicon> lexicon_;
-  BatchedForward batches_{model_.nnet, *this};
-};
-
-std::string KeyFor(const std::string& source) {
-  return source == "-" ? "stdin" : Join(Split(std::filesystem::path(source).stem().native()), "_");
+std::string WholeText(const std::string& file) {
+  std::string text;
+  for (Input input(file); const auto line = ReadKeyedLine(input);)
+    text += fmt::format("{} {} ", line->key, line->rest);
+  Require(!text.empty(), "{} is empty, expected a transcript", file);
+  return text;
 }
 
 }  // namespace
 
 void TranscribeJob::Register(Options& options) {
-  options.Add("sample-frequency", &raw_rate, "Rate of raw samples; 0 is the model's",
-              Options::kNotNegative);
-  options.Add("channel", &channel, "Channel to use, from 0; -1 mixes them",
-              {-1, Options::kAny.high});
-  options.AddChoice("format", &format, {"text", "ctm", "json"},
-                    "A line for each recording, or for each word with its time and confidence");
-  options.Add("words", &words, "Word list: search among these words only");
-  options.Add("lm", &lm, "N-gram model in ARPA's format; without --words, it also gives the words");
-  options.Add("beam-size", &beam.beam_size, "Prefixes that such a search keeps",
-              Options::kAtLeastOne);
-  options.Add("lm-weight", &beam.lm_weight, "Factor on the n-gram model's log-probabilities",
-              {0, 1000});
-  options.Add("word-bonus", &beam.word_bonus, "Added to the log-probability for each word",
-              {-1000, 1000});
-  options.Add("keywords", &keywords,
-              "Print only these, separated by commas, as 'key keyword time score'");
-  options.Add("threshold", &threshold, "Least score of a keyword", {1e-6, 1});
+  audio.Register(options);
+  options.AddChoice("format", &format, WordPrinter::kFormats,
+                    "A line for each recording, subtitles, or a line for each word or segment");
+  search.Register(options);
+  options.Add("tune", &tune,
+              "Reference transcripts or corpus: print the word errors at many values of "
+              "--lm-weight and --word-bonus, and the best");
+  text.Register(options);
 }
 
-void TranscribeJob::Run(const std::string& model_file, std::span<const std::string> sources) const {
-  Require(keywords.empty() || (words.empty() && lm.empty()),
-          "found --keywords with --words or --lm, expected one kind of search");
-  Model model = Model::Read(model_file);
-  model.nnet.KeepOnlyForInference();
-  const auto rate = static_cast<int>(AtPosition(model_file, [&] {
-    model.CheckedFrontend();
-    Require(
-        model.CheckedSymbols().HasBlank() || (keywords.empty() && words.empty() && lm.empty()),
-        "found labels of whole utterances, but such a search needs a model trained on transcripts");
-    return model.CheckedFrontend().sample_frequency;
-  }));
-  Transcriber transcriber(*this, model);
-  for (const std::string& source : sources) {
-    if (TableName::IsSpecifier(source)) {
-      TableCursor table(TableName::ForReading(source));
-      const auto add = [&](AudioReader& reader) {
-        transcriber.Add(table.Key(), reader, /*live=*/false);
-      };
-      while (table.Next([&](ValueSource& value) { ReadInBlocks(value, add); })) {
-        if (!table.MoreHasArrived()) transcriber.Flush();
-      }
-      continue;
-    }
-    Input input(source);
-    AtPosition(input.Name(), [&] {
-      AudioReader reader(input, source != "-" ? 0 : raw_rate > 0 ? raw_rate : rate);
-      transcriber.Add(KeyFor(source), reader, /*live=*/input.WholeFilePath().empty());
-      input.Finish();
-    });
+void TranscribeJob::Run(const Options& given, const std::string& model_file,
+                        std::span<const std::string> sources) {
+  const Model model = ReadForInference(model_file);
+  search.Complete(given);
+  Require(!tune.empty() || (!given.WasGiven("case") && !given.WasGiven("drop-punctuation")),
+          "--case and --drop-punctuation are for --tune");
+  const bool asks_for_segments = format == "rttm" || format == "audacity" || format == "segments";
+  if (asks_for_segments && !model.symbols.HasBlank() && !model.nnet.GetFrameMap().pooled &&
+      search.keywords.empty() && search.segments.empty())
+    search.segments = "all";
+  const SearchPlan plan(model, search);
+  if (tune.empty()) {
+    Transcriber transcriber(plan, format);
+    AudioSources(audio, RateOf(model), transcriber).Read(sources);
+    return;
   }
-  transcriber.Flush();
+  WeightTuner tuner(plan, ReadReference(tune, {.split = audio.split}).labels, text);
+  Transcriber transcriber(plan, "", [&](const std::string& key) { return tuner.NewRecorder(key); });
+  AudioSources(audio, RateOf(model), transcriber).Read(sources);
+  PrintToStandardOutput(tuner.Report());
+}
+
+void AlignJob::Register(Options& options) {
+  audio.Register(options);
+  std::vector<std::string> formats = WordPrinter::kFormats;
+  std::erase(formats, "text");
+  options.AddChoice("format", &format, formats, "Subtitles, or a line for each word or symbol");
+  options.AddChoice("level", &level, {"words", "symbols"}, "What to give the times of");
+  options.Add("window-seconds", &window_seconds, "As for nnet-transcribe", {-1, 3600});
+}
+
+void AlignJob::Run(const std::string& model_file, std::span<const std::string> sources) const {
+  const Model model = ReadForInference(model_file);
+  Require(model.symbols.HasBlank(),
+          "{}: found classes or labels, expected a model trained on transcripts", model_file);
+  const SearchPlan plan(model, {.window_seconds = window_seconds});
+  const auto alignment_of = [&](const std::string& transcript) {
+    return NewAlignment(model.symbols, transcript, level == "symbols");
+  };
+  if (sources.size() == 2) {
+    Require(!DataListing::IsCorpus(sources[0]) && !TableName::IsSpecifier(sources[0]),
+            "found {} and a transcript, expected one audio file with it, or a corpus alone",
+            Quoted(sources[0]));
+    const std::string transcript = WholeText(sources[1]);
+    AtPosition(sources[1], [&] { alignment_of(transcript); });
+    Transcriber transcriber(plan, format,
+                            [&](const std::string& /*key*/) { return alignment_of(transcript); });
+    AudioSources(audio, RateOf(model), transcriber).Read(sources.first(1));
+    return;
+  }
+  DataProblems problems;
+  const DataListing listing(sources[0], {.wanted = Targets::kTranscripts, .split = audio.split},
+                            problems);
+  problems.Report(/*warns=*/true);
+  Transcriber transcriber(plan, format, [&](const std::string& key) {
+    const KeyedLine* line = FindLine(listing.labels, key);
+    Require(line != nullptr, "found no transcript of '{}' in {}", key, listing.targets_name);
+    return WithContext(line->position, [&] { return alignment_of(line->rest); });
+  });
+  AudioSources(audio, RateOf(model), transcriber).Read(listing);
 }
 
 }  // namespace linnet

@@ -1,25 +1,31 @@
 #pragma once
 
-#include <span>
-#include <string>
-
-#include "linnet/base/options.h"
-#include "linnet/decode/beam-search.h"
+#include "linnet/app/audio-sources.h"
 
 namespace linnet {
 
-/// nnet-transcribe: the words in audio files, tables of audio, and samples on "-".
+/// nnet-transcribe: the words, keywords or segments in audio.
 struct TranscribeJob {
-  int raw_rate = 0;
-  int channel = -1;
+  AudioSources::Settings audio;
+  SearchOptions search;
   std::string format = "text";
-  std::string words;
-  std::string lm;
-  BeamOptions beam;
-  std::string keywords;
-  float threshold = 0.5F;
+  std::string tune;
+  TextOptions text;
 
   void Register(Options& options);
+  void Run(const Options& given, const std::string& model_file,
+           std::span<const std::string> sources);
+};
+
+/// nnet-align: the times of known words.
+struct AlignJob {
+  AudioSources::Settings audio;
+  std::string format = "ctm";
+  std::string level = "words";
+  float window_seconds = -1;
+
+  void Register(Options& options);
+  /// A corpus, or an audio file and its transcript.
   void Run(const std::string& model_file, std::span<const std::string> sources) const;
 };
 

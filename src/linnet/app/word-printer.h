@@ -1,33 +1,53 @@
 #pragma once
 
-#include "linnet/decode/search.h"
+#include "linnet/decode/word-stream.h"
 #include "linnet/io/output.h"
 
 namespace linnet {
 
+/// Where an utterance lies, for the formats that speak of recordings.
+struct Origin {
+  std::string key;
+  std::string recording;
+  double start = 0;  // In the recording.
+  int channel = -1;
+};
+
 /// Prints utterances' words on standard output, as soon as they are known.
 class WordPrinter {
  public:
-  enum class Format : uint8_t { kText, kCtm, kJson, kKeywords };
+  static inline const std::vector<std::string> kFormats = {"text", "ctm",  "json",     "srt",
+                                                           "vtt",  "rttm", "audacity", "segments"};
 
-  /// The first frame starts at `first_seconds`.
-  WordPrinter(Format format, double frame_seconds, double first_seconds)
-      : format_(format), frame_seconds_(frame_seconds), first_seconds_(first_seconds) {}
+  WordPrinter(std::string format, SearchPlan::Kind kind)
+      : format_(std::move(format)), kind_(kind) {}
 
-  void Start(const std::string& key);
-  void PrintFrom(Search& search);
+  void Start(const Origin& origin);
+  /// `begun` is how the next word surely starts, if it has a text.
+  void Print(const std::vector<TimedWord>& words, const TimedWord& begun = {});
+  /// Ends the utterance's line or subtitle, if one is under way.
   void End();
+  /// The N best, in place of Start, Print and End.
+  void PrintAlternatives(const Origin& origin, const std::vector<Hypothesis>& alternatives,
+                         const Model& model);
 
  private:
-  void PrintLine(const Word& word);
-  void PrintInText(std::string_view word);
+  bool IsOneLine() const;
+  bool IsSubtitles() const { return format_ == "srt" || format_ == "vtt"; }
+  std::string LineOf(const TimedWord& word) const;
+  void PrintInLine(const TimedWord& word);
+  void AddToCue(const TimedWord& word);
+  /// It stays on the screen a little after its last word, but not beyond `latest_end`.
+  void PrintCue(double latest_end);
 
-  Format format_;
-  double frame_seconds_;
-  double first_seconds_;
+  std::string format_;
+  SearchPlan::Kind kind_;
   Output output_{"-"};
-  std::string key_;
+  Origin origin_;
+  bool is_open_ = false;
   size_t printed_ = 0;  // Bytes of the word that has begun.
+  std::vector<TimedWord> cue_;
+  int64_t cues_ = 0;
 };
 
 }  // namespace linnet

@@ -4,8 +4,9 @@
 
 namespace linnet {
 
-uint32_t Checksum(std::span<const std::byte> bytes) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+uint32_t Checksum(std::span<const std::byte> bytes, uint32_t before) {
+  if (bytes.empty()) return before;
+  return crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 }  // namespace linnet

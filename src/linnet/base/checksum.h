@@ -5,12 +5,12 @@
 
 namespace linnet {
 
-/// CRC-32, as zlib computes it.
-uint32_t Checksum(std::span<const std::byte> bytes);
+/// CRC-32, as zlib computes it. `before` is that of the bytes which these continue.
+uint32_t Checksum(std::span<const std::byte> bytes, uint32_t before = 0);
 
 template <typename Container>
-uint32_t ChecksumOf(const Container& values) {
-  return Checksum(std::as_bytes(std::span(values)));
+uint32_t ChecksumOf(const Container& values, uint32_t before = 0) {
+  return Checksum(std::as_bytes(std::span(values)), before);
 }
 
 }  // namespace linnet

@@ -6,6 +6,7 @@
 #include "linnet/base/checksum.h"
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
+#include "linnet/data/clip-reader.h"
 #include "linnet/io/table-reader.h"
 #include "linnet/matrix/sequence-ops.h"
 #include "linnet/nnet/nnet.h"
@@ -13,95 +14,93 @@
 namespace linnet {
 namespace {
 
-// As in Kaldi's extract-segments and trainers.
-constexpr double kSegmentOvershootSeconds = 0.5;
+// As in Kaldi's trainers.
 constexpr int kLengthTolerance = 5;
-
-struct Segment {
-  size_t utterance;
-  double start = 0;
-  double end = -1;  // To the end of the recording.
-};
 
 /// What came of reading one listed utterance.
 struct Outcome {
   std::optional<StorePlace> frames;
   uint64_t digest = 0;
+  StorePlace samples;
+  double seconds = 0;
 };
 
-/// Returns the recording's key.
-std::string ParseSegment(const KeyedLine& line, Segment& segment) {
-  const std::vector<std::string> fields = Split(line.rest);
-  Require(fields.size() == 3, "found {} fields, expected 4: utterance, recording, start and end",
-          fields.size() + 1);
-  const auto seconds = [](const std::string& field) {
-    const auto value = ParseNumber<double>(field);
-    if (!value || !std::isfinite(*value))
-      throw Error("{}", Mismatch(field, "seconds, such as 1.25"));
-    return *value;
-  };
-  segment.start = seconds(fields[1]);
-  segment.end = seconds(fields[2]);
-  Require(segment.start >= 0 && (segment.end > segment.start || segment.end == -1),
-          "found a segment from {} to {} s, expected a later end, or -1", segment.start,
-          segment.end);
-  return fields[0];
+Outcome StoreClip(std::span<const float> clip, const ReadingOptions& options,
+                  UtteranceStore& store) {
+  const double rate = options.frontend->Settings().sample_frequency;
+  const auto padding = static_cast<size_t>(options.padding * rate);
+  std::vector<float> samples(clip.size() + 2 * padding);
+  std::ranges::copy(clip, std::span(samples).subspan(padding).begin());
+  return {.frames = store.Put(options.frontend->Frames(samples)),
+          .samples = options.keeps_samples ? store.Put(ViewOf(samples)) : StorePlace(),
+          .seconds = static_cast<double>(samples.size()) / rate};
 }
 
-std::span<const float> Cut(std::span<const float> samples, double rate, const Segment& segment) {
-  const auto size = static_cast<double>(samples.size());
-  Require(std::max(segment.start, segment.end - kSegmentOvershootSeconds) * rate <= size,
-          "the segment from {} to {} s lies beyond its recording of {:.2f} s", segment.start,
-          segment.end, size / rate);
-  const auto first = static_cast<size_t>(std::round(segment.start * rate));
-  const auto end =
-      static_cast<size_t>(segment.end < 0 ? size : std::min(std::round(segment.end * rate), size));
-  return samples.subspan(first, end - first);
-}
-
-std::vector<Outcome> ReadAudio(const DataListing& listing, const std::vector<KeyedLine>& lines,
-                               bool segmented, const ReadingOptions& options, UtteranceStore& store,
+std::vector<Outcome> ReadAudio(const DataListing& listing, const ReadingOptions& options,
+                               UtteranceStore& store, std::set<int>& rates,
                                DataProblems& problems) {
-  const std::vector<KeyedLine>& recordings = listing.audio;
-  std::vector<std::vector<Segment>> segments(recordings.size());
-  for (size_t index = 0; index < lines.size(); ++index) {
-    problems.Try([&] {
-      AtPosition(lines[index].position, [&] {
-        Segment segment{index};
-        const std::string key = segmented ? ParseSegment(lines[index], segment) : lines[index].key;
-        const KeyedLine* recording = FindLine(recordings, key);
-        Require(recording != nullptr, "wav.scp does not list the recording '{}'", key);
-        segments[recording - recordings.data()].push_back(segment);
+  const std::vector<std::vector<size_t>> clips = ClipsByRecording(listing);
+  std::vector<Outcome> outcomes(listing.clips.size());
+  std::vector<DataProblems> own_problems(clips.size());
+  std::vector<int> own_rates(clips.size());
+  ParallelFor(static_cast<int>(clips.size()), [&](int index) {
+    if (clips[index].empty()) return;
+    std::vector<ClipSamples> taken;
+    uint32_t checksum = 0;
+    const auto take = [&](const ClipSamples& clip) {
+      outcomes[clip.clip] = StoreClip(clip.samples, options, store);
+      taken.push_back(clip);
+    };
+    own_problems[index].Try([&] {
+      ReadRecording(listing.audio[index], [&](AudioReader& reader) {
+        own_rates[index] = reader.Rate();
+        checksum =
+            ReadClips(reader, listing.clips, clips[index], options.channel,
+                      options.frontend->Settings().sample_frequency, own_problems[index], take);
       });
     });
-  }
-  std::vector<Outcome> outcomes(lines.size());
-  std::vector<DataProblems> own_problems(recordings.size());
-  const double rate = options.frontend->Settings().sample_frequency;
-  ParallelFor(static_cast<int>(recordings.size()), [&](int index) {
-    std::vector<float> samples;
-    uint32_t checksum = 0;
-    const auto read = [&](ValueSource& source) {
-      Audio audio;
-      ReadValue(source, audio);
-      checksum = ChecksumOf(audio.samples);
-      samples = Resample(audio.Pick(options.channel), audio.rate, rate);
-    };
-    if (segments[index].empty() ||
-        !own_problems[index].Try([&] { ScriptOpener().Read(recordings[index], read); }))
-      return;
-    for (const Segment& segment : segments[index]) {
-      own_problems[index].Try([&] {
-        const auto part = AtPosition(lines[segment.utterance].position,
-                                     [&] { return Cut(samples, rate, segment); });
-        outcomes[segment.utterance] = {
-            store.Put(options.frontend->Frames(part)),
-            RandomBits(RandomBits(checksum, part.data() - samples.data()), part.size())};
-      });
+    for (const ClipSamples& clip : taken) {
+      const int channel = listing.clips[clip.clip].channel;
+      outcomes[clip.clip].digest =
+          RandomBits(RandomBits(checksum, clip.first_sample), clip.samples.size()) + (channel + 1);
     }
   });
   for (const DataProblems& own : own_problems) problems.AddErrorsOf(own);
+  rates.insert(own_rates.begin(), own_rates.end());
+  rates.erase(0);
   return outcomes;
+}
+
+/// A class for each 10 ms. Where spans overlap, the one that starts later wins.
+std::vector<int> ClassesAlong(std::vector<Span> track, double seconds,
+                              const ReadingOptions& options) {
+  constexpr double kPerSecond = 100;
+  constexpr double kOvershootSeconds = 0.5;
+  const auto class_of = [&](std::string_view label) {
+    const std::optional<int> id = options.symbols.Find(label);
+    if (!id) {
+      throw Error(
+          "found the label {}, which is not among the model's symbols; --single-class renames all "
+          "labels, and "
+          "--new-output replaces the symbols",
+          Quoted(label));
+    }
+    return *id;
+  };
+  const int64_t count = std::max<int64_t>(std::llround(seconds * kPerSecond), 1);
+  std::vector<int> classes(count, class_of(Symbols::kNone));
+  const auto place_of = [&](double time) {
+    return classes.begin() +
+           std::min<int64_t>(std::llround(std::min(time + options.padding, seconds) * kPerSecond),
+                             count);
+  };
+  std::ranges::stable_sort(track, {}, &Span::start);
+  for (const Span& span : track) {
+    Require(span.start <= seconds + kOvershootSeconds,
+            "the label at {} s lies beyond its audio of {:.2f} s", span.start, seconds);
+    std::fill(place_of(span.start), place_of(span.end), class_of(span.label));
+  }
+  return classes;
 }
 
 std::vector<Outcome> ReadFeatures(const std::vector<KeyedLine>& lines, UtteranceStore& store,
@@ -138,8 +137,9 @@ struct Labels {
 };
 
 /// Sorted by key. An utterance whose labels are faulty has no place.
-std::vector<Labels> ReadLabels(const DataListing& listing, const Symbols& symbols,
-                               UtteranceStore& store, DataProblems& problems) {
+std::vector<Labels> ReadLabels(const DataListing& listing, const ReadingOptions& options,
+                               const std::vector<Outcome>& outcomes, UtteranceStore& store,
+                               DataProblems& problems) {
   std::vector<Labels> all;
   const auto add = [&](const std::string& key, const std::string& position,
                        FunctionRef<std::vector<int>()> read) {
@@ -156,13 +156,22 @@ std::vector<Labels> ReadLabels(const DataListing& listing, const Symbols& symbol
   };
   for (const KeyedLine& line : listing.labels) {
     add(line.key, line.position, [&] {
-      std::vector<int> ids = symbols.Encode(line.rest);
+      std::vector<int> ids = options.as_released ? options.symbols.EncodeAsWritten(line.rest)
+                                                 : options.symbols.Encode(line.rest);
       Require(listing.targets == Targets::kTranscripts || ids.size() == 1,
               "found {} words after the key, expected one label", ids.size());
       return ids;
     });
   }
-  if (listing.targets != Targets::kFrameClasses) return all;
+  for (size_t index = 0; index < listing.clips.size() && !listing.tracks.empty(); ++index) {
+    const AudioClip& clip = listing.clips[index];
+    const auto track = listing.tracks.find(clip.key);
+    if (track == listing.tracks.end() || !outcomes[index].frames) continue;
+    add(clip.key, clip.position,
+        [&] { return ClassesAlong(track->second, outcomes[index].seconds, options); });
+  }
+  if (listing.targets != Targets::kFrameClasses || !listing.targets_name.ends_with("targets.ark"))
+    return all;
   problems.Try([&] {
     for (TableReader<std::vector<int>> table("ark:" + listing.targets_name); table.Next();) {
       add(table.Key(), listing.targets_name, [&] {
@@ -183,7 +192,7 @@ std::vector<Labels> ReadLabels(const DataListing& listing, const Symbols& symbol
 }
 
 /// Why the labels do not suit these frames, or nothing.
-std::string Misfit(Targets targets, const Labels& labels, int frames, int stack_frames) {
+std::string Misfit(const DataListing& listing, const Labels& labels, int frames, int stack_frames) {
   const int rows = (frames + stack_frames - 1) / stack_frames;
   if (frames == 0) return "they are shorter than one frame";
   if (labels.fewest_rows > rows)
@@ -192,7 +201,8 @@ std::string Misfit(Targets targets, const Labels& labels, int frames, int stack_
   const auto near = [&](int count) {
     return labels.place.cols > 0 && std::abs(labels.place.cols - count) < kLengthTolerance;
   };
-  return targets != Targets::kFrameClasses || near(frames) || near(rows)
+  return listing.targets != Targets::kFrameClasses || !listing.tracks.empty() || near(frames) ||
+                 near(rows)
              ? ""
              : "their targets and their frames differ in number";
 }
@@ -202,15 +212,16 @@ std::string Misfit(Targets targets, const Labels& labels, int frames, int stack_
 DataFolder::DataFolder(const DataListing& listing, const ReadingOptions& options,
                        UtteranceStore& store, DataProblems& problems) {
   const bool from_audio = options.frontend != nullptr;
-  const bool segmented = from_audio && listing.Has("segments");
-  const std::vector<KeyedLine> listed =
-      from_audio && !segmented ? std::vector<KeyedLine>()
-                               : listing.Read(segmented ? "segments" : "feats.scp", problems);
-  const std::vector<KeyedLine>& lines = from_audio && !segmented ? listing.audio : listed;
-  const std::vector<Labels> all_labels = ReadLabels(listing, options.symbols, store, problems);
-  const std::vector<Outcome> outcomes =
-      from_audio ? ReadAudio(listing, lines, segmented, options, store, problems)
-                 : ReadFeatures(lines, store, problems);
+  Require(from_audio || listing.tracks.empty(),
+          "{}: labels with times need a model with a <Frontend>", listing.folder);
+  std::vector<KeyedLine> lines =
+      from_audio ? std::vector<KeyedLine>() : listing.Read("feats.scp", problems);
+  for (size_t index = 0; from_audio && index < listing.clips.size(); ++index)
+    lines.push_back({listing.clips[index].key, "", listing.clips[index].position});
+  const std::vector<Outcome> outcomes = from_audio
+                                            ? ReadAudio(listing, options, store, rates, problems)
+                                            : ReadFeatures(lines, store, problems);
+  const std::vector<Labels> all_labels = ReadLabels(listing, options, outcomes, store, problems);
   const auto named = [](const auto& item) {
     return fmt::format("{}: '{}'", item.position, item.key);
   };
@@ -221,21 +232,21 @@ DataFolder::DataFolder(const DataListing& listing, const ReadingOptions& options
   size_t skipped = 0;
   for (size_t index = 0; index < lines.size(); ++index) {
     const KeyedLine& line = lines[index];
-    const auto& [frames, digest] = outcomes[index];
+    const auto& [frames, digest, samples, seconds] = outcomes[index];
     const auto labels = std::ranges::lower_bound(all_labels, line.key, {}, &Labels::key);
     const bool labelled = labels != all_labels.end() && labels->key == line.key;
     if (labelled && (!frames || labels->place.rows == 0)) continue;  // Its error is known.
     const std::string misfit =
-        labelled ? Misfit(listing.targets, *labels, frames.value_or(StorePlace()).rows,
-                          options.stack_frames)
-                 : "they are not in " + listing.targets_name;
+        labelled
+            ? Misfit(listing, *labels, frames.value_or(StorePlace()).rows, options.stack_frames)
+            : "they are not in " + listing.targets_name;
     if (!misfit.empty()) {
       problems.Skip(misfit, named(line));
       ++skipped;
       continue;
     }
     utterances.push_back(
-        {line.key, frames.value_or(StorePlace()), labels->place, labels->fewest_rows});
+        {line.key, frames.value_or(StorePlace()), labels->place, labels->fewest_rows, samples});
     if (labels->greatest > greatest_class.first) greatest_class = {labels->greatest, line.key};
     keys_digest = RandomBits(keys_digest, ChecksumOf(line.key));
     inputs_digest = RandomBits(inputs_digest, digest);

@@ -11,6 +11,9 @@ struct ReadingOptions {
   int channel;
   int stack_frames;
   const Symbols& symbols;
+  double padding = 0;  // Seconds of silence at each end of an utterance.
+  bool keeps_samples = false;
+  bool as_released = false;
 };
 
 /// A folder's usable utterances, sorted by key.
@@ -19,6 +22,7 @@ struct DataFolder {
              DataProblems& problems);
 
   std::vector<Utterance> utterances;
+  std::set<int> rates;  // Of the recordings.
   /// The greatest frame class, and an utterance that has it.
   std::pair<int, std::string> greatest_class = {-1, ""};
   // To tell other data by. The inputs' is of the samples, so another machine finds the same.

@@ -3,108 +3,141 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "linnet/base/text.h"
-#include "linnet/feat/audio-reader.h"
-#include "linnet/io/table-reader.h"
+#include "linnet/base/unicode.h"
+#include "linnet/data/clip-reader.h"
+#include "linnet/data/layouts.h"
 
 namespace linnet {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string_view FileOf(Targets targets) {
-  return targets == Targets::kTranscripts    ? "text"
-         : targets == Targets::kFrameClasses ? "targets.ark"
-                                             : "utt2label";
+bool IsManifest(const std::string& source) {
+  return std::ranges::count(Split(".json .jsonl .csv .tsv"),
+                            ToLower(fs::path(source).extension().native())) > 0;
 }
 
-std::string OneWord(const std::string& name) { return Join(Split(name), "_"); }
-
-bool IsAudioName(const fs::path& path) {
-  static const std::vector<std::string> endings =
-      Split(".wav .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .au .snd .sph .caf .w64 .rf64");
-  return std::ranges::count(endings, ToLower(path.extension().native())) > 0;
-}
-
-/// Sorted, and without hidden files and folders.
-std::vector<fs::path> FilesUnder(const std::string& folder) {
-  std::vector<fs::path> files;
-  for (fs::recursive_directory_iterator entry(folder,
-                                              fs::directory_options::follow_directory_symlink);
-       entry != fs::end(entry); ++entry) {
-    if (entry->path().filename().native().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (!entry->is_directory()) {
-      files.push_back(entry->path());
-    }
+void KeepSplit(const std::string& wanted, std::vector<Item>& items, DataListing& listing) {
+  for (const Item& item : items) {
+    if (!item.split.empty()) listing.splits.insert(item.split);
   }
-  std::ranges::sort(files);
-  return files;
+  if (listing.splits.empty() || wanted == "all" ||
+      (wanted == "auto" && !listing.splits.contains("test")))
+    return;
+  listing.split = wanted == "auto" ? "test" : wanted;
+  Require(listing.splits.contains(listing.split),
+          "{}: found the splits {}, expected {}. To use another, name its own folder or file.",
+          listing.folder, Join({listing.splits.begin(), listing.splits.end()}, " and "),
+          listing.split);
+  std::erase_if(items, [&](const Item& item) { return item.split != listing.split; });
 }
 
-std::string WholeTranscript(const std::string& path) {
-  std::string words;
-  for (Input input(path); const auto line = ReadKeyedLine(input);)
-    words += fmt::format("{} {} ", line->key, line->rest);
-  return words;
+void TakeItems(ItemList list, const ListingOptions& options, DataListing& listing,
+               DataProblems& problems) {
+  listing.layout = list.layout;
+  listing.targets = list.targets;
+  listing.targets_name = list.targets_name;
+  KeepSplit(options.split, list.items, listing);
+  std::ranges::stable_sort(list.items, {}, &Item::key);
+  std::map<std::string, size_t> recordings;
+  for (Item& item : list.items) {
+    if (!listing.clips.empty() && listing.clips.back().key == item.key) {
+      problems.AddError(fmt::format("{}: the key {} was already used at {}", item.position,
+                                    Quoted(item.key), listing.clips.back().position));
+      continue;
+    }
+    const auto [recording, is_new] = recordings.try_emplace(item.path, listing.audio.size());
+    if (is_new) listing.audio.push_back({item.key, item.path, item.position});
+    listing.clips.push_back({item.key, item.position, recording->second, item.start, item.end});
+    if (item.label) listing.labels.push_back({item.key, item.label->rest, item.label->position});
+    if (item.track) listing.tracks[item.key] = std::move(*item.track);
+    if (!item.speaker.empty()) listing.speakers[item.key] = item.speaker;
+  }
+  for (const KeyedLine& line : list.unpaired) {
+    problems.Skip("they have targets but no audio or features",
+                  fmt::format("{}: '{}'", line.position, line.key));
+    // Version 0.1 took its symbols from these too.
+    if (options.as_released) listing.labels.push_back(line);
+  }
+  SortByKey(listing.labels, [](const std::string& /*named_with_the_audio*/) {});
+}
+
+void NormalizeTargets(const ListingOptions& options, DataListing& listing, DataProblems& problems) {
+  const auto as_label = [](const std::string& text) {
+    return Join(Split(NormalizeText(text)), "_");
+  };
+  for (KeyedLine& line : listing.labels) {
+    problems.Try([&] {
+      line.rest = AtPosition(line.position, [&] {
+        return listing.targets == Targets::kTranscripts ? options.text.Apply(line.rest)
+                                                        : NormalizeText(line.rest);
+      });
+    });
+  }
+  for (auto& [key, track] : listing.tracks) {
+    for (Span& span : track)
+      span.label = as_label(options.single_class.empty() ? span.label : options.single_class);
+  }
 }
 
 }  // namespace
 
-DataListing::DataListing(const std::string& folder, std::optional<Targets> wanted,
-                         DataProblems& problems)
-    : folder(folder) {
-  if (access(folder.c_str(), X_OK) != 0)
-    throw Error("cannot open the data folder '{}': {}", folder, SystemError());
-  if (!Has("wav.scp") && !Has("feats.scp")) {
-    ListPlainFolder(wanted, problems);
-    return;
-  }
-  for (const Targets kind :
-       {Targets::kFrameClasses, Targets::kUtteranceLabels, Targets::kTranscripts}) {
-    if (!wanted && Has(FileOf(kind))) wanted = kind;
-  }
-  if (!wanted) throw Error("{}: expected text, targets.ark or utt2label in this folder", folder);
-  targets = *wanted;
-  targets_name = PathOf(FileOf(targets));
-  if (Has("wav.scp")) audio = Read("wav.scp", problems);
-  if (targets != Targets::kFrameClasses) labels = Read(FileOf(targets), problems);
+void TextOptions::Register(Options& options) {
+  options.AddChoice("case", &letter_case, {"keep", "lower", "upper"},
+                    "Letter case to fold transcripts to");
+  options.Add("drop-punctuation", &drop_punctuation, "Take the punctuation out of transcripts");
 }
 
-void DataListing::ListPlainFolder(std::optional<Targets> wanted, DataProblems& problems) {
-  const std::vector<fs::path> files = FilesUnder(folder);
-  std::map<fs::path, fs::path> transcripts;
-  for (const fs::path& file : files) {
-    if (ToLower(file.extension().native()) == ".txt")
-      transcripts[fs::path(file).replace_extension()] = file;
+std::string TextOptions::Apply(std::string_view text) const {
+  std::string plain = NormalizeText(text);
+  if (drop_punctuation) plain = DropPunctuation(plain);
+  if (letter_case == "keep") return plain;
+  return NormalizeText(letter_case == "lower" ? LowerCase(plain) : UpperCase(plain));
+}
+
+std::string SplitNamed(std::string_view name) {
+  static const std::map<std::string, std::string> splits = {
+      {"train", "train"}, {"training", "train"}, {"dev", "valid"},
+      {"val", "valid"},   {"valid", "valid"},    {"validation", "valid"},
+      {"test", "test"},   {"testing", "test"},   {"eval", "test"}};
+  const auto split = splits.find(ToLower(name.substr(0, name.find_first_of("-_."))));
+  return split != splits.end() ? split->second : "";
+}
+
+std::string KeyOfPath(const fs::path& file, const fs::path& root) {
+  fs::path inside = file.lexically_relative(root);
+  if (inside.empty() || *inside.begin() == "..") inside = file.relative_path();
+  return Join(Split(inside.replace_extension().native()), "_");
+}
+
+bool DataListing::IsCorpus(const std::string& source) {
+  std::error_code error;
+  return fs::is_directory(source, error) || (IsManifest(source) && !TableName::IsSpecifier(source));
+}
+
+DataListing::DataListing(const std::string& source, const ListingOptions& options,
+                         DataProblems& problems)
+    : folder(source) {
+  if (IsManifest(source) && !fs::is_directory(source)) {
+    const fs::path file = fs::absolute(source).lexically_normal();
+    TakeItems(ListManifest(file, file.parent_path(), options, problems), options, *this, problems);
+  } else if (access(source.c_str(), X_OK) != 0 || !fs::is_directory(source)) {
+    throw Error("cannot open the data folder '{}': {}", source,
+                fs::exists(source) ? "expected a folder, or a manifest in .jsonl, .csv or .tsv"
+                                   : SystemError());
+  } else if (Has("wav.scp") || Has("feats.scp")) {
+    ListKaldiFolder(options, *this, problems);
+  } else {
+    TakeItems(ListFolder(source, options, problems), options, *this, problems);
   }
-  const auto has_transcript = [&](fs::path file) {
-    return IsAudioName(file) && transcripts.contains(file.replace_extension());
-  };
-  targets = wanted.value_or(std::ranges::any_of(files, has_transcript) ? Targets::kTranscripts
-                                                                       : Targets::kUtteranceLabels);
-  Require(targets != Targets::kFrameClasses,
-          "{}: frame classes need wav.scp or feats.scp, and targets.ark", folder);
-  targets_name = targets == Targets::kTranscripts ? "a .txt file" : "a label's subfolder";
-  for (const fs::path& file : files) {
-    const fs::path inside = file.lexically_relative(folder).replace_extension();
-    const std::string key = OneWord(inside);
-    if (IsAudioName(file)) audio.push_back({key, file, file});
-    problems.Try([&] {
-      if (targets == Targets::kTranscripts && ToLower(file.extension().native()) == ".txt") {
-        labels.push_back({key, WholeTranscript(file), file});
-      } else if (targets == Targets::kUtteranceLabels && IsAudioName(file) &&
-                 inside.has_parent_path()) {
-        AtPosition(file.native(), [&] { RequireText(inside.begin()->native()); });
-        labels.push_back({key, OneWord(*inside.begin()), file});
-      }
-    });
-  }
-  Require(!audio.empty(), "{}: expected wav.scp, feats.scp or audio files in this folder", folder);
-  SortByKey(audio, [&](const std::string& message) { problems.AddError(message); });
-  SortByKey(labels, [](const std::string& /*named_with_the_audio*/) {});
+  if (!options.as_released) NormalizeTargets(options, *this, problems);
+}
+
+std::string DataListing::Description() const {
+  return fmt::format("{}: {}{}", folder, layout,
+                     split.empty() ? "" : fmt::format(", its {} split", split));
 }
 
 std::string DataListing::PathOf(std::string_view file) const { return fs::path(folder) / file; }
@@ -134,11 +167,8 @@ std::optional<int> DataListing::SampleRate() const {
   std::optional<int> rate;
   DataProblems named_later;
   for (size_t index = 0; index < audio.size() && !rate; ++index) {
-    named_later.Try([&] {
-      ScriptOpener().Read(audio[index], [&](ValueSource& source) {
-        ReadInBlocks(source, [&](AudioReader& reader) { rate = reader.Rate(); });
-      });
-    });
+    named_later.Try(
+        [&] { ReadRecording(audio[index], [&](AudioReader& reader) { rate = reader.Rate(); }); });
   }
   return rate;
 }

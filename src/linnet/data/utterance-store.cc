@@ -46,10 +46,16 @@ void UtteranceStore::Get(StorePlace place, void* to) const {
   });
 }
 
-CuMatrix<float> UtteranceStore::Frames(const Utterance& utterance) const {
-  CuMatrix<float> frames(Device::Cpu());
-  Get(utterance.frames, frames.Resize(utterance.frames.rows, utterance.frames.cols).Data());
-  return frames;
+CuMatrix<float> UtteranceStore::Matrix(StorePlace place) const {
+  CuMatrix<float> matrix(Device::Cpu());
+  Get(place, matrix.Resize(place.rows, place.cols).Data());
+  return matrix;
+}
+
+std::vector<float> UtteranceStore::Samples(StorePlace place, int first, int count) const {
+  std::vector<float> samples(count);
+  Get({place.offset + int64_t{first} * SizeOf(DataType::kFloat), 1, count}, samples.data());
+  return samples;
 }
 
 std::vector<int> UtteranceStore::Labels(const Utterance& utterance) const {

@@ -25,6 +25,9 @@ struct Utterance {
   StorePlace labels;
   /// The frames that its labels need, after stacking.
   int fewest_rows = 1;
+  StorePlace samples;  // Where they are kept for augmentation.
+  StorePlace
+      hidden;  // What a frozen lower part of the network makes of the frames, if that is kept.
 };
 
 /// Keeps features and labels in a file without a name, so that memory does not grow with the data,
@@ -35,7 +38,10 @@ class UtteranceStore {
 
   /// Of a dense matrix of float or int32 on the CPU.
   StorePlace Put(ConstMatrixView matrix);
-  CuMatrix<float> Frames(const Utterance& utterance) const;
+  CuMatrix<float> Matrix(StorePlace place) const;
+  CuMatrix<float> Frames(const Utterance& utterance) const { return Matrix(utterance.frames); }
+  /// Some of a single row.
+  std::vector<float> Samples(StorePlace place, int first, int count) const;
   std::vector<int> Labels(const Utterance& utterance) const;
 
  private:

@@ -1,9 +1,12 @@
 #include "linnet/decode/beam-search.h"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 
 #include "linnet/base/random.h"
+#include "linnet/base/script.h"
+#include "linnet/decode/word-joiner.h"
 
 namespace linnet {
 namespace {
@@ -27,10 +30,11 @@ struct History {
   std::shared_ptr<History> earlier;
   Word word;
   int64_t length = 0;
-  uint64_t hash = 0;          // Of all its words.
-  std::vector<int> context;   // What the n-gram model still sees,
-  uint64_t context_hash = 0;  // and its hash.
-  double score = 0;           // Of the n-gram model and the bonuses.
+  uint64_t hash = 0;         // Of all its words.
+  std::vector<int> context;  // What the n-gram model still sees.
+  int hot_state = 0;
+  uint64_t future_hash = 0;  // Of those two.
+  double score = 0;          // Of the n-gram model and the bonuses.
 };
 
 struct Prefix {
@@ -44,47 +48,90 @@ struct Prefix {
   int64_t end_frame = 0;
   double log_prob = 0;
   int symbols = 0;
+  bool joined = false;
 
   double Acoustic() const { return LogAdd(ends_in_blank, ends_in_symbol); }
 };
 
 class BeamSearch final : public Search {
  public:
-  BeamSearch(const Symbols& symbols, const Lexicon& lexicon, const NgramModel& lm,
-             const BeamOptions& options)
-      : lexicon_(lexicon),
-        lm_(lm),
+  BeamSearch(const Language& language, const BeamOptions& options)
+      : symbols_(language.symbols),
+        lexicon_(language.lexicon),
+        lm_(language.lm),
+        hot_words_(language.hot_words),
         options_(options),
-        blank_(symbols.Blank()),
-        space_(symbols.AreCharacters()
-                   ? static_cast<int>(std::ranges::find(symbols.Names(), Symbols::kSpace) -
-                                      symbols.Names().begin())
-                   : -1) {
+        pause_frames_(std::llround(std::ceil(kWordPauseSeconds / options.frame_seconds))) {
     beam_.push_back(
         {.history = std::make_shared<History>(), .last_symbol = blank_, .ends_in_blank = 0});
-    if (lm.Words().contains("<s>")) beam_[0].history->context = {lm.IdOf("<s>")};
+    beam_[0].history->hot_state = hot_words_.Start();
+    if (lm_.Words().contains("<s>")) beam_[0].history->context = {lm_.IdOf("<s>")};
   }
 
   void Finish() override {
-    std::shared_ptr<History> best = beam_[0].history;  // If every prefix is inside a word.
-    double best_score = -HUGE_VAL;
-    std::unordered_map<uint64_t, double> totals;  // The same words may end with a space or without.
-    const auto consider = [&](const Prefix& prefix) {
-      const double end =
-          lm_.Words().contains("</s>") ? lm_.LogProb(prefix.history->context, lm_.IdOf("</s>")) : 0;
-      double& total = totals.try_emplace(prefix.history->hash, -HUGE_VAL).first->second;
-      total = LogAdd(total, Score(prefix) + options_.lm_weight * end);
-      if (total > std::exchange(best_score, std::max(total, best_score))) best = prefix.history;
-    };
+    // The same words may end with a space or without.
+    std::map<std::string, Hypothesis> by_text;
     for (const Prefix& prefix : beam_) {
-      if (prefix.node == 0) consider(prefix);
-      for (const Lexicon::Entry& entry : lexicon_[prefix.node].words)
-        consider(Completed(prefix, entry));
+      if (prefix.node != 0) continue;
+      const History& history = *prefix.history;
+      const double end =
+          lm_.Words().contains("</s>") ? lm_.LogProb(history.context, lm_.IdOf("</s>")) : 0;
+      const Hypothesis fresh{WordsAfterSettled(history), -HUGE_VAL};
+      std::string text;
+      for (const Word& word : fresh.words) AppendWord(word.text, word.joined, text);
+      double& total = by_text.try_emplace(text, fresh).first->second.score;
+      total = LogAdd(
+          total, Score(prefix) + options_.lm_weight * end + hot_words_.Finish(history.hot_state));
     }
-    SettleUpTo(*best);
+    for (auto& [text, hypothesis] : by_text) ranked_.push_back(std::move(hypothesis));
+    // If every prefix is inside a word.
+    if (ranked_.empty()) ranked_.push_back({WordsAfterSettled(*beam_[0].history), Score(beam_[0])});
+    std::ranges::stable_sort(ranked_, std::greater(), &Hypothesis::score);
+    ranked_.resize(std::min<size_t>(ranked_.size(), options_.nbest));
+    settled_.insert(settled_.end(), ranked_[0].words.begin(), ranked_[0].words.end());
   }
 
   std::vector<Word> TakeSettled() override {
+    if (options_.nbest == 1 && ranked_.empty()) SettleCommonWords();
+    return Search::TakeSettled();
+  }
+
+  std::vector<Word> Guess() const override {
+    return ranked_.empty() ? WordsAfterSettled(*beam_[0].history) : std::vector<Word>();
+  }
+
+  std::vector<Hypothesis> Alternatives() const override {
+    return options_.nbest > 1 ? ranked_ : std::vector<Hypothesis>();
+  }
+
+ private:
+  double Score(const Prefix& prefix) const {
+    return prefix.Acoustic() + prefix.history->score +
+           options_.lm_weight * lexicon_[prefix.node].best_unigram;
+  }
+
+  /// Adds the history's words that are not settled. An open lexicon's are symbols, to be joined.
+  void Replay(const History& latest, WordJoiner& joiner, std::vector<Word>& words) const {
+    std::vector<const Word*> entries;
+    for (const History* step = &latest; step->length > settled_length_; step = step->earlier.get())
+      entries.push_back(&step->word);
+    for (size_t index = entries.size(); index-- > 0;) {
+      const Word& entry = *entries[index];
+      lexicon_.IsOpen()
+          ? joiner.Add(entry.text, entry.first_frame, std::log(entry.confidence), words)
+          : words.push_back(entry);
+    }
+  }
+
+  std::vector<Word> WordsAfterSettled(const History& latest) const {
+    WordJoiner joiner = joiner_;
+    std::vector<Word> words;
+    Replay(latest, joiner, words);
+    joiner.Close(words);
+    return words;
+  }
+
+  void SettleCommonWords() {
     History* common = beam_[0].history.get();
     for (const Prefix& prefix : beam_) {
       const History* other = prefix.history.get();
@@ -96,23 +143,21 @@ class BeamSearch final : public Search {
         }
       }
     }
-    SettleUpTo(*common);
-    return Search::TakeSettled();
+    Replay(*common, joiner_, settled_);
+    settled_length_ = std::max(settled_length_, common->length);
+    common->earlier = nullptr;
   }
 
- private:
-  double Score(const Prefix& prefix) const {
-    return prefix.Acoustic() + prefix.history->score +
-           options_.lm_weight * lexicon_[prefix.node].best_unigram;
-  }
-
-  void SettleUpTo(History& latest) {
-    const size_t known = settled_.size();
-    for (const History* step = &latest; step->length > settled_length_; step = step->earlier.get())
-      settled_.push_back(step->word);
-    std::reverse(settled_.begin() + static_cast<int64_t>(known), settled_.end());
-    settled_length_ = std::max(settled_length_, latest.length);
-    latest.earlier = nullptr;
+  /// Otherwise a rival reading of the last word would hold it back until the next.
+  void CommitInPause() {
+    const bool is_overdue = quiet_frames_ >= 2 * pause_frames_;
+    const auto best = std::ranges::find_if(
+        beam_, [this](const Prefix& prefix) { return lexicon_[prefix.node].starts_word; });
+    if (best == beam_.end() || (best != beam_.begin() && !is_overdue)) return;
+    const std::shared_ptr<History> kept = best->history;
+    std::erase_if(beam_, [&](const Prefix& prefix) { return prefix.history->hash != kept->hash; });
+    SettleCommonWords();
+    joiner_.Close(settled_);
   }
 
   Prefix Completed(const Prefix& prefix, const Lexicon::Entry& entry) const {
@@ -120,27 +165,34 @@ class BeamSearch final : public Search {
     const auto history = std::make_shared<History>();
     history->earlier = prefix.history;
     history->word = {entry.text, prefix.first_frame, prefix.end_frame,
-                     std::exp(prefix.log_prob / prefix.symbols)};
+                     std::exp(prefix.log_prob / prefix.symbols), prefix.joined};
     history->length = before.length + 1;
     history->hash = RandomBits(before.hash, std::hash<std::string>()(entry.text));
+    const bool earns_bonus = !lexicon_.IsOpen() || entry.text.starts_with(' ');
     history->score = before.score + options_.lm_weight * lm_.LogProb(before.context, entry.lm_id) +
-                     options_.word_bonus;
-    history->context = before.context;
-    history->context.push_back(entry.lm_id);
-    while (std::ssize(history->context) > std::max(lm_.Order() - 1, 0))
-      history->context.erase(history->context.begin());
+                     (earns_bonus ? options_.word_bonus : 0);
+    history->hot_state = before.hot_state;
+    if (!hot_words_.Empty()) history->score += hot_words_.Read(entry.folded, history->hot_state);
+    if (lm_.Order() > 1) {
+      const size_t kept = std::min<size_t>(before.context.size(), lm_.Order() - 2);
+      history->context.assign(before.context.end() - static_cast<int64_t>(kept),
+                              before.context.end());
+      history->context.push_back(entry.lm_id);
+    }
+    history->future_hash = history->hot_state;
     for (const int id : history->context)
-      history->context_hash = RandomBits(history->context_hash, id + 2);
-    return {history, 0, prefix.last_symbol, prefix.ends_in_blank, prefix.ends_in_symbol};
+      history->future_hash = RandomBits(history->future_hash, id + 2);
+    return {history, entry.next, prefix.last_symbol, prefix.ends_in_blank, prefix.ends_in_symbol};
   }
 
-  /// Paths to one prefix add up. Of two prefixes with the same future, only the better stays.
+  /// Paths to one prefix add up. Of two prefixes with the same future, only the better stays,
+  /// unless the N best are wanted.
   void Offer(Prefix prefix) {
     const double score = Score(prefix);
     if (score < best_ - kBeamWidth || score == -HUGE_VAL) return;
     best_ = std::max(best_, score);
-    const uint64_t key =
-        RandomBits(RandomBits(prefix.history->context_hash, prefix.node), prefix.last_symbol);
+    const uint64_t past = options_.nbest > 1 ? prefix.history->hash : prefix.history->future_hash;
+    const uint64_t key = RandomBits(RandomBits(past, prefix.node), prefix.last_symbol);
     const auto [place, fresh] = places_.emplace(key, next_.size());
     if (fresh) {
       next_.push_back(std::move(prefix));
@@ -161,63 +213,103 @@ class BeamSearch final : public Search {
     return prefix;
   }
 
-  void Extend(const Prefix& prefix, std::span<const float> log_probs) {
-    const double floor = best_ - kBeamWidth - Score(prefix) - std::max(options_.word_bonus, 0.0F);
-    for (const auto& [symbol, node] : lexicon_[prefix.node].children) {
-      if (log_probs[symbol] < floor) continue;
-      Prefix longer = After(prefix, symbol, log_probs[symbol]);
-      if (longer.symbols++ == 0) longer.first_frame = frame_;
-      longer.node = node;
-      longer.end_frame = frame_ + 1;
-      longer.log_prob += log_probs[symbol];
-      if (space_ < 0) {
-        for (const Lexicon::Entry& entry : lexicon_[node].words) Offer(Completed(longer, entry));
-      }
-      if (space_ >= 0 || !lexicon_[node].children.empty()) Offer(std::move(longer));
+  void Extend(const Prefix& prefix, int symbol, int node, double log_prob) {
+    bool joined = prefix.joined;
+    if (lexicon_[prefix.node].starts_word && !lexicon_.IsOpen()) {
+      const std::string& before = symbols_.TextOf(prefix.last_symbol);
+      const std::string& first = symbols_.TextOf(symbol);
+      joined = !before.empty() && before != " " && !first.starts_with(' ');
+      if (joined && !EndsUnspaced(before) && !StartsUnspaced(first)) return;
     }
-    if (space_ < 0 || log_probs[space_] < floor) return;
-    const Prefix spaced = After(prefix, space_, log_probs[space_]);
-    if (prefix.node == 0) Offer(spaced);
-    for (const Lexicon::Entry& entry : lexicon_[prefix.node].words) Offer(Completed(spaced, entry));
+    Prefix longer = After(prefix, symbol, log_prob);
+    if (longer.symbols++ == 0) longer.first_frame = frame_;
+    longer.node = node;
+    longer.joined = joined;
+    longer.end_frame = frame_ + 1;
+    longer.log_prob += log_prob;
+    for (const Lexicon::Entry& entry : lexicon_[node].words) Offer(Completed(longer, entry));
+    if (!lexicon_[node].children.empty()) Offer(std::move(longer));
+  }
+
+  void ExtendInEveryWay(const Prefix& prefix, std::span<const float> log_probs) {
+    const double floor = best_ - kBeamWidth - Score(prefix) - std::max(options_.word_bonus, 0.0F);
+    const auto& children = lexicon_[prefix.node].children;
+    const auto extend = [&](std::span<const std::pair<int, int>> some) {
+      for (const auto& [symbol, node] : some) {
+        if (log_probs[symbol] >= floor) Extend(prefix, symbol, node, log_probs[symbol]);
+      }
+    };
+    if (children.size() <= likeliest_.size()) {
+      extend(children);
+    } else {
+      for (const int symbol : likeliest_)
+        extend(std::ranges::equal_range(children, symbol, {}, &std::pair<int, int>::first));
+    }
+    if (space_ >= 0 && lexicon_[prefix.node].starts_word && log_probs[space_] >= floor)
+      Offer(After(prefix, space_, log_probs[space_]));
+  }
+
+  /// Where a node has thousands of children, only these symbols are tried.
+  void FindLikeliest(std::span<const float> log_probs) {
+    constexpr int kFewest = 64;
+    likeliest_.resize(log_probs.size());
+    std::iota(likeliest_.begin(), likeliest_.end(), 0);
+    const int count = std::min(std::max(options_.beam_size, kFewest), symbols_.Size());
+    std::ranges::partial_sort(likeliest_, likeliest_.begin() + count, std::greater(),
+                              [&](int symbol) { return log_probs[symbol]; });
+    likeliest_.resize(count);
   }
 
   void Advance(std::span<const float> log_probs) override {
+    FindLikeliest(log_probs);
     best_ = -HUGE_VAL;
     for (const Prefix& prefix : beam_) {
       Prefix same = prefix;
       same.ends_in_blank = prefix.Acoustic() + log_probs[blank_];
       same.ends_in_symbol += log_probs[prefix.last_symbol];
       Offer(std::move(same));
-      Extend(prefix, log_probs);
+      ExtendInEveryWay(prefix, log_probs);
     }
     std::vector<std::pair<double, size_t>> ranking;
     for (const Prefix& prefix : next_) ranking.emplace_back(-Score(prefix), ranking.size());
     std::ranges::sort(ranking);
     if (!ranking.empty()) beam_.clear();
-    for (const auto& [cost, index] : ranking | std::views::take(options_.beam_size)) {
+    for (const auto& [cost, index] :
+         ranking | std::views::take(std::max(options_.beam_size, options_.nbest))) {
       if (cost <= ranking[0].first + kBeamWidth) beam_.push_back(std::move(next_[index]));
     }
     next_.clear();
     places_.clear();
+    const bool is_quiet = likeliest_[0] == blank_ || symbols_.TextOf(likeliest_[0]) == " ";
+    quiet_frames_ = is_quiet ? quiet_frames_ + 1 : 0;
+    if (options_.nbest == 1 && quiet_frames_ > 0 && quiet_frames_ % pause_frames_ == 0)
+      CommitInPause();
   }
 
+  const Symbols& symbols_;
   const Lexicon& lexicon_;
   const NgramModel& lm_;
+  const HotWords& hot_words_;
   BeamOptions options_;
-  int blank_;
-  int space_;                 // The symbol that ends a word, or -1 if its last one does.
-  std::vector<Prefix> beam_;  // Best first.
+  int64_t pause_frames_;
+  int blank_ = symbols_.Blank();
+  int space_ =
+      lexicon_.IsOpen() ? -1 : symbols_.Find(Symbols::kSpace).value_or(-1);  // Between words.
+  std::vector<Prefix> beam_;                                                 // Best first.
   std::vector<Prefix> next_;
   std::unordered_map<uint64_t, size_t> places_;  // In `next_`.
+  std::vector<int> likeliest_;                   // Of this frame's symbols.
   double best_ = 0;
+  int64_t quiet_frames_ = 0;
   int64_t settled_length_ = 0;
+  WordJoiner joiner_;
+  std::vector<Hypothesis> ranked_;  // After Finish.
 };
 
 }  // namespace
 
-std::unique_ptr<Search> NewBeamSearch(const Symbols& symbols, const Lexicon& lexicon,
-                                      const NgramModel& lm, const BeamOptions& options) {
-  return std::make_unique<BeamSearch>(symbols, lexicon, lm, options);
+std::unique_ptr<Search> NewBeamSearch(const Language& language, const BeamOptions& options) {
+  return std::make_unique<BeamSearch>(language, options);
 }
 
 }  // namespace linnet

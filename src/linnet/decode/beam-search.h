@@ -1,5 +1,6 @@
 #pragma once
 
+#include "linnet/decode/hot-words.h"
 #include "linnet/decode/lexicon.h"
 #include "linnet/decode/search.h"
 
@@ -9,10 +10,21 @@ struct BeamOptions {
   int beam_size = 64;
   float lm_weight = 1;
   float word_bonus = 0;  // Added to the log-probability for each word.
+  /// With more than 1, no word is settled before the end.
+  int nbest = 1;
+  double frame_seconds = 0.01;
 };
 
-/// CTC prefix beam search through a lexicon (Hannun et al., 2014). All three must outlive it.
-std::unique_ptr<Search> NewBeamSearch(const Symbols& symbols, const Lexicon& lexicon,
-                                      const NgramModel& lm, const BeamOptions& options);
+/// What a beam search goes by. All of it must outlive the search.
+struct Language {
+  const Symbols& symbols;
+  const Lexicon& lexicon;
+  const NgramModel& lm;
+  const HotWords& hot_words;
+};
+
+/// CTC prefix beam search through a lexicon (Hannun et al., 2014). In a pause it commits to the
+/// best words so far.
+std::unique_ptr<Search> NewBeamSearch(const Language& language, const BeamOptions& options);
 
 }  // namespace linnet

@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linnet/base/script.h"
 #include "linnet/base/text.h"
+#include "linnet/base/unicode.h"
 
 namespace linnet {
 namespace {
 
-// A detection waits this long for a better one. A keyword may pause this long between symbols.
+// A detection waits this long for a better one, and where more letters could follow, for those.
 constexpr double kHoldSeconds = 0.15;
+constexpr double kLetterWaitSeconds = 0.4;
+// A keyword may pause this long between symbols.
 constexpr double kPauseSeconds = 1.5;
 
 struct Path {
@@ -18,25 +22,55 @@ struct Path {
   int64_t last_symbol_frame = 0;
 };
 
+/// A symbol of one of a keyword's spellings, or the blank after some.
+struct State {
+  int symbol;
+  std::vector<int> earlier;  // The states that lead here.
+  bool starts = false;
+  bool ends = false;
+  Path path;
+};
+
 struct Keyword {
   std::string text;
-  std::vector<int> states;  // Its symbols, with blanks between.
-  std::vector<Path> paths{states.size()};
-  Word found;  // Waiting, if it has a text.
+  bool ends_anywhere;         // Whether more letters may follow it at once.
+  double symbols;             // Of its shortest spelling.
+  std::vector<State> states;  // Each comes after those that lead to it.
+  Word found;                 // Waiting, if it has a text.
+  int64_t free_from = 0;      // The end of the last detection.
 };
+
+std::vector<State> StatesOf(const Symbols::Spellings& spellings, int blank) {
+  std::vector<State> states;
+  std::vector<std::vector<int>> arriving(spellings.text.size() + 1);
+  int place = 0;
+  for (const Symbols::Arc& arc : spellings.arcs) {
+    if (std::exchange(place, arc.from) != arc.from) {
+      states.push_back({blank, arriving[place]});
+      arriving[place].push_back(static_cast<int>(states.size()) - 1);
+    }
+    State state{arc.symbol, arriving[place], arc.from == 0, arc.to == std::ssize(spellings.text)};
+    // A symbol twice needs a blank between.
+    std::erase_if(state.earlier, [&](int earlier) { return states[earlier].symbol == arc.symbol; });
+    arriving[arc.to].push_back(static_cast<int>(states.size()));
+    states.push_back(std::move(state));
+  }
+  return states;
+}
 
 class KeywordSearch final : public Search {
  public:
   KeywordSearch(const Symbols& symbols, const KeywordOptions& options)
       : symbols_(symbols), options_(options) {
-    for (const std::string& text : options.keywords) {
-      std::vector<int> states;
-      for (const int id :
-           WithContext("the keyword " + Quoted(text), [&] { return symbols.Encode(text); }))
-        states.insert(states.end(), {id, blank_});
-      Require(!states.empty(), "found an empty keyword");
-      states.pop_back();
-      keywords_.push_back({Join(Split(text), "_"), states});
+    for (const std::string& given : options.keywords) {
+      const Symbols::Spellings spellings = WithContext("the keyword " + Quoted(given), [&] {
+        return symbols.Spell(symbols.InKnownCase(given));
+      });
+      Require(!spellings.arcs.empty(), "found an empty keyword");
+      const std::string text = Join(Split(NormalizeText(given)), "_");
+      keywords_.push_back({text, symbols.AreWords() || EndsUnspaced(text),
+                           static_cast<double>(spellings.Shortest().size()),
+                           StatesOf(spellings, symbols.Blank())});
     }
   }
 
@@ -45,60 +79,71 @@ class KeywordSearch final : public Search {
   }
 
  private:
+  /// Whether a word may start with this symbol, whatever came before.
+  bool StartsWord(int symbol) const {
+    return symbols_.TextOf(symbol).starts_with(' ') || StartsUnspaced(symbols_.TextOf(symbol));
+  }
+
   void Advance(std::span<const float> log_probs) override {
     const auto best = static_cast<int>(std::ranges::max_element(log_probs) - log_probs.begin());
-    const bool letter =
-        symbols_.AreCharacters() && best != blank_ && symbols_.Names()[best] != Symbols::kSpace;
-    const bool inside_word = in_word_ && Seconds(last_letter_frame_) < kPauseSeconds;
+    const bool fresh = std::exchange(previous_, best) != best && best != symbols_.Blank();
+    if (Seconds(last_letter_frame_) >= kPauseSeconds) in_word_ = false;
     for (Keyword& keyword : keywords_) {
-      Extend(keyword, log_probs, /*may_start=*/!inside_word);
-      const Path& path = keyword.paths.back();
-      const double score = std::exp(
-          path.log_prob / ((keyword.states.size() + 1) / 2));  // NOLINT(bugprone-integer-division)
+      const Path path = Extend(keyword, log_probs);
+      const double score = std::exp(path.log_prob / keyword.symbols);
       Word& found = keyword.found;
-      if (letter && best != keyword.states.back()) {
-        found = {};  // It was the start of a longer word.
-      } else if (score >= options_.threshold) {
-        if (score > found.confidence) found = {keyword.text, path.first_frame, 0, score};
-        found.end_frame = frame_ + 1;
-      } else if (Seconds(found.end_frame) >= kHoldSeconds) {
-        Report(keyword);
+      const bool is_better = score >= options_.threshold && score > found.confidence;
+      const bool is_another = path.first_frame >= found.end_frame;
+      if (fresh && (!is_better || is_another)) {
+        // What the best path gives next ends the keyword, or shows that it began a longer word.
+        keyword.ends_anywhere || StartsWord(best) ? Report(keyword) : void(found = {});
       }
+      if (score >= options_.threshold && path.first_frame >= keyword.free_from) {
+        if (score > found.confidence) found = {keyword.text, path.first_frame, frame_ + 1, score};
+        if (path.first_frame == found.first_frame && score >= found.confidence / 2)
+          found.end_frame = frame_ + 1;
+      }
+      if (Seconds(found.end_frame) >= (keyword.ends_anywhere ? kHoldSeconds : kLetterWaitSeconds))
+        Report(keyword);
     }
-    if (best != blank_) in_word_ = letter;
-    if (letter) last_letter_frame_ = frame_;
+    if (best == symbols_.Blank()) return;
+    in_word_ = symbols_.TextOf(best) != " " && !EndsUnspaced(symbols_.TextOf(best));
+    last_letter_frame_ = frame_;
   }
 
   double Seconds(int64_t since) const {
     return static_cast<double>(frame_ - since) * options_.frame_seconds;
   }
 
-  void Extend(Keyword& keyword, std::span<const float> log_probs, bool may_start) const {
-    const std::vector<int>& states = keyword.states;
-    for (int s = static_cast<int>(states.size()) - 1; s >= 0; --s) {
-      Path& path = keyword.paths[s];
-      if (s == 0 && may_start) path = {0, frame_};
-      for (int from = s - 1; from >= std::max(s - 2, 0); --from) {
-        if (states[from] != states[s] && keyword.paths[from].log_prob > path.log_prob)
-          path = keyword.paths[from];
+  /// Returns the best path that has spelt it all.
+  Path Extend(Keyword& keyword, std::span<const float> log_probs) const {
+    Path whole;
+    for (auto state = keyword.states.rbegin(); state != keyword.states.rend(); ++state) {
+      Path& path = state->path;
+      if (state->starts && (!in_word_ || StartsWord(state->symbol))) path = {0, frame_};
+      for (const int earlier : state->earlier) {
+        if (keyword.states[earlier].path.log_prob > path.log_prob)
+          path = keyword.states[earlier].path;
       }
-      path.log_prob += log_probs[states[s]];
-      if (states[s] != blank_) path.last_symbol_frame = frame_;
+      path.log_prob += log_probs[state->symbol];
+      if (state->symbol != symbols_.Blank()) path.last_symbol_frame = frame_;
       if (Seconds(path.last_symbol_frame) > kPauseSeconds) path = {};
+      if (state->ends && path.log_prob > whole.log_prob) whole = path;
     }
+    return whole;
   }
 
   void Report(Keyword& keyword) {
     if (keyword.found.text.empty()) return;
+    keyword.free_from = keyword.found.end_frame;
     settled_.push_back(std::exchange(keyword.found, {}));
-    keyword.paths.back() = {};
   }
 
   const Symbols& symbols_;
-  int blank_ = symbols_.Blank();
   KeywordOptions options_;
   std::vector<Keyword> keywords_;
-  // By the best path: a keyword in characters starts only where a word does.
+  // By the best path: a keyword starts only where a word does.
+  int previous_ = -1;
   bool in_word_ = false;
   int64_t last_letter_frame_ = 0;
 };

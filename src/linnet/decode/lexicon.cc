@@ -3,19 +3,20 @@
 #include <algorithm>
 
 #include "linnet/base/log.h"
+#include "linnet/base/script.h"
 #include "linnet/base/text.h"
+#include "linnet/base/unicode.h"
 #include "linnet/io/keyed-lines.h"
 
 namespace linnet {
 namespace {
 
-std::vector<KeyedLine> WordsOf(const std::string& word_list, const NgramModel& lm) {
+std::vector<KeyedLine> LinesOf(Input* word_list, const NgramModel& lm) {
   std::vector<KeyedLine> lines;
-  if (word_list.empty()) {
+  if (word_list == nullptr) {
     for (const auto& [word, id] : lm.Words()) lines.push_back({word, "", "the language model"});
   } else {
-    for (Input input(word_list); auto line = ReadKeyedLine(input);)
-      lines.push_back(std::move(*line));
+    while (auto line = ReadKeyedLine(*word_list)) lines.push_back(std::move(*line));
   }
   // Such as <s>, and the <eps> and #0 of Kaldi's words.txt.
   std::erase_if(lines, [](const KeyedLine& line) {
@@ -24,22 +25,117 @@ std::vector<KeyedLine> WordsOf(const std::string& word_list, const NgramModel& l
   return lines;
 }
 
-std::vector<int> Spelling(const KeyedLine& line, const Symbols& symbols) {
-  // A lone number is the word's id or count.
-  if (line.rest.empty() || ParseNumber<int>(line.rest)) return symbols.Encode(line.key);
-  return symbols.Encode(symbols.AreCharacters() ? Join(Split(line.rest), "") : line.rest);
+/// Nothing unless each field is a symbol.
+std::optional<Symbols::Spellings> GivenSpelling(std::span<const std::string> fields,
+                                                const Symbols& symbols) {
+  Symbols::Spellings spelling;
+  for (const std::string& field : fields) {
+    const std::optional<int> symbol = symbols.Find(field);
+    if (!symbol || *symbol == symbols.Blank()) return std::nullopt;
+    const auto from = static_cast<int>(spelling.text.size());
+    spelling.text += Decompose(symbols.TextOf(*symbol));
+    spelling.arcs.push_back({from, static_cast<int>(spelling.text.size()), *symbol});
+  }
+  return spelling;
 }
 
 }  // namespace
 
-Lexicon::Lexicon(const std::string& word_list, const Symbols& symbols, const NgramModel& lm) {
-  const std::vector<KeyedLine> lines = WordsOf(word_list, lm);
-  Require(!lines.empty(), "{} has no words", word_list.empty() ? "the language model" : word_list);
+class Lexicon::Builder {
+ public:
+  Builder(std::vector<Node>& nodes, const Symbols& symbols, const NgramModel& lm)
+      : nodes_(nodes), symbols_(symbols), lm_(lm) {}
+
+  void AddLine(const KeyedLine& line) {
+    std::vector<std::string> fields = Split(NormalizeText(line.key + " " + line.rest));
+    // A lone number is the word's id or count.
+    if (fields.size() == 2 && ParseNumber<int64_t>(fields[1])) fields.pop_back();
+    if (fields.size() > 1) {
+      if (const auto spelling = GivenSpelling(std::span(fields).subspan(1), symbols_)) {
+        Add(0, fields[0], *spelling, /*ends_phrase=*/true, Unigram(fields[0]));
+        return;
+      }
+    }
+    std::vector<Symbols::Spellings> spellings(fields.size());
+    std::ranges::transform(fields, spellings.begin(),
+                           [this](const std::string& word) { return Spell(word); });
+    int start = 0;
+    for (size_t index = 0; index < fields.size(); ++index)
+      start = Add(start, fields[index], spellings[index], index + 1 == fields.size(),
+                  Unigram(fields[index]));
+  }
+
+  /// It is not pruned for being rare before it can earn its bonus.
+  void AddHotWord(const std::string& word) { Add(0, word, Spell(word), /*ends_phrase=*/true, 0); }
+
+  void Finish() {
+    for (Node& node : nodes_) {
+      std::ranges::sort(node.children);
+      node.children.erase(std::ranges::unique(node.children).begin(), node.children.end());
+    }
+    if (lm_.Order() > 0 && 2 * unknown_ > words_)
+      LINNET_WARN("The language model lacks {} of the {} words, such as {}", unknown_, words_,
+                  Quoted(first_unknown_));
+  }
+
+ private:
+  Symbols::Spellings Spell(const std::string& word) const {
+    return symbols_.Spell(symbols_.InKnownCase(word));
+  }
+
+  double Unigram(const std::string& word) {
+    ++words_;
+    if (!lm_.Knows(word) && unknown_++ == 0) first_unknown_ = word;
+    return lm_.LogProb({}, lm_.IdOf(word));
+  }
+
+  int NewNode(const Node& node) {
+    nodes_.push_back(node);
+    return static_cast<int>(nodes_.size()) - 1;
+  }
+
+  /// Returns the node where the next word starts.
+  int Add(int start, const std::string& word, const Symbols::Spellings& spellings, bool ends_phrase,
+          double unigram) {
+    std::vector<int> node_at = {start};
+    for (const unsigned char byte : spellings.text) {
+      const auto [known, is_new] = by_byte_.try_emplace(int64_t{node_at.back()} << 8 | byte);
+      if (is_new) known->second = NewNode({});
+      node_at.push_back(known->second);
+      nodes_[known->second].best_unigram = std::max(nodes_[known->second].best_unigram, unigram);
+    }
+    for (const Symbols::Arc& arc : spellings.arcs)
+      nodes_[node_at[arc.from]].children.emplace_back(arc.symbol, node_at[arc.to]);
+    for (const Entry& entry : nodes_[node_at.back()].words) {
+      if (entry.text == word && (entry.next == 0) == ends_phrase) return entry.next;
+    }
+    const int next = ends_phrase ? 0 : NewNode({.best_unigram = 0, .starts_word = true});
+    const std::string folded =
+        (StartsUnspaced(word) ? "" : " ") + LowerCase(word) + (EndsUnspaced(word) ? "" : " ");
+    nodes_[node_at.back()].words.push_back({word, lm_.IdOf(word), next, folded});
+    return next;
+  }
+
+  std::vector<Node>& nodes_;
+  const Symbols& symbols_;
+  const NgramModel& lm_;
+  std::unordered_map<int64_t, int> by_byte_;  // From a node and a byte of text to the next node.
+  int64_t words_ = 0;
+  int64_t unknown_ = 0;
+  std::string first_unknown_;
+};
+
+Lexicon::Lexicon(Input* word_list, const Symbols& symbols, const NgramModel& lm,
+                 const std::vector<std::string>& hot_phrases) {
+  const std::vector<KeyedLine> lines = LinesOf(word_list, lm);
+  Require(!lines.empty(), "{} has no words",
+          word_list == nullptr ? "the language model" : word_list->Name());
+  Builder builder(nodes_, symbols, lm);
   std::string first_failure;
   size_t failures = 0;
   for (const KeyedLine& line : lines) {
     try {
-      Add(line.key, Spelling(line, symbols), lm);
+      builder.AddLine(line);
     } catch (const Error& error) {
       if (failures++ == 0)
         first_failure = fmt::format("{}: {}: {}", line.position, Quoted(line.key), error.what());
@@ -49,23 +145,19 @@ Lexicon::Lexicon(const std::string& word_list, const Symbols& symbols, const Ngr
           first_failure);
   if (failures > 0)
     LINNET_WARN("Leaving out {} of {} words, such as {}", failures, lines.size(), first_failure);
-  nodes_[0].best_unigram = 0;
+  for (const std::string& word : Split(NormalizeText(Join(hot_phrases, " "))))
+    builder.AddHotWord(word);
+  builder.Finish();
 }
 
-void Lexicon::Add(const std::string& word, const std::vector<int>& spelling, const NgramModel& lm) {
-  const double unigram = lm.LogProb({}, lm.IdOf(word));
-  int node = 0;
-  for (const int symbol : spelling) {
-    auto& children = nodes_[node].children;
-    auto child = std::ranges::find(children, symbol, &std::pair<int, int>::first);
-    if (child == children.end())
-      child = children.insert(child, {symbol, static_cast<int>(nodes_.size())});
-    node = child->second;
-    if (node == std::ssize(nodes_)) nodes_.emplace_back();
-    nodes_[node].best_unigram = std::max(nodes_[node].best_unigram, unigram);
+Lexicon::Lexicon(const Symbols& symbols) : is_open_(true) {
+  for (int symbol = 0; symbol < symbols.Size(); ++symbol) {
+    if (symbol == symbols.Blank()) continue;
+    const std::string& text = symbols.TextOf(symbol);
+    nodes_[0].children.emplace_back(symbol, nodes_.size());
+    nodes_.push_back(
+        {.words = {{text, NgramModel::kUnknown, 0, LowerCase(text)}}, .best_unigram = 0});
   }
-  if (std::ranges::count(nodes_[node].words, word, &Entry::text) == 0)
-    nodes_[node].words.push_back({word, lm.IdOf(word)});
 }
 
 }  // namespace linnet

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "linnet/base/text.h"
-
 namespace linnet {
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): Continue fills them.
@@ -22,8 +20,8 @@ void ModelStream::Continue(double source) {
   network_.Restart();
   running_ = true;
   source_ = source;
-  words_.clear();
-  if (with_text_) search_ = NewDefaultSearch(model_.symbols);
+  settled_size_ = 0;
+  if (with_text_) search_ = NewDefaultSearch(model_);
 }
 
 ConstMatrixView ModelStream::AcceptFeatures(ConstMatrixView frames) {
@@ -35,12 +33,32 @@ ConstMatrixView ModelStream::AcceptFeatures(ConstMatrixView frames) {
   return Run(frames, /*last=*/false);
 }
 
-ConstMatrixView ModelStream::AcceptAudio(std::span<const float> samples, double rate) {
+void ModelStream::ContinueAudio(double rate) {
   Require(rate >= 0, "found a sample rate of {}, expected a positive one, or 0 for the model's",
           rate);
   if (!frontend_) frontend_.emplace(model_.CheckedFrontend());
   Continue(rate > 0 ? rate : frontend_->Settings().sample_frequency);
+}
+
+ConstMatrixView ModelStream::AcceptAudio(std::span<const float> samples, double rate) {
+  ContinueAudio(rate);
   return Run(features_->Accept(samples, /*last=*/false), /*last=*/false);
+}
+
+void ModelStream::AcceptAudioTogether(std::span<ModelStream* const> streams,
+                                      std::span<const std::span<const float>> samples,
+                                      double rate) {
+  std::vector<NnetStream*> networks(streams.size());
+  std::vector<ConstMatrixView> rows(streams.size());
+  for (size_t index = 0; index < streams.size(); ++index) {
+    ModelStream& stream = *streams[index];
+    stream.ContinueAudio(rate);
+    networks[index] = &stream.network_;
+    rows[index] = stream.features_->Accept(samples[index], /*last=*/false);
+  }
+  NnetStream::AcceptTogether(networks, rows);
+  for (size_t index = 0; index < streams.size(); ++index)
+    streams[index]->Deliver(rows[index], /*last=*/false);
 }
 
 ConstMatrixView ModelStream::AcceptUnitAudio(std::span<const float> samples, double rate) {
@@ -56,7 +74,11 @@ ConstMatrixView ModelStream::Finish() {
 }
 
 ConstMatrixView ModelStream::Run(ConstMatrixView frames, bool last) {
-  outputs_.Assign(network_.Accept(frames, last));
+  return Deliver(network_.Accept(frames, last), last);
+}
+
+ConstMatrixView ModelStream::Deliver(ConstMatrixView outputs, bool last) {
+  outputs_.Assign(outputs);
   for (int row = 0; row < outputs_.NumRows(); ++row) {
     const std::span<const float> scores = outputs_.HostRow(row);
     if (!std::ranges::all_of(scores, [](float score) { return std::isfinite(score); })) {
@@ -72,11 +94,14 @@ ConstMatrixView ModelStream::Run(ConstMatrixView frames, bool last) {
 }
 // NOLINTEND(bugprone-unchecked-optional-access)
 
-std::string ModelStream::Text() {
+const std::string& ModelStream::Text() {
   model_.CheckedSymbols();
-  if (!search_) return "";
-  for (Word& word : search_->TakeSettled()) words_.push_back(std::move(word.text));
-  return std::string(Trim(Join(words_, " ").append(" ").append(search_->Begun())));
+  if (!search_) return text_;
+  text_.resize(settled_size_);
+  for (const Word& word : search_->TakeSettled()) AppendWord(word.text, word.joined, text_);
+  settled_size_ = text_.size();
+  for (const Word& word : search_->Guess()) AppendWord(word.text, word.joined, text_);
+  return text_;
 }
 
 }  // namespace linnet

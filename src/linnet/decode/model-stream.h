@@ -26,16 +26,27 @@ class ModelStream {
   ConstMatrixView AcceptUnitAudio(std::span<const float> samples, double rate);
   /// Ends the utterance. The next chunk starts another.
   ConstMatrixView Finish();
+  /// Drops it instead.
+  void Reset() { running_ = false; }
+
+  /// AcceptAudio for several streams of one model, with their networks' steps batched.
+  static void AcceptAudioTogether(std::span<ModelStream* const> streams,
+                                  std::span<const std::span<const float>> samples, double rate);
+  /// Of the latest call.
+  ConstMatrixView Outputs() const { return outputs_; }
 
   /// The latest utterance's greedy CTC transcript so far, or its label once it has ended.
-  std::string Text();
+  /// It lasts until the next call.
+  const std::string& Text();
 
  private:
   static constexpr double kFeatures = -1;
 
   /// Starts an utterance unless one is running, which must then have this source.
   void Continue(double source);
+  void ContinueAudio(double rate);
   ConstMatrixView Run(ConstMatrixView frames, bool last);
+  ConstMatrixView Deliver(ConstMatrixView outputs, bool last);
 
   const Model& model_;
   bool with_text_;
@@ -47,7 +58,8 @@ class ModelStream {
   double source_ = kFeatures;  // Or the sample rate.
   CuMatrix<float> outputs_{Device::Cpu()};
   std::unique_ptr<Search> search_;
-  std::vector<std::string> words_;
+  std::string text_;
+  size_t settled_size_ = 0;  // Of the text.
 };
 
 }  // namespace linnet

@@ -4,7 +4,9 @@
 #include <numbers>
 
 #include "linnet/base/error.h"
+#include "linnet/base/log.h"
 #include "linnet/base/text.h"
+#include "linnet/base/unicode.h"
 #include "linnet/io/keyed-lines.h"
 
 namespace linnet {
@@ -25,8 +27,7 @@ float NaturalLog(const std::string& field) {
 
 }  // namespace
 
-NgramModel::NgramModel(std::string_view rxfilename) {
-  Input input(rxfilename);
+NgramModel::NgramModel(Input& input) {
   Require(!input.StartsWith("\x1f\x8b"),
           "{0}: found a gzip file, expected ARPA text; give it as 'gzip -dc {0} |'", input.Name());
   const auto next = [&](std::string_view expected) {
@@ -35,7 +36,12 @@ NgramModel::NgramModel(std::string_view rxfilename) {
     return std::move(*line);
   };
   KeyedLine line;
-  while (line.key != "\\data\\") line = next("\\data\\, as an ARPA file has");
+  while (line.key != "\\data\\") {
+    line = next("\\data\\, as an ARPA file has");
+    Require(line.key != "iARPA" && line.key != "qARPA",
+            "{}: found IRSTLM's {}, expected ARPA; 'compile-lm --text=yes' converts it",
+            line.position, line.key);
+  }
   std::vector<int> counts;
   for (line = next("ngram 1=COUNT"); line.key == "ngram"; line = next("\\1-grams:")) {
     const std::vector<int> numbers =
@@ -44,41 +50,56 @@ NgramModel::NgramModel(std::string_view rxfilename) {
             "{}: expected ngram {}=COUNT", line.position, counts.size() + 1);
     counts.push_back(numbers[1]);
   }
+  int64_t skipped = 0;
+  std::string first_skipped;
   for (const int count : counts) {
     const std::string heading = fmt::format("\\{}-grams:", ++order_);
     if (line.key != heading) throw Error("{}: {}", line.position, Mismatch(line.key, heading));
     int found = 0;
-    for (line = next("\\end\\"); !line.key.starts_with('\\'); line = next("\\end\\"), ++found)
-      AtPosition(line.position, [&] { ReadEntry(Split(line.key + " " + line.rest), order_); });
-    Require(found == count, "{}: found {} {}-grams, but the header counts {}", line.position, found,
+    for (line = next("\\end\\"); !line.key.starts_with('\\'); line = next("\\end\\"), ++found) {
+      const bool is_read = AtPosition(
+          line.position, [&] { return ReadEntry(Split(line.key + " " + line.rest), order_); });
+      if (!is_read && skipped++ == 0) first_skipped = line.position;
+    }
+    // Recipes filter n-grams out with grep, and leave the counts as they were.
+    Require(found <= count, "{}: found {} {}-grams, but the header counts {}", line.position, found,
             order_, count);
   }
+  if (skipped > 0)
+    LINNET_WARN("Leaving out {} n-grams with words that are not among the 1-grams, as at {}",
+                skipped, first_skipped);
   if (line.key != "\\end\\" || order_ == 0)
     throw Error("{}: {}", line.position,
                 Mismatch(line.key, order_ == 0 ? "ngram 1=COUNT" : "\\end\\"));
   input.Finish();
 }
 
-void NgramModel::ReadEntry(const std::vector<std::string>& fields, int order) {
+bool NgramModel::ReadEntry(const std::vector<std::string>& fields, int order) {
   Require(std::ssize(fields) == order + 1 || std::ssize(fields) == order + 2,
           "found {} fields, expected a probability, {} words and perhaps a back-off weight",
           fields.size(), order);
-  if (order == 1) ids_.emplace(fields[1], ids_.size());
+  if (order == 1) {
+    const int id = ids_.emplace(fields[1], ids_.size()).first->second;
+    const std::string normal = NormalizeText(fields[1]);
+    for (const std::string& form : {normal, LowerCase(normal)}) {
+      if (form != fields[1]) other_forms_.emplace(form, id);
+    }
+  }
   int from = 0;
   for (int index = 1;; ++index) {
     const auto id = ids_.find(fields[index]);
-    if (id == ids_.end())
-      throw Error("found {}, which is not among the 1-grams", Quoted(fields[index]));
+    if (id == ids_.end()) return false;
     if (index == order) {
       Require(continuations_.emplace(KeyOf(from, id->second), entries_.size()).second,
               "this n-gram comes twice");
       break;
     }
     from = Find(from, id->second);
-    if (from < 0) return;  // Pruning has left it without its context, so it cannot be reached.
+    if (from < 0) return true;  // Pruning has taken its context, so it cannot be reached.
   }
   entries_.push_back(
       {NaturalLog(fields[0]), std::ssize(fields) > order + 1 ? NaturalLog(fields.back()) : 0});
+  return true;
 }
 
 int NgramModel::Find(int from, int word) const {
@@ -86,11 +107,18 @@ int NgramModel::Find(int from, int word) const {
   return found != continuations_.end() ? found->second : -1;
 }
 
-int NgramModel::IdOf(std::string_view word) const {
-  for (const std::string_view name : {word, std::string_view("<unk>"), std::string_view("<UNK>")}) {
-    if (const auto id = ids_.find(name); id != ids_.end()) return id->second;
+int NgramModel::OwnId(std::string_view word) const {
+  for (const std::string& form : {std::string(word), LowerCase(word)}) {
+    for (const auto* known : {&ids_, &other_forms_}) {
+      if (const auto id = known->find(form); id != known->end()) return id->second;
+    }
   }
   return kUnknown;
+}
+
+int NgramModel::IdOf(std::string_view word) const {
+  const int id = OwnId(word);
+  return id != kUnknown ? id : OwnId("<unk>");
 }
 
 double NgramModel::LogProb(std::span<const int> context, int word) const {

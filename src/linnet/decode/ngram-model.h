@@ -17,10 +17,16 @@ class NgramModel {
 
   NgramModel() = default;
   /// From ARPA's text format.
-  explicit NgramModel(std::string_view rxfilename);
+  explicit NgramModel(Input& input);
+  static NgramModel Read(std::string_view rxfilename) {
+    Input input(rxfilename);
+    return NgramModel(input);
+  }
 
   int Order() const { return order_; }
   const std::map<std::string, int, std::less<>>& Words() const { return ids_; }
+  /// In any case, and in any normal form.
+  bool Knows(std::string_view word) const { return OwnId(word) != kUnknown; }
   /// That of <unk> for a word that it lacks, or kUnknown.
   int IdOf(std::string_view word) const;
   /// The natural logarithm. The context's latest word comes last.
@@ -32,12 +38,15 @@ class NgramModel {
     float back_off = 0;
   };
 
-  void ReadEntry(const std::vector<std::string>& fields, int order);
+  int OwnId(std::string_view word) const;
+  /// False if one of its words is not among the 1-grams.
+  bool ReadEntry(const std::vector<std::string>& fields, int order);
   /// The entry that continues entry `from` with this word, or -1. Entry 0 has no words.
   int Find(int from, int word) const;
 
   int order_ = 0;
   std::map<std::string, int, std::less<>> ids_;
+  std::map<std::string, int, std::less<>> other_forms_;  // In NFC, and that in lower case.
   std::vector<Entry> entries_{1};
   std::unordered_map<uint64_t, int> continuations_;
 };

@@ -13,9 +13,15 @@ class ErrorRate {
  public:
   explicit ErrorRate(bool characters) : characters_(characters) {}
 
+  /// The texts may be in any normal form.
   void Add(std::string_view reference, std::string_view hypothesis);
-  /// Such as "%WER 12.50 [ 1 / 8, 0 ins, 0 del, 1 sub ]". Throws if the references are all empty.
+  /// Infinite if there are errors, and the references are all empty.
+  double Percent() const;
+  /// Such as "%WER 12.50 [ 1 / 8, 0 ins, 0 del, 1 sub ]".
   std::string Line() const;
+
+  /// What is counted of a text.
+  std::vector<std::string> Units(std::string_view text) const;
 
  private:
   bool characters_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linnet/decode/class-searches.h"
+#include "linnet/decode/word-joiner.h"
 #include "linnet/matrix/ops.h"
 
 namespace linnet {
@@ -10,34 +12,33 @@ namespace {
 
 class GreedySearch final : public Search {
  public:
-  explicit GreedySearch(const Symbols& symbols) : symbols_(symbols) {}
+  GreedySearch(const Symbols& symbols, double frame_seconds)
+      : symbols_(symbols),
+        pause_frames_(std::llround(std::ceil(kWordPauseSeconds / frame_seconds))) {}
 
-  void Finish() override {
-    if (count_ == 0) return;
-    word_.confidence = std::exp(std::exchange(log_prob_, 0) / std::exchange(count_, 0));
-    settled_.push_back(std::exchange(word_, {}));
+  void Finish() override { joiner_.Close(settled_); }
+  std::vector<Word> Guess() const override {
+    return joiner_.Begun().text.empty() ? std::vector<Word>() : std::vector{joiner_.Begun()};
   }
-  std::string_view Begun() const override { return word_.text; }
+  bool GuessIsSure() const override { return true; }
 
  private:
   void Advance(std::span<const float> log_probs) override {
     const auto best = static_cast<int>(std::ranges::max_element(log_probs) - log_probs.begin());
     const bool fresh = std::exchange(previous_, best) != best;
-    const std::string& name = symbols_.Names()[best];
-    if (name == Symbols::kSpace || (fresh && !symbols_.AreCharacters())) Finish();
-    if (name == Symbols::kBlank || name == Symbols::kSpace) return;
-    if (count_ == 0) word_.first_frame = frame_;
-    if (fresh) word_.text += name;
-    word_.end_frame = frame_ + 1;
-    log_prob_ += log_probs[best];
-    ++count_;
+    if (best == symbols_.Blank()) {
+      if (symbols_.AreWords() || frame_ + 1 - joiner_.Begun().end_frame >= pause_frames_) Finish();
+    } else if (fresh) {
+      joiner_.Add(symbols_.TextOf(best), frame_, log_probs[best], settled_);
+    } else {
+      joiner_.Prolong(frame_, log_probs[best]);
+    }
   }
 
   const Symbols& symbols_;
+  int64_t pause_frames_;
   int previous_ = -1;
-  Word word_;
-  double log_prob_ = 0;
-  int64_t count_ = 0;  // Of the word's frames that are not blank.
+  WordJoiner joiner_;
 };
 
 class Classifier final : public Search {
@@ -67,7 +68,10 @@ void Search::AcceptOutputs(const Nnet& nnet, ConstMatrixView outputs) {
   constexpr double kLeastProbability = 1e-30;
   for (int row = 0; row < outputs.NumRows(); ++row) {
     const MatrixView log_probs = log_probs_.Assign(outputs.Rows(row, 1));
-    if (nnet.GivesProbabilities()) {
+    const bool ends_in_sigmoid = TakesSigmoids() && nnet.EndsWith("<Sigmoid>");
+    const bool is_one_logit = TakesSigmoids() && outputs.NumCols() == 1 && !ends_in_sigmoid;
+    if (is_one_logit) Activate(Activation::kSigmoid, log_probs, log_probs);
+    if (nnet.GivesProbabilities() || ends_in_sigmoid || is_one_logit) {
       Log(log_probs, kLeastProbability, log_probs);
     } else {
       Activate(Activation::kLogSoftmax, log_probs, log_probs);
@@ -76,9 +80,20 @@ void Search::AcceptOutputs(const Nnet& nnet, ConstMatrixView outputs) {
   }
 }
 
-std::unique_ptr<Search> NewDefaultSearch(const Symbols& symbols) {
-  if (symbols.HasBlank()) return std::make_unique<GreedySearch>(symbols);
+std::unique_ptr<Search> NewDefaultSearch(const Symbols& symbols, double frame_seconds) {
+  if (symbols.HasBlank()) return std::make_unique<GreedySearch>(symbols, frame_seconds);
   return std::make_unique<Classifier>(symbols);
+}
+
+std::unique_ptr<Search> NewDefaultSearch(const Model& model) {
+  if (IsDetector(model))
+    return NewSegmentSearch(ClassesNamed(model.symbols, "all"), {}, model.OutputRowSeconds());
+  return NewDefaultSearch(model.symbols, model.OutputRowSeconds());
+}
+
+void AppendWord(std::string_view word, bool joined, std::string& text) {
+  if (!text.empty() && !joined) text += ' ';
+  text += word;
 }
 
 }  // namespace linnet

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "linnet/feat/audio.h"
+#include "linnet/feat/sample-source.h"
 
 namespace linnet {
 
@@ -10,28 +10,23 @@ namespace linnet {
 /// as they arrive, and other formats are first read whole.
 class AudioReader {
  public:
-  /// With a `raw_rate`, data that is not a WAV file is one channel of 16-bit little-endian samples.
+  /// With a `raw_rate`, data in no known format is one channel of 16-bit little-endian samples.
   explicit AudioReader(Input& input, int raw_rate = 0);
-  ~AudioReader();
 
   int Rate() const { return block_.rate; }
+  const std::string& Name() const { return name_; }
   /// Null at the end. The block lasts until the next call.
   const Audio* Next();
   Audio ReadRest();
 
  private:
-  struct Decoder;
+  void Scale();
 
-  bool TryWavHeader();
-
-  Input& input_;
-  std::unique_ptr<Decoder> decoder_;
+  std::string name_;
+  std::unique_ptr<SampleSource> source_;
   Audio block_;
-  // Where the input's bytes are plain samples, and are decoded a run at a time:
-  int raw_format_ = 0;
-  size_t frame_bytes_ = 0;
-  size_t bytes_left_ = std::string::npos;
-  bool size_is_known_ = false;
+  float scale_ = Audio::kFullScale;
+  bool has_sounded_ = false;
 };
 
 }  // namespace linnet

@@ -2,24 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <numeric>
 
-#include "linnet/base/text.h"
-#include "linnet/feat/audio-reader.h"
+#include "linnet/base/log.h"
 
 namespace linnet {
 namespace {
 
-/// A WAV file that other data follows; its header gives its size.
-std::string ReadEmbeddedWav(Input& input) {
-  std::string bytes = input.ReadUpTo(8);
-  if (bytes.size() < 8 || !bytes.starts_with("RIFF"))
-    throw Error("found {}, expected a WAV file", Quoted(bytes));
-  uint32_t size = 0;
-  std::memcpy(&size, bytes.data() + 4, sizeof(size));
-  bytes += input.ReadUpTo(size);
-  Require(bytes.size() - 8 == size, "the data ends early, inside a WAV file of {} bytes", size);
-  return bytes;
+double Energy(std::span<const float> samples) {
+  return std::inner_product(samples.begin(), samples.end(), samples.begin(), 0.0);
 }
 
 }  // namespace
@@ -32,35 +23,27 @@ std::vector<float> Audio::Channel(int channel) const {
   return picked;
 }
 
-std::vector<float> Audio::Mono() const {
-  if (channels == 1) return samples;
-  std::vector<float> mixed(NumFrames());
-  for (size_t i = 0; i < mixed.size() * channels; ++i)
-    mixed[i / channels] += samples[i] / static_cast<float>(channels);
-  return mixed;
-}
+std::vector<float> Audio::Mono() const { return ChannelMixer(-1, "the audio").Pick(*this); }
 
-Audio ReadAudioFile(std::string_view rxfilename) {
-  Input input(rxfilename);
-  return AtPosition(input.Name(), [&] {
-    Audio audio = AudioReader(input).ReadRest();
-    input.Finish();
-    return audio;
-  });
-}
-
-void ReadInBlocks(ValueSource& source, FunctionRef<void(AudioReader&)> read) {
-  AtPosition(source.input.Name(), [&] {
-    Input embedded(source.alone ? "" : ReadEmbeddedWav(source.input), "");
-    AudioReader reader(source.alone ? source.input : embedded);
-    read(reader);
-  });
+std::vector<float> ChannelMixer::Pick(const Audio& block) {
+  constexpr double kLeastShareLeft = 0.02;
+  if (channel_ >= 0) return block.Channel(channel_);
+  if (block.channels == 1) return block.samples;
+  std::vector<float> mixed(block.NumFrames());
+  for (size_t i = 0; i < mixed.size() * block.channels; ++i)
+    mixed[i / block.channels] += block.samples[i] / static_cast<float>(block.channels);
+  // What the mix would have if the channels were unrelated.
+  energy_ += Energy(block.samples) / (block.channels * block.channels);
+  mixed_energy_ += Energy(mixed);
+  if (mixed_energy_ >= kLeastShareLeft * energy_) return mixed;
+  LINNET_WARN("{}: the channels cancel each other, so the first is used; --channel chooses", name_);
+  channel_ = 0;
+  return block.Channel(channel_);
 }
 
 std::vector<float> FromUnitScale(std::span<const float> samples, std::vector<float> memory) {
-  constexpr float kLoudest = 16;  // Far beyond clipping, and far below speech in 16-bit numbers.
   // Counted first, because a loop that may throw is not vectorised.
-  const auto is_bad = [](float sample) { return !(std::abs(sample) <= kLoudest); };
+  const auto is_bad = [](float sample) { return !(std::abs(sample) <= Audio::kLoudest); };
   if (std::ranges::count_if(samples, is_bad) > 0) {
     throw Error("found a sample of {}, expected -1 to 1; divide 16-bit values by 32768",
                 *std::ranges::find_if(samples, is_bad));
@@ -70,10 +53,6 @@ std::vector<float> FromUnitScale(std::span<const float> samples, std::vector<flo
   std::ranges::transform(samples, scaled.begin(),
                          [](float sample) { return sample * Audio::kFullScale; });
   return scaled;
-}
-
-void ReadValue(ValueSource& source, Audio& value) {
-  ReadInBlocks(source, [&](AudioReader& reader) { value = reader.ReadRest(); });
 }
 
 }  // namespace linnet

@@ -22,10 +22,11 @@ class RealFft {
     FftLanes real, imag;
   };
 
- private:
-  /// Of `values_`, in place.
+  /// The complex transform of half the size, of Values(), which moves.
   void Transform();
+  std::span<Complex> Values() { return values_; }
 
+ private:
   std::vector<int> radices_;    // The factors of half the size.
   std::vector<Complex> roots_;  // exp(-2 pi i k / size), in every lane.
   std::vector<Complex> values_;

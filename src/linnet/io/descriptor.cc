@@ -1,13 +1,16 @@
 #include "linnet/io/descriptor.h"
 
+#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <utility>
 
 #include "linnet/base/error.h"
 #include "linnet/base/text.h"
+#include "linnet/io/command.h"
 #include "linnet/io/pipes.h"
 
 namespace linnet {
@@ -25,14 +28,19 @@ void Descriptor::Adopt(int number) {
   number_ = number;
 }
 
-void Descriptor::StartCommand(const std::string& command, const char* mode) {
+void Descriptor::StartCommand(const std::string& command, bool reading) {
   Require(pipes_allowed, "found the command {}, expected a file name, as --allow-pipes is false",
           Quoted(Trim(command)));
-  // "e" keeps other children from holding this pipe open.
-  pipe_ = popen(command.c_str(), fmt::format("{}e", mode).c_str());
-  if (pipe_ == nullptr) throw Error("cannot start the command '{}': {}", command, SystemError());
-  number_ = fileno(pipe_);
+  const Command started = LaunchCommand(command, reading);
+  process_ = started.process;
+  number_ = started.descriptor;
   command_ = Trim(command);
+}
+
+bool Descriptor::ShouldRetry(int event) const {
+  if (errno != EAGAIN) return errno == EINTR;
+  pollfd request{number_, static_cast<int16_t>(event), 0};
+  return poll(&request, 1, -1) >= 0 || errno == EINTR;
 }
 
 bool Descriptor::Close() {
@@ -46,7 +54,10 @@ bool Descriptor::Close() {
 
 int Descriptor::Release() noexcept {
   const int number = std::exchange(number_, -1);
-  if (pipe_ != nullptr) return pclose(std::exchange(pipe_, nullptr));
+  if (IsCommand()) {
+    close(number);
+    return AwaitCommand(std::exchange(process_, -1));
+  }
   return number > STDERR_FILENO ? close(number) : 0;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdio>
 #include <string>
 
 namespace linnet {
@@ -15,11 +14,13 @@ class Descriptor {
   ~Descriptor() { Release(); }
 
   void Adopt(int number);
-  /// `mode` is "r" or "w".
-  void StartCommand(const std::string& command, const char* mode);
+  void StartCommand(const std::string& command, bool reading);
 
   int Number() const { return number_; }
-  bool IsCommand() const { return pipe_ != nullptr; }
+  bool IsCommand() const { return process_ >= 0; }
+  /// After a read or a write has failed: whether to try it again. One that would have blocked is
+  /// waited for. `event` is poll's.
+  bool ShouldRetry(int event) const;
   /// Waits for a command, and throws if it failed. Returns false if a file could not be closed.
   bool Close();
 
@@ -27,7 +28,7 @@ class Descriptor {
   int Release() noexcept;
 
   int number_ = -1;
-  std::FILE* pipe_ = nullptr;
+  int process_ = -1;
   std::string command_;
 };
 

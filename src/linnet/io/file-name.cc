@@ -1,6 +1,7 @@
 #include "linnet/io/file-name.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "linnet/base/error.h"
 #include "linnet/base/text.h"
@@ -80,6 +81,9 @@ TableName ParseTable(std::string_view specifier, bool reading) {
 
 FileName FileName::ForReading(std::string_view name) {
   if (name.empty() || name == "-") return {Kind::kStandard, "standard input"};
+  if (std::error_code error;
+      name.find('|') != std::string_view::npos && std::filesystem::exists(name, error))
+    return {Kind::kFile, std::string(name)};
   if (name.ends_with('|') && !name.starts_with('|')) {
     return {Kind::kPipe, std::string(name.substr(0, name.size() - 1))};
   }

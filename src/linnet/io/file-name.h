@@ -6,7 +6,8 @@
 
 namespace linnet {
 
-/// Kaldi's extended file names: `-`, `command |`, `| command`, `path:offset` or a path.
+/// Kaldi's extended file names: `-`, `command |`, `| command`, `path:offset` or a path. A file
+/// that exists is read as one, whatever bars its name holds.
 struct FileName {
   enum class Kind : uint8_t { kStandard, kPipe, kFile };
 

@@ -28,7 +28,7 @@ Input::Input(std::string_view rxfilename)
     descriptor_.Adopt(STDIN_FILENO);
   } else if (file_.kind == FileName::Kind::kPipe) {
     name_ = fmt::format("'{}'", rxfilename);
-    descriptor_.StartCommand(file_.target, "r");
+    descriptor_.StartCommand(file_.target, /*reading=*/true);
   } else {
     descriptor_.Adopt(open(file_.target.c_str(), O_RDONLY | O_CLOEXEC));
     if (descriptor_.Number() < 0) throw Error("cannot open '{}': {}", name_, SystemError());
@@ -74,7 +74,7 @@ size_t Input::ReadSome(char* to, size_t count) {
     if (got == 0) {
       ended_ = true;
       if (descriptor_.IsCommand()) descriptor_.Close();
-    } else if (errno != EINTR) {
+    } else if (!descriptor_.ShouldRetry(POLLIN)) {
       throw Error("cannot read '{}': {}", name_, SystemError());
     }
   }

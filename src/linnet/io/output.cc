@@ -1,6 +1,7 @@
 #include "linnet/io/output.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <filesystem>
 
 #include "linnet/base/error.h"
+#include "linnet/io/command.h"
 #include "linnet/io/file-name.h"
 
 namespace linnet {
@@ -31,6 +33,9 @@ std::string RenameTarget(fs::path path) {
   return path;
 }
 
+/// Some file systems cannot sync, and say EINVAL.
+bool Sync(const Descriptor& file) { return fsync(file.Number()) == 0 || errno == EINVAL; }
+
 }  // namespace
 
 Output::Output(std::string_view wxfilename) {
@@ -40,7 +45,7 @@ Output::Output(std::string_view wxfilename) {
     name_ = file.target;
     descriptor_.Adopt(STDOUT_FILENO);
   } else if (file.kind == FileName::Kind::kPipe) {
-    descriptor_.StartCommand(file.target, "w");
+    descriptor_.StartCommand(file.target, /*reading=*/false);
   } else {
     OpenFile(file.target);
   }
@@ -101,10 +106,24 @@ void Output::Close() {
   partial_path_.clear();
 }
 
+void Output::CloseDurably() {
+  if (partial_path_.empty()) {
+    Close();
+    return;
+  }
+  Drain(std::exchange(buffer_, {}));
+  if (!Sync(descriptor_)) Fail();
+  Close();
+  // A folder that may be written but not read cannot be synced.
+  const Descriptor folder(
+      open(fs::absolute(final_path_).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder.Number() >= 0 && !Sync(folder)) Fail();
+}
+
 void Output::Drain(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t done = write(descriptor_.Number(), bytes.data(), bytes.size());
-    if (done < 0 && errno == EINTR) continue;
+    if (done < 0 && descriptor_.ShouldRetry(POLLOUT)) continue;
     if (done < 0) Fail();
     bytes.remove_prefix(done);
     written_ += done;
@@ -118,6 +137,7 @@ void PrintToStandardOutput(std::string_view text) {
 }
 
 void Output::Fail() {
+  if (errno == EPIPE && descriptor_.Number() == STDOUT_FILENO) EndIfStageOfCommand();
   const std::string reason = SystemError();
   // A command's own failure explains more than the broken pipe does.
   if (descriptor_.IsCommand()) descriptor_.Close();

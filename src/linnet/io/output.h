@@ -26,6 +26,8 @@ class Output {
   void Complete();
   /// Nothing counts as written until this has returned.
   void Close();
+  /// The same, and a power cut then leaves the old file or the new one.
+  void CloseDurably();
 
   int64_t Offset() const { return written_ + std::ssize(buffer_); }
   const std::string& Text() const { return buffer_; }

@@ -11,8 +11,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr size_t kLongestToken = 4096;
-
 bool StandsAlone(int byte) { return byte == '[' || byte == ']' || byte == ';'; }
 
 [[noreturn]] void RefuseLongToken(std::string_view start, std::string_view expected) {

@@ -9,6 +9,9 @@
 
 namespace linnet {
 
+/// In bytes, of a token, a key or a symbol.
+inline constexpr size_t kLongestToken = 4096;
+
 /// Reads Kaldi's tokens and numbers, as text or binary. Its errors say what was found and
 /// expected; the caller adds Position(), most easily through Located().
 class Reader {

@@ -58,6 +58,7 @@ Nnet ParallelBranch(Nnet& nnet, std::string_view which) {
 }
 
 void ReplaceOutputLayer(Nnet& nnet, int outputs, uint64_t seed) {
+  if (nnet.EndsWith("<Sigmoid>") && nnet.OutputDim() == 1) nnet.Remove(nnet.NumComponents() - 1, 1);
   const bool softmax = nnet.EndsInSoftmax();
   const std::string_view ending =
       softmax ? nnet.GetComponent(nnet.NumComponents() - 1).Marker() : "";
@@ -101,7 +102,7 @@ void WriteRbmAsLayers(const Nnet& rbm, std::string_view wxfilename, bool binary)
   WriteVector(writer, machine.hidden_bias.Value());
   if (machine.HiddenIsBinary()) header("<Sigmoid>", rbm.OutputDim());
   writer.WriteText("\n");
-  output.Close();
+  output.CloseDurably();
 }
 
 }  // namespace linnet

@@ -20,7 +20,7 @@ void SetLearnRateCoefs(Nnet& nnet, const std::vector<int>& components, float wei
 Nnet ParallelBranch(Nnet& nnet, std::string_view which);
 
 /// Draws the last layer that has parameters anew, with this many outputs. Only a softmax may follow
-/// it.
+/// it, or the sigmoid of a single output.
 void ReplaceOutputLayer(Nnet& nnet, int outputs, uint64_t seed);
 
 /// A network of one <LinearTransform>.

@@ -82,6 +82,10 @@ Model ModelFile::Finish(PrototypeContext context, Device device) && {
 
 Model Model::Read(std::string_view rxfilename, Device device) {
   Input input(rxfilename);
+  return Read(input, device);
+}
+
+Model Model::Read(Input& input, Device device) {
   return ModelFile(input, ModelFile::Kind::kStored, kKaldiRate).Finish({}, device);
 }
 
@@ -110,11 +114,15 @@ const Symbols& Model::CheckedSymbols() const {
 
 void Model::Write(std::string_view wxfilename, bool binary) const {
   Output output(wxfilename);
+  Write(output, binary);
+  output.CloseDurably();
+}
+
+void Model::Write(Output& output, bool binary) const {
   Writer writer(output, binary);
   WriteNnet(writer, nnet);
   if (frontend) frontend->Write(writer);
   if (!symbols.Empty()) symbols.Write(writer);
-  output.Close();
 }
 
 }  // namespace linnet

@@ -13,9 +13,11 @@ namespace linnet {
 /// A network, and optionally what takes audio to its input and its output to text.
 struct Model {
   static Model Read(std::string_view rxfilename, Device device = Device::Default());
+  static Model Read(Input& input, Device device);
   /// Draws a model from a prototype.
   static Model Init(std::string_view rxfilename, uint64_t seed, Device device = Device::Default());
   void Write(std::string_view wxfilename, bool binary) const;
+  void Write(Output& output, bool binary) const;
 
   /// Throws unless there is a <Frontend> that fits the network.
   const FrontendOptions& CheckedFrontend() const;

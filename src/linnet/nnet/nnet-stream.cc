@@ -5,6 +5,7 @@
 #include "linnet/matrix/backend.h"
 #include "linnet/matrix/window-ops.h"
 #include "linnet/nnet/row-queue.h"
+#include "linnet/nnet/shared-steps.h"
 
 namespace linnet {
 
@@ -61,6 +62,7 @@ class FrameStream final : public StepStream {
   ConstMatrixView Accept(ConstMatrixView in, ConstMatrixView /*named*/, bool /*last*/) override {
     return Propagate(in);
   }
+  RecurrentState& State() { return pass_.State<RecurrentState>(); }
 };
 
 /// For a component whose outputs each see a window of frames.
@@ -211,7 +213,7 @@ ConstMatrixView NnetStream::NoRows(int cols) const {
   return {nullptr, 0, cols, cols, nnet_.Type(), nnet_.GetDevice()};
 }
 
-ConstMatrixView NnetStream::Accept(ConstMatrixView frames, bool last) {
+ConstMatrixView NnetStream::Admit(ConstMatrixView frames, bool last) {
   if (frames.NumRows() == 0) frames = NoRows(nnet_.InputDim());
   Require(nnet_.Empty() || frames.NumCols() == nnet_.InputDim(),
           "found {} input columns, expected {}", frames.NumCols(), nnet_.InputDim());
@@ -219,6 +221,11 @@ ConstMatrixView NnetStream::Accept(ConstMatrixView frames, bool last) {
     frames = moved_input_.Assign(frames, nnet_.Type(), nnet_.GetDevice());
   // Not before now, because the last outputs may lie in a step's own memory.
   if (std::exchange(ended_, last)) Restart();
+  return frames;
+}
+
+ConstMatrixView NnetStream::Accept(ConstMatrixView frames, bool last) {
+  frames = Admit(frames, last);
   if (streams_.empty() && nnet_.GetReach().whole) {
     if (frames.NumRows() == 0) return NoRows(nnet_.OutputDim());
     if (last && !whole_) whole_.emplace(nnet_);
@@ -235,24 +242,54 @@ ConstMatrixView NnetStream::Accept(ConstMatrixView frames, bool last) {
   return joined_pieces_;
 }
 
+void NnetStream::RunStep(size_t index, bool last) {
+  const PassPlan::Step& step = plan_.steps[index];
+  const Component& component = nnet_.GetComponent(step.component);
+  try {
+    const ConstMatrixView named =
+        step.named != PassPlan::kNone ? values_[step.named] : ConstMatrixView();
+    const ConstMatrixView out = streams_[index]->Accept(values_[step.in], named, last);
+    values_[index + 1] = out.NumRows() > 0 ? out : NoRows(component.OutputDim());
+  } catch (Error& error) {
+    error.AddContext(ComponentLabel(step.component, component.Marker()));
+    throw;
+  }
+}
+
 ConstMatrixView NnetStream::AcceptPiece(ConstMatrixView frames, bool last) {
   values_[0] = frames;
   nnet_.GetDevice().GetBackend().RunTogether([&] {
-    for (size_t index = 0; index < streams_.size(); ++index) {
-      const PassPlan::Step& step = plan_.steps[index];
-      const Component& component = nnet_.GetComponent(step.component);
-      try {
-        const ConstMatrixView out = streams_[index]->Accept(
-            values_[step.in],
-            step.named != PassPlan::kNone ? values_[step.named] : ConstMatrixView(), last);
-        values_[index + 1] = out.NumRows() > 0 ? out : NoRows(component.OutputDim());
-      } catch (Error& error) {
-        error.AddContext(ComponentLabel(step.component, component.Marker()));
-        throw;
-      }
-    }
+    for (size_t index = 0; index < streams_.size(); ++index) RunStep(index, last);
   });
   return values_[plan_.result];
+}
+
+void NnetStream::AcceptTogether(std::span<NnetStream* const> streams,
+                                std::span<ConstMatrixView> rows) {
+  NnetStream& first = *streams.front();
+  if (!first.shared_) first.shared_ = std::make_unique<SharedSteps>(first.nnet_, first.plan_);
+  for (size_t index = 0; NnetStream * stream : streams) {
+    stream->values_[0] = stream->Admit(rows[index++], /*last=*/false);
+    if (stream->streams_.empty()) stream->Start();
+  }
+  std::vector<RecurrentState*> states;
+  for (size_t step = 0; step < first.streams_.size(); ++step) {
+    if (dynamic_cast<FrameStream*>(first.streams_[step].get()) == nullptr ||
+        !first.shared_->CanShare(step)) {
+      for (NnetStream* stream : streams) stream->RunStep(step, /*last=*/false);
+      continue;
+    }
+    states.clear();
+    for (size_t index = 0; NnetStream * stream : streams) {
+      rows[index++] = stream->values_[first.plan_.steps[step].in];
+      if (first.shared_->HasState(step))
+        states.push_back(&dynamic_cast<FrameStream&>(*stream->streams_[step]).State());
+    }
+    first.shared_->Run(step, rows, states);
+    for (size_t index = 0; NnetStream * stream : streams) stream->values_[step + 1] = rows[index++];
+  }
+  for (size_t index = 0; NnetStream * stream : streams)
+    rows[index++] = stream->values_[first.plan_.result];
 }
 
 }  // namespace linnet

@@ -97,6 +97,33 @@ std::string LineChart(const std::string& title, const std::vector<Series>& curve
       HtmlText(title), svg, legend);
 }
 
+std::string TradeOffChart(const std::string& title,
+                          const std::vector<std::pair<double, double>>& points) {
+  constexpr int kLowestPower = -1;
+  constexpr int kPowers = 4;
+  const auto x_of = [](double alarms) {
+    return 50 + 340 * std::clamp((std::log10(alarms) - kLowestPower) / kPowers, 0.0, 1.0);
+  };
+  const auto y_of = [](double misses) { return 180 - 17 * std::sqrt(misses); };
+  std::string svg = Text(220, 216, "middle", "false alarms an hour");
+  for (int power = kLowestPower; power <= kLowestPower + kPowers; ++power) {
+    const double alarms = std::pow(10, power);
+    svg += fmt::format(R"(<path d="M{:.1f} 10v170" stroke="#ddd"/>)", x_of(alarms)) +
+           Text(x_of(alarms), 198, "middle", fmt::format("{:g}", alarms));
+  }
+  for (const double misses : {0, 1, 5, 10, 25, 50, 100})
+    svg += fmt::format(R"(<path d="M50 {:.1f}h340" stroke="#ddd"/>)", y_of(misses)) +
+           Text(44, y_of(misses) + 4, "end", fmt::format("{:g}%", misses));
+  std::string path = "M50 10";
+  for (const auto& [misses, alarms] : points)
+    path += fmt::format("H{:.1f}V{:.1f}", x_of(alarms), y_of(misses));
+  return fmt::format(
+      R"(<figure style="max-width:36em"><figcaption>{}</figcaption><svg viewBox="0 0 420 222" role="img">{})"
+      R"(<path d="{}" fill="none" stroke="{}" stroke-width="2"/></svg></figure>)"
+      "\n",
+      HtmlText(title), svg, path, kColours[0]);
+}
+
 std::string HeatMap(const CuMatrix<float>& values, const std::vector<std::string>& labels,
                     int cell_height) {
   constexpr int kShades = 16;

@@ -17,6 +17,11 @@ struct Series {
 std::string LineChart(const std::string& title, const std::vector<Series>& curves,
                       bool logarithmic);
 
+/// Misses in per cent against false alarms an hour, on a logarithmic axis (a DET curve). The points
+/// are those two, in the order of falling thresholds.
+std::string TradeOffChart(const std::string& title,
+                          const std::vector<std::pair<double, double>>& points);
+
 /// Frames run across, and columns upward, darker where greater. `labels` may name the columns.
 std::string HeatMap(const CuMatrix<float>& values, const std::vector<std::string>& labels,
                     int cell_height);

@@ -18,18 +18,21 @@ std::string Inspector::NameOf(int id) const {
   return symbols_.Empty() ? std::to_string(id) : symbols_.Names().at(id);
 }
 
-Inspector::Verdict Inspector::Judge(const Batch& batch, int index, ConstMatrixView logits) const {
+Inspector::Verdict Inspector::Judge(const Batch& batch, int index, ConstMatrixView logits) {
   const std::string& key = batch.keys[index];
   const std::vector<int>& labels = batch.labels[index];
+  classes_wanted.insert(labels.begin(), labels.end());
   if (targets_ == Targets::kUtteranceLabels) {
     CuVector<float> mean(logits.NumCols(), Device::Cpu());
     AddColumnSums(logits, mean);
     ScaleAndShift(mean, 1.0 / logits.NumRows(), 0, mean);
     Activate(Activation::kSoftmax, mean, mean);
+    classes_heard.insert(BestClasses(mean)[0]);
     return {key, 1 - ToVector<double>(mean)[labels[0]], NameOf(labels[0]),
             NameOf(BestClasses(mean)[0])};
   }
   const std::vector<int> best = BestClasses(logits);
+  classes_heard.insert(best.begin(), best.end());
   if (targets_ == Targets::kTranscripts) {
     const std::vector<int> heard = CollapsePath(best, symbols_.Blank());
     return {

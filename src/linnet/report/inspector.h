@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "linnet/data/utterance-store.h"
 #include "linnet/nnet/symbols.h"
 #include "linnet/train/loss.h"
@@ -33,9 +35,11 @@ class Inspector final : public Loss {
 
   std::vector<Verdict> worst;  // Worst first.
   Example example;
+  std::set<int> classes_wanted;
+  std::set<int> classes_heard;  // The blank too.
 
  private:
-  Verdict Judge(const Batch& batch, int index, ConstMatrixView logits) const;
+  Verdict Judge(const Batch& batch, int index, ConstMatrixView logits);
 
   Loss& loss_;
   const Symbols& symbols_;

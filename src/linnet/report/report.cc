@@ -13,15 +13,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::string_view kStyle = R"(
-body { font: 15px/1.4 system-ui, sans-serif; color: #222; background: #fff; max-width: 62em; margin: 2em auto; padding: 0 1em }
-.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(22em, 100%), 1fr)); gap: 1em 2em }
-figure { margin: 0 } figcaption { font-weight: 600 } figure p { margin: 0; font-size: 13px }
-figure span { white-space: nowrap; margin-right: .7em } svg { display: block; width: 100%; margin: .4em 0; font-size: 12px }
-table { border-collapse: collapse; width: 100% } h1, td { overflow-wrap: anywhere } td:first-child { min-width: 11em }
-th, td { text-align: left; vertical-align: top; padding: .3em .6em; border-bottom: 1px solid #ddd }
-)";
-
 double NumberAt(const Json& object, const Json::json_pointer& place) {
   return object.contains(place) && object[place].is_number() ? object[place].get<double>() : NAN;
 }
@@ -110,6 +101,13 @@ std::string EpochMetrics::JsonLine() const {
   return line.dump();
 }
 
+std::pair<double, double> ValidationScore(const std::string& line) {
+  const Json epoch = Json::parse(line);
+  const double errors = NumberAt(epoch, Json::json_pointer("/valid_error_percent"));
+  if (std::isnan(errors)) return {HUGE_VAL, HUGE_VAL};
+  return {errors, NumberAt(epoch, Json::json_pointer("/valid_loss"))};
+}
+
 std::string ReportPage(const std::string& title, const std::string& summary,
                        const std::vector<std::string>& metrics, const Inspector& inspector,
                        bool held_out) {
@@ -118,20 +116,16 @@ std::string ReportPage(const std::string& title, const std::string& summary,
     rows += fmt::format("<tr><td>{}<td style=\"white-space:nowrap\">{:.0f}%<td>{}<td>{}\n",
                         HtmlText(key), 100 * badness, HtmlText(wanted), HtmlText(heard));
   }
-  return fmt::format(R"(<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{0}</title><style>{1}</style>
-<h1>{0}</h1><p>{2}</p>
-<div class="charts">{3}</div>
-<h2>The worst {4} utterances</h2>
+  return HtmlPage(
+      title, fmt::format(R"(<p>{}</p>
+<div class="charts">{}</div>
+<h2>The worst {} utterances</h2>
 <table><tr><th>Key<th>Wrong<th>Wanted<th>Heard
-{5}</table>
+{}</table>
 <h2>Features and posteriors</h2>
-{6}</html>
-)",
-                     HtmlText(title), kStyle, HtmlText(summary), Charts(metrics, held_out),
-                     held_out ? "validation" : "of some training", rows, Picture(inspector));
+{})",
+                         HtmlText(summary), Charts(metrics, held_out),
+                         held_out ? "validation" : "of some training", rows, Picture(inspector)));
 }
 
 }  // namespace linnet

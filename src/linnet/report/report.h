@@ -24,6 +24,9 @@ struct EpochMetrics {
   std::string JsonLine() const;
 };
 
+/// A JsonLine's validation errors and loss, the lower the better. Infinite if it has none.
+std::pair<double, double> ValidationScore(const std::string& line);
+
 /// A page that needs no other file. `metrics` has a JsonLine for each epoch so far.
 std::string ReportPage(const std::string& title, const std::string& summary,
                        const std::vector<std::string>& metrics, const Inspector& inspector,

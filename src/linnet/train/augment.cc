@@ -72,8 +72,8 @@ int Augmenter::DrawLength(int frames, Random& random) const {
       1);
 }
 
-CuMatrix<float> Augmenter::Apply(const CuMatrix<float>& frames, int length, Random& random) const {
-  CuMatrix<float> varied = Stretch(frames, length);
+CuMatrix<float> Augmenter::Apply(CuMatrix<float> frames, int length, Random& random) const {
+  CuMatrix<float> varied = length == frames.NumRows() ? std::move(frames) : Stretch(frames, length);
   if (options_.ChangesSpectrum()) ChangeSpectrum(varied, random);
   if (options_.gain != 0)
     AddScaled(1, varied, options_.gain * random.Uniform(-1, 1), ViewOf(per_decibel_), varied);

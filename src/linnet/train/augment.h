@@ -26,6 +26,9 @@ struct AugmentOptions {
   /// The share of the utterances that get steady noise.
   float noisy_share = 0;
 
+  bool Any() const {
+    return time_stretch > 0 || gain > 0 || freq_masks > 0 || time_masks > 0 || ChangesSpectrum();
+  }
   bool ChangesSpectrum() const { return freq_warp != 0 || equalizer != 0 || noisy_share != 0; }
 };
 
@@ -40,7 +43,7 @@ class Augmenter {
 
   /// A stretched length for an utterance of this many frames.
   int DrawLength(int frames, Random& random) const;
-  CuMatrix<float> Apply(const CuMatrix<float>& frames, int length, Random& random) const;
+  CuMatrix<float> Apply(CuMatrix<float> frames, int length, Random& random) const;
 
  private:
   void ChangeSpectrum(CuMatrix<float>& frames, Random& random) const;

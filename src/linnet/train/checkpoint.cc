@@ -13,6 +13,7 @@ using nlohmann::json;
 
 constexpr std::string_view kMagic = "linnet-checkpoint";
 constexpr int kVersion = 1;
+constexpr std::string_view kAverage = "average/";
 
 /// The weights, and what the optimiser remembers. `view` gives a parameter's own.
 template <typename View>
@@ -43,8 +44,10 @@ T CountIn(const json& value) {
 
 std::string Checkpoint::Encode(const RunIdentity& identity, const Progress& progress, Nnet& nnet,
                                Optimizer& optimizer) {
-  const auto state = StateOf<ConstMatrixView>(
+  auto state = StateOf<ConstMatrixView>(
       nnet, optimizer, [](const Parameter& parameter) { return parameter.Value(); });
+  for (const auto& [name, average] : progress.averages)
+    state.emplace_back(std::string(kAverage) + name, average);
   json header = {{"identity", identity},         {"steps", progress.steps},
                  {"loss", progress.totals.loss}, {"weight", progress.totals.weight},
                  {"seconds", progress.seconds},  {"metrics", progress.metrics},
@@ -82,8 +85,13 @@ Checkpoint Checkpoint::Decode(const std::string& bytes) try {
     checkpoint.progress.loss_scale = {header["loss_scale"].at(0),
                                       CountIn<int>(header["loss_scale"].at(1))};
   Reader reader(input);
-  for (const json& name : header.at("matrices"))
-    checkpoint.matrices.emplace(name.get<std::string>(), ReadMatrix<float>(reader));
+  for (const std::string& name : header.at("matrices").get<std::vector<std::string>>()) {
+    if (name.starts_with(kAverage)) {
+      checkpoint.progress.averages.emplace(name.substr(kAverage.size()), ReadMatrix<float>(reader));
+    } else {
+      checkpoint.matrices.emplace(name, ReadMatrix<float>(reader));
+    }
+  }
   return checkpoint;
 } catch (const json::exception& error) {
   throw Error("it is damaged: {}", error.what());

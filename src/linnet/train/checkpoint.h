@@ -22,6 +22,8 @@ struct Progress {
   /// A line of JSON for each finished epoch.
   std::vector<std::string> metrics;
   LossScale loss_scale;
+  /// The mean of each parameter over the epochs that are averaged so far, by its name.
+  std::map<std::string, CuMatrix<float>> averages;
 };
 
 /// A training run between two steps. docs/training.md has the format.

@@ -100,6 +100,16 @@ LossTotals PooledLoss::Start(const Batch& batch, ConstMatrixView output, MatrixV
 
 LossTotals PooledLoss::Collect() { return loss_.Collect(); }
 
+LossTotals OneLogitLoss::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+  const MatrixView pairs = pairs_.Resize(output.NumRows(), 2, output);
+  SetZero(pairs);
+  Copy(output, pairs.Cols(1, 1));
+  const LossTotals totals =
+      loss_.Start(batch, pairs, diff.Empty() ? diff : pairs_diff_.ResizeLike(pairs));
+  if (!diff.Empty()) Copy(pairs_diff_.View().Cols(1, 1), diff);
+  return totals;
+}
+
 LossTotals SquaredErrorLoss::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
   const int rows = output.NumRows();
   targets_.AddTo(batch.targets, -1, errors_.Assign(output));

@@ -105,6 +105,21 @@ class PooledLoss final : public Loss {
   MatrixBuffer means_diff_;
 };
 
+/// Lets a loss on two classes serve a network with one logit, that of the second against the first.
+class OneLogitLoss final : public Loss {
+ public:
+  /// It must outlive this.
+  explicit OneLogitLoss(Loss& loss) : loss_(loss) {}
+
+  LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) override;
+  LossTotals Collect() override { return loss_.Collect(); }
+
+ private:
+  Loss& loss_;
+  MatrixBuffer pairs_;
+  MatrixBuffer pairs_diff_;
+};
+
 /// Half the squared distance to each frame's targets, times the frame's weight.
 class SquaredErrorLoss final : public Loss {
  public:

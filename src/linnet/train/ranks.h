@@ -16,6 +16,12 @@ struct Rank {
   int on_this_machine = 1;  // How many there are.
 };
 
+/// Throws if a launcher that Linnet cannot join has started several copies of this process.
+void RefuseOtherLaunchers();
+/// How many threads this process should run, where the ranks on a machine share its cores. Call it
+/// before starting any.
+int TakeShareOfCores();
+
 /// Every rank makes the same calls, in the same order.
 class Communicator {
  public:

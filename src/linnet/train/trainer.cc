@@ -16,7 +16,7 @@ Trainer::Trainer(const Nnet& nnet, Optimizer* optimizer, const TrainerOptions& o
              .carry_state = options.carry_state,
              .kaldi_habits = options.kaldi_habits,
              .statistics = optimizer != nullptr ? &optimizer->Statistics() : nullptr},
-            options.omitted),
+            options.omitted, options.skipped),
       backend_(nnet.GetDevice().GetBackend()) {
   if (options_.steps_ahead == 0) options_.steps_ahead = backend_.StepsAhead();
   if (optimizer != nullptr && backend_.AtPrecision(Precision::kFp16) == &backend_)

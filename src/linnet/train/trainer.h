@@ -26,6 +26,8 @@ struct TrainerOptions {
   /// The steps between waits for the device; 0 is its own choice. With more than 1, the totals that
   /// `review` sees lack the loss.
   int steps_ahead = 0;
+  /// Components at the start of the network that the batches have been through already.
+  int skipped = 0;
 };
 
 /// The one training loop: batches go through a network and a loss, and an optimiser follows.

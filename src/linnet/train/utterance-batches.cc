@@ -47,36 +47,51 @@ bool UtteranceBatches::Next(Batch& batch) {
     const Utterance& utterance = utterances_[members[member]];
     Random random(RandomBits(seed_, members[member]));
     if (member < first_of(options_.share)) {
-      lengths_before.push_back((FramesOf(utterance, random) - 1) / options_.stack_frames + 1);
+      const int rows = (DrawLengths(utterance, random).frames - 1) / options_.stack_frames + 1;
+      lengths_before.push_back(options_.map_from_hidden ? utterance.hidden.rows : rows);
     } else {
       lengths.push_back(Add(utterance, random, batch));
     }
   }
   remaining_.pop_back();
   batch.layout = SequenceLayout(lengths, {}, lengths_before);
-  batch.frame_map = options_.frame_map;
+  batch.frame_map = options_.map_from_hidden.value_or(options_.frame_map);
   return true;
 }
 
-int UtteranceBatches::FramesOf(const Utterance& utterance, Random& random) const {
-  if (augmenter_ == nullptr) return utterance.frames.rows;
+UtteranceBatches::Lengths UtteranceBatches::DrawLengths(const Utterance& utterance,
+                                                        Random& random) const {
+  Lengths lengths{utterance.samples.cols, utterance.frames.rows};
+  if (augmenter_ == nullptr) return lengths;
   const auto fewest_inputs = static_cast<int>(options_.frame_map.FramesFor(utterance.fewest_rows));
-  return std::max(augmenter_->DrawLength(utterance.frames.rows, random),
-                  (fewest_inputs - 1) * options_.stack_frames + 1);
+  const int fewest_frames = (fewest_inputs - 1) * options_.stack_frames + 1;
+  if (sound_ != nullptr) {
+    const int samples = sound_->DrawLength(lengths.samples, random);
+    if (sound_->FramesIn(samples) >= fewest_frames) lengths = {samples, sound_->FramesIn(samples)};
+  }
+  lengths.frames = std::max(augmenter_->DrawLength(lengths.frames, random), fewest_frames);
+  return lengths;
+}
+
+CuMatrix<float> UtteranceBatches::RowsOf(const Utterance& utterance, Lengths lengths,
+                                         Random& random) const {
+  if (options_.map_from_hidden) return store_.Matrix(utterance.hidden);
+  CuMatrix<float> frames = sound_ != nullptr ? sound_->Frames(utterance, lengths.samples, random)
+                                             : store_.Frames(utterance);
+  if (augmenter_ != nullptr) frames = augmenter_->Apply(std::move(frames), lengths.frames, random);
+  return StackFrames(std::move(frames), options_.stack_frames);
 }
 
 int UtteranceBatches::Add(const Utterance& utterance, Random random, Batch& batch) const {
-  const int stack = options_.stack_frames;
-  const int frame_count = FramesOf(utterance, random);
-  CuMatrix<float> frames = store_.Frames(utterance);
-  if (augmenter_ != nullptr) frames = augmenter_->Apply(frames, frame_count, random);
-  const CuMatrix<float> rows = StackFrames(std::move(frames), stack);
+  const Lengths lengths = DrawLengths(utterance, random);
+  const CuMatrix<float> rows = RowsOf(utterance, lengths, random);
   batch.features.AppendRows(rows);
   batch.keys.push_back(utterance.key);
   const std::vector<int>& labels = batch.labels.emplace_back(store_.Labels(utterance));
   if (options_.targets != Targets::kTranscripts) {
-    const auto outputs = static_cast<int>(options_.frame_map.Rows(rows.NumRows()));
-    AddTargets(labels, frame_count, outputs, batch);
+    const auto outputs = static_cast<int>(
+        options_.map_from_hidden.value_or(options_.frame_map).Rows(rows.NumRows()));
+    AddTargets(labels, lengths.frames, outputs, batch);
   }
   return rows.NumRows();
 }
@@ -90,8 +105,10 @@ void UtteranceBatches::AddTargets(const std::vector<int>& classes, int frames, i
   for (int row = 0; row < rows; ++row) {
     const auto middle = static_cast<double>(first_middle + row * stride);
     const auto index = static_cast<int>(std::lround(SourcePosition(middle, frames, count)));
-    batch.targets.push_back({{classes[std::clamp(index, 0, count - 1)], 1}});
-    batch.weights.push_back(options_.targets == Targets::kFrameClasses ? 1 : 1.0F / rows);
+    const int target = classes[std::clamp(index, 0, count - 1)];
+    const float weight = options_.class_weights.empty() ? 1 : options_.class_weights[target];
+    batch.targets.push_back({{target, 1}});
+    batch.weights.push_back(options_.targets == Targets::kFrameClasses ? weight : weight / rows);
   }
 }
 

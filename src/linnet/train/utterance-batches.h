@@ -5,6 +5,7 @@
 #include "linnet/data/utterance-store.h"
 #include "linnet/train/augment.h"
 #include "linnet/train/batch.h"
+#include "linnet/train/sound-augment.h"
 
 namespace linnet {
 
@@ -16,6 +17,9 @@ struct UtteranceBatchOptions {
   int share = 0;
   int shares = 1;
   FrameMap frame_map;  // The network's, from stacked frames to its output.
+  /// Where utterances come as their `hidden` rows: the same from those.
+  std::optional<FrameMap> map_from_hidden;
+  std::vector<float> class_weights;  // Empty if they are all 1.
 };
 
 /// Whole utterances, batched with others of about their length so that the time loop stays full.
@@ -24,8 +28,13 @@ class UtteranceBatches final : public BatchSource {
  public:
   /// With an augmenter, each epoch also has its own order and its own neighbours.
   UtteranceBatches(const UtteranceStore& store, const std::vector<Utterance>& utterances,
-                   const UtteranceBatchOptions& options, const Augmenter* augmenter)
-      : store_(store), utterances_(utterances), options_(options), augmenter_(augmenter) {}
+                   const UtteranceBatchOptions& options, const Augmenter* augmenter,
+                   SoundAugmenter* sound = nullptr)
+      : store_(store),
+        utterances_(utterances),
+        options_(options),
+        augmenter_(augmenter),
+        sound_(sound) {}
 
   int NumBatches() const;
   /// Leaves out the first `done` batches.
@@ -33,8 +42,14 @@ class UtteranceBatches final : public BatchSource {
   bool Next(Batch& batch) override;
 
  private:
-  /// Before stacking. It takes the first of the utterance's random numbers.
-  int FramesOf(const Utterance& utterance, Random& random) const;
+  struct Lengths {
+    int samples;
+    int frames;  // Before stacking.
+  };
+
+  /// It takes the first of the utterance's random numbers.
+  Lengths DrawLengths(const Utterance& utterance, Random& random) const;
+  CuMatrix<float> RowsOf(const Utterance& utterance, Lengths lengths, Random& random) const;
   void AddTargets(const std::vector<int>& classes, int frames, int rows, Batch& batch) const;
   /// Returns the number of rows added.
   int Add(const Utterance& utterance, Random random, Batch& batch) const;
@@ -43,6 +58,7 @@ class UtteranceBatches final : public BatchSource {
   const std::vector<Utterance>& utterances_;
   UtteranceBatchOptions options_;
   const Augmenter* augmenter_;
+  SoundAugmenter* sound_;
   uint64_t seed_ = 0;
   std::vector<std::vector<int>> remaining_;
 };

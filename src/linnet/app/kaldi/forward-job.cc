@@ -62,6 +62,7 @@ void ForwardJob::Run(const std::string& model, const std::string& rspecifier,
   int64_t utterances = 0;
   int64_t frames = 0;
   const auto write = [&](const std::string& key, MatrixView output) {
+    Require(AllFinite(output), "utterance '{}': the network's output holds NaN or Inf", key);
     if (output.Empty()) {
       LINNET_WARN("Utterance '{}' has no frames{}", key,
                   nnet.GetFrameMap().shortest > 1 ? ", or too few for the network's windows" : "");

@@ -2,6 +2,8 @@
 //
 // The states are the labels with a blank before, between and after them. Sums are in the log
 // domain: within one frame of a long utterance, states differ by more than a double's range.
+// Every few frames a row is lowered by its greatest value, because a float that grew with the
+// utterance would have no digits left for the differences.
 
 /// Stands for log(0), but finite, so that differences of it are not NaN.
 inline constexpr float kImpossible = -1e30F;
@@ -31,6 +33,8 @@ struct CtcLattice {
   LINNET_KERNEL T* Beta(int t) const { return Row(2 + t % 2); }
   /// The log probability up to frame t, which may be -1. Later, the states' posteriors.
   LINNET_KERNEL T* Alpha(int t) const { return Row(kernels::kCtcSpareRows + t); }
+  /// What was taken off Alpha(t), beyond that of the frames before. It lies in the margin.
+  LINNET_KERNEL T& Lowering(int t) const { return Alpha(t)[states]; }
 };
 
 template <typename Team, typename T>
@@ -53,6 +57,17 @@ LINNET_KERNEL void GatherEmissions(const CtcLattice<T>& lattice, const T* log_pr
   team.Sync();
 }
 
+/// What to take off the row that follows this one, at frame t.
+template <typename Team, typename T>
+LINNET_KERNEL T LoweringAt(int t, const T* row, int states, Team team) {
+  constexpr int kFramesBetween = 16;
+  if (t % kFramesBetween != kFramesBetween - 1) return 0;
+  T top = kImpossible;
+  for (const int s : team.Each(states)) top = std::max(top, row[s]);
+  top = team.MaxEach(top);
+  return top < kImpossible / 2 ? 0 : top;
+}
+
 template <typename Team>
 LINNET_KERNEL void Run(const kernels::Ctc& args, Team team) {
   using T = typename Team::Scalar;
@@ -65,13 +80,17 @@ LINNET_KERNEL void Run(const kernels::Ctc& args, Team team) {
       team.Row(args.work, 0) + int64_t{args.work_starts[team.row]} * kernels::kCtcWorkUnit};
   StartCtc(lattice, frames, team);
 
+  double lowered = 0;
   for (int t = 0; t < frames; ++t) {
     GatherEmissions(lattice, team.Row(args.log_probs, first + t), team);
     const T* before = lattice.Alpha(t - 1);
+    const T lowering = LoweringAt(t, before, states, team);
+    lowered += lowering;
+    if (team.Leads()) lattice.Lowering(t) = lowering;
     for (const auto at : team.Over(states)) {
       const auto skipped = at.Load(before - 2) + at.Load(lattice.Skips());
       const auto arriving = LogSum(at.Load(before), at.Load(before - 1), skipped);
-      at.Store(arriving + at.Load(lattice.Emissions()), lattice.Alpha(t));
+      at.Store(arriving - lowering + at.Load(lattice.Emissions()), lattice.Alpha(t));
     }
   }
   team.Sync();
@@ -80,18 +99,24 @@ LINNET_KERNEL void Run(const kernels::Ctc& args, Team team) {
   const T total =
       std::max(on_blank, on_label) + std::log1p(std::exp(-std::abs(on_blank - on_label)));
   const bool possible = !(total < kImpossible / 2);
-  if (team.Leads()) *team.Row(args.losses) = possible ? -total : std::numeric_limits<T>::infinity();
+  if (team.Leads())
+    *team.Row(args.losses) =
+        possible ? static_cast<T>(-total - lowered) : std::numeric_limits<T>::infinity();
   if (args.logits_diff.data == nullptr) return;
 
+  double total_here = total;  // On the scale of the two rows at hand.
   for (int t = frames - 1; t >= 0; --t) {
     GatherEmissions(lattice, team.Row(args.log_probs, first + t), team);
     const T* after = lattice.Beta(t + 1);
+    const T lowering = LoweringAt(t, after, states, team);
     for (const auto at : team.Over(states)) {
       const auto skipped = at.Load(after + 2) + at.Load(lattice.Skips() + 2);
       const auto leaving = LogSum(at.Load(after), at.Load(after + 1), skipped);
-      at.Store(Exp(at.Load(lattice.Alpha(t)) + leaving - total), lattice.Alpha(t));
-      at.Store(leaving + at.Load(lattice.Emissions()), lattice.Beta(t));
+      at.Store(Exp(at.Load(lattice.Alpha(t)) + leaving - static_cast<T>(total_here)),
+               lattice.Alpha(t));
+      at.Store(leaving - lowering + at.Load(lattice.Emissions()), lattice.Beta(t));
     }
+    total_here += static_cast<double>(lattice.Lowering(t)) - lowering;
     const T* log_probs = team.Row(args.log_probs, first + t);
     for (const auto at : team.Over(team.cols)) {
       at.Store(Exp(at.Load(log_probs)) * T(possible), team.Row(args.logits_diff, first + t));
@@ -103,10 +128,13 @@ LINNET_KERNEL void Run(const kernels::Ctc& args, Team team) {
     const T* posterior = lattice.Alpha(t);
     T* diff = team.Row(args.logits_diff, first + t);
     T blank = posterior[0];
+    T labels = 0;
     for (int s = 1; s < states; s += 2) {
-      diff[lattice.ClassOf(s)] -= posterior[s];
+      labels += posterior[s];
       blank += posterior[s + 1];
     }
-    diff[args.blank] -= blank;
+    const T share = 1 / (blank + labels);  // 1, but for rounding.
+    for (int s = 1; s < states; s += 2) diff[lattice.ClassOf(s)] -= share * posterior[s];
+    diff[args.blank] -= share * blank;
   }
 }

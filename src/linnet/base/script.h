@@ -1,0 +1,17 @@
+// What searches need to know of writing systems and transcripts.
+#pragma once
+
+#include <string_view>
+
+namespace linnet {
+
+/// Whether its script puts no spaces between words: Han, kana, Thai, Lao, Khmer, Myanmar, Tibetan.
+bool IsUnspaced(char32_t code);
+/// The same of the first character, and of the last. False for no text.
+bool StartsUnspaced(std::string_view text);
+bool EndsUnspaced(std::string_view text);
+
+/// The bytes of a tag such as <unk> or [noise] that starts the text, or 0.
+size_t TagSize(std::string_view text);
+
+}  // namespace linnet

@@ -1,0 +1,21 @@
+// Text that looks the same is made the same. The runtime library has a stand-in for this file's
+// functions, and takes text that is normalised already.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace linnet {
+
+/// In NFC, with one ASCII space for each run of any spaces and none at the ends, and without
+/// zero-width spaces, soft hyphens and marks of direction. Throws unless the text is UTF-8.
+std::string NormalizeText(std::string_view text);
+/// In NFD.
+std::string Decompose(std::string_view text);
+/// In lower case, or in upper, in any script.
+std::string LowerCase(std::string_view text);
+std::string UpperCase(std::string_view text);
+/// Punctuation parts words. An apostrophe inside a word stays, as ', and so do tags such as <unk>.
+std::string DropPunctuation(std::string_view text);
+
+}  // namespace linnet

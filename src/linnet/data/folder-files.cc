@@ -1,0 +1,80 @@
+#include "linnet/data/folder-files.h"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "linnet/base/log.h"
+#include "linnet/base/text.h"
+#include "linnet/feat/sample-source.h"
+
+namespace linnet {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> FilesUnder(const fs::path& folder, bool each_once) {
+  std::vector<fs::path> files;
+  std::set<fs::path> seen;
+  std::vector<std::string> repeats;
+  const fs::path root = fs::canonical(folder);
+  // Links go to the back, so that what they lead to is first met under its own name.
+  for (std::deque<fs::path> waiting = {folder}; !waiting.empty();) {
+    const fs::path path = std::move(waiting.front());
+    waiting.pop_front();
+    std::error_code error;
+    const fs::path real = fs::canonical(path, error);
+    const bool is_folder = fs::is_directory(real, error);
+    const bool leads_up =
+        is_folder && path != folder && std::ranges::mismatch(real, root).in1 == real.end();
+    // Transcripts may well be links to one file.
+    if (each_once && !real.empty() && (is_folder || IsAudioName(path)) &&
+        (leads_up || !seen.insert(real).second)) {
+      repeats.push_back(path);
+    } else if (!is_folder) {
+      files.push_back(path);
+    } else {
+      for (const fs::path& entry : std::set<fs::path>(fs::directory_iterator(path), {})) {
+        if (entry.filename().native().starts_with('.')) continue;
+        fs::is_symlink(entry) ? waiting.push_back(entry) : waiting.push_front(entry);
+      }
+    }
+  }
+  if (!repeats.empty())
+    LINNET_WARN("Leaving out {} links that lead to what is listed already, such as {}",
+                repeats.size(), repeats[0]);
+  std::ranges::sort(files);
+  return files;
+}
+
+bool HasExtension(const fs::path& file, std::string_view extensions) {
+  return std::ranges::count(Split(extensions), ToLower(file.extension().native())) > 0;
+}
+
+bool IsAudioName(const fs::path& file) {
+  return HasExtension(
+      file, ".wav .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .au .snd .sph .caf .w64 .rf64");
+}
+
+std::vector<fs::path> AudioAmong(const std::vector<fs::path>& files) {
+  constexpr size_t kMostNamed = 20;
+  std::vector<fs::path> audio;
+  std::vector<std::string> undecodable;
+  for (const fs::path& file : files) {
+    if (IsAudioName(file)) audio.push_back(file);
+    if (HasExtension(file,
+                     ".m4a .m4b .mp4 .aac .webm .weba .mka .mkv .mov .avi .wma .amr .3gp .ac3 .ape "
+                     ".wv .shn"))
+      undecodable.push_back(file);
+  }
+  if (const size_t count = undecodable.size(); count > 0) {
+    undecodable.resize(std::min(count, kMostNamed));
+    LINNET_WARN(
+        "Leaving out {} recordings in formats that Linnet cannot decode: {}{}. List each in a "
+        "wav.scp. {}",
+        count, Join(undecodable, ", "), count > kMostNamed ? " and more" : "",
+        FfmpegAdvice("FILE"));
+  }
+  return audio;
+}
+
+}  // namespace linnet

@@ -1,0 +1,388 @@
+// Tells which layout a folder has, and reads those in which the files themselves are the list.
+#include <algorithm>
+#include <functional>
+
+#include "linnet/base/log.h"
+#include "linnet/base/text.h"
+#include "linnet/data/folder-files.h"
+#include "linnet/data/label-tracks.h"
+#include "linnet/data/layouts.h"
+
+namespace linnet {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<KeyedLine> LinesOf(const fs::path& file) {
+  std::vector<KeyedLine> lines;
+  for (Input input(file.native()); auto line = ReadKeyedLine(input);)
+    lines.push_back(std::move(*line));
+  return lines;
+}
+
+std::string WholeTranscript(const fs::path& file) {
+  std::string words;
+  for (const KeyedLine& line : LinesOf(file)) words += fmt::format("{} {} ", line.key, line.rest);
+  return words;
+}
+
+/// Empty if it has none.
+std::string FirstLine(const fs::path& file) {
+  Input input(file.native());
+  input.TrySkip(kByteOrderMark);
+  std::string line;
+  while (Trim(line).empty() && input.ReadLine(line)) {
+  }
+  return std::string(Trim(line));
+}
+
+bool IsAboutTheCorpus(const fs::path& file) {
+  static const std::vector<std::string> names =
+      Split("readme license licence copying books chapters speakers validation_list testing_list");
+  return std::ranges::count(names, ToLower(file.stem().native())) > 0;
+}
+
+class FolderLister {
+ public:
+  FolderLister(const fs::path& folder, const ListingOptions& options, DataProblems& problems)
+      : folder_(folder),
+        options_(options),
+        problems_(problems),
+        files_(FilesUnder(folder, !options.as_released)) {}
+
+  ItemList List() {
+    const bool finds_layout = !options_.as_released;
+    const auto metadata = FilesWhere([](const fs::path& file) {
+      return file.filename() == "metadata.csv" || file.filename() == "metadata.jsonl";
+    });
+    if (finds_layout && !metadata.empty() && !PairsWithoutTable(metadata[0]))
+      return ListTables(metadata);
+    ListAudio();
+    if (options_.needs_targets) FindTargets();
+    return std::move(list_);
+  }
+
+ private:
+  std::vector<fs::path> FilesWhere(const std::function<bool(const fs::path&)>& test) const {
+    std::vector<fs::path> found;
+    std::ranges::copy_if(files_, std::back_inserter(found), test);
+    return found;
+  }
+
+  /// A metadata.csv that is not Hugging Face's may lie beside audio that has targets of its own.
+  bool PairsWithoutTable(const fs::path& table) const {
+    if (!HasExtension(table, ".csv") ||
+        ToLower(FirstLine(table)).find("file_name") != std::string::npos)
+      return false;
+    return options_.wanted == Targets::kUtteranceLabels ||
+           std::ranges::any_of(files_, [&](const fs::path& file) {
+             return IsAudioName(file) && fs::exists(fs::path(file).replace_extension(".txt"));
+           });
+  }
+
+  std::vector<std::string> PartsOf(const fs::path& file) const {
+    const fs::path inside = file.lexically_relative(folder_);
+    return {inside.begin(), inside.end()};
+  }
+
+  /// How many folders down the names of the splits lie, if all these files are in such folders; or
+  /// -1.
+  int DepthOfSplits(const std::vector<fs::path>& files) const {
+    for (size_t depth = 0; depth < 2; ++depth) {
+      std::set<std::string> parents;
+      std::set<std::string> splits;
+      for (const fs::path& file : files) {
+        const std::vector<std::string> parts = PartsOf(file);
+        splits.insert(parts.size() > depth + 1 ? SplitNamed(parts[depth]) : "");
+        parents.insert(depth > 0 ? parts[0] : "");
+      }
+      if (parents.size() == 1 && !splits.contains("")) return static_cast<int>(depth);
+      Require(
+          parents.size() > 1 || !splits.contains("train") || splits.size() < 3 || options_.wanted,
+          "{}: found folders of splits, such as train, beside other audio. Name one of them, or if "
+          "they are "
+          "classes give --targets=labels.",
+          folder_.native());
+    }
+    return -1;
+  }
+
+  ItemList ListTables(const std::vector<fs::path>& tables) {
+    const int depth = DepthOfSplits(tables);
+    ListingOptions options = options_;
+    for (const fs::path& table : tables) {
+      ItemList part = ListManifest(fs::absolute(table).lexically_normal(),
+                                   fs::absolute(folder_).lexically_normal(), options, problems_);
+      std::vector<fs::path> paths;
+      for (const Item& item : part.items) paths.push_back(folder_ / item.key);
+      // One table may also serve all the splits.
+      const int own_depth = depth >= 0 || paths.empty() ? depth : DepthOfSplits(paths);
+      for (size_t index = 0; own_depth >= 0 && index < paths.size(); ++index)
+        part.items[index].split = SplitNamed(PartsOf(depth >= 0 ? table : paths[index])[own_depth]);
+      options.wanted = part.targets;
+      std::ranges::move(list_.items, std::back_inserter(part.items));
+      list_ = std::move(part);
+    }
+    return std::move(list_);
+  }
+
+  void ListAudio() {
+    std::vector<fs::path> audio = AudioAmong(files_);
+    if (!options_.as_released)
+      std::erase_if(audio,
+                    [&](const fs::path& file) { return PartsOf(file)[0] == "_background_noise_"; });
+    Require(!audio.empty(), "{}: expected wav.scp, feats.scp or audio files in this folder",
+            folder_.native());
+    const int depth = options_.as_released ? -1 : DepthOfSplits(audio);
+    label_depth_ = depth + 1;
+    is_librispeech_ = !options_.as_released && std::ranges::any_of(files_, IsChapter);
+    list_.layout = is_librispeech_ ? "LibriSpeech's layout" : "a folder of audio";
+    for (const fs::path& file : audio) {
+      list_.items.push_back({.key = KeyOfPath(file, is_librispeech_ ? file.parent_path() : folder_),
+                             .path = file,
+                             .position = file,
+                             .split = depth >= 0 ? SplitNamed(PartsOf(file)[depth]) : ""});
+    }
+    if (!options_.as_released) SplitByLists();
+  }
+
+  static bool IsChapter(const fs::path& file) { return file.native().ends_with(".trans.txt"); }
+
+  void SplitByLists() {
+    std::map<std::string, std::string> splits;
+    for (const auto& [name, split] :
+         {std::pair{"validation_list.txt", "valid"}, {"testing_list.txt", "test"}}) {
+      if (!fs::exists(folder_ / name)) continue;
+      list_.layout = "Speech Commands' layout";
+      for (const KeyedLine& line : LinesOf(folder_ / name)) {
+        std::string path = line.key + " " + line.rest;
+        std::ranges::replace(path, '\\', '/');
+        splits[KeyOfPath((folder_ / Trim(path)).lexically_normal(), folder_.lexically_normal())] =
+            split;
+      }
+    }
+    if (splits.empty()) return;
+    for (Item& item : list_.items) {
+      const auto listed = splits.find(item.key);
+      item.split = listed != splits.end() ? listed->second : "train";
+    }
+    Require(std::ranges::count(list_.items, "train", &Item::split) < std::ssize(list_.items),
+            "{}: validation_list.txt and testing_list.txt name none of the audio files, expected "
+            "lines such as yes/1.wav",
+            folder_.native());
+  }
+
+  /// Beside its audio, or else anywhere, if no other has its name.
+  void PairTexts() {
+    std::map<fs::path, fs::path> by_path;
+    std::multimap<fs::path, fs::path> by_name;
+    for (const fs::path& file :
+         FilesWhere([](const fs::path& file) { return HasExtension(file, ".txt"); })) {
+      by_path[fs::path(file).replace_extension()] = file;
+      by_name.emplace(file.stem(), file);
+    }
+    std::multiset<fs::path> audio_names;
+    for (const Item& item : list_.items) audio_names.insert(fs::path(item.path).stem());
+    std::set<fs::path> paired;
+    for (const Item& item : list_.items) {
+      const fs::path stem = fs::path(item.path).stem();
+      const auto beside = by_path.find(fs::path(item.path).replace_extension());
+      const bool is_unique =
+          !options_.as_released && by_name.count(stem) == 1 && audio_names.count(stem) == 1;
+      texts_.push_back(beside != by_path.end() ? beside->second
+                       : is_unique             ? by_name.find(stem)->second
+                                               : fs::path());
+      paired.insert(texts_.back());
+    }
+    for (const auto& [stem, file] : by_path) {
+      if (!paired.contains(file) && (options_.as_released || !IsAboutTheCorpus(file)))
+        unpaired_texts_.push_back(file);
+    }
+  }
+
+  /// Throws if only some are.
+  bool TextsAreTracks() {
+    std::array<fs::path, 2> examples;  // Of a transcript, and of a track.
+    for (const fs::path& file : texts_) {
+      const std::string line = file.empty() ? "" : FirstLine(file);
+      if (!line.empty()) examples[IsLabelLine(line) ? 1 : 0] = file;
+    }
+    Require(examples[0].empty() || examples[1].empty(),
+            "found a transcript in {} and a label track in {}, expected one kind; --targets=text "
+            "or frames says which",
+            examples[0].native(), examples[1].native());
+    return !examples[1].empty();
+  }
+
+  void FindTargets() {
+    if (is_librispeech_ &&
+        options_.wanted.value_or(Targets::kTranscripts) == Targets::kTranscripts) {
+      ReadChapters();
+      return;
+    }
+    PairTexts();
+    const bool has_texts = std::ranges::count(texts_, fs::path()) < std::ssize(texts_);
+    const auto rttm = FilesWhere(
+        [&](const fs::path& file) { return !options_.as_released && HasExtension(file, ".rttm"); });
+    if (options_.wanted) {
+      list_.targets = *options_.wanted;
+    } else if (has_texts) {
+      list_.targets = !options_.as_released && TextsAreTracks() ? Targets::kFrameClasses
+                                                                : Targets::kTranscripts;
+    } else {
+      list_.targets = rttm.empty() ? Targets::kUtteranceLabels : Targets::kFrameClasses;
+    }
+    if (list_.targets == Targets::kUtteranceLabels) {
+      LabelByFolder();
+    } else if (list_.targets == Targets::kFrameClasses && !rttm.empty()) {
+      ReadRttmFiles(rttm);
+    } else {
+      Require(has_texts, "{}: expected a .txt beside each audio file{}", folder_.native(),
+              list_.targets == Targets::kFrameClasses ? ", .rttm files, or wav.scp and targets.ark"
+                                                      : "");
+      ReadTexts();
+    }
+  }
+
+  void ReadTexts() {
+    const bool are_tracks = list_.targets == Targets::kFrameClasses;
+    list_.layout += are_tracks ? " with label tracks" : " with .txt files";
+    list_.targets_name = "a .txt file";
+    for (size_t index = 0; Item & item : list_.items) {
+      const fs::path& file = texts_[index++];
+      if (file.empty()) continue;
+      problems_.Try([&] {
+        if (are_tracks) item.track = ReadLabelTrack(file);
+        if (!are_tracks) item.label = {"", WholeTranscript(file), file};
+      });
+    }
+    for (const fs::path& file : unpaired_texts_)
+      list_.unpaired.push_back(
+          {KeyOfPath(file, folder_), options_.as_released ? WholeTranscript(file) : "", file});
+  }
+
+  void ReadChapters() {
+    list_.targets_name = "a .trans.txt file";
+    std::map<std::string, KeyedLine> transcripts;
+    for (const fs::path& file : FilesWhere(IsChapter)) {
+      problems_.Try([&] {
+        for (const KeyedLine& line : ReadKeyedLines(file.native())) transcripts[line.key] = line;
+      });
+    }
+    for (Item& item : list_.items) {
+      item.speaker = item.key.substr(0, item.key.find('-'));
+      if (auto line = transcripts.extract(item.key)) item.label = line.mapped();
+    }
+    for (const auto& [key, line] : transcripts) list_.unpaired.push_back(line);
+  }
+
+  void ReadRttmFiles(const std::vector<fs::path>& files) {
+    list_.layout += " with RTTM";
+    list_.targets_name = "an .rttm file";
+    std::map<std::string, std::vector<Span>> tracks;
+    for (const fs::path& file : files) {
+      problems_.Try([&] { ReadRttm(file, tracks); });
+      // A recording without speech has an empty file.
+      if (FirstLine(file).empty()) tracks[file.stem()];
+    }
+    for (Item& item : list_.items) {
+      const fs::path path = item.path;
+      for (const std::string& name : {item.key, path.stem().native(), path.filename().native()}) {
+        if (auto track = tracks.extract(name)) item.track = std::move(track.mapped());
+      }
+    }
+    for (const auto& [key, track] : tracks) list_.unpaired.push_back({key, "", files[0]});
+  }
+
+  /// A file that names many of the recordings is likely to hold their targets.
+  void RefuseOtherTargets() const {
+    constexpr size_t kMostRead = 1 << 16;
+    constexpr size_t kEnough = 20;
+    std::set<std::string> names;
+    for (const Item& item : list_.items) names.insert(fs::path(item.path).stem());
+    const auto refuse = [&](const fs::path& file) {
+      throw Error(
+          "{}: found {}, which may hold transcripts, but pairs with no audio file. Put a .txt "
+          "beside each "
+          "recording, or give --targets=labels if the subfolders are the classes.",
+          folder_.native(), file.native());
+    };
+    if (2 * unpaired_texts_.size() >= list_.items.size() && unpaired_texts_.size() > 1)
+      refuse(unpaired_texts_[0]);
+    for (const fs::path& file : files_) {
+      if (HasExtension(file, ".lab .textgrid .wrd .srt .vtt") && names.contains(file.stem()))
+        refuse(file);
+      if (!HasExtension(file, ".txt .csv .tsv .json .jsonl .stm .trn") || IsAboutTheCorpus(file))
+        continue;
+      std::set<std::string> named;
+      for (const std::string& word :
+           Split(Input(file.native()).ReadUpTo(kMostRead), " \t\r\n,;|\"()")) {
+        if (names.contains(fs::path(word).stem())) named.insert(fs::path(word).stem());
+      }
+      if (named.size() >= std::min(kEnough, (names.size() + 1) / 2)) refuse(file);
+    }
+    if (!unpaired_texts_.empty())
+      LINNET_WARN("Ignoring {} text files that belong to no audio, such as {}",
+                  unpaired_texts_.size(), unpaired_texts_[0].native());
+  }
+
+  void LabelByFolder() {
+    if (!options_.wanted && !options_.as_released) RefuseOtherTargets();
+    list_.layout += ", with a subfolder for each label";
+    list_.targets_name = "a label's subfolder";
+    for (Item& item : list_.items) {
+      const std::vector<std::string> parts = PartsOf(item.path);
+      if (parts.size() < label_depth_ + 2) continue;
+      problems_.Try([&] {
+        AtPosition(item.path, [&] { RequireText(parts[label_depth_]); });
+        item.label = {"", Join(Split(parts[label_depth_]), "_"), item.path};
+      });
+      if (const size_t end = parts.back().find("_nohash_"); end != std::string::npos)
+        item.speaker = parts.back().substr(0, end);
+    }
+  }
+
+  const fs::path& folder_;
+  const ListingOptions& options_;
+  DataProblems& problems_;
+  std::vector<fs::path> files_;
+  ItemList list_;
+  bool is_librispeech_ = false;
+  size_t label_depth_ = 0;
+  std::vector<fs::path> texts_;  // For each item; empty if it has none.
+  std::vector<fs::path> unpaired_texts_;
+};
+
+/// Its other lists repeat these, or hold clips that nobody has checked.
+ItemList ListCommonVoice(const fs::path& folder, const ListingOptions& options,
+                         DataProblems& problems) {
+  const fs::path root = fs::absolute(folder).lexically_normal();
+  if (!fs::exists(root / "train.tsv") && fs::exists(root / "validated.tsv"))
+    return ListManifest(root / "validated.tsv", root, options, problems);
+  ItemList list;
+  for (const char* name : {"test.tsv", "dev.tsv", "train.tsv"}) {
+    if (!fs::exists(root / name) || LinesOf(root / name).size() < 2) continue;
+    // A fault in a split that is not wanted is none of this run's.
+    DataProblems of_others;
+    const std::string split = SplitNamed(name);
+    const bool is_wanted = options.split == split || options.split == "all" ||
+                           (options.split == "auto" && split == "test");
+    ItemList part = ListManifest(root / name, root, options, is_wanted ? problems : of_others);
+    for (Item& item : part.items) item.split = split;
+    std::ranges::move(list.items, std::back_inserter(part.items));
+    list = std::move(part);
+  }
+  return list;
+}
+
+}  // namespace
+
+ItemList ListFolder(const fs::path& folder, const ListingOptions& options, DataProblems& problems) {
+  const auto exists = [&](const char* name) { return fs::exists(folder / name); };
+  if (!options.as_released && exists("clips") &&
+      std::ranges::any_of(std::array{"train.tsv", "test.tsv", "validated.tsv"}, exists))
+    return ListCommonVoice(folder, options, problems);
+  return FolderLister(folder, options, problems).List();
+}
+
+}  // namespace linnet

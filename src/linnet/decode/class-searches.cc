@@ -1,0 +1,206 @@
+#include "linnet/decode/class-searches.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linnet/base/text.h"
+#include "linnet/base/unicode.h"
+
+namespace linnet {
+namespace {
+
+int64_t FramesIn(double seconds, double frame_seconds) {
+  return std::llround(seconds / frame_seconds);
+}
+
+double ProbabilityOf(const FrameClass& wanted, std::span<const float> log_probs) {
+  const double own = std::exp(double{log_probs[wanted.output]});
+  double others = 0;
+  for (int output = 0; output < std::ssize(log_probs); ++output) {
+    if (output != wanted.output) others += std::exp(double{log_probs[output]});
+  }
+  // Near 1 a float has no digits left, but the small probabilities of a softmax's others have.
+  const bool sums_to_one = log_probs.size() > 1 && std::abs(own + others - 1) < 1e-4;
+  const double probability = sums_to_one ? own / (own + others) : own;
+  return wanted.inverted ? 1 - probability : probability;
+}
+
+class SegmentSearch final : public Search {
+ public:
+  SegmentSearch(std::vector<FrameClass> classes, const SegmentOptions& options,
+                double frame_seconds)
+      : options_(options),
+        least_frames_(FramesIn(options.min_duration, frame_seconds)),
+        padding_(FramesIn(options.padding, frame_seconds)),
+        // Segments whose padding would touch are one.
+        pause_frames_(std::max(FramesIn(options.min_pause, frame_seconds), 2 * padding_ + 1)) {
+    for (FrameClass& each : classes) tracks_.push_back({std::move(each)});
+  }
+
+  void Finish() override {
+    for (Track& track : tracks_) Close(track, frame_);
+  }
+
+  std::vector<Word> Guess() const override {
+    std::vector<Word> open;
+    for (const Track& track : tracks_) {
+      if (IsLongEnough(track)) open.push_back(Padded(track, frame_));
+    }
+    return open;
+  }
+
+ private:
+  struct Track {
+    FrameClass of;
+    int64_t first = 0;
+    int64_t end = 0;          // Equal to `first` between segments.
+    double sum = 0;           // Of the probabilities from `first` to `end`,
+    double sum_in_pause = 0;  // and from there on.
+  };
+
+  bool TakesSigmoids() const override { return true; }
+
+  void Advance(std::span<const float> log_probs) override {
+    for (Track& track : tracks_) {
+      const double probability = ProbabilityOf(track.of, log_probs);
+      const bool is_open = track.end > track.first;
+      const bool goes_on = is_open && track.end == frame_;
+      if (probability >= options_.threshold * (goes_on ? options_.release_share : 1)) {
+        if (!is_open) track = {std::move(track.of), frame_};
+        track.end = frame_ + 1;
+        track.sum += probability + std::exchange(track.sum_in_pause, 0);
+      } else if (frame_ + 1 - track.end >= pause_frames_) {
+        Close(track, frame_ + 1);
+      } else {
+        track.sum_in_pause += probability;
+      }
+    }
+  }
+
+  bool IsLongEnough(const Track& track) const {
+    return track.end - track.first >= std::max<int64_t>(least_frames_, 1);
+  }
+
+  Word Padded(const Track& track, int64_t frames) const {
+    return {track.of.name, std::max<int64_t>(track.first - padding_, 0),
+            std::min(track.end + padding_, frames),
+            track.sum / static_cast<double>(track.end - track.first)};
+  }
+
+  void Close(Track& track, int64_t frames) {
+    if (IsLongEnough(track)) settled_.push_back(Padded(track, frames));
+    track.first = track.end;
+  }
+
+  SegmentOptions options_;
+  int64_t least_frames_;
+  int64_t padding_;
+  int64_t pause_frames_;
+  std::vector<Track> tracks_;
+};
+
+class PeakSearch final : public Search {
+ public:
+  PeakSearch(std::vector<FrameClass> classes, double threshold, double frame_seconds)
+      : threshold_(threshold), frame_seconds_(frame_seconds) {
+    for (FrameClass& each : classes) tracks_.push_back({std::move(each)});
+  }
+
+  void Finish() override {
+    for (Track& track : tracks_) Report(track);
+  }
+
+ private:
+  // A peak is over when the probability has fallen by this factor, or has not risen for a while.
+  static constexpr double kProminence = 2;
+  static constexpr double kLongestWaitSeconds = 0.4;
+  // So soon after a detection, only a far higher peak is another.
+  static constexpr double kRefractorySeconds = 1;
+
+  struct Track {
+    FrameClass of;
+    Word peak;          // Waiting if it has a text, and otherwise the last one.
+    double trough = 0;  // The least since the last one.
+  };
+
+  bool TakesSigmoids() const override { return true; }
+
+  void Advance(std::span<const float> log_probs) override {
+    for (Track& track : tracks_) {
+      const double probability = ProbabilityOf(track.of, log_probs);
+      const double since_peak =
+          static_cast<double>(frame_ - track.peak.first_frame) * frame_seconds_;
+      const bool is_waiting = !track.peak.text.empty();
+      track.trough = std::min(track.trough, probability);
+      const double least_new =
+          kProminence * (since_peak < kRefractorySeconds ? track.peak.confidence : track.trough);
+      if (probability >= threshold_ &&
+          probability > (is_waiting ? track.peak.confidence : least_new)) {
+        track.peak = {track.of.name, frame_, frame_ + 1, probability};
+      } else if (probability < track.peak.confidence / kProminence ||
+                 since_peak >= kLongestWaitSeconds) {
+        Report(track);
+      }
+    }
+  }
+
+  void Report(Track& track) {
+    if (track.peak.text.empty()) return;
+    settled_.push_back(track.peak);
+    track.peak.text.clear();
+    track.trough = track.peak.confidence;
+  }
+
+  double threshold_;
+  double frame_seconds_;
+  std::vector<Track> tracks_;
+};
+
+}  // namespace
+
+bool IsDetector(const Model& model) {
+  const Symbols& symbols = model.symbols;
+  return !symbols.HasBlank() && !model.nnet.GetFrameMap().pooled &&
+         (symbols.Size() == 1 || symbols.Find(Symbols::kNone));
+}
+
+std::vector<FrameClass> ClassesNamed(const Symbols& symbols, std::string_view list) {
+  std::vector<FrameClass> classes;
+  if (list == "all" && !symbols.Find(list)) {
+    for (int output = 0; const std::string& name : symbols.Names()) {
+      if (name != Symbols::kNone) classes.push_back({name, output});
+      ++output;
+    }
+    return classes;
+  }
+  for (const std::string& item : Split(list, ",")) {
+    const std::string name = Join(Split(NormalizeText(item)), "_");
+    const std::optional<int> output = symbols.Find(name);
+    if (!output) {
+      throw Error("found {}, expected one of the model's classes: {}", Quoted(name),
+                  Quoted(Join(symbols.Names(), " ")));
+    }
+    classes.push_back({name, *output});
+  }
+  return classes;
+}
+
+FrameClass SpeechClass(const Symbols& symbols) {
+  if (const auto speech = symbols.Find("speech")) return {"speech", *speech};
+  if (symbols.Size() == 1) return {"speech", 0};
+  if (const auto none = symbols.Find(Symbols::kNone)) return {"speech", *none, /*inverted=*/true};
+  throw Error("found the symbols {}, expected a voice detector's: speech, or {}",
+              Quoted(Join(symbols.Names(), " ")), Symbols::kNone);
+}
+
+std::unique_ptr<Search> NewSegmentSearch(std::vector<FrameClass> classes,
+                                         const SegmentOptions& options, double frame_seconds) {
+  return std::make_unique<SegmentSearch>(std::move(classes), options, frame_seconds);
+}
+
+std::unique_ptr<Search> NewPeakSearch(std::vector<FrameClass> classes, double threshold,
+                                      double frame_seconds) {
+  return std::make_unique<PeakSearch>(std::move(classes), threshold, frame_seconds);
+}
+
+}  // namespace linnet

@@ -1,0 +1,42 @@
+// Searches in the outputs of a frame classifier.
+#pragma once
+
+#include "linnet/decode/search.h"
+
+namespace linnet {
+
+/// Whether the model surely classifies frames: it has one output, or the class <none>. Other
+/// models without a blank are taken to label whole utterances, unless a search says otherwise.
+bool IsDetector(const Model& model);
+
+struct FrameClass {
+  std::string name;
+  int output;
+  bool inverted = false;  // It is present where that output's class is not.
+};
+
+/// Those of a list with commas, or for "all" every one but <none>.
+std::vector<FrameClass> ClassesNamed(const Symbols& symbols, std::string_view list);
+/// The class called speech, or else the only one, or else all but <none>.
+FrameClass SpeechClass(const Symbols& symbols);
+
+struct SegmentOptions {
+  float threshold = 0.5F;
+  /// A segment goes on until the probability falls under this share of the threshold.
+  float release_share = 0.7F;
+  // In seconds.
+  float min_duration = 0.1F;
+  float min_pause = 0.1F;
+  float padding = 0.03F;
+};
+
+/// Gives each class's segments as they end, with their mean probabilities. The guess has those
+/// that are under way, as far as they surely reach.
+std::unique_ptr<Search> NewSegmentSearch(std::vector<FrameClass> classes,
+                                         const SegmentOptions& options, double frame_seconds);
+
+/// Gives each peak of a class's probability that reaches the threshold.
+std::unique_ptr<Search> NewPeakSearch(std::vector<FrameClass> classes, double threshold,
+                                      double frame_seconds);
+
+}  // namespace linnet

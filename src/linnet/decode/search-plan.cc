@@ -1,0 +1,174 @@
+#include "linnet/decode/search-plan.h"
+
+#include "linnet/base/text.h"
+#include "linnet/decode/keyword-search.h"
+
+namespace linnet {
+namespace {
+
+// A language model charges for every word, and without this the search would delete them.
+constexpr float kWordBonusWithLm = 2;
+// A recogniser needs more of the sound around speech than a listing of segments does.
+constexpr float kVadPaddingSeconds = 0.2F;
+constexpr double kAttentionWindowSeconds = 20;
+
+bool WantsBeamSearch(const SearchOptions& options) {
+  return !options.words.empty() || !options.lm.empty() || !options.hot_words.empty() ||
+         options.beam.nbest > 1;
+}
+
+SearchPlan::Kind KindOf(const Model& model, const SearchOptions& options) {
+  using enum SearchPlan::Kind;
+  model.CheckedFrontend();
+  const bool is_ctc = model.CheckedSymbols().HasBlank();
+  const bool wants_frames = !options.keywords.empty() || !options.segments.empty();
+  Require(options.keywords.empty() || (!WantsBeamSearch(options) && options.segments.empty()),
+          "found --keywords with another search's options, expected one kind of search");
+  Require(is_ctc || !WantsBeamSearch(options),
+          "found classes or labels, but such a search needs a model trained on transcripts");
+  Require(!is_ctc || options.segments.empty(),
+          "found a model of transcripts, but --segments needs a frame classifier");
+  Require(!wants_frames || !model.nnet.GetFrameMap().pooled,
+          "found labels of whole utterances, but such a search needs an output for each frame");
+  Require(options.vad.empty() || options.beam.nbest == 1,
+          "found --nbest with --vad, expected one of them");
+  if (!options.keywords.empty()) return kKeywords;
+  if (is_ctc) return kWords;
+  return wants_frames || IsDetector(model) ? kSegments : kLabel;
+}
+
+double WindowSecondsOf(const Model& model, const SearchOptions& options) {
+  constexpr double kShortest = 1;
+  const Nnet& nnet = model.nnet;
+  if (options.window_seconds == 0) return 0;
+  if (options.window_seconds > 0) {
+    Require(!nnet.GetFrameMap().pooled, "--window-seconds needs an output for each frame");
+    Require(options.window_seconds >= kShortest, "found --window-seconds={}, expected at least {}",
+            options.window_seconds, kShortest);
+    return options.window_seconds;
+  }
+  for (int index = 0; index < nnet.NumComponents() && !nnet.GetFrameMap().pooled; ++index) {
+    const Component& component = nnet.GetComponent(index);
+    if (component.Marker() == "<Attention>" && component.GetReach().whole)
+      return kAttentionWindowSeconds;
+  }
+  return 0;
+}
+
+}  // namespace
+
+void SearchOptions::Register(Options& options) {
+  constexpr Options::Range kSeconds{0, 3600};
+  options.Add("words", &words, "Word list: search among these words and phrases only");
+  options.Add("lm", &lm, "N-gram model in ARPA's format; without --words, it also gives the words");
+  options.Add("beam-size", &beam.beam_size, "Prefixes that a beam search keeps",
+              Options::kAtLeastOne);
+  options.Add("lm-weight", &beam.lm_weight, "Factor on the n-gram model's log-probabilities",
+              {0, 1000});
+  options.Add("word-bonus", &beam.word_bonus,
+              fmt::format("Added to the log-probability for each word; with --lm the default is {}",
+                          kWordBonusWithLm),
+              {-1000, 1000});
+  options.Add("hot-words", &hot_words, "Words and phrases to prefer, separated by commas");
+  options.Add("hot-word-bonus", &hot_word_bonus,
+              "Added to the log-probability for each of their characters", {0, 1000});
+  options.Add("nbest", &beam.nbest, "Give this many transcripts, the best first", {1, 10000});
+  options.Add("keywords", &keywords,
+              "Find only these words, phrases or frame classes, separated by commas");
+  options.Add("segments", &segments,
+              "A frame classifier's classes to give segments of, separated by commas, or all");
+  options.Add("threshold", &segment.threshold,
+              "Least score of a keyword, or probability to start a segment", {1e-6, 1});
+  options.Add("release-share", &segment.release_share,
+              "Share of the threshold under which a segment ends", Options::kFraction);
+  options.Add("min-duration", &segment.min_duration, "Seconds of the shortest segment", kSeconds);
+  options.Add("min-pause", &segment.min_pause, "Seconds of the shortest pause between segments",
+              kSeconds);
+  options.Add("padding", &segment.padding,
+              fmt::format("Seconds added at each end of a segment; with --vad the default is {}",
+                          kVadPaddingSeconds),
+              kSeconds);
+  options.Add("vad", &vad, "Voice detector (VAD): cut the audio at its pauses, and pass over them");
+  options.Add("vad-threshold", &vad_threshold, "Its probability to start a segment", {1e-6, 1});
+  options.Add("window-seconds", &window_seconds,
+              fmt::format("Cut longer audio into overlapping windows; 0 is never, and -1 is {} for "
+                          "a model with whole attention",
+                          kAttentionWindowSeconds),
+              {-1, 3600});
+}
+
+void SearchOptions::Complete(const Options& given) {
+  if (!lm.empty() && !given.WasGiven("word-bonus")) beam.word_bonus = kWordBonusWithLm;
+  if (!vad.empty() && !given.WasGiven("padding")) segment.padding = kVadPaddingSeconds;
+}
+
+SearchPlan::SearchPlan(const Model& model, SearchOptions options)
+    : model_(model),
+      options_(std::move(options)),
+      kind_(KindOf(model, options_)),
+      window_seconds_(WindowSecondsOf(model, options_)) {
+  if (WantsBeamSearch(options_)) PrepareBeamSearch();
+  if (!options_.vad.empty()) {
+    Input input = Open(options_.vad);
+    vad_ = std::make_unique<Model>(Model::Read(input, Device::Cpu()));
+    vad_->nnet.KeepOnlyForInference();
+    AtPosition(input.Name(), [&] {
+      vad_->CheckedFrontend();
+      Require(!vad_->CheckedSymbols().HasBlank() && !vad_->nnet.GetFrameMap().pooled,
+              "--vad needs a frame classifier");
+      NewVadSearch();
+    });
+  }
+  options_.contents.clear();
+  NewSearch();  // So that a bad keyword is refused before any audio is read.
+}
+
+Input SearchPlan::Open(const std::string& name) const {
+  const auto bytes = options_.contents.find(name);
+  return bytes != options_.contents.end() ? Input(bytes->second, name) : Input(name);
+}
+
+void SearchPlan::PrepareBeamSearch() {
+  const std::vector<std::string> hot_phrases = Split(options_.hot_words, ",");
+  for (const std::string& phrase : hot_phrases)
+    WithContext("the hot word " + Quoted(phrase), [&] { model_.symbols.InKnownCase(phrase); });
+  hot_words_ = HotWords(hot_phrases, options_.hot_word_bonus);
+  if (!options_.lm.empty()) {
+    Input input = Open(options_.lm);
+    lm_ = NgramModel(input);
+  }
+  if (!options_.words.empty()) {
+    Input input = Open(options_.words);
+    lexicon_ = std::make_unique<Lexicon>(&input, model_.symbols, lm_, hot_phrases);
+  } else if (!options_.lm.empty()) {
+    lexicon_ = std::make_unique<Lexicon>(nullptr, model_.symbols, lm_, hot_phrases);
+  } else {
+    lexicon_ = std::make_unique<Lexicon>(model_.symbols);
+  }
+}
+
+std::unique_ptr<Search> SearchPlan::NewSearch(BeamOptions beam) const {
+  const Symbols& symbols = model_.symbols;
+  const double frame_seconds = model_.OutputRowSeconds();
+  const float threshold = options_.segment.threshold;
+  if (kind_ == Kind::kKeywords && symbols.HasBlank())
+    return NewKeywordSearch(symbols, {Split(options_.keywords, ","), threshold, frame_seconds});
+  if (kind_ == Kind::kKeywords)
+    return NewPeakSearch(ClassesNamed(symbols, options_.keywords), threshold, frame_seconds);
+  if (kind_ == Kind::kSegments) {
+    return NewSegmentSearch(
+        ClassesNamed(symbols, options_.segments.empty() ? "all" : options_.segments),
+        options_.segment, frame_seconds);
+  }
+  beam.frame_seconds = frame_seconds;
+  return lexicon_ ? NewBeamSearch({symbols, *lexicon_, lm_, hot_words_}, beam)
+                  : NewDefaultSearch(symbols, frame_seconds);
+}
+
+std::unique_ptr<Search> SearchPlan::NewVadSearch() const {
+  SegmentOptions options = options_.segment;
+  options.threshold = options_.vad_threshold;
+  return NewSegmentSearch({SpeechClass(vad_->symbols)}, options, vad_->OutputRowSeconds());
+}
+
+}  // namespace linnet

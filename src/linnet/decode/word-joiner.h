@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cmath>
+
+#include "linnet/decode/search.h"
+
+namespace linnet {
+
+/// Makes words of the symbols along a CTC path.
+class WordJoiner {
+ public:
+  /// `text` is the symbol's Symbols::TextOf. Finished words go to `words`.
+  void Add(std::string_view text, int64_t frame, double log_prob, std::vector<Word>& words) {
+    if (text.starts_with(' ')) {
+      Close(words);
+      follows_word_ = false;
+      text.remove_prefix(1);
+    }
+    if (text.empty()) return;
+    if (word_.text.empty()) word_ = {.first_frame = frame, .joined = follows_word_};
+    word_.text += text;
+    Prolong(frame, log_prob);
+  }
+
+  /// For another frame of the same symbol.
+  void Prolong(int64_t frame, double log_prob) {
+    if (word_.text.empty()) return;
+    word_.end_frame = frame + 1;
+    log_prob_ += log_prob;
+    word_.confidence = std::exp(log_prob_ / ++count_);
+  }
+
+  /// If no space comes, the next word will be joined to this one.
+  void Close(std::vector<Word>& words) {
+    if (word_.text.empty()) return;
+    words.push_back(std::exchange(word_, {}));
+    log_prob_ = count_ = 0;
+    follows_word_ = true;
+  }
+
+  /// It has no text if none has begun.
+  const Word& Begun() const { return word_; }
+
+ private:
+  Word word_;
+  double log_prob_ = 0;
+  double count_ = 0;  // Of the word's frames that are not blank.
+  bool follows_word_ = false;
+};
+
+}  // namespace linnet

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sndfile.h>
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "linnet/io/input.h"
+
+namespace linnet {
+
+/// Bytes at any place: those of a regular file, or all of a pipe's, read into memory.
+class SeekableBytes {
+ public:
+  explicit SeekableBytes(Input& input);
+  explicit SeekableBytes(std::string bytes)
+      : memory_(std::move(bytes)), size_(std::ssize(memory_)) {}
+
+  int64_t Size() const { return size_; }
+  /// Fewer than `count` at the end.
+  std::string At(int64_t offset, int64_t count) const;
+
+ private:
+  Descriptor file_;
+  std::string memory_;
+  int64_t size_ = 0;
+};
+
+/// libsndfile's decoder, on a range of bytes.
+class SoundFile {
+ public:
+  struct Range {
+    int64_t first = 0;
+    int64_t end = 0;
+    /// The decoder sees these in place of the first bytes.
+    std::string start;
+    /// The decoder stops at the length that it estimates from the size, so the size is overstated.
+    int64_t overstatement = 1;
+  };
+
+  /// The bytes must outlive this. `raw` gives the format of samples without a header.
+  SoundFile(const SeekableBytes& bytes, Range range, SF_INFO raw = {});
+  SoundFile(const SoundFile&) = delete;
+
+  /// Why it could not be opened, or nothing.
+  const std::string& Failure() const { return failure_; }
+  const SF_INFO& Info() const { return info_; }
+  /// Whether the header claims more bytes of samples than there are.
+  bool LacksBytes() const;
+  /// Between -1 and 1. Returns how many there were.
+  size_t Read(std::span<float> samples);
+  /// Of the first byte that the decoder has not read.
+  int64_t Offset() const { return std::min(range_.first + offset_, range_.end); }
+
+ private:
+  static SoundFile& Of(void* self) { return *static_cast<SoundFile*>(self); }
+  static sf_count_t Length(void* self);
+  static sf_count_t Seek(sf_count_t distance, int whence, void* self);
+  static sf_count_t Give(void* to, sf_count_t count, void* self);
+
+  const SeekableBytes& bytes_;
+  Range range_;
+  int64_t offset_ = 0;
+  SF_INFO info_;
+  std::string failure_;
+  std::unique_ptr<SNDFILE, decltype(&sf_close)> file_{nullptr, sf_close};
+};
+
+}  // namespace linnet
