@@ -1,6 +1,6 @@
 # A front for CMake, which builds in build/. Each target first installs the packages it lacks.
 
-.PHONY: all demo test test-python test-install test-sanitized fuzz bench lint manual install clean help
+.PHONY: all demo web wheel test test-python test-install test-sanitized test-web test-arm fuzz bench lint manual install clean help
 
 all: build/build.ninja
 	@cmake --build build
@@ -21,6 +21,21 @@ test: all
 test-python: PACKAGES = python
 test-python: packages
 	@tools/test-python
+
+wheel: PACKAGES = python
+wheel: packages
+	@tools/make-wheel
+
+web: PACKAGES = web
+web: packages
+	@tools/make-web
+
+test-web: all web
+	@tools/install-deps test-web
+	@PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q -p no:cacheprovider tests/web
+
+test-arm:
+	@tools/test-arm
 
 test-install: all
 	@tools/test-install
@@ -52,10 +67,14 @@ clean:
 help:
 	@echo "make                 build the library and the programs, into build/lib and build/bin"
 	@echo "make demo            train a recogniser on recorded speech, and print what it hears"
+	@echo "make web             build the WebAssembly module and its page, into build/web"
+	@echo "make wheel           build a Python wheel that needs no system package, into build/dist"
 	@echo "make test            build and run the tests"
 	@echo "make test-python     build the Python package in an environment of its own, and test it"
 	@echo "make test-install    install to a temporary folder, and build the examples against it"
 	@echo "make test-sanitized  run the tests under AddressSanitizer, UBSan and ThreadSanitizer"
+	@echo "make test-web        test the module in Node, and its page in Chromium"
+	@echo "make test-arm        cross-build the runtime for aarch64, and test it under QEMU"
 	@echo "make fuzz            fuzz each reader for 5 minutes, or for SECONDS_EACH=N"
 	@echo "make manual          generate the manual's pages of components and programs"
 	@echo "make bench           time the benchmark workloads; PEERS=COMMAND adds other toolkits"

@@ -12,7 +12,10 @@ int main(int argc, char** argv) {
   int remove_last = 0;
   float dropout_rate = -1;
   std::string branch;
+  std::string precision = "fp32";
   program.Add("binary", &binary, "Write the model in binary");
+  program.AddChoice("precision", &precision, {"fp32", "fp16", "int8"},
+                    "Precision to store the large matrices in (quantisation)");
   program.Add("from-parallel-component", &branch,
               "Keep only branch N of the first <ParallelComponent>, or C:N of component C");
   program.Add("remove-first-components", &remove_first, "Remove this many from the start",
@@ -33,7 +36,7 @@ int main(int argc, char** argv) {
     nnet.Remove(0, remove_first);
     nnet.Remove(nnet.NumComponents() - remove_last, remove_last);
     if (dropout_rate != -1) linnet::SetDropoutRate(nnet, dropout_rate);
-    model.Write(args[1], binary);
+    model.Write(args[1], binary, linnet::ParsePrecision(precision));
     LINNET_LOG("Written 'nnet1' to {}", args[1]);
   });
 }

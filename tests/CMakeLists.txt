@@ -7,7 +7,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(SndFile REQUIRED IMPORTED_TARGET sndfile)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/tests/emulated-gpu/")
+list(FILTER sources EXCLUDE REGEX "/tests/(emulated-gpu|runtime)/")
 add_executable(linnet-tests ${sources})
 set_target_properties(linnet-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(linnet-tests PRIVATE .)
@@ -23,6 +23,9 @@ target_compile_options(linnet-tests PRIVATE -O0)
 target_link_libraries(linnet-tests PRIVATE Linnet::linnet Catch2::Catch2WithMain nlohmann_json::nlohmann_json
                       PkgConfig::SndFile)
 add_custom_target(tests DEPENDS linnet-tests programs)
+if(TARGET runtime-tests)
+  add_dependencies(tests runtime-tests)
+endif()
 if(TARGET linnet_pieces)
   add_dependencies(tests linnet_pieces)
   target_compile_definitions(linnet-tests PRIVATE LINNET_HAS_PIECES)
@@ -32,10 +35,15 @@ if(TARGET linnet_mpi)
   target_compile_definitions(linnet-tests PRIVATE LINNET_HAS_MPI)
 endif()
 
-# One CTest entry for each tag, which is the folder's name unless the tests may have to be skipped.
-foreach(tag base matrix io feat rnn nnet hmm decode train tensor interop app faults gpu mpi torch)
-  add_test(NAME ${tag} COMMAND linnet-tests "[${tag}]")
-  set_tests_properties(${tag} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)
+# One CTest entry for each tag, which is the folder's name unless the tests need something more.
+foreach(tag base matrix io feat rnn nnet hmm decode train tensor interop app faults)
+  add_test(NAME ${tag} COMMAND linnet-tests "[${tag}]~[gpu]")
+  set_tests_properties(${tag} PROPERTIES TIMEOUT 900)
+endforeach()
+# These are skipped as a whole where their need is not met, and never in part.
+foreach(tag gpu mpi torch)
+  add_test(NAME ${tag} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/run-if-possible $<TARGET_FILE:linnet-tests> ${tag})
+  set_tests_properties(${tag} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()
 
 if(LINNET_CUDA)

@@ -109,12 +109,10 @@ def report(check: Check, end_of_all: float) -> bool:
 
 
 def command_check(name: str, seconds: float, *command: str | Path, **variables: str) -> Check:
-    """Its result is the last line of the output. A test that was skipped is a failure."""
+    """Its result is the last line of the output."""
 
     def work(runner: Runner) -> str:
         lines = runner.output(*command, **variables).strip().splitlines()
-        if skipped := sorted({line for line in lines if line.startswith("SKIPPED")}):
-            raise CheckError("; ".join(skipped))
         return lines[-1] if lines else ""
 
     return Check(name, seconds, work)

@@ -12,7 +12,7 @@ find_package(Boost 1.74 CONFIG REQUIRED)
 message(STATUS "Linnet: CPU:       Highway ${Highway_VERSION}, OpenBLAS ${OpenBlas_VERSION}")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/src/linnet/(matrix/cuda|train/mpi|train/pieces|tensor|interop)/")
+list(FILTER sources EXCLUDE REGEX "/src/linnet/(matrix/cuda|train/mpi|train/pieces|runtime|tensor|interop)/")
 # The slowest files go first, so that no core waits for them at the end.
 file(GLOB simd_sources matrix/cpu/*.cc)
 list(PREPEND sources ${simd_sources})
@@ -52,13 +52,9 @@ set_target_properties(linnet PROPERTIES EXPORT_NAME engine)
 set_target_properties(linnet_tensor PROPERTIES EXPORT_NAME linnet)
 install(TARGETS linnet linnet_tensor EXPORT LinnetTargets LIBRARY DESTINATION lib)
 install(EXPORT LinnetTargets NAMESPACE Linnet:: DESTINATION lib/cmake/Linnet)
-include(CMakePackageConfigHelpers)
-write_basic_package_version_file(LinnetConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES LinnetConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/LinnetConfigVersion.cmake
-        DESTINATION lib/cmake/Linnet)
 
 # What these declare is public, and stays.
-foreach(header linnet.h api/c-api.h app/c-api.h base/error.h base/threads.h
+foreach(header linnet.h app/c-api.h base/error.h base/threads.h
     interop/safetensors.h io/pipes.h
     matrix/cu-matrix.h matrix/data-type.h matrix/device.h matrix/dtype.h matrix/matrix-buffer.h
     matrix/precision.h matrix/view.h tensor/functions.h tensor/initializer.h tensor/network.h

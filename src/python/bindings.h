@@ -30,6 +30,7 @@ using ArrayLike = Typed<nb::detail::const_name("ArrayLike")>;
 using AnyNumpy = Typed<nb::detail::const_name("NDArray[typing.Any]")>;
 using Floats = Typed<nb::detail::const_name("NDArray[numpy.float32]")>;
 using ArrayMapping = Typed<nb::detail::const_name("collections.abc.Mapping[str, ArrayLike]")>;
+using AudioSource = Typed<nb::detail::const_name("str | os.PathLike[str] | ArrayLike")>;
 using Anything = Typed<nb::detail::const_name("typing.Any")>;
 using TensorDict = nb::typed<nb::dict, nb::str, Tensor>;
 
@@ -47,6 +48,10 @@ nb::object ToDlpack(const Tensor& tensor);
 /// A copy only if the tensor is not float32 on the CPU.
 Floats ToFloats(const Tensor& tensor);
 
+/// Floating point between -1 and 1, or int16, of (samples,) or (samples, channels).
+std::vector<float> MonoSamples(nb::handle source);
+inline bool IsPath(nb::handle source) { return nb::isinstance<nb::str>(source) || nb::hasattr(source, "__fspath__"); }
+
 TensorDict ToDict(const std::vector<NamedTensor>& tensors);
 std::vector<NamedTensor> FromDict(const ArrayMapping& tensors);
 /// "cpu" or "gpu".
@@ -55,6 +60,7 @@ Device DeviceNamed(std::string_view name);
 void BindTensor(nb::module_& module);
 void BindFunctions(nb::module_& module);
 void BindModel(nb::module_& module);
+void BindRecognizer(nb::module_& module);
 void BindTraining(nb::module_& module);
 void BindTables(nb::module_& module);
 

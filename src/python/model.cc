@@ -4,29 +4,9 @@
 namespace linnet::python {
 namespace {
 
-using AudioSource = Typed<nb::detail::const_name("str | os.PathLike[str] | ArrayLike")>;
-
-/// Floating point between -1 and 1, or int16, of (samples,) or (samples, channels).
-std::vector<float> MonoSamples(nb::handle source) {
-  const nb::object array = nb::module_::import_("numpy").attr("asarray")(source);
-  const nb::object type = array.attr("dtype");
-  const bool whole = nb::cast<std::string>(type.attr("name")) == "int16";
-  Require(whole || nb::cast<std::string>(type.attr("kind")) == "f",
-          "found samples of {}, expected floating point or int16", nb::repr(type).c_str());
-  const Tensor samples = FromArray({array.attr("astype")("float32", "copy"_a = false)});
-  constexpr int kMostChannels = 64;
-  Require(samples.Rank() == 1 || (samples.Rank() == 2 && samples.Size(1) <= kMostChannels),
-          "found samples of shape {}, expected (samples,) or (samples, channels)",
-          nb::repr(array.attr("shape")).c_str());
-  return Released([&] {
-    return ((samples.Rank() == 2 ? samples.Mean(1) : samples) / (whole ? 32768 : 1))
-        .ToVector<float>();
-  });
-}
-
 /// Calls `work` without the GIL, on a path or on Samples.
 auto WithAudio(const AudioSource& source, std::optional<int> rate, const auto& work) {
-  if (nb::isinstance<nb::str>(source.object) || nb::hasattr(source.object, "__fspath__")) {
+  if (IsPath(source.object)) {
     const auto path = nb::cast<Path>(source.object);
     Require(!rate, "a file has its own sample rate; leave out `rate`");
     return Released([&] { return work(path.string()); });
@@ -92,6 +72,23 @@ void BindStream(nb::module_& module) {
 }
 
 }  // namespace
+
+std::vector<float> MonoSamples(nb::handle source) {
+  const nb::object array = nb::module_::import_("numpy").attr("asarray")(source);
+  const nb::object type = array.attr("dtype");
+  const bool whole = nb::cast<std::string>(type.attr("name")) == "int16";
+  Require(whole || nb::cast<std::string>(type.attr("kind")) == "f",
+          "found samples of {}, expected floating point or int16", nb::repr(type).c_str());
+  const Tensor samples = FromArray({array.attr("astype")("float32", "copy"_a = false)});
+  constexpr int kMostChannels = 64;
+  Require(samples.Rank() == 1 || (samples.Rank() == 2 && samples.Size(1) <= kMostChannels),
+          "found samples of shape {}, expected (samples,) or (samples, channels)",
+          nb::repr(array.attr("shape")).c_str());
+  return Released([&] {
+    const int channels = samples.Rank() == 2 ? static_cast<int>(samples.Size(1)) : 1;
+    return Audio{1, std::max(channels, 1), (samples / (whole ? 32768 : 1)).ToVector<float>()}.Mono();
+  });
+}
 
 void BindModel(nb::module_& module) {
   BindStream(module);

@@ -27,6 +27,7 @@ void Bind(nb::module_& module) {
   BindTensor(module);
   BindFunctions(module);
   BindModel(module);
+  BindRecognizer(module);
   BindTraining(module);
   BindTables(module);
 }

@@ -18,7 +18,7 @@ std::string KillAtCheckpoint(const std::string& job, const std::string& victim) 
 
 TEST_CASE_METHOD(WithTones, "a killed run resumes, and ends with the same bits", "[app]") {
   const std::string train = fmt::format("nnet-train --config=conf --epochs=150 --optimizer={} ",
-                                        GENERATE("adamw", "sgd"));
+                                        GENERATE("adamw", "sgd", "adamw --noise=wav --rooms=simulated --speed-change=0.1 --average=149"));
   ShellOutput(train + "proto data whole");
   for (int kills = 0; kills < 5; ++kills)
     ShellOutput(KillAtCheckpoint(train + "--checkpoint-seconds=0 proto data exp", "$!"));
@@ -29,7 +29,7 @@ TEST_CASE_METHOD(WithTones, "a killed run resumes, and ends with the same bits",
   CHECK(ShellOutput("cut -d, -f1-6 exp/metrics.jsonl") ==
         ShellOutput("cut -d, -f1-6 whole/metrics.jsonl"));
   CHECK(ShellOutput("ls exp") ==
-        "checkpoint\nfinal.nnet\nlatest.nnet\nmetrics.jsonl\nreport.html\n");
+        "best.nnet\ncheckpoint\nfinal.nnet\nlatest.nnet\nmetrics.jsonl\nreport.html\n");
 }
 
 TEST_CASE_METHOD(WithTones, "a folder's run is never mixed with another", "[app]") {
@@ -125,8 +125,6 @@ TEST_CASE_METHOD(WithTones, "a dead rank ends the job, which then resumes", "[mp
   CHECK(Mentions(Shell(train + "proto data exp").err, {"Resuming after step"}));
   CHECK(ReadFile("exp/final.nnet") == ReadFile("whole/final.nnet"));
 }
-#else
-TEST_CASE("ranks train together", "[mpi]") { ReportSkipped("this build has no MPI"); }
 #endif
 
 }  // namespace

@@ -106,7 +106,7 @@ TEST_CASE("numbers do not depend on the host program's locale", "[app]") {
     tensor << Tensor::Full({1}, 1234.5);
     return fmt::format("{}{}{} {} {} {}", ReadFile("model"), Info(model), checkpoint,
                        Checkpoint::Decode(checkpoint).progress.seconds,
-                       NgramModel("arpa").LogProb({}, 0), tensor.str());
+                       NgramModel::Read("arpa").LogProb({}, 0), tensor.str());
   };
   const std::string plain = everything();
 

@@ -1,3 +1,4 @@
+#include "linnet/base/random.h"
 #include "linnet/decode/greedy.h"
 #include "linnet/decode/score.h"
 #include "support/testing.h"
@@ -18,7 +19,22 @@ TEST_CASE("errors are counted in words or in characters", "[decode]") {
   ErrorRate characters(true);
   characters.Add("řeč  a", "reča");
   CHECK(characters.Line() == "%CER 40.00 [ 2 / 5, 0 ins, 1 del, 1 sub ]");
-  CHECK_REFUSES(ErrorRate(false).Line(), "no words");
+  ErrorRate noise(false);
+  noise.Add("", "oh no");
+  CHECK(noise.Line() == "%WER inf [ 2 / 0, 2 ins, 0 del, 0 sub ]");
+}
+
+TEST_CASE("a band of the edit table gives what the whole table does", "[decode]") {
+  Random random(GENERATE(range(0, 30)));
+  std::array<std::vector<int>, 2> texts;
+  for (std::vector<int>& text : texts) {
+    text.resize(random.Below(150));
+    for (int& item : text) item = random.Below(3);
+  }
+  const Edits whole = EditBand(std::ssize(texts[0]), std::ssize(texts[1]), 1000, false).Fill(texts[0], texts[1]);
+  const Edits banded = CountEdits(texts[0], texts[1]);
+  CHECK(std::tie(whole.insertions, whole.deletions, whole.substitutions) == std::tie(banded.insertions, banded.deletions, banded.substitutions));
+  CHECK(std::ranges::count(AlignEdits(texts[0], texts[1]), EditStep::kInsertion) == whole.insertions);
 }
 
 }  // namespace

@@ -3,7 +3,9 @@
 
 #include "linnet/base/random.h"
 #include "linnet/base/text.h"
+#include "linnet/decode/alignment.h"
 #include "linnet/decode/beam-search.h"
+#include "linnet/decode/class-searches.h"
 #include "linnet/decode/greedy.h"
 #include "linnet/decode/keyword-search.h"
 #include "support/scratch.h"
@@ -22,18 +24,28 @@ Plain Spelt(std::string_view path) {
           [&](int row, int col) { return path[row] == ". ab"[col] ? 0.97 : 0.01; }};
 }
 
+std::vector<float> LogsOf(const Plain& probabilities, int row) {
+  std::vector<float> frame(probabilities.cols);
+  for (int col = 0; col < probabilities.cols; ++col) frame[col] = static_cast<float>(std::log(probabilities(row, col)));
+  return frame;
+}
+
 std::vector<Word> Found(Search& search, const Plain& probabilities) {
   std::vector<Word> words;
   for (int row = 0; row < probabilities.rows; ++row) {
-    std::vector<float> frame;
-    for (int col = 0; col < probabilities.cols; ++col)
-      frame.push_back(static_cast<float>(std::log(probabilities(row, col))));
-    search.Accept(frame);
+    search.Accept(LogsOf(probabilities, row));
     std::ranges::move(search.TakeSettled(), std::back_inserter(words));
   }
   search.Finish();
   std::ranges::move(search.TakeSettled(), std::back_inserter(words));
   return words;
+}
+
+std::vector<Word> WithList(const Symbols& symbols, const std::string& list, const Plain& probabilities) {
+  Input input(list, "the list");
+  const NgramModel none;
+  const Lexicon lexicon(&input, symbols, none);
+  return Found(*NewBeamSearch({symbols, lexicon, none, {}}, {}), probabilities);
 }
 
 std::string Timed(const std::vector<Word>& words) {
@@ -46,8 +58,8 @@ std::string Timed(const std::vector<Word>& words) {
 
 std::string TextOf(const std::vector<Word>& words) {
   std::string text;
-  for (const Word& word : words) text += word.text + " ";
-  return Words(text);
+  for (const Word& word : words) AppendWord(word.text, word.joined, text);
+  return text;
 }
 
 constexpr const char* kArpa =
@@ -56,36 +68,40 @@ constexpr const char* kArpa =
     "\\2-grams:\n-0.125 <s> b\n-3 a a\n-0.25 a b\n\n\\end\\\n";
 
 TEST_CASE_METHOD(WithLetters, "the best path gives words with their frames", "[decode]") {
-  CHECK(Timed(Found(*NewDefaultSearch(letters), Spelt(" .aa.ab.  b"))) ==
+  CHECK(Timed(Found(*NewDefaultSearch(letters, 0.01), Spelt(" .aa.ab.  b"))) ==
         "aab:2-7:0.97 b:10-11:0.97 ");
   const Symbols labels({"no", "yes"});
   // The geometric means are in the ratio of 3 to 4.
-  CHECK(Timed(Found(*NewDefaultSearch(labels), {{0.36, 0.64}, {0.5, 0.5}})) == "yes:0-2:0.57 ");
+  CHECK(Timed(Found(*NewDefaultSearch(labels, 0.01), {{0.36, 0.64}, {0.5, 0.5}})) == "yes:0-2:0.57 ");
 }
 
 TEST_CASE_METHOD(WithLetters, "an n-gram model backs off", "[decode]") {
   WriteFile("lm", kArpa);
-  const NgramModel lm("lm");
+  const NgramModel lm = NgramModel::Read("lm");
   const auto log10 = [&](const char* before, const char* word) {
     return lm.LogProb(std::vector{lm.IdOf(before)}, lm.IdOf(word)) / std::log(10);
   };
   CHECK(Distance({{log10("a", "b"), log10("a", "ab"), log10("b", "a"), log10("new", "b")}},
                  {{-0.25, -2.25, -0.5, -0.75}}) < 1e-6);
   const auto read_after = [](const std::string& edit) {
-    return NgramModel("sed '" + edit + "' lm |").Order();
+    return NgramModel::Read("sed '" + edit + "' lm |").Order();
   };
   CHECK(read_after("s/$/\\r/") == 2);
   CHECK_REFUSES(read_after("s/-0.75/-0,75/"), ":10", "'-0,75'");
-  CHECK_REFUSES(read_after("s/-3 a a/-3 a c/"), ":15", "'c'", "1-grams");
-  CHECK_REFUSES(read_after("15d"), "found 2 2-grams", "counts 3");
+  // As recipes leave them, after grep has taken n-grams out.
+  CHECK(read_after("s/-3 a a/-3 a c/") == 2);
+  CHECK(read_after("15d") == 2);
+  CHECK_REFUSES(read_after("s/2=3/2=2/"), "found 3 2-grams", "counts 2");
+  CHECK_REFUSES(read_after("1s/.*/iARPA/"), "compile-lm");
+  CHECK(lm.IdOf("AB") == lm.IdOf("ab"));
   CHECK_REFUSES(read_after("$d"), "ends early");
 }
 
 TEST_CASE_METHOD(WithLetters, "the beam search finds the text that summing every path finds",
                  "[decode]") {
   WriteFile("lm", kArpa);
-  const NgramModel lm("lm");
-  const Lexicon lexicon("", letters, lm);
+  const NgramModel lm = NgramModel::Read("lm");
+  const Lexicon lexicon(nullptr, letters, lm);
   constexpr int kFrames = 3;
   Random random(GENERATE(range(0, 20)));
   const Plain probabilities(kFrames, 4, [&](int, int) { return std::exp(random.Uniform(-5, 0)); });
@@ -106,19 +122,107 @@ TEST_CASE_METHOD(WithLetters, "the beam search finds the text that summing every
   }
   const auto best =
       std::ranges::max_element(scores, {}, [](const auto& entry) { return entry.second; });
-  CHECK(TextOf(Found(*NewBeamSearch(letters, lexicon, lm, {.lm_weight = 0.5}), probabilities)) ==
+  CHECK(TextOf(Found(*NewBeamSearch({letters, lexicon, lm, {}}, {.lm_weight = 0.5}), probabilities)) ==
         best->first);
 }
 
 TEST_CASE_METHOD(WithLetters, "a word list mends a misspelling", "[decode]") {
-  WriteFile("words", "<eps> 0\nabba 1\nb 2\ncab 3\n");
-  const NgramModel none;
-  const Lexicon lexicon("words", letters, none);
-  const auto found = Found(*NewBeamSearch(letters, lexicon, none, {}), Spelt("abbba .b."));
+  const auto found = WithList(letters, "<eps> 0\nabba 1\nb 2\ncab 3\n", Spelt("abbba .b."));
   CHECK(TextOf(found) == "abba b");
   CHECK(found.at(1).first_frame == 7);
-  WriteFile("words", "ABBA\n");
-  CHECK_REFUSES(Lexicon("words", letters, none), "words:1", "none of the 1");
+  CHECK(TextOf(WithList(letters, "ABBA\n", Spelt("ab.ba"))) == "ABBA");
+  CHECK_REFUSES(WithList(letters, "cab\n", Spelt("ab")), "the list", "none of the 1");
+}
+
+TEST_CASE_METHOD(WithLetters, "a line of a word list is a spelling or else a phrase", "[decode]") {
+  CHECK(TextOf(WithList(letters, "one a b\n", Spelt("ab"))) == "one");
+  CHECK(Timed(WithList(letters, "ab ba\n", Spelt("ab .ba"))) == "ab:0-2:0.97 ba:4-6:0.97 ");
+  CHECK(TextOf(WithList(letters, "ab ba\nb\n", Spelt("ba"))) == "b");
+}
+
+TEST_CASE("searches add no space where the script has none", "[decode]") {
+  const Symbols han({"<blk>", "<space>", "一", "二"});
+  CHECK(TextOf(WithList(han, "一\n二一\n", Spelt("aba .a"))) == "一二一 一");
+  CHECK(Timed(Found(*NewKeywordSearch(han, {{"二"}, 0.5, 0.05}), Spelt("abab"))) == "二:1-2:0.97 二:3-4:0.97 ");
+}
+
+TEST_CASE("word pieces join, and a word may be spelt in any of its ways", "[decode]") {
+  const Symbols pieces({"<blank>", "▁a", "b", "▁ab"});
+  CHECK(pieces.Encode("ab abb") == std::vector{3, 3, 2});
+  const Plain both_ways = Spelt(" a.b.");
+  CHECK(TextOf(Found(*NewDefaultSearch(pieces, 0.01), both_ways)) == "ab ab");
+  CHECK(TextOf(WithList(pieces, "ab\na\n", both_ways)) == "ab ab");
+  CHECK(Found(*NewKeywordSearch(pieces, {{"ab"}, 0.5, 0.05}), both_ways).size() == 2);
+  CHECK(Found(*NewKeywordSearch(pieces, {{"a"}, 0.5, 0.05}), both_ways).empty());
+}
+
+TEST_CASE("symbols match text that looks the same", "[decode]") {
+  const Symbols decomposed({"<blk>", "<space>", "e", "\u0301", "<unk>"});
+  CHECK(decomposed.Encode("\u00e9\u00a0<unk>\u200b") == std::vector{2, 3, 1, 4});
+  CHECK(Symbols({"<blk>", "\u00e9"}).Encode("e\u0301") == std::vector{1});
+  CHECK_REFUSES(decomposed.Encode("\u00e8"), "'\u00e8'");
+  CHECK(Symbols::Collect({"a[noise] <b"}, true).Names() == std::vector<std::string>{"<blk>", "<space>", "<", "[noise]", "a", "b"});
+}
+
+TEST_CASE_METHOD(WithLetters, "a hot word wins a close call, but not as part of another word", "[decode]") {
+  const Lexicon open(letters);
+  const NgramModel none;
+  const auto heard = [&](const std::string& hot, int nbest = 1) {
+    const HotWords hot_words({hot}, 1);
+    const auto search = NewBeamSearch({letters, open, none, hot_words}, {.nbest = nbest});
+    const std::string best = TextOf(Found(*search, {{0.01, 0.01, 0.97, 0.01}, {0.97, 0.01, 0.01, 0.01}, {0.01, 0.01, 0.6, 0.38}}));
+    return nbest == 1 ? best : TextOf(search->Alternatives().at(1).words);
+  };
+  CHECK(heard("") == "aa");
+  CHECK(heard("AB") == "ab");
+  CHECK(heard("abb") == "aa");
+  CHECK(heard("", 2) == "ab");
+}
+
+TEST_CASE_METHOD(WithLetters, "a word is settled in the pause after it", "[decode]") {
+  Input list("ab\nabb\na\n", "");
+  const NgramModel none;
+  const HotWords no_hot_words;
+  const Lexicon lexicon(&list, letters, none);
+  const auto greedy = NewDefaultSearch(letters, 0.1);
+  const auto beam = NewBeamSearch({letters, lexicon, none, no_hot_words}, {.frame_seconds = 0.1});
+  for (Search* search : {greedy.get(), beam.get()}) {
+    const Plain frames = Spelt("ab........");
+    for (int row = 0; row < frames.rows; ++row) search->Accept(LogsOf(frames, row));
+    CHECK(TextOf(search->TakeSettled()) == "ab");
+  }
+}
+
+TEST_CASE_METHOD(WithLetters, "an alignment gives the transcript's own words their frames", "[decode]") {
+  CHECK(Timed(Found(*NewAlignment(letters, "“Ab,” — BB!", false), Spelt(".aab. b.b."))) == "“Ab,”:1-4:0.97 BB!:6-9:0.97 ");
+  CHECK(Timed(Found(*NewAlignment(letters, "ab", true), Spelt(".aab."))) == "a:1-3:0.97 b:3-4:0.97 ");
+  CHECK_REFUSES(Found(*NewAlignment(letters, "aa", false), Spelt("aa")), "do not fit");
+  CHECK_REFUSES(NewAlignment(letters, "a 7", false), "the word '7'");
+  std::string path;
+  std::string transcript;
+  for (int word = 0; word < 400; ++word) {
+    path += "a.b. ";
+    transcript += "ab ";
+  }
+  CHECK(Found(*NewAlignment(letters, transcript, false), Spelt(path)).at(333).first_frame == 333 * 5);
+}
+
+TEST_CASE("segments have hysteresis, least lengths and padding", "[decode]") {
+  const std::vector<double> speech = {0, 0, 0, 0.9, 0.4, 0.1, 0.9, 0, 0, 0, 0, 0.9, 0, 0, 0, 0.4, 0.4, 0.4};
+  const Plain frames(static_cast<int>(speech.size()), 1, [&](int row, int) { return speech[row] + 1e-9; });
+  const SegmentOptions options{.min_duration = 0.2F, .min_pause = 0.3F, .padding = 0.1F};
+  CHECK(Timed(Found(*NewSegmentSearch({{"speech", 0}}, options, 0.1), frames)) == "speech:2-8:0.58 ");
+}
+
+TEST_CASE("a class's peaks are found once each, and near 1 they do not tie", "[decode]") {
+  Plain frames(40, 2, [](int, int col) { return col == 0 ? 1 - 1e-4 : 1e-4; });
+  for (const auto& [row, rest] : {std::pair{3, 0.3}, {4, 1e-9}, {5, 0.3}, {7, 0.1}, {30, 1e-11}}) {
+    frames(row, 0) = rest;
+    frames(row, 1) = 1 - rest;
+  }
+  const auto found = Found(*NewPeakSearch({{"yes", 1}}, 0.5, 0.1), frames);
+  REQUIRE(Timed(found) == "yes:4-5:1.00 yes:30-31:1.00 ");
+  CHECK(found[0].confidence < found[1].confidence);
 }
 
 TEST_CASE_METHOD(WithLetters, "a keyword is found once each time, and not inside another word",
@@ -126,6 +230,7 @@ TEST_CASE_METHOD(WithLetters, "a keyword is found once each time, and not inside
   const auto search = NewKeywordSearch(letters, {{"ab"}, 0.5, 0.05});
   CHECK(Timed(Found(*search, Spelt("ab ....bab ....aba ....a.b."))) ==
         "ab:0-2:0.97 ab:23-26:0.96 ");
+  CHECK(Timed(Found(*NewKeywordSearch(letters, {{"ab"}, 0.5, 0.05}), Spelt("ab ba ab ab.b ab...a"))) == "ab:0-2:0.97 ab:6-8:0.97 ");
 }
 
 }  // namespace

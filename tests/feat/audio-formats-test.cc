@@ -2,6 +2,7 @@
 #include <sndfile.h>
 
 #include "linnet/feat/frontend.h"
+#include "linnet/feat/polyphase-resampler.h"
 #include "support/tones.h"
 
 namespace linnet::test {
@@ -85,6 +86,81 @@ TEST_CASE("audio that is empty, short or cut off says so", "[feat]") {
   const Outcome cut = features_of(whole.substr(0, whole.size() - 200));
   CHECK(cut.status == 0);
   CHECK(Mentions(cut.err, {"WARNING", "sound", "ends 100 samples before"}));
+}
+
+struct Reading {
+  double seconds;
+  std::string err;
+};
+
+Reading ReadBytes(const std::string& bytes) {
+  WriteFile("sound", bytes);
+  const Outcome outcome = Shell("echo u sound | wav-to-feats --sample-frequency=8000 --channel=0 --write-utt2dur=ark,t:- scp:- ark:/dev/null");
+  return {outcome.status == 0 ? std::stod(outcome.out.substr(2)) : -1, outcome.err};
+}
+
+TEST_CASE("files joined with cat are read whole, and a cut one says so", "[feat]") {
+  const int format = GENERATE(SF_FORMAT_WAV | SF_FORMAT_PCM_16, SF_FORMAT_OGG | SF_FORMAT_VORBIS, SF_FORMAT_OGG | SF_FORMAT_OPUS,
+                              SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III, SF_FORMAT_FLAC | SF_FORMAT_PCM_16, SF_FORMAT_AIFF | SF_FORMAT_PCM_16,
+                              SF_FORMAT_AU | SF_FORMAT_PCM_16, SF_FORMAT_NIST | SF_FORMAT_PCM_16);
+  const Scratch scratch;
+  Save("sound", format, Say(std::string(25, 'a')));
+  const std::string bytes = ReadFile("sound");
+  const Reading whole = ReadBytes(bytes);
+  const Reading twice = ReadBytes(bytes + bytes);
+  const Reading cut = ReadBytes(bytes.substr(0, bytes.size() * 9 / 10));
+  CAPTURE(format, whole.err, twice.err, twice.seconds, cut.err);
+  CHECK(whole.seconds == 3);
+  CHECK_FALSE(Mentions(whole.err, {"WARNING"}));
+  const auto is_told = [](const Reading& reading) { return reading.seconds < 0 || Mentions(reading.err, {"WARNING"}); };
+  const int container = format & SF_FORMAT_TYPEMASK;
+  const bool goes_on = container == SF_FORMAT_WAV || container == SF_FORMAT_OGG || container == SF_FORMAT_MPEG;
+  CHECK((std::abs(twice.seconds - 6) < 0.1 || (!goes_on && is_told(twice))));
+  CHECK(is_told(cut));
+}
+
+TEST_CASE("a header that counts too few samples does not hide the rest", "[feat]") {
+  const Scratch scratch;
+  const Reading wav = ReadBytes(WavBytes(Say("ab"), kRate).replace(40, 4, Raw(100)));
+  CHECK(wav.seconds == 0.24);
+  CHECK(Mentions(wav.err, {"WARNING", "fewer samples"}));
+  Save("sound", SF_FORMAT_FLAC | SF_FORMAT_PCM_16, Say("ab"));
+  CHECK(ReadBytes(ReadFile("sound").replace(24, 2, "\0\7", 2)).seconds == 0.24);
+}
+
+TEST_CASE("samples keep their scale in wider places, and as floats of 16-bit numbers", "[feat]") {
+  const Scratch scratch;
+  const auto samples_of = [](int16_t tag, int16_t bits, const std::string& data) {
+    WriteFile("sound", "RIFF" + Raw(44) + "WAVEfmt " + Raw(16, tag, int16_t{1}, kRate, 4 * kRate, int16_t{4}, bits) + "data" + Raw(8) + data);
+    return ReadAudioFile("sound").samples;
+  };
+  const std::vector<float> want = {1000.5, -3};
+  CHECK(samples_of(1, 24, Raw(2001 * 32768, -3 * 65536)) == want);
+  CHECK(samples_of(1, 24, Raw(2001 * 128, -3 * 256)) == want);
+  CHECK(samples_of(3, 32, Raw(1000.5F, -3.0F)) == want);
+  CHECK_REFUSES(samples_of(3, 32, Raw(1e9F, 0.0F)), "expected -1 to 1");
+}
+
+TEST_CASE("channels that cancel give the first, and others their mean", "[feat]") {
+  CHECK(Audio{kRate, 2, {5, -5, 2, -2}}.Mono() == std::vector<float>{5, 2});
+  CHECK(Audio{kRate, 2, {6, 0, 2, 0}}.Mono() == std::vector<float>{3, 1});
+}
+
+TEST_CASE("the runtime's resampler agrees with soxr, in any chunks", "[feat]") {
+  const auto [from, to] = GENERATE(table<int, int>({{48000, 16000}, {44100, 16000}, {8000, 16000}, {22051, 8000}}));
+  std::vector<float> sound(from / 5);
+  for (size_t i = 0; i < sound.size(); ++i) {
+    const double angle = 2 * std::numbers::pi * static_cast<double>(i) / from;
+    // The last tone lies above the lower rate's band.
+    const double tones = std::sin(300 * angle) + std::sin(3100 * angle) + (from > to ? std::sin(0.53 * to * angle) : 0);
+    sound[i] = static_cast<float>(tones * std::pow(std::sin(2.5 * angle), 2));
+  }
+  PolyphaseResampler resampler(from, to);
+  std::vector<float> ours;
+  for (size_t first = 0; first < sound.size(); first += 97)
+    resampler.Accept(std::span(sound).subspan(first, std::min<size_t>(97, sound.size() - first)), false, ours);
+  resampler.Accept({}, true, ours);
+  CHECK(GreatestDifference(ours, Resample(sound, from, to)) < 2e-4);
 }
 
 TEST_CASE("a recording far shorter than a frame is mirrored to fill it", "[feat]") {

@@ -54,7 +54,6 @@ TEST_CASE("an optional GPU is used only if it gives the CPU's results", "[.emula
 }
 
 TEST_CASE("the caller's own CUDA context stays current", "[gpu]") {
-  if (!HasGpu()) return;
   void* driver = dlopen("libcuda.so.1", RTLD_NOW);
   auto* get_context = reinterpret_cast<int (*)(void**)>(dlsym(driver, "cuCtxGetCurrent"));
   REQUIRE(get_context != nullptr);

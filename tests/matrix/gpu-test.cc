@@ -9,7 +9,6 @@ namespace linnet::test {
 namespace {
 
 TEST_CASE("a GPU's products are near the exact ones, by their precision", "[gpu][small][product]") {
-  if (!HasGpu()) return;
   const Plain in = RandomPlain(GENERATE(2, 19), 301, 1);
   const Plain weights = RandomPlain(35, 301, 2, 0.1);
   const Plain bias = RandomPlain(1, 35, 3);
@@ -34,7 +33,6 @@ TEST_CASE("a GPU's products are near the exact ones, by their precision", "[gpu]
 }
 
 TEST_CASE("uploads arrive whole, though their source changes and the ring comes round", "[gpu]") {
-  if (!HasGpu()) return;
   const auto [rows, cols] =
       GENERATE(std::pair{3, 10'000}, std::pair{700, 1001}, std::pair{2, 1'100'000});
   const int count = 12'000'000 / (rows * cols);
@@ -56,7 +54,6 @@ TEST_CASE("uploads arrive whole, though their source changes and the ring comes 
 
 TEST_CASE("a run that comes again reads the new values, and one that differs is not replayed",
           "[gpu][small]") {
-  if (!HasGpu()) return;
   CuMatrix<float> value(1, 1, Device::Gpu());
   double want = 0;
   for (const int shift : {1, 1, 1, 1, 1, 2, 1}) {
@@ -92,7 +89,6 @@ void Stir(std::vector<CuMatrix<float>>& matrices, uint64_t seed) {
 
 TEST_CASE("operations give the same bits one by one, planned together, and as a graph",
           "[gpu][small]") {
-  if (!HasGpu()) return;
   const Precision precision = GENERATE(Precision::kFp32, Precision::kFp16);
   const int seed = GENERATE(range(0, 12));
   CAPTURE(NameOf(precision), seed);
@@ -127,7 +123,6 @@ TEST_CASE("a 16-bit product's operand is rounded once, by the kernel that writes
 }
 
 TEST_CASE("a GPU without enough memory says how much, and what to change", "[gpu]") {
-  if (!HasGpu()) return;
   CHECK_REFUSES(CuMatrix<float>(1 << 20, 1 << 20, Device::Gpu()),
                 "out of GPU memory: 4194304 MB more are wanted",
                 "MB are free; use smaller batches");

@@ -85,7 +85,6 @@ TEST_CASE("K7: one binary serves every device choice, and can time each operatio
 }
 
 TEST_CASE("the other tests include a GPU", "[gpu]") {
-  if (!HasGpu()) return;
   CHECK(Devices().back().IsGpu());
 }
 

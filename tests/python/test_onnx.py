@@ -13,6 +13,8 @@ EXAMPLES = [
     *(line.replace(" / ", "\n") for line in (SUPPORT / "examples.txt").read_text().splitlines()),
     "<Splice> <InputDim> 2 <OutputDim> 6 <BuildVector> -4 -1 0 </BuildVector>",
     "<Lstm> <InputDim> 3 <OutputDim> 4 <CellDim> 5",
+    "<Convolution> <InputDim> 3 <KernelSize> 3 <Stride> 2 <PadLeft> 1 <PadRight> 1\n<Keep> <As> x\n"
+    "<TimeConvolution> <KernelSize> 5\n<Gru>\n<Add> <From> x",
 ]
 random = np.random.default_rng(1)
 
@@ -51,30 +53,36 @@ def test_every_component_is_exported(run, prototype):
             continue  # ONNX has no convolution without outputs.
         (output,) = session().run(["output"], {"input": x})
         assert_allclose(output, model.forward(x), rtol=1e-5, atol=1e-5)
+    run("nnet-import model.onnx back.nnet")
+    assert_allclose(linnet.load("back.nnet").forward(x), output, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize("prototype", EXAMPLES)
 def test_a_streaming_graph_gives_the_whole_result_or_is_refused_by_name(run, prototype):
     model = randomized(prototype)
-    x = frames_for(model, 13, 2)
-    if len(model.stream().accept_features(x[:, 0])) < len(x):
+    x = frames_for(model, 41, 2)
+    if "look-ahead the whole" in model.info():
         refusal = run("nnet-export --streaming model.nnet a.onnx", fails=True)
         assert any(line.split()[0] in refusal for line in prototype.splitlines())
         return
-    run("nnet-export --streaming model.nnet model.onnx")
+    run("nnet-export --streaming model.nnet model.onnx; nnet-import model.onnx back.nnet")
+    assert_allclose(linnet.load("back.nnet").forward(x), model.forward(x), rtol=1e-4, atol=1e-4)
     runner = session()
-    slots = runner.get_inputs()[1:]
-    states = {s.name: np.zeros((s.shape[0], 2, s.shape[2]), "float32") for s in slots}
+    slots = [slot for slot in runner.get_inputs() if slot.name.startswith("state_")]
+    has_end = any(slot.name == "last" for slot in runner.get_inputs())
+    states = {s.name: np.zeros((s.shape[0] or 0, 2, s.shape[2]), "float32") for s in slots}
     outputs = []
-    for chunk in np.split(x, [1, 3, 10]):
+    chunks = np.split(x, [20, 25, 34] if has_end else [1, 3, 10])
+    for chunk in chunks:
         names = ["output", *(f"next_{name}" for name in states)]
-        output, *next_states = runner.run(names, {"input": chunk, **states})
+        end = {"last": np.array([chunk is chunks[-1]])} if has_end else {}
+        output, *next_states = runner.run(names, {"input": chunk, **states, **end})
         states = dict(zip(states, next_states, strict=True))
         outputs.append(output)
     assert_allclose(np.concatenate(outputs), model.forward(x), rtol=1e-5, atol=1e-5)
 
 
-def test_p8_a_gru_module_becomes_a_graph_and_a_model_again(run):
+def test_a_gru_module_becomes_a_graph_and_a_model_again(run):
     gru = linnet.nn.Gru(3, 5, 2, bidirectional=True, bias_hh=linnet.nn.Init.uniform(-1, 1))
     gru.to_model().save("model.nnet")
     run("nnet-export model.nnet model.onnx; nnet-import model.onnx back.nnet")
@@ -142,6 +150,8 @@ CHAINS = {
         ("Conv", [None, normal(2, 10, 4), normal(2)], {"pads": [1, 2]}),
         ("Transpose", [None], {"perm": [2, 0, 1]}),
     ],
+    "residual": [("Tanh", [None], {}), ("Add", [None, "x"], {})],
+    "softmax-of-sum": [("Sigmoid", [None], {}), ("Mul", [None, "x"], {}), ("Softmax", [None], {})],
     "flattened": [
         ("Reshape", [None, ints(-1, 4)], {}),
         ("Gemm", [None, normal(6, 4), normal(6)], {"transB": 1, "alpha": 2.0, "beta": 0.5}),
@@ -161,17 +171,15 @@ def test_an_imported_chain_gives_onnx_runtimes_output(run, name):
 TANH = ("Tanh", [None], {})
 REVERSED = ("Slice", [None, ints(-1), ints(-99), ints(0), ints(-1)], {})
 REFUSALS = {
-    "'step1' (Erf)": [TANH, ("Erf", [None], {})],
-    "'step1' (Add): it joins": [TANH, ("Add", [None, "x"], {})],
-    "'step1' (Sigmoid): the graph branches": [TANH, ("Sigmoid", ["x"], {})],
-    "after node 'step1' (Gather)": [TANH, ("Gather", [None, np.array(-1)], {})],
+    "'step1' (Cos)": [TANH, ("Cos", [None], {})],
+    "'step1' (CumSum)": [TANH, ("CumSum", [None, np.array(0)], {})],
     "'step0' (Softmax)": [("Softmax", [None], {"axis": 0})],
-    "'step1' (RNN): it does not get the frames in": [REVERSED, *recurrent("RNN", 1)],
-    "'step0' (RNN): expected fixed": recurrent("RNN", 1, 1, ["", normal(1, 1, 3)]),
-    "'step0' (LSTM): Linnet's layers have no clip": recurrent("LSTM", 4, clip=3.0),
+    "'step0' (Slice)": [REVERSED, TANH],
+    "'step0' (RNN)": recurrent("RNN", 1, 1, ["", normal(1, 1, 3)]),
+    "'step0' (LSTM)": recurrent("LSTM", 4, clip=3.0),
     "at most 8388608 elements": [("ConstantOfShape", [ints(1 << 24)], {})],
     "over the limit for a file of its size": [("ConstantOfShape", [ints(1 << 23)], {})] * 9,
-    "weights for 1 inputs in each of 1 groups": [
+    "'step1' (Conv)": [
         ("Transpose", [None], {"perm": [1, 2, 0]}),
         ("Conv", [None, normal(2, 1, 3)], {"pads": [1, 1]}),
     ],
@@ -192,3 +200,13 @@ def test_a_graph_cannot_read_files_elsewhere(run):
     Path("model.onnx").write_bytes(model.SerializeToString())
     assert "beside the graph" in run("nnet-import model.onnx model.nnet", fails=True)
     assert "whole ONNX model" in run("echo hello >a.onnx; nnet-import a.onnx b", fails=True)
+
+
+def test_an_edited_graph_is_not_replaced_by_the_network_that_it_carries(run):
+    randomized("<Lstm> <InputDim> 3 <OutputDim> 4 <CellDim> 5\n<Tanh>")
+    run("nnet-export model.nnet model.onnx")
+    model = onnx.load("model.onnx")
+    assert "linnet.network" in [entry.key for entry in model.metadata_props]
+    next(node for node in model.graph.node if node.op_type == "Tanh").op_type = "Sigmoid"
+    onnx.save(model, "model.onnx")
+    assert "changed since its export" in run("nnet-import model.onnx back.nnet", fails=True)

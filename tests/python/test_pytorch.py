@@ -3,11 +3,10 @@
 import kaldiio
 import onnxruntime
 import pytest
+import safetensors.torch as safetensors
+import torch
 from numpy.testing import assert_allclose
-
-torch = pytest.importorskip("torch")
-safetensors = pytest.importorskip("safetensors.torch")
-nn = torch.nn
+from torch import nn
 
 
 class Tagger(nn.Module):
@@ -75,3 +74,21 @@ def test_an_exported_graph_comes_over(run, kind, options, exporter):
         return
     run("nnet-import in.onnx model.nnet")
     assert_same_output(run, module)
+
+
+@pytest.mark.parametrize("kind", ["rms-norm", "prelu", "layer-norm"])
+def test_a_lone_vector_of_weights_needs_its_kind(run, kind):
+    kinds = {
+        "rms-norm": nn.RMSNorm(6),
+        "prelu": nn.PReLU(6),
+        "layer-norm": nn.LayerNorm(6, bias=False),
+    }
+    module = nn.Sequential(kinds[kind], nn.Linear(6, 2))
+    nn.init.uniform_(module[0].weight, -1, 1)
+    safetensors.save_file(module.state_dict(), "weights.safetensors")
+    assert f":{kind}" in run("nnet-import weights.safetensors model", fails=True)
+    run(f"nnet-import --layers=0:{kind},1 weights.safetensors model")
+    x = torch.randn(5, 6)
+    kaldiio.save_ark("in.ark", {"x": x.numpy()})
+    run("nnet-forward model ark:in.ark ark:out.ark")
+    assert_allclose(dict(kaldiio.load_ark("out.ark"))["x"], module(x).detach(), atol=1e-5)

@@ -94,7 +94,6 @@ const Setup& Reference() {
 
 TEST_CASE("every cell's loop matches, with ragged streams, resets, state and clips",
           "[gpu][small]") {
-  if (!HasGpu()) return;
   const Layer layer = GENERATE(Layer{Kind::kTanh, 45}, Layer{Kind::kRelu, 7}, Layer{Kind::kGru, 45},
                                Layer{Kind::kLstm, 45}, Layer{Kind::kLstm, 45, 6},
                                Layer{Kind::kPeepholeLstm, 45, 11}, Layer{Kind::kPeepholeLstm, 19});
@@ -111,7 +110,6 @@ TEST_CASE("every cell's loop matches, with ragged streams, resets, state and cli
 }
 
 TEST_CASE("the loop matches at each precision", "[gpu][small]") {
-  if (!HasGpu()) return;
   const Layer layer =
       GENERATE(Layer{Kind::kTanh, 45}, Layer{Kind::kGru, 45}, Layer{Kind::kPeepholeLstm, 45, 11});
   const char* loop = GENERATE("cluster", "grid");
@@ -127,7 +125,6 @@ TEST_CASE("the loop matches at each precision", "[gpu][small]") {
 }
 
 TEST_CASE("each compiled size of the loop matches, and a larger layer goes step by step", "[gpu]") {
-  if (!HasGpu()) return;
   const auto [loop, cells] = GENERATE(table<const char*, int>({{"cluster", 256},
                                                                {"cluster", 301},
                                                                {"cluster", 350},
@@ -149,7 +146,6 @@ TEST_CASE("each compiled size of the loop matches, and a larger layer goes step 
 }
 
 TEST_CASE("more sequences than the card can hold at once take several launches", "[gpu]") {
-  if (!HasGpu()) return;
   const char* loop = GENERATE("cluster", "grid");
   const Precision precision = GENERATE(Precision::kFp32, Precision::kFp16);
   const UseSetting setting("LINNET_GPU_LOOP", loop);
@@ -164,7 +160,6 @@ TEST_CASE("more sequences than the card can hold at once take several launches",
 }
 
 TEST_CASE("single frames of a few streams match one pass over each", "[gpu][small]") {
-  if (!HasGpu()) return;
   // The second LSTM is EESEN's, which has peepholes.
   Nnet nnet = Reference().Init(
       "<Lstm> <InputDim> 5 <OutputDim> 45\n<Gru> <HasBias> F\n<Rnn> <OutputDim> 7\n"

@@ -10,16 +10,6 @@
 
 namespace linnet::test {
 
-/// If there is none, the calling test is reported as skipped, or under LINNET_REQUIRE_GPU=1 fails.
-inline bool HasGpu() {
-  const std::string why_not = ErrorOf([] { Device::Gpu(); });
-  if (why_not == "no error") return true;
-  INFO(why_not);
-  REQUIRE_FALSE(GpuIsRequired());
-  ReportSkipped("no GPU: " + why_not);
-  return false;
-}
-
 /// Sets an environment variable for as long as it lasts.
 class UseSetting {
  public:

@@ -126,8 +126,6 @@ bool Mentions(const std::string& text, std::initializer_list<std::string_view> p
 
 std::string Words(const std::string& text) { return Join(Split(text), " "); }
 
-void ReportSkipped(std::string_view reason) { fmt::print("SKIPPED: {}\n", reason); }
-
 UseThreads::UseThreads(int count) { SetNumThreads(count); }
 UseThreads::~UseThreads() { SetNumThreads(1); }
 

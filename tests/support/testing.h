@@ -100,9 +100,6 @@ std::string Raw(T... values) {
   return (std::string(reinterpret_cast<const char*>(&values), sizeof(values)) + ...);
 }
 
-/// Marks the tests of this tag as skipped for CTest; Catch2 2 has no way of its own.
-void ReportSkipped(std::string_view reason);
-
 class UseThreads {
  public:
   explicit UseThreads(int count);

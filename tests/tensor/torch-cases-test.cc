@@ -13,15 +13,13 @@ namespace fs = std::filesystem;
 
 fs::path CasesFolder() {
   const char* folder = std::getenv("LINNET_TORCH_CASES");
-  if (folder == nullptr)
-    ReportSkipped("LINNET_TORCH_CASES does not name a folder of PyTorch's results");
-  return folder != nullptr ? folder : "";
+  REQUIRE(folder != nullptr);
+  return folder;
 }
 
 std::vector<fs::path> ModuleFolders() {
   std::vector<fs::path> folders;
   const fs::path root = CasesFolder();
-  if (root.empty()) return folders;
   for (const fs::directory_entry& entry : fs::directory_iterator(root)) {
     if (entry.is_directory()) folders.push_back(entry.path());
   }
@@ -53,7 +51,6 @@ nn::Recurrent ModuleIn(const fs::path& folder, DType type) {
 
 TEST_CASE("CTC gives PyTorch's losses and gradient", "[torch]") {
   const fs::path folder = CasesFolder();
-  if (folder.empty()) return;
   ON_EACH_DEVICE;
   const auto want = TensorsIn(folder / "ctc.safetensors");
   auto labels = want("targets").As<std::vector<std::vector<int>>>();

@@ -112,7 +112,6 @@ TEST_CASE("a checkpoint's counts are whole and in range", "[train]") {
 TEST_CASE(
     "a GPU trains as the CPU does at each precision, with the same bits with or without graphs",
     "[gpu][small][trains]") {
-  if (!HasGpu()) return;
   const Plain want = Run(Device::Cpu(), {.max_gradient_norm = 0.1}).Train(6).FirstWeights();
   for (const Precision precision : Device::Gpu().Precisions()) {
     CAPTURE(NameOf(precision));

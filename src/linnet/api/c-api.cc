@@ -1,5 +1,7 @@
 #include "linnet/api/c-api.h"
 
+#include "linnet/api/c-errors.h"
+#include "linnet/base/threads.h"
 #include "linnet/decode/model-stream.h"
 #include "linnet/io/pipes.h"
 
@@ -17,44 +19,51 @@ struct linnet_stream {
 
 namespace {
 
-using linnet::Require;
+using linnet::Guarded;
 
 thread_local char last_error[1024];
-
-template <typename Result>
-Result Guarded(Result failure, const void* handle, const auto& work) noexcept {
-  try {
-    Require(handle != nullptr, "found NULL, expected a path, a model or a stream");
-    return work();
-  } catch (const std::exception& error) {
-    std::snprintf(last_error, sizeof(last_error), "%s", error.what());
-    return failure;
-  }
-}
 
 int Advance(linnet_stream* stream, const float* values, int count, const auto& accept) {
   return Guarded(-1, stream, [&] {
     stream->output = {};
-    Require(count == 0 || (count > 0 && values != nullptr),
-            "found a count of {}{}, expected some data", count,
-            values == nullptr ? " and NULL" : "");
+    linnet::CheckedCount(values, count);
     return (stream->output = accept()).NumRows();
   });
 }
 
+linnet_model* NewModel(linnet::Input input, const char* precision) {
+  const linnet::Device device =
+      linnet::Device::Cpu().At(linnet::ParsePrecision(precision != nullptr ? precision : "fp32"));
+  return new linnet_model{
+      std::make_shared<linnet::Model>(linnet::Model::ReadForInference(input, device))};
+}
+
 }  // namespace
+
+void linnet::SetLastError(const char* message) {
+  std::snprintf(last_error, sizeof(last_error), "%s", message);
+}
 
 const char* linnet_last_error() { return last_error; }
 
 void linnet_set_allow_pipes(int allowed) { linnet::SetAllowPipes(allowed != 0); }
 
+int linnet_set_num_threads(int count) {
+  return Guarded(-1, &count, [&] {
+    linnet::SetNumThreads(count);
+    return 0;
+  });
+}
+
 linnet_model* linnet_model_load(const char* path, const char* precision) {
-  return Guarded<linnet_model*>(nullptr, path, [&] {
-    auto model = std::make_shared<linnet::Model>(linnet::Model::Read(
-        path, linnet::Device::Cpu().At(
-                  linnet::ParsePrecision(precision != nullptr ? precision : "fp32"))));
-    model->nnet.KeepOnlyForInference();
-    return new linnet_model{model};
+  return Guarded<linnet_model*>(nullptr, path,
+                                [&] { return NewModel(linnet::Input(path), precision); });
+}
+
+linnet_model* linnet_model_from_memory(const void* bytes, size_t size, const char* precision) {
+  return Guarded<linnet_model*>(nullptr, bytes, [&] {
+    return NewModel(linnet::Input({static_cast<const char*>(bytes), size}, "the model in memory"),
+                    precision);
   });
 }
 

@@ -107,13 +107,13 @@ void ModelBenchmark::Register(Options& options) {
 }
 
 std::string ModelBenchmark::Run() const {
-  Model loaded = Model::Read(model);
+  Input input(model);
+  Model loaded = Model::ReadForInference(input);
   Nnet& nnet = loaded.nnet;
   Require(!nnet.Empty(), "{} has no components", model);
   std::string report = fmt::format("{} parameters on {}; {:g} s of {}\n", CountParameters(nnet),
                                    nnet.GetDevice().Name(), seconds,
                                    loaded.frontend ? "audio" : "features, taken as 10 ms each");
-  nnet.KeepOnlyForInference();
   Trial trial = AtPosition(model, [&] { return Trial(loaded, seconds); });
 
   const double frontend = trial.FrontendSeconds();

@@ -10,8 +10,8 @@ namespace linnet {
 namespace {
 
 Model ReadForInference(const std::string& file) {
-  Model model = Model::Read(file);
-  model.nnet.KeepOnlyForInference();
+  Input input(file);
+  Model model = Model::ReadForInference(input);
   AtPosition(file, [&] {
     model.CheckedFrontend();
     model.CheckedSymbols();

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <boost/locale/utf.hpp>
-#include <charconv>
 #include <cstdint>
 #include <type_traits>
 
 #include "linnet/base/edit-distance.h"
 #include "linnet/base/error.h"
+#include "linnet/base/from-chars.h"
 
 namespace linnet {
 namespace {
@@ -64,7 +64,7 @@ template <typename Number>
 std::optional<Number> ParseNumber(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [end, error] = FromChars(text.data(), text.data() + text.size(), value);
   if (end != text.data() + text.size()) return std::nullopt;
   if constexpr (std::is_same_v<Number, float>) {
     // Text written from doubles may be too small for a float; it rounds to zero.

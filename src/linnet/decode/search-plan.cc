@@ -110,8 +110,7 @@ SearchPlan::SearchPlan(const Model& model, SearchOptions options)
   if (WantsBeamSearch(options_)) PrepareBeamSearch();
   if (!options_.vad.empty()) {
     Input input = Open(options_.vad);
-    vad_ = std::make_unique<Model>(Model::Read(input, Device::Cpu()));
-    vad_->nnet.KeepOnlyForInference();
+    vad_ = std::make_unique<Model>(Model::ReadForInference(input, Device::Cpu()));
     AtPosition(input.Name(), [&] {
       vad_->CheckedFrontend();
       Require(!vad_->CheckedSymbols().HasBlank() && !vad_->nnet.GetFrameMap().pooled,

@@ -10,10 +10,7 @@ namespace linnet {
 
 Resampler::Resampler(double from_rate, double to_rate) {
   if (from_rate == to_rate) return;
-  constexpr double kMostUpsampling = 100;
-  constexpr double kMostDownsampling = 1000;
-  Require(to_rate <= kMostUpsampling * from_rate && from_rate <= kMostDownsampling * to_rate,
-          "cannot resample from {} Hz to {} Hz", from_rate, to_rate);
+  CheckRates(from_rate, to_rate);
   soxr_error_t error = nullptr;
   state_.reset(soxr_create(from_rate, to_rate, 1, &error, nullptr, nullptr, nullptr), soxr_delete);
   if (error != nullptr)
@@ -38,13 +35,6 @@ void Resampler::Accept(std::span<const float> samples, bool last, std::vector<fl
     samples = samples.subspan(used);
     made += used;
   }
-}
-
-std::vector<float> Resample(std::vector<float> samples, double from_rate, double to_rate) {
-  if (from_rate == to_rate) return samples;
-  std::vector<float> resampled;
-  Resampler(from_rate, to_rate).Accept(samples, /*last=*/true, resampled);
-  return resampled;
 }
 
 }  // namespace linnet

@@ -4,6 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "linnet/base/error.h"
+
 namespace linnet {
 
 /// Changes the sample rate of one channel, in chunks of any size.
@@ -15,9 +17,21 @@ class Resampler {
   void Accept(std::span<const float> samples, bool last, std::vector<float>& out);
 
  private:
+  static void CheckRates(double from_rate, double to_rate) {
+    constexpr double kMostUpsampling = 100;
+    constexpr double kMostDownsampling = 1000;
+    Require(to_rate <= kMostUpsampling * from_rate && from_rate <= kMostDownsampling * to_rate,
+            "cannot resample from {} Hz to {} Hz", from_rate, to_rate);
+  }
+
   std::shared_ptr<void> state_;  // Null if the rates are equal.
 };
 
-std::vector<float> Resample(std::vector<float> samples, double from_rate, double to_rate);
+inline std::vector<float> Resample(std::vector<float> samples, double from_rate, double to_rate) {
+  if (from_rate == to_rate) return samples;
+  std::vector<float> resampled;
+  Resampler(from_rate, to_rate).Accept(samples, /*last=*/true, resampled);
+  return resampled;
+}
 
 }  // namespace linnet

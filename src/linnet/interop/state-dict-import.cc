@@ -20,6 +20,7 @@ constexpr size_t kMostModulesToOrder = 100;
 struct Module {
   std::string name;
   std::map<std::string, Tensor> tensors;
+  std::string kind;  // What a lone vector of weights is, if that is known.
 
   Tensor Find(const std::string& key) const {
     return tensors.contains(key) ? tensors.at(key) : Tensor();
@@ -107,6 +108,22 @@ Nnet RecurrentNetwork(const Module& module, const std::string& nonlinearity) {
   return NetworkAccess::ModelOf(recurrent.ToNetwork()).nnet;
 }
 
+void AddLoneWeights(const Tensor& weight, const std::string& kind, NnetBuilder& builder) {
+  const Tensor zeros = Tensor::Zeros(weight.Shape(), weight.Type(), Device::Cpu());
+  if (kind == "rescale") {
+    builder.AddScale(weight);
+  } else if (kind == "rms-norm") {
+    builder.Add("<RmsNorm>", builder.Width(), {{"<Epsilon>", std::numeric_limits<float>::epsilon()}}, {{"scale", weight}});
+  } else if (kind == "layer-norm") {
+    builder.Add("<LayerNorm>", builder.Width(), {}, {{"scale", weight}, {"bias", zeros}});
+  } else if (kind == "prelu") {
+    builder.Add("<ParametricRelu>", builder.Width(), {}, {{"alpha", zeros + 1}, {"beta", weight}});
+  } else {
+    throw Error("found one vector of weights, which RMSNorm, PReLU, a LayerNorm without bias and a plain scale all have. "
+                "In --layers, put :rms-norm, :prelu, :layer-norm or :rescale after its name.");
+  }
+}
+
 Nnet PlainNetwork(const Module& module) {
   Tensor weight = module.Find("weight");
   const Tensor bias = module.Find("bias");
@@ -135,7 +152,7 @@ Nnet PlainNetwork(const Module& module) {
   } else if (weight.Defined() && bias.Defined()) {
     builder.Add("<LayerNorm>", builder.Width(), {}, {{"scale", weight}, {"bias", bias}});
   } else if (weight.Defined()) {
-    builder.AddScale(weight);
+    AddLoneWeights(weight, module.kind, builder);
   } else {
     builder.AddShift(bias);
   }
@@ -227,10 +244,18 @@ Nnet ImportStateDict(const Safetensors& file, StateDictHints hints) {
     hints.layers = file.metadata.at(kLayersKey);
   if (hints.nonlinearity.empty() && file.metadata.contains(kNonlinearityKey))
     hints.nonlinearity = file.metadata.at(kNonlinearityKey);
-  const std::vector<Module> modules = ModulesOf(file);
+  std::vector<Module> modules = ModulesOf(file);
   Require(!modules.empty(), "found no tensors");
   std::vector<Layer> layers;
   std::vector<std::string> order = Split(hints.layers, ", ");
+  for (Module& module : modules) {
+    if (file.metadata.contains(kLayersKey)) module.kind = "rescale";  // The only such that Linnet exports.
+    for (std::string& item : order) {
+      if (!item.starts_with(module.name + ":")) continue;
+      Require(module.HasOnly({"weight"}) && module.Find("weight").Rank() == 1, "--layers: found {}, but only a lone vector of weights takes a kind", Quoted(item));
+      module.kind = std::exchange(item, module.name).substr(module.name.size() + 1);
+    }
+  }
   if (order.empty()) order = GuessOrder(modules, layers, hints.nonlinearity);
   std::vector<std::string> known;
   for (const Module& module : modules) {

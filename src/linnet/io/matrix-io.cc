@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "linnet/io/compressed-matrix.h"
+#include "linnet/io/narrow-matrix.h"
 #include "linnet/matrix/ops.h"
 
 namespace linnet {
@@ -53,6 +54,9 @@ CuMatrix<T> ReadBinary(Reader& reader, bool matrix) {
   } else if (matrix && input.StartsWith("CM")) {
     const CompressedMatrix decoded = ReadCompressedMatrix(reader);
     values = MatrixOf<T>(decoded.elements, decoded.rows, decoded.cols);
+  } else if (const bool int8 = matrix && input.TrySkip(kInt8Matrix);
+             int8 || (matrix && input.TrySkip(kFp16Matrix))) {
+    values.Assign(int8 ? ReadInt8Matrix(reader) : ReadFp16Matrix(reader));
   } else {
     reader.Unexpected(matrix ? "a matrix (FM, DM or CM)" : "a vector (FV or DV)");
   }

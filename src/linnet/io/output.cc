@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kBufferSize = size_t{64} << 10;
+constexpr size_t kMostBuffered = size_t{64} << 10;
 constexpr int kMostLinks = 40;
 
 /// The file that a rename must replace so that symbolic links keep working. Empty for a name such
@@ -78,7 +78,7 @@ void Output::OpenFile(const std::string& path) {
 }
 
 void Output::Write(std::string_view bytes) {
-  if (name_.empty() || buffer_.size() + bytes.size() <= kBufferSize) {
+  if (name_.empty() || buffer_.size() + bytes.size() <= kMostBuffered) {
     buffer_ += bytes;
     return;
   }

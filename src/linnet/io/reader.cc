@@ -1,8 +1,8 @@
 #include "linnet/io/reader.h"
 
-#include <charconv>
 #include <cmath>
 
+#include "linnet/base/from-chars.h"
 #include "linnet/base/text.h"
 #include "linnet/io/audio-signature.h"
 
@@ -124,7 +124,7 @@ void Reader::ReadPlainNumbers(std::vector<Number>& values) {
   const char* next = text.data();
   while (next != end && *next == ' ') {
     Number value = 0;
-    const auto [after, error] = std::from_chars(next + 1, end, value);
+    const auto [after, error] = FromChars(next + 1, end, value);
     if (error != std::errc() || after == end || *after != ' ' || !std::isfinite(value) ||
         static_cast<size_t>(after - next) > kLongestToken)
       break;

@@ -25,7 +25,11 @@ const PackedMatrix& Parameter::Packed(Transpose transpose) const {
 }
 
 void Parameter::KeepOnlyPacked(Transpose transpose) {
-  if (!Empty() && Packed(transpose).StandsAlone()) value_ = MatrixBuffer();
+  if (Empty() || value_.NumRows() == 0) return;
+  Cache& cache = caches_[static_cast<int>(transpose)];
+  cache.matrix.Pack(value_, transpose, precision_);
+  cache.version = version_;
+  if (cache.matrix.StandsAlone()) value_ = MatrixBuffer();
 }
 
 void Parameter::Forward(ConstMatrixView in, ConstMatrixView bias, bool training, MatrixView out,

@@ -41,6 +41,8 @@ class Parameter {
   }
   /// Frees all but what Transposed(), or else Plain(), needs. Only forward passes work afterwards.
   void KeepOnlyPacked(Transpose transpose = Transpose::kYes);
+  /// The precision of its products after KeepOnlyPacked, where the CPU has it.
+  void PreferPrecision(Precision precision) { precision_ = precision; }
 
   /// For in * value^T, the forward pass of a layer whose rows are its outputs.
   const PackedMatrix& Transposed() const { return Packed(Transpose::kYes); }
@@ -68,6 +70,7 @@ class Parameter {
   MatrixBuffer value_;
   int rows_ = 0;
   int cols_ = 0;
+  std::optional<Precision> precision_;
   uint64_t version_ = 1;
   mutable std::mutex mutex_;
   mutable std::array<Cache, 2> caches_;

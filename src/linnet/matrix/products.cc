@@ -63,12 +63,15 @@ void MultiplyUnpacked(ConstMatrixView in, ConstMatrixView weights, Transpose tra
   op.Multiply(GeneralProduct{1, in, Transpose::kNo, weights, transpose, 0, out, bias});
 }
 
-void PackedMatrix::Pack(ConstMatrixView weights, Transpose transpose) {
+void PackedMatrix::Pack(ConstMatrixView weights, Transpose transpose,
+                        std::optional<Precision> precision) {
   Require(!weights.Empty() && weights.Type() != DataType::kInt32,
           "Pack: found a {} x {} {} matrix, expected float or double weights", weights.NumRows(),
           weights.NumCols(), NameOf(weights.Type()));
   const ProfileScope scope("Pack", weights.GetDevice());
-  packed_ = weights.GetDevice().GetBackend().Pack(weights, transpose, storage_);
+  Backend& own = weights.GetDevice().GetBackend();
+  other_backend_ = precision && !own.IsGpu() ? own.AtPrecision(*precision) : nullptr;
+  packed_ = (other_backend_ != nullptr ? *other_backend_ : own).Pack(weights, transpose, storage_);
   original_ = weights;
   transpose_ = transpose;
   rows_ = weights.NumRows();
@@ -96,7 +99,10 @@ void PackedMatrix::Run(ConstMatrixView in, ConstMatrixView bias, Write write, Ma
   Sweep sweep = Sweep::kAny;
   if (Bytes() > kLargeBytes)
     sweep = calls_.fetch_add(1, std::memory_order_relaxed) % 2 == 0 ? Sweep::kUp : Sweep::kDown;
-  op.Multiply(PackedProduct{in, packed_, transpose_, bias, write, out, sweep, original_, epilogue});
+  const PackedProduct product{in,  packed_, transpose_, bias,    write,
+                              out, sweep,   original_,  epilogue};
+  other_backend_ != nullptr && !out.Empty() ? other_backend_->Multiply(product)
+                                            : op.Multiply(product);
 }
 
 }  // namespace linnet

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 
 #include "linnet/matrix/epilogue.h"
 #include "linnet/matrix/matrix-buffer.h"
@@ -36,8 +37,9 @@ void StackedProducts(const MatrixStack& a, Transpose transpose_a, const MatrixSt
 class PackedMatrix {
  public:
   /// Stands for op(weights) from now on. Unless it then StandsAlone(), the weights must stay alive.
-  /// They must be packed again when they change.
-  void Pack(ConstMatrixView weights, Transpose transpose);
+  /// They must be packed again when they change. A CPU that has `precision` multiplies at that,
+  /// whatever its device's.
+  void Pack(ConstMatrixView weights, Transpose transpose, std::optional<Precision> precision = {});
   /// The memory that a product reads.
   int64_t Bytes() const { return packed_.Size() * SizeOf(packed_.Type()); }
   bool StandsAlone() const { return storage_.NumRows() > 0 && !packed_.GetDevice().IsGpu(); }
@@ -54,6 +56,7 @@ class PackedMatrix {
   void Run(ConstMatrixView in, ConstMatrixView bias, Write write, MatrixView out,
            const Epilogue* epilogue) const;
 
+  Backend* other_backend_ = nullptr;  // Of another precision than the weights' device.
   MatrixBuffer storage_;
   ConstMatrixView packed_;
   ConstMatrixView original_;

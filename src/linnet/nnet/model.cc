@@ -1,6 +1,8 @@
 #include "linnet/nnet/model.h"
 
 #include "linnet/base/text.h"
+#include "linnet/matrix/backend.h"
+#include "linnet/nnet/low-precision.h"
 #include "linnet/nnet/stored-form.h"
 
 namespace linnet {
@@ -42,10 +44,10 @@ bool LooksStored(Reader& reader) {
   return false;
 }
 
-void ReadStored(Reader& reader, Model& model) {
+void ReadStored(Reader& reader, Model& model, bool for_inference) {
   Require(!reader.TryToken("<NnetProto>"),
           "found a prototype, expected a model; nnet-initialize makes one of it");
-  model.nnet = ReadNnet(reader);
+  model.nnet = ReadNnet(reader, for_inference);
   while (ReadBlock(reader, model, kKaldiRate)) {
   }
   // At an offset, the model is one of the things in a larger file.
@@ -62,11 +64,11 @@ ModelFile::ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate)
   // Scripts may name /dev/null for no network. Any other empty file is a failed step's.
   Require(!reader.AtEnd() || input.Name() == "/dev/null", "{} is empty, expected a {}",
           input.Name(),
-          kind == Kind::kStored      ? "model"
+          kind == Kind::kEither      ? "model or a prototype"
           : kind == Kind::kPrototype ? "prototype"
-                                     : "model or a prototype");
-  if (kind == Kind::kStored || (kind == Kind::kEither && LooksStored(reader))) {
-    reader.Located([&] { ReadStored(reader, model); });
+                                     : "model");
+  if (kind == Kind::kEither ? LooksStored(reader) : kind != Kind::kPrototype) {
+    reader.Located([&] { ReadStored(reader, model, kind == Kind::kStoredForInference); });
   } else {
     prototype.emplace(reader, [&] { return ReadBlock(reader, model, default_rate); });
   }
@@ -82,11 +84,22 @@ Model ModelFile::Finish(PrototypeContext context, Device device) && {
 
 Model Model::Read(std::string_view rxfilename, Device device) {
   Input input(rxfilename);
-  return Read(input, device);
+  return ModelFile(input, ModelFile::Kind::kStored, kKaldiRate).Finish({}, device);
 }
 
-Model Model::Read(Input& input, Device device) {
-  return ModelFile(input, ModelFile::Kind::kStored, kKaldiRate).Finish({}, device);
+Model Model::ReadForInference(Input& input, Device device) {
+  // Packed weights cannot move to another device.
+  const auto kind =
+      device == Device::Cpu() ? ModelFile::Kind::kStoredForInference : ModelFile::Kind::kStored;
+  Model model = ModelFile(input, kind, kKaldiRate).Finish({}, device);
+  const bool in_int8 = device.GetBackend().AtPrecision(Precision::kInt8) == &device.GetBackend();
+  if (const int raw = FirstProductOnRawFeatures(model.nnet);
+      raw >= 0 && in_int8 && model.frontend) {
+    for (const ParameterSlot& slot : model.nnet.GetComponent(raw).Parameters())
+      slot.parameter->PreferPrecision(Precision::kFp32);
+  }
+  model.nnet.KeepOnlyForInference();
+  return model;
 }
 
 Model Model::Init(std::string_view rxfilename, uint64_t seed, Device device) {
@@ -112,15 +125,17 @@ const Symbols& Model::CheckedSymbols() const {
   return symbols;
 }
 
-void Model::Write(std::string_view wxfilename, bool binary) const {
+void Model::Write(std::string_view wxfilename, bool binary, Precision precision) const {
   Output output(wxfilename);
-  Write(output, binary);
+  Write(output, binary, precision);
   output.CloseDurably();
 }
 
-void Model::Write(Output& output, bool binary) const {
+void Model::Write(Output& output, bool binary, Precision precision) const {
+  Require(binary || precision == Precision::kFp32, "weights in {} need a binary file",
+          NameOf(precision));
   Writer writer(output, binary);
-  WriteNnet(writer, nnet);
+  WriteNnet(writer, nnet, precision);
   if (frontend) frontend->Write(writer);
   if (!symbols.Empty()) symbols.Write(writer);
 }

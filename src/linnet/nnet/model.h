@@ -13,11 +13,13 @@ namespace linnet {
 /// A network, and optionally what takes audio to its input and its output to text.
 struct Model {
   static Model Read(std::string_view rxfilename, Device device = Device::Default());
-  static Model Read(Input& input, Device device);
+  /// As after Nnet::KeepOnlyForInference. What is stored in int8 runs in int8.
+  static Model ReadForInference(Input& input, Device device = Device::Default());
   /// Draws a model from a prototype.
   static Model Init(std::string_view rxfilename, uint64_t seed, Device device = Device::Default());
-  void Write(std::string_view wxfilename, bool binary) const;
-  void Write(Output& output, bool binary) const;
+  void Write(std::string_view wxfilename, bool binary,
+             Precision precision = Precision::kFp32) const;
+  void Write(Output& output, bool binary, Precision precision = Precision::kFp32) const;
 
   /// Throws unless there is a <Frontend> that fits the network.
   const FrontendOptions& CheckedFrontend() const;
@@ -43,7 +45,7 @@ struct Model {
 
 /// The contents of a file that holds a stored model or a prototype.
 struct ModelFile {
-  enum class Kind : uint8_t { kStored, kPrototype, kEither };
+  enum class Kind : uint8_t { kStored, kStoredForInference, kPrototype, kEither };
 
   /// A prototype's <Frontend> that gives no rate gets `default_rate`.
   ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate);

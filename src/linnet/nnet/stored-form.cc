@@ -2,7 +2,10 @@
 
 #include "linnet/base/text.h"
 #include "linnet/io/matrix-io.h"
+#include "linnet/io/narrow-matrix.h"
 #include "linnet/matrix/ops.h"
+#include "linnet/nnet/components/convolution.h"
+#include "linnet/nnet/low-precision.h"
 #include "linnet/nnet/registry.h"
 
 namespace linnet {
@@ -12,7 +15,7 @@ constexpr std::string_view kEndOfComponent = "<!EndOfComponent>";
 constexpr std::string_view kPrototypeHint =
     " If this is a prototype, nnet-initialize makes a model of it.";
 
-Nnet ReadNetwork(Reader& reader, int depth);
+Nnet ReadNetwork(Reader& reader, int depth, bool for_inference = false);
 
 class FieldReader final : public Fields {
  public:
@@ -44,6 +47,8 @@ class FieldReader final : public Fields {
 
   void Param(std::string_view name, Parameter& parameter, Shape shape, Initializer /*initializer*/,
              const UpdateRule& /*rule*/) override {
+    if (reader_.IsBinary() && reader_.Source().StartsWith(kInt8Matrix))
+      parameter.PreferPrecision(Precision::kInt8);
     ReadField(name, [&] {
       parameter.Reset(shape.form == Shape::Form::kMatrix ? Matrix<float>(shape).TakeBuffer()
                                                          : Vectors(shape));
@@ -108,7 +113,9 @@ class FieldReader final : public Fields {
 
 class FieldWriter final : public Fields {
  public:
-  explicit FieldWriter(Writer& writer) : writer_(writer) {}
+  /// `outputs_are_columns` is of the component's matrices.
+  FieldWriter(Writer& writer, Precision precision, bool outputs_are_columns)
+      : writer_(writer), precision_(precision), outputs_are_columns_(outputs_are_columns) {}
 
   void Visit(const Setting& option) override {
     if (!option.IsWritten()) return;
@@ -119,7 +126,9 @@ class FieldWriter final : public Fields {
   void Value(std::string_view /*name*/, Target target) override {
     TaggedValues::WriteValue(writer_, target);
   }
-  void Network(std::string_view /*name*/, Nnet& nnet) override { WriteNnet(writer_, nnet); }
+  void Network(std::string_view /*name*/, Nnet& nnet) override {
+    WriteNnet(writer_, nnet, precision_);
+  }
   void Counts(std::string_view /*name*/, CuMatrix<double>& counts, Shape /*shape*/) override {
     WriteMatrix(writer_, counts);
   }
@@ -130,14 +139,26 @@ class FieldWriter final : public Fields {
     const ConstMatrixView value = parameter.Value();
     Require(AllFinite(value), "'{}' holds NaN or infinity, so the model is not written", name);
     if (shape.form == Shape::Form::kMatrix) {
-      WriteMatrix(writer_, value);
+      if (!TryWriteNarrow(value)) WriteMatrix(writer_, value);
     } else {
       for (int row = 0; row < value.NumRows(); ++row) WriteVector(writer_, value.Rows(row, 1));
     }
   }
 
  private:
+  bool TryWriteNarrow(ConstMatrixView value) {
+    constexpr int kFewestWeights =
+        8192;  // A smaller matrix saves nothing, and each weight counts for more.
+    if (precision_ == Precision::kFp32 || value.Size() < kFewestWeights) return false;
+    const CuMatrix<float> floats(value, Device::Cpu());
+    if (precision_ == Precision::kFp16) return TryWriteFp16Matrix(writer_, floats);
+    WriteInt8Matrix(writer_, floats, outputs_are_columns_);
+    return true;
+  }
+
   Writer& writer_;
+  Precision precision_;
+  bool outputs_are_columns_;
 };
 
 ComponentHeader ReadSizes(Reader& reader, const ComponentKind& kind) {
@@ -194,7 +215,7 @@ std::unique_ptr<Component> ReadComponentAt(Reader& reader, int index, int previo
   return depth < kDeepestContext ? WithContext(ComponentLabel(index, kind.marker), read) : read();
 }
 
-Nnet ReadNetwork(Reader& reader, int depth) {
+Nnet ReadNetwork(Reader& reader, int depth, bool for_inference) {
   Nnet nnet;
   const bool wrapped = reader.TryToken("<Nnet>");
   while (!reader.TryToken("</Nnet>")) {
@@ -204,6 +225,7 @@ Nnet ReadNetwork(Reader& reader, int depth) {
     auto component = ReadComponentAt(reader, nnet.NumComponents(), nnet.OutputDim(), depth);
     const std::string label = ComponentLabel(nnet.NumComponents(), component->Marker());
     AtPosition(start, [&] { WithContext(label, [&] { nnet.Append(std::move(component)); }); });
+    if (for_inference) nnet.GetComponent(nnet.NumComponents() - 1).KeepOnlyPacked();
   }
   return nnet;
 }
@@ -214,14 +236,17 @@ std::unique_ptr<Component> ReadComponent(Reader& reader) {
   return ReadComponentAt(reader, 0, 0, 0);
 }
 
-Nnet ReadNnet(Reader& reader) { return ReadNetwork(reader, 0); }
+Nnet ReadNnet(Reader& reader, bool for_inference) { return ReadNetwork(reader, 0, for_inference); }
 
-void WriteNnet(Writer& writer, const Nnet& nnet) {
+void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision) {
+  const int in_float = precision == Precision::kInt8 ? FirstProductOnRawFeatures(nnet) : -1;
   writer.WriteTokenLine("<Nnet>");
   for (int index = 0; index < nnet.NumComponents(); ++index) {
     const Component& component = nnet.GetComponent(index);
     WriteHeader(writer, component);
-    FieldWriter fields(writer);
+    const bool is_convolution =
+        dynamic_cast<const components::ConvolutionLayer*>(&component) != nullptr;
+    FieldWriter fields(writer, index == in_float ? Precision::kFp32 : precision, is_convolution);
     WithContext(ComponentLabel(index, component.Marker()), [&] { component.Inspect(fields); });
     if (!component.GetKind().IsEesen()) writer.WriteTokenLine(kEndOfComponent);
   }

@@ -16,9 +16,12 @@ inline constexpr int kDeepestContext = 3;
 
 // These read to the CPU.
 std::unique_ptr<Component> ReadComponent(Reader& reader);
-Nnet ReadNnet(Reader& reader);
+/// `for_inference` packs each layer as it comes, so that all the floats are never in memory at
+/// once.
+Nnet ReadNnet(Reader& reader, bool for_inference = false);
 
 /// Throws if a parameter is not finite.
-void WriteNnet(Writer& writer, const Nnet& nnet);
+/// A binary writer can store the large matrices in int8 or fp16.
+void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision = Precision::kFp32);
 
 }  // namespace linnet

@@ -2,15 +2,20 @@
 
 from linnet import nn, optim
 from linnet._core import (
+    Alternative,
     DType,
     Error,
     Layout,
     Model,
     PackedSequence,
+    Recognizer,
+    Result,
+    Session,
     Stream,
     TableReader,
     TableWriter,
     Tensor,
+    Word,
     allclose,
     arange,
     cat,
@@ -43,15 +48,20 @@ from linnet._core import (
 )
 
 __all__ = [
+    "Alternative",
     "DType",
     "Error",
     "Layout",
     "Model",
     "PackedSequence",
+    "Recognizer",
+    "Result",
+    "Session",
     "Stream",
     "TableReader",
     "TableWriter",
     "Tensor",
+    "Word",
     "allclose",
     "arange",
     "cat",

@@ -51,6 +51,9 @@ struct Layer : ComponentContents {
   Name named;  // If it uses a named value.
 };
 
+/// Any component, in export.cc.
+Layer::Name WriteLayer(const Layer& layer);
+
 // In export-sequences.cc.
 Layer::Name ExportConvolution(const Layer& l);
 Layer::Name ExportWindowPooling(const Layer& l);

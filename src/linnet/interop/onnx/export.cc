@@ -1,18 +1,13 @@
 // Each component's equations in ONNX's operations, on values of (frames, batch, features).
 #include <numbers>
 
-#include "linnet/base/log.h"
 #include "linnet/interop/onnx/export-layer.h"
-#include "linnet/interop/onnx/onnx.h"
 #include "linnet/tensor/functions.h"
 
 namespace linnet {
 namespace {
 
 using Name = GraphWriter::Name;
-
-constexpr int kIrVersion = 8;
-constexpr int kOpset = 17;
 
 Tensor Range(int64_t count) { return Tensor::Range(count, Device::Cpu()); }
 
@@ -257,6 +252,8 @@ Name MultiBasis(const Layer& l) {
   return g("Sum", terms);
 }
 
+}  // namespace
+
 Name WriteLayer(const Layer& layer) {
   static const std::map<std::string_view, std::string> functions = {
       {"<Sigmoid>", "Sigmoid"},       {"<Tanh>", "Tanh"},
@@ -328,73 +325,10 @@ Name WriteLayer(const Layer& layer) {
                          1);
        }}};
   const std::string_view marker = layer.component.Marker();
-  if (layer.g.streaming && marker != "<ParallelComponent>") {
-    const Reach reach = layer.component.GetReach();
-    Require(!reach.whole,
-            "it needs the whole utterance, so it cannot be exported with --streaming");
-    Require(reach.future == 0,
-            "it looks {} frames ahead, and --streaming gives each chunk's output at once",
-            reach.future);
-    Require(layer.component.GetFrameMap().KeepsFrames(),
-            "it changes the number of frames, and --streaming gives an output for each");
-    Require(reach.past < Reach::kUnlimited,
-            "it keeps all of the past, and --streaming has state of a fixed size");
-  }
   if (functions.contains(marker)) return layer.g(functions.at(marker), {layer.x});
   if (writers.contains(marker)) return writers.at(marker)(layer);
   Require(layer.component.IsRecurrent(), "it has no ONNX form");
   return layer.g.Recurrent(layer.component, layer.x);
-}
-
-void AddBlock(onnx::ModelProto& proto, const std::string& key, const auto& block) {
-  Output text;
-  Writer writer(text, /*binary=*/false);
-  block.Write(writer);
-  auto& entry = *proto.add_metadata_props();
-  entry.set_key(key);
-  entry.set_value(text.Text());
-}
-
-}  // namespace
-
-Name NetworkWriter::Network(const Nnet& nnet, Name x) {
-  std::vector<Name> outputs;  // Of each component.
-  for (int index = 0; index < nnet.NumComponents(); ++index) {
-    const Component& component = nnet.GetComponent(index);
-    const int keeper = nnet.GetLinks().KeeperFor(index);
-    const Name named = keeper != Links::kNone ? outputs[keeper] : "";
-    x = WithContext(ComponentLabel(index, component.Marker()),
-                    [&] { return WriteLayer(Layer(*this, component, x, named)); });
-    outputs.push_back(x);
-  }
-  return x;
-}
-
-void ExportOnnx(const Model& model, bool streaming, const std::string& path) {
-  Require(!model.nnet.Empty(), "the network has no components");
-  NetworkWriter writer(streaming);
-  const Name input =
-      writer.Input("input", {GraphWriter::kFrames, GraphWriter::kBatch, model.nnet.InputDim()});
-  const int64_t frames =
-      model.nnet.GetFrameMap().KeepsFrames() ? GraphWriter::kFrames : GraphWriter::kOutputFrames;
-  writer.Output(writer.Network(model.nnet, input), "output",
-                {frames, GraphWriter::kBatch, model.nnet.OutputDim()});
-  auto& outputs = *writer.graph.mutable_output();
-  std::rotate(outputs.pointer_begin(), outputs.pointer_end() - 1, outputs.pointer_end());
-
-  onnx::ModelProto proto;
-  proto.set_ir_version(kIrVersion);
-  proto.add_opset_import()->set_version(kOpset);
-  proto.set_producer_name("Linnet");
-  proto.set_producer_version(std::string(Version()));
-  *proto.mutable_graph() = std::move(writer.graph);
-  if (model.frontend) AddBlock(proto, "linnet.frontend", *model.frontend);
-  if (!model.symbols.Empty()) AddBlock(proto, "linnet.symbols", model.symbols);
-  std::string bytes;
-  Require(proto.SerializeToString(&bytes), "the model is over ONNX's limit of 2 GB");
-  Output output(path);
-  output.Write(bytes);
-  output.Close();
 }
 
 }  // namespace linnet

@@ -32,6 +32,7 @@ void Declare(onnx::ValueInfoProto& value, const std::string& name, const Sizes& 
   type.set_elem_type(onnx::TensorProto::FLOAT);
   for (const int64_t size : shape) {
     auto& axis = *type.mutable_shape()->add_dim();
+    if (size == GraphWriter::kAnyRows) continue;
     if (size < 0) {
       axis.set_dim_param(size == GraphWriter::kBatch    ? "batch"
                          : size == GraphWriter::kFrames ? "frames"
@@ -103,6 +104,18 @@ GraphWriter::Name NetworkWriter::AfterPast(const State& state, const Name& past,
   Name both = Concat({past, frames}, 0);
   PassOn(state, Slice(both, 0, -state.shape[0]));
   return both;
+}
+
+std::pair<NetworkWriter::State, GraphWriter::Name> NetworkWriter::AfterQueue(const Name& frames, int64_t width) {
+  const State state = NewState(kAnyRows, width);
+  return {state, Concat({state.value, frames}, 0)};
+}
+
+GraphWriter::Name NetworkWriter::IsLast() {
+  if (!is_last_.empty()) return is_last_;
+  is_last_ = Input("last", {1});
+  graph.mutable_input()->rbegin()->mutable_type()->mutable_tensor_type()->set_elem_type(onnx::TensorProto::BOOL);
+  return is_last_;
 }
 
 void NetworkWriter::PassOn(const State& state, const Name& next) {

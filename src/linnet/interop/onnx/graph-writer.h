@@ -21,6 +21,7 @@ class GraphWriter {
   static constexpr int64_t kFrames = -1;
   static constexpr int64_t kBatch = -2;
   static constexpr int64_t kOutputFrames = -3;  // Of a network that changes their number.
+  static constexpr int64_t kAnyRows = -4;       // Of state that grows and shrinks.
 
   explicit GraphWriter(std::string name) { graph.set_name(std::move(name)); }
 
@@ -78,9 +79,15 @@ class NetworkWriter : public GraphWriter {
   /// Puts the stream's past frames before these, and passes the latest on.
   Name AfterPast(const State& state, const Name& past, const Name& frames);
 
+  /// Puts these frames after a state that starts with no rows. The caller passes it on.
+  std::pair<State, Name> AfterQueue(const Name& frames, int64_t width);
+  /// The input that marks a stream's last chunk.
+  Name IsLast();
+
   bool streaming;
 
  private:
+  Name is_last_;
   int states_ = 0;
 };
 

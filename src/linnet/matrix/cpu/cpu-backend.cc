@@ -73,6 +73,8 @@ class CpuBackend final : public Backend {
   void Synchronize() noexcept override {}
 
   void Run(const KernelCall& call) override {
+    Require(!kIsRuntime || call.type != DataType::kDouble,
+            "the runtime library does not compute in double");
     ForRanges(call.rows, int64_t{call.rows} * call.cols * call.effort / kElementsPerThread,
               [&](int first, int end) { run_kernel_(call, first, end); });
   }
@@ -108,8 +110,9 @@ Device OpenTarget(Target target, const std::string& name) {
   if (target != Target::kBaseline) {
     const Encoding bf16 = PrefersBf16Dot(target) ? Encoding::kBf16Dot : Encoding::kBf16Widened;
     family[Precision::kBf16] = new CpuBackend(target, name + " at bf16", bf16, family);
-    family[Precision::kInt8] = new CpuBackend(target, name + " at int8", Encoding::kInt8, family);
   }
+  if (target != Target::kBaseline || HasEncoding(target, Encoding::kInt8))
+    family[Precision::kInt8] = new CpuBackend(target, name + " at int8", Encoding::kInt8, family);
   return Device(family[Precision::kFp32]);
 }
 

@@ -72,8 +72,9 @@ KernelRunner* Find(int kernel, kernels::List<Kernels...> /*list*/) {
 }
 
 void RunAnyKernel(const KernelCall& call, int first, int end) {
+  using Wider = std::conditional_t<kIsRuntime, float, double>;
   const auto find = call.type == DataType::kFloat ? Find<float>(call.kernel, kernels::All())
-                                                  : Find<double>(call.kernel, kernels::All());
+                                                  : Find<Wider>(call.kernel, kernels::All());
   find(call, first, end);
 }
 

@@ -1,5 +1,9 @@
 #include "linnet/matrix/cpu/cpu-products.h"
 
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 #include "linnet/matrix/cpu/blas.h"
 #include "linnet/matrix/cpu/cpu-threads.h"
 #include "linnet/matrix/kernels/list.h"
@@ -86,7 +90,7 @@ Products::Products(Target target, Encoding encoding)
 
 bool Products::NeedsBlas(const GeneralProduct& product) const {
   // OpenBLAS is also the better choice where our vectors are narrow.
-  return product.out.Type() != DataType::kFloat || general_floats_.lanes < 8 ||
+  return product.out.Type() != DataType::kFloat || (general_floats_.lanes < 8 && !kIsRuntime) ||
          product.alpha != 1 || (product.beta != 0 && product.beta != 1);
 }
 
@@ -184,6 +188,8 @@ bool HasEncoding(Target target, Encoding encoding) {
     if (encoding == Encoding::kInt8) return __builtin_cpu_supports("avx512vnni");
     if (encoding == Encoding::kBf16Dot) return __builtin_cpu_supports("avx512bf16");
   }
+#elif defined(__aarch64__) && defined(__linux__)
+  if (encoding == Encoding::kInt8) return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
 #endif
   return target != Target::kBaseline && encoding != Encoding::kBf16Dot;
 }

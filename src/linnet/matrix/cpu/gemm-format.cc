@@ -13,7 +13,8 @@
 #include <hwy/highway.h>
 
 #undef LINNET_HAS_LOW_PRECISION
-#define LINNET_HAS_LOW_PRECISION (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2)
+#define LINNET_HAS_LOW_PRECISION \
+  (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64)
 
 HWY_BEFORE_NAMESPACE();
 namespace linnet::cpu::HWY_NAMESPACE {
@@ -48,8 +49,10 @@ constexpr auto kFormats = [] {
   };
   of(Encoding::kFloat) =
       Format<FloatArithmetic<float>>(1, PrepareFloatRows<float>, PackFloatPanel<float>);
+#ifndef LINNET_RUNTIME
   of(Encoding::kDouble) =
       Format<FloatArithmetic<double>>(1, PrepareFloatRows<double>, PackFloatPanel<double>);
+#endif
 #if LINNET_HAS_LOW_PRECISION
   GemmFormat& widened = of(Encoding::kBf16Widened);
   widened = Format<WidenedArithmetic>(2, PrepareEncodedRows<RoundToBf16>, PackBf16Panel);

@@ -22,7 +22,7 @@ enum class Encoding : uint8_t {
   kDouble,
   kBf16Dot,      // AVX-512 BF16's dot product.
   kBf16Widened,  // Stored in 16 bits, multiplied as floats.
-  kInt8,         // AVX-512 VNNI or AVX2, by the target.
+  kInt8,         // AVX-512 VNNI, AVX2 or NEON's dot product, by the target.
 };
 
 /// Part of an operand: `lines` rows of the left side or columns of the right, each `depth` long.
@@ -81,7 +81,7 @@ struct GemmFormat {
   TileFunction* multiply_widened;
 };
 
-/// The CPU must have the instructions. The baseline has only floats and doubles.
+/// The CPU must have the instructions. x86's baseline has only floats and doubles.
 const GemmFormat& GemmFormatFor(Target target, Encoding encoding);
 
 }  // namespace linnet::cpu

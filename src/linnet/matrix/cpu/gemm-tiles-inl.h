@@ -18,6 +18,7 @@ struct FloatArithmetic {
   static constexpr int kParts = 1;
   static constexpr bool kScaled = false;
   static constexpr int kStepsPerLine = 4;
+  static constexpr float kInputShift = 0;  // What Add takes off each input.
 
   HWY_INLINE static Simd<T> Weights(Simd<T> words, int /*part*/) { return words; }
   HWY_INLINE static Simd<T> Add(Simd<T> in, Simd<T> weights, Simd<T> sum) {
@@ -64,6 +65,22 @@ struct Int8Arithmetic : FloatArithmetic<float> {
     return hn::Vec<Simd<float>::Tag>{total};
   }
 };
+#elif HWY_ARCH_ARM_A64
+struct Int8Arithmetic : FloatArithmetic<float> {
+  static constexpr bool kScaled = true;
+  static constexpr bool kSumsPairs = false;
+  /// The inputs are unsigned, and sdot takes two signed bytes.
+  static constexpr float kInputShift = 128;
+
+  HWY_INLINE static Simd<float> Add(Simd<float> in, Simd<float> weights, Simd<float> sum) {
+    float32x4_t total = sum.raw.raw;
+    const uint8x16_t shifted = veorq_u8(vreinterpretq_u8_f32(in.raw.raw), vdupq_n_u8(0x80));
+    asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+        : "+w"(total)
+        : "w"(shifted), "w"(weights.raw.raw));
+    return hn::Vec<Simd<float>::Tag>{total};
+  }
+};
 #else
 struct Int8Arithmetic : FloatArithmetic<float> {
   static constexpr int kRows = 3;
@@ -105,8 +122,8 @@ HWY_INLINE void StoreTile(const Tile& tile, const Simd<T> (&sums)[kRows][kVector
         const T* row = in + r * tile.in_stride;
         const V whole = hn::ConvertTo(
             typename V::Tag(), hn::BitCast(hn::RebindToSigned<typename V::Tag>(), result.raw));
-        const V centred =
-            hn::NegMulAdd(V(row[1]).raw, LoadWhole(panel + kWidth + col).raw, whole.raw);
+        const V centred = hn::NegMulAdd(V(row[1] - Arithmetic::kInputShift).raw,
+                                        LoadWhole(panel + kWidth + col).raw, whole.raw);
         result = MulAdd(centred * row[0], LoadWhole(panel + col), StartOf<T>(tile, r, v));
       }
       StoreUpTo(result, static_cast<T*>(tile.out) + r * tile.out_stride + col, tile.cols - col);

@@ -17,6 +17,13 @@
 
 namespace linnet::cpu {
 
+/// The runtime library has no OpenBLAS, and leaves out the kernels on doubles.
+#ifdef LINNET_RUNTIME
+inline constexpr bool kIsRuntime = true;
+#else
+inline constexpr bool kIsRuntime = false;
+#endif
+
 enum class Target : uint8_t { kAvx512, kAvx2, kBaseline };
 
 }  // namespace linnet::cpu

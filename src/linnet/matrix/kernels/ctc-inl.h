@@ -62,9 +62,9 @@ template <typename Team, typename T>
 LINNET_KERNEL T LoweringAt(int t, const T* row, int states, Team team) {
   constexpr int kFramesBetween = 16;
   if (t % kFramesBetween != kFramesBetween - 1) return 0;
-  T top = kImpossible;
-  for (const int s : team.Each(states)) top = std::max(top, row[s]);
-  top = team.MaxEach(top);
+  typename Team::Value tops(kImpossible);
+  for (const auto at : team.Over(states)) tops = Max(tops, at.Or(at.Load(row), T{kImpossible}));
+  const T top = team.Max(tops);
   return top < kImpossible / 2 ? 0 : top;
 }
 

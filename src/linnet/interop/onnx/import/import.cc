@@ -7,6 +7,7 @@
 #include "linnet/interop/onnx/import/self-check.h"
 #include "linnet/interop/onnx/import/spectrum-finder.h"
 #include "linnet/interop/onnx/import/translator.h"
+#include "linnet/interop/onnx/model-proto.h"
 
 namespace linnet {
 namespace {
@@ -190,19 +191,24 @@ onnx::ModelProto Parse(Input& input) {
 
 }  // namespace
 
+ImportedGraph TraceProto(const onnx::ModelProto& proto, const std::filesystem::path& folder, const OnnxHints& hints) {
+  Importer importer(proto, folder, hints);
+  Translation translation = importer.Translate();
+  const double difference = WithContext("the check of the import", [&] { return importer.Check(translation); });
+  Model& model = translation.model;
+  if (model.frontend) PlaceRows(hints, translation.layout.Width(), *model.frontend);
+  return {std::move(model), difference, translation.takes_samples, translation.layout.fixed_frames};
+}
+
 ImportedGraph ImportOnnx(const std::string& path, const OnnxHints& hints) {
   Input input(path);
   return AtPosition(input.Name(), [&] {
     const onnx::ModelProto proto = Parse(input);
-    Importer importer(proto, std::filesystem::path(path).parent_path(), hints);
-    Translation translation = importer.Translate();
-    const double difference =
-        WithContext("the check of the import", [&] { return importer.Check(translation); });
-    Model& model = translation.model;
-    if (model.frontend) PlaceRows(hints, translation.layout.Width(), *model.frontend);
-    WithContext("the metadata", [&] { ReadBlocks(proto, model); });
-    return ImportedGraph{std::move(model), difference, translation.takes_samples,
-                         translation.layout.fixed_frames};
+    std::optional<Nnet> carried = hints.output.empty() ? CarriedNetwork(proto) : std::nullopt;
+    ImportedGraph graph = carried ? ImportedGraph{{std::move(*carried)}, 0, false, 0}
+                                  : TraceProto(proto, std::filesystem::path(path).parent_path(), hints);
+    WithContext("the metadata", [&] { ReadBlocks(proto, graph.model); });
+    return graph;
   });
 }
 

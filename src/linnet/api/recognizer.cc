@@ -1,0 +1,186 @@
+#include "linnet/api/recognizer.h"
+
+#include <algorithm>
+#include <array>
+
+#include "linnet/base/text.h"
+#include "linnet/decode/word-stream.h"
+
+namespace linnet {
+namespace {
+
+struct RecognizerSettings {
+  explicit RecognizerSettings(const RecognizerOptions& given) {
+    Options options;
+    search.Register(options);
+    options.Add("precision", &precision, "");
+    options.Add("endpoint-seconds", &endpoint_seconds, "", {0.01, 3600});
+    std::vector<std::string> flags;
+    for (const auto& [name, value] : given.values) {
+      Require(name != "config", "found the option config, expected the options themselves");
+      flags.push_back(fmt::format("--{}={}", name, value));
+    }
+    for (const auto& [name, bytes] : given.files) {
+      if (name != "words" && name != "lm" && name != "vad")
+        throw Error("{}", Mismatch(name, "a file for words, lm or vad"));
+      const std::string stand_in = fmt::format("the {} in memory", name);
+      flags.push_back(fmt::format("--{}={}", name, stand_in));
+      search.contents[stand_in] = bytes;
+    }
+    options.Parse(flags);
+    search.Complete(options);
+  }
+
+  SearchOptions search;
+  std::string precision = "fp32";
+  float endpoint_seconds = 0.8F;
+};
+
+Result ResultOf(std::span<const TimedWord> words) {
+  Result result;
+  for (const TimedWord& word : words) {
+    AppendWord(word.text, word.joined, result.text);
+    result.words.push_back({word.text, word.start, word.end, word.confidence});
+  }
+  return result;
+}
+
+}  // namespace
+
+struct Recognizer::Impl {
+  Impl(Input& input, RecognizerSettings settings)
+      : model(Model::ReadForInference(input, Device::Cpu().At(ParsePrecision(settings.precision)))),
+        plan(model, std::move(settings.search)),
+        endpoint_seconds(settings.endpoint_seconds) {}
+
+  Model model;
+  SearchPlan plan;
+  double endpoint_seconds;
+};
+
+Recognizer Recognizer::Load(const std::string& path, const RecognizerOptions& options) {
+  Input input(path);
+  return Recognizer(std::make_shared<Impl>(input, RecognizerSettings(options)));
+}
+
+Recognizer Recognizer::FromMemory(std::string_view model, const RecognizerOptions& options) {
+  Input input(std::string(model), "the model in memory");
+  return Recognizer(std::make_shared<Impl>(input, RecognizerSettings(options)));
+}
+
+int Recognizer::SampleRate() const {
+  return static_cast<int>(impl_->model.CheckedFrontend().sample_frequency);
+}
+
+struct Session::Impl {
+  /// Moves the words that have settled into results, where a pause follows them.
+  void Collect() {
+    const bool groups = recognizer->plan.GetKind() == SearchPlan::Kind::kWords;
+    const bool has_endpoints = recognizer->plan.Settings().beam.nbest == 1;
+    const auto close_before = [&](double start) {
+      if (!open.empty() && has_endpoints && start - open.back().end >= recognizer->endpoint_seconds)
+        Close();
+    };
+    for (TimedWord& word : stream.TakeSettled()) {
+      close_before(word.start);
+      open.push_back(std::move(word));
+      if (!groups) Close();
+    }
+    if (open.empty()) return;
+    const std::vector<TimedWord> guess = stream.Guess();
+    close_before(guess.empty() ? stream.SearchedSeconds() : guess.front().start);
+  }
+
+  void Close() {
+    if (!open.empty()) results.push_back(ResultOf(std::exchange(open, {})));
+  }
+
+  /// A failure ends the recording, because its state would spoil all that follows.
+  static void Guard(std::span<Session* const> sessions, FunctionRef<void()> work) {
+    try {
+      work();
+    } catch (...) {
+      for (const Session* session : sessions) {
+        session->impl_->Close();
+        session->impl_->stream.Reset();
+      }
+      throw;
+    }
+  }
+
+  std::shared_ptr<const Recognizer::Impl> recognizer;
+  WordStream stream{recognizer->plan};
+  std::vector<float> scaled;
+  std::vector<TimedWord> open;  // Settled, but before their endpoint.
+  std::vector<Result> results;
+};
+
+Session::Session(const Recognizer& recognizer) : impl_(new Impl{recognizer.impl_}) {}
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+void Session::Accept(std::span<const float> samples, int rate) {
+  impl_->scaled = FromUnitScale(samples, std::move(impl_->scaled));
+  Impl::Guard(std::array{this}, [&] { impl_->stream.Accept(impl_->scaled, rate); });
+}
+
+void Session::Accept(std::span<const int16_t> samples, int rate) {
+  impl_->scaled.assign(samples.begin(), samples.end());
+  Impl::Guard(std::array{this}, [&] { impl_->stream.Accept(impl_->scaled, rate); });
+}
+
+void Session::AcceptMany(std::span<Session* const> sessions,
+                         std::span<const std::span<const float>> samples, int rate) {
+  Require(sessions.size() == samples.size(),
+          "found {} chunks, expected one for each of the {} sessions", samples.size(),
+          sessions.size());
+  std::vector<Session*> sorted(sessions.begin(), sessions.end());
+  std::ranges::sort(sorted);
+  Require(std::ranges::adjacent_find(sorted) == sorted.end(),
+          "found a session twice, expected each once");
+  std::vector<WordStream*> streams(sessions.size());
+  std::vector<std::span<const float>> scaled(sessions.size());
+  for (size_t index = 0; index < sessions.size(); ++index) {
+    Impl& session = *sessions[index]->impl_;
+    Require(session.recognizer == sessions[0]->impl_->recognizer,
+            "found sessions of two recognisers, expected those of one");
+    streams[index] = &session.stream;
+    scaled[index] = session.scaled = FromUnitScale(samples[index], std::move(session.scaled));
+  }
+  Impl::Guard(sessions, [&] { WordStream::AcceptTogether(streams, scaled, rate); });
+}
+
+void Session::Finish() {
+  Impl::Guard(std::array{this}, [&] { impl_->stream.Finish(); });
+  impl_->Collect();
+  const std::vector<Hypothesis> ranked = impl_->stream.GetSearch().Alternatives();
+  if (ranked.empty()) {
+    impl_->Close();
+    return;
+  }
+  Result& result = impl_->results.emplace_back(ResultOf(std::exchange(impl_->open, {})));
+  for (const Hypothesis& hypothesis : ranked)
+    result.alternatives.push_back(
+        {ResultOf(WithTimes(hypothesis.words, impl_->recognizer->model)).text, hypothesis.score});
+}
+
+void Session::Reset() {
+  impl_->stream.Reset();
+  impl_->open.clear();
+  impl_->results.clear();
+}
+
+std::vector<Result> Session::TakeResults() {
+  impl_->Collect();
+  return std::exchange(impl_->results, {});
+}
+
+Result Session::Partial() {
+  impl_->Collect();
+  std::vector<TimedWord> words = impl_->open;
+  for (TimedWord& word : impl_->stream.Guess()) words.push_back(std::move(word));
+  return ResultOf(words);
+}
+
+}  // namespace linnet

@@ -1,0 +1,108 @@
+#include "linnet/io/narrow-matrix.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace linnet {
+namespace {
+
+constexpr float kLargestLevel = 127;
+constexpr float kLargestHalf = 65504;
+// A half's bits, moved into a float's places, stand for its value times this.
+constexpr float kHalfBias = 0x1p-112F;
+constexpr int kMoreFractionBits = 13;
+
+/// To the nearest, and a tie to the even one.
+uint16_t ToHalf(float value) {
+  const auto bits = std::bit_cast<uint32_t>(std::abs(value) * kHalfBias);
+  const uint32_t rounded =
+      bits + (1U << (kMoreFractionBits - 1)) - 1 + (bits >> kMoreFractionBits & 1);
+  return static_cast<uint16_t>(rounded >> kMoreFractionBits | (std::signbit(value) ? 0x8000 : 0));
+}
+
+float FromHalf(uint16_t half) {
+  const float size = std::bit_cast<float>((half & 0x7fffU) << kMoreFractionBits) / kHalfBias;
+  return (half & 0x8000) != 0 ? -size : size;
+}
+
+void WriteSizes(Writer& writer, std::string_view token, ConstMatrixView matrix) {
+  writer.WriteToken(token.substr(0, 2));
+  writer.WriteInt(matrix.NumRows());
+  writer.WriteInt(matrix.NumCols());
+}
+
+}  // namespace
+
+void WriteInt8Matrix(Writer& writer, ConstMatrixView matrix, bool scales_columns) {
+  std::vector<float> scales(scales_columns ? matrix.NumCols() : matrix.NumRows());
+  for (int row = 0; row < matrix.NumRows(); ++row) {
+    for (int col = 0; const float value : matrix.HostRow<float>(row)) {
+      float& scale = scales[scales_columns ? col++ : row];
+      scale = std::max(scale, std::abs(value) / kLargestLevel);
+    }
+  }
+  WriteSizes(writer, kInt8Matrix, matrix);
+  writer.WriteInt(scales_columns ? 1 : 0);
+  writer.WriteRaw<float>(scales);
+  std::vector<int8_t> levels(matrix.NumCols());
+  for (int row = 0; row < matrix.NumRows(); ++row) {
+    for (int col = 0; const float value : matrix.HostRow<float>(row)) {
+      const float scale = scales[scales_columns ? col : row];
+      levels[col++] = static_cast<int8_t>(
+          scale > 0 ? std::clamp(std::rint(value / scale), -kLargestLevel, kLargestLevel) : 0);
+    }
+    writer.WriteRaw<int8_t>(levels);
+  }
+}
+
+bool TryWriteFp16Matrix(Writer& writer, ConstMatrixView matrix) {
+  std::vector<uint16_t> halves;
+  for (int row = 0; row < matrix.NumRows(); ++row) {
+    for (const float value : matrix.HostRow<float>(row)) {
+      if (std::abs(value) > kLargestHalf) return false;
+      halves.push_back(ToHalf(value));
+    }
+  }
+  WriteSizes(writer, kFp16Matrix, matrix);
+  writer.WriteRaw<uint16_t>(halves);
+  return true;
+}
+
+CuMatrix<float> ReadInt8Matrix(Reader& reader) {
+  const int rows = reader.ReadSize();
+  const int cols = reader.ReadSize();
+  const int axis = reader.ReadSize();
+  Require(
+      axis <= 1 && rows > 0 && cols > 0,
+      "found an int8 matrix of {} x {} with scales along axis {}, expected some values, and 0 or 1",
+      rows, cols, axis);
+  const std::vector<float> scales = reader.ReadRawArray<float>(axis == 0 ? rows : cols);
+  const std::vector<int8_t> levels = reader.ReadRawArray<int8_t>(int64_t{rows} * cols);
+  CuMatrix<float> matrix(rows, cols, Device::Cpu());
+  const int8_t* level = levels.data();
+  for (int row = 0; row < rows; ++row) {
+    for (int col = 0; float& value : matrix.HostRow(row))
+      value = static_cast<float>(*level++) * scales[axis == 0 ? row : col++];
+  }
+  return matrix;
+}
+
+CuMatrix<float> ReadFp16Matrix(Reader& reader) {
+  const int rows = reader.ReadSize();
+  const int cols = reader.ReadSize();
+  Require(rows > 0 && cols > 0, "found an fp16 matrix of {} x {}, expected some values", rows,
+          cols);
+  const std::vector<uint16_t> halves = reader.ReadRawArray<uint16_t>(int64_t{rows} * cols);
+  CuMatrix<float> matrix(rows, cols, Device::Cpu());
+  const uint16_t* half = halves.data();
+  for (int row = 0; row < rows; ++row) {
+    for (float& value : matrix.HostRow(row)) {
+      value = FromHalf(*half++);
+      Require(std::abs(value) <= kLargestHalf,
+              "found NaN or infinity in an fp16 matrix, expected a finite number");
+    }
+  }
+  return matrix;
+}
+
+}  // namespace linnet
