@@ -10,12 +10,12 @@ int main(int argc, char** argv) {
   bool binary = false;
   linnet::NormalizationOptions options;
   program.Add("binary", &binary, "Write the model in binary");
-  program.Add("std-dev", &options.deviation, "Standard deviation of the result");
+  program.Add("std-dev", &options.deviation, "Deviation that each feature gets");
   program.Add("var-floor", &options.variance_floor, "Least variance to divide by");
   program.Add("learn-rate-coef", &options.learn_rate_coef, "<LearnRateCoef> of both layers");
   return program.Run(argc, argv, 2, 2, [&](const auto& args) {
     linnet::Model{linnet::NormalizationLayers(linnet::FeatureStats::Read(args[0]), options)}.Write(
         args[1], binary);
-    LINNET_LOG("Written cmvn in 'nnet1' model to {}", args[1]);
+    LINNET_LOG("Wrote {}", args[1]);
   });
 }

@@ -18,6 +18,6 @@ int main(int argc, char** argv) {
       joined.symbols = std::move(next.symbols);
     }
     joined.Write(args.back(), binary);
-    LINNET_LOG("Written model to {}", args.back());
+    LINNET_LOG("Wrote {}", args.back());
   });
 }

@@ -37,6 +37,6 @@ int main(int argc, char** argv) {
     nnet.Remove(nnet.NumComponents() - remove_last, remove_last);
     if (dropout_rate != -1) linnet::SetDropoutRate(nnet, dropout_rate);
     model.Write(args[1], binary, linnet::ParsePrecision(precision));
-    LINNET_LOG("Written 'nnet1' to {}", args[1]);
+    LINNET_LOG("Wrote {}", args[1]);
   });
 }

@@ -4,7 +4,7 @@
 
 int main(int argc, char** argv) {
   linnet::Program program({"nnet-initialize", "Draw a model at random from a prototype.",
-                           "PROTOTYPE MODEL-OUT", "--binary=false nnet.proto nnet.init"});
+                           "PROTOTYPE MODEL-OUT", "--seed=1 conf/nnet.proto start.nnet"});
   bool binary = true;
   int seed = 777;
   program.Add("binary", &binary, "Write the model in binary");
@@ -12,6 +12,6 @@ int main(int argc, char** argv) {
   program.SetDefaultVerbosity(1);
   return program.Run(argc, argv, 2, 2, [&](const auto& args) {
     linnet::Model::Init(args[0], seed).Write(args[1], binary);
-    LINNET_LOG("Written initialized model to {}", args[1]);
+    LINNET_LOG("Wrote {}", args[1]);
   });
 }

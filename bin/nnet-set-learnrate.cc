@@ -26,6 +26,6 @@ int main(int argc, char** argv) {
                                 coef * bias_coef);
     });
     model.Write(args[1], binary);
-    LINNET_LOG("Written model to {}", args[1]);
+    LINNET_LOG("Wrote {}", args[1]);
   });
 }

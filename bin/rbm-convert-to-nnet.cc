@@ -11,6 +11,6 @@ int main(int argc, char** argv) {
   program.Add("binary", &binary, "Write the model in binary");
   return program.Run(argc, argv, 2, 2, [&](const auto& args) {
     linnet::WriteRbmAsLayers(linnet::Model::Read(args[0]).nnet, args[1], binary);
-    LINNET_LOG("Written model to {}", args[1]);
+    LINNET_LOG("Wrote {}", args[1]);
   });
 }

@@ -13,6 +13,6 @@ int main(int argc, char** argv) {
     const auto matrix = linnet::ReadMatrixFile<float>(args[0]);
     linnet::Model{linnet::AtPosition(args[0], [&] { return linnet::LinearNetwork(matrix); })}.Write(
         args[1], binary);
-    LINNET_LOG("Written model to {}", args[1]);
+    LINNET_LOG("Wrote {}", args[1]);
   });
 }

@@ -54,8 +54,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", default="", help="a command that times other toolkits")
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the best of these")
+    parser.add_argument("--build", default=Path(__file__).parents[1] / "build", type=Path)
     args = parser.parse_args()
-    program = str(Path(__file__).parent.parent / "build/bin/nnet-bench")
+    program = str(args.build / "bin/nnet-bench")
     ours: Speeds = defaultdict(dict)
     peers: Speeds = defaultdict(dict)
     for _ in range(args.rounds):

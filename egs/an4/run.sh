@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # Trains recognisers of spelled names and numbers, and prints their word errors.
 #
-#   run.sh CORPUS-DIR [conformer] [streaming] [best] [OPTION...]
+#   run.sh CORPUS-DIR [conformer] [streaming] [best] [wav2vec2] [OPTION...]
 #
-# With no name it trains all three. Options go to nnet-train. TRAIN=rest TEST=held-out keeps away
-# from the test set, for choosing settings.
+# With no name it trains the first three. wav2vec2 fine-tunes the model in PRETRAINED, the output of
+# egs/pretrained. Options go to nnet-train. TRAIN=rest TEST=held-out keeps away from the test set,
+# for choosing settings.
 set -euo pipefail
-corpus=$(realpath "${1:?Usage: run.sh CORPUS-DIR [conformer] [streaming] [best] [OPTION...]}")
+corpus=$(realpath "${1:?Usage: run.sh CORPUS-DIR [conformer] [streaming] [best] [wav2vec2] [OPTION...]}")
+pretrained=${PRETRAINED:+$(realpath "$PRETRAINED")}
 shift
 cd "$(dirname "$0")"
 PATH=$PWD/../../build/bin:$PATH
@@ -22,11 +24,13 @@ done
 ./prepare-data.sh "$corpus"
 for name in "${names[@]}"; do
   exp=exp/$name${TRAIN:+-$TRAIN}
-  nnet-train --config="conf/$name.conf" "$@" "conf/$name.proto" "$train" "$exp"
+  start=conf/$name.proto
+  [[ $name != wav2vec2 ]] || start=${pretrained:?must name the output of egs/pretrained}/wav2vec2.nnet
+  nnet-train --config="conf/$name.conf" "$@" "$start" "$train" "$exp"
   score() { nnet-transcribe "$@" "$exp/final.nnet" "scp:$test/wav.scp" | nnet-score "$test/text" -; }
   greedy=$(score)
   listed=$(score --words=data/words)
-  modelled=$(score --lm=data/corpus.arpa --word-bonus=4)
+  modelled=$(score --lm=data/corpus.arpa)
   printf '%s, %-15s %s\n' "$name" greedy "$greedy" "$name" "word list" "$listed" \
     "$name" "language model" "$modelled"
 done

@@ -1,4 +1,4 @@
-// Kaldi's programs. F1 to F20 are the faults of Kaldi's own that docs/from-kaldi.md lists.
+// Kaldi's programs. They lack the faults of Kaldi's own that docs/from-kaldi.md lists.
 #include <cmath>
 
 #include "linnet/nnet/nnet-pass.h"
@@ -61,7 +61,7 @@ TEST_CASE_METHOD(WithData, "one step follows Kaldi's update, and the log has its
   CHECK(ShellOutput("grep AvgLoss: log | tail -n 1 | cut -d' ' -f4,5") == "0.693147 (Xent),\n");
 }
 
-TEST_CASE_METHOD(WithData, "F2, F6: layers below and inside others learn, at the given rate",
+TEST_CASE_METHOD(WithData, "layers below and inside others learn, at the given rate",
                  "[app]") {
   const std::string middle =
       GENERATE("<Copy> 2 2 [ 2 1 ]", "<Rbm> 2 2 gauss bern [ 1 0; 0 1 ] [ 0 0 ] [ 0 0 ]",
@@ -84,7 +84,7 @@ TEST_CASE_METHOD(WithData, "F2, F6: layers below and inside others learn, at the
 }
 
 TEST_CASE_METHOD(WithData,
-                 "F7, F8: nested layers behave as they do alone, and a branch can be taken out",
+                 "nested layers behave as they do alone, and a branch can be taken out",
                  "[app]") {
   ShellOutput(R"(
     printf '<LstmProjected> <InputDim> 2 <CellDim> 3 <ParamRange> 1\n<Dropout>\n<Softmax>' | nnet-initialize - alone
@@ -105,7 +105,7 @@ TEST_CASE_METHOD(WithData,
 }
 
 TEST_CASE_METHOD(WithData,
-                 "F9: <RecurrentComponent> applies its <GradClip>, which is off by default",
+                 "<RecurrentComponent> applies its <GradClip>, which is off by default",
                  "[app]") {
   ShellOutput("head -n 7 feats >one; mv one feats");
   const auto greatest_change = [](const std::string& option) {
@@ -118,7 +118,7 @@ TEST_CASE_METHOD(WithData,
   CHECK(greatest_change("") > 0.5);
 }
 
-TEST_CASE_METHOD(WithData, "F10: the squared error is a weighted mean", "[app]") {
+TEST_CASE_METHOD(WithData, "the squared error is a weighted mean", "[app]") {
   WriteFile("feats", "a [ 1 0\n3 0 ]");
   WriteFile("post", "a [ ] [ ]");
   WriteFile("weights", "a [ 0.5 0.25 ]");
@@ -127,7 +127,7 @@ TEST_CASE_METHOD(WithData, "F10: the squared error is a weighted mean", "[app]")
                  {"AvgLoss: 1.83333 (Mse)", "frames 0.75"}));
 }
 
-TEST_CASE_METHOD(WithData, "F11: a block without a target learns nothing, at any frame weight",
+TEST_CASE_METHOD(WithData, "a block without a target learns nothing, at any frame weight",
                  "[app]") {
   WriteFile("blocks",
             "<LinearTransform> 4 2 [ 1 2; 3 4; 0.5 0.25; -1 1 ] <BlockSoftmax> 4 4 [ 2 2 ]");
@@ -137,7 +137,7 @@ TEST_CASE_METHOD(WithData, "F11: a block without a target learns nothing, at any
   CHECK(Distance(ParameterOf("out").Rows(2, 2), ParameterOf("blocks").Rows(2, 2)) < 1e-6);
 }
 
-TEST_CASE_METHOD(WithData, "F12: the shuffle follows the seed and the input model", "[app]") {
+TEST_CASE_METHOD(WithData, "the shuffle follows the seed and the input model", "[app]") {
   const auto trained = [](int seed, const std::string& model) {
     Train(fmt::format("frmshuff --minibatch-size=2 --learn-rate=0.3 --randomizer-seed={}", seed),
           model);
@@ -150,7 +150,7 @@ TEST_CASE_METHOD(WithData, "F12: the shuffle follows the seed and the input mode
   CHECK(Distance(trained(5, "dnn"), trained(5, "next")) > 1e-3);
 }
 
-TEST_CASE_METHOD(WithData, "F13 to F15: each utterance is used or counted", "[app]") {
+TEST_CASE_METHOD(WithData, "each utterance is used or counted", "[app]") {
   ShellOutput("for n in 1 3 4 5 6; do echo \"u$n [ 1 1 1 1 1 1 ]\"; done >weights");
   CHECK(Mentions(Train("perutt --frame-weights=ark:weights").err,
                  {"Done 5 files, 0 with no tgt_mats, 1 with other errors"}));
@@ -160,7 +160,7 @@ TEST_CASE_METHOD(WithData, "F13 to F15: each utterance is used or counted", "[ap
   CHECK(Mentions(Train("multistream-perutt --num-streams=5").err, {"Done 6 files, 0 with"}));
 }
 
-TEST_CASE_METHOD(WithData, "F16, F17: odd sizes end in a result or a message", "[app]") {
+TEST_CASE_METHOD(WithData, "odd sizes end in a result or a message", "[app]") {
   CHECK(Mentions(Train("frmshuff --minibatch-size=4 --length-tolerance=0").err, {"Done 6 files"}));
   CHECK(Mentions(Train("frmshuff").err, {"ERROR", "lower --minibatch-size"}));
   CHECK(Mentions(Train("multistream --num-streams=7").err, {"ERROR", "lower --num-streams"}));
@@ -169,7 +169,7 @@ TEST_CASE_METHOD(WithData, "F16, F17: odd sizes end in a result or a message", "
             .status == 0);
 }
 
-TEST_CASE_METHOD(WithData, "F18 to F20: old files are read, and bad ones end in status 255",
+TEST_CASE_METHOD(WithData, "old files are read, and bad ones end in status 255",
                  "[app]") {
   CHECK(Mentions(ShellOutput("echo '<Dropout> 2 2 <Tanh> 2 2' | nnet-info -"),
                  {"num-components 2", "<DropoutRate> 0.5"}));

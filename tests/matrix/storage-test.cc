@@ -67,7 +67,7 @@ TEST_CASE("the caching allocator reuses blocks, and gives them up when memory is
   CHECK(live == 2);
 }
 
-TEST_CASE("K7: one binary serves every device choice, and can time each operation", "[matrix]") {
+TEST_CASE("one binary serves every device choice, and can time each operation", "[matrix]") {
   const bool has_gpu = Devices().back().IsGpu();
   CHECK_FALSE(Device::Select("no").IsGpu());
   CHECK(Device::Select("optional").IsGpu() == has_gpu);

@@ -1,4 +1,5 @@
-// Worked examples. K1 to K6 are the figures of Kaldi's own component tests.
+// Worked examples. The figures of those tagged [kaldi-figures] are from Kaldi's own tests of
+// nnet1's components (Apache-2.0).
 #include <cmath>
 
 #include "support/testing.h"
@@ -31,7 +32,7 @@ struct Lone {
   MatrixBuffer out;
 };
 
-TEST_CASE("K1: length norm gives each row length 1", "[nnet]") {
+TEST_CASE("length norm gives each row length 1", "[nnet][kaldi-figures]") {
   Lone norm(Component::Read("<LengthNormComponent> 5 5"));
   const Plain out = norm.Forward({{1, 2, 3, 4, 5}, {2, 3, 5, 6, 8}, {0, 0, 0, 0, 0}});
   for (const int row : {0, 1}) CHECK(std::abs(Dot(out.Rows(row, 1), out.Rows(row, 1)) - 1) < 1e-6);
@@ -39,7 +40,7 @@ TEST_CASE("K1: length norm gives each row length 1", "[nnet]") {
   CHECK(out.Rows(2, 1) == Plain(1, 5));
 }
 
-TEST_CASE("K2: sentence averaging boosts its derivative under Kaldi's habits", "[nnet]") {
+TEST_CASE("sentence averaging boosts its derivative under Kaldi's habits", "[nnet][kaldi-figures]") {
   Lone mean(Component::Read("<SimpleSentenceAveragingComponent> 2 2 <GradientBoost> 10.0"),
             {.kaldi_habits = true});
   const Plain in = {{0, 0.5}, {1, 1}, {2, 1.5}};
@@ -76,7 +77,7 @@ TEST_CASE("the margin softmax works on cosines", "[nnet]") {
   CHECK(Distance(layer.Forward({{30, 40}}), {{3 - total, 4 - total}}) < 1e-6);
 }
 
-TEST_CASE("K3: a one-band filter of 1 is the identity", "[nnet]") {
+TEST_CASE("a one-band filter of 1 is the identity", "[nnet][kaldi-figures]") {
   Lone identity(
       Component::Read("<ConvolutionalComponent> 5 5 <PatchDim> 1 <PatchStep> 1 <PatchStride> 5 "
                       "<Filters> [ 1 ] <Bias> [ 0 ]"));
@@ -85,7 +86,7 @@ TEST_CASE("K3: a one-band filter of 1 is the identity", "[nnet]") {
   CHECK(identity.Backward(in) == in);
 }
 
-TEST_CASE("K4: a 3 x 3 convolution", "[nnet]") {
+TEST_CASE("a 3 x 3 convolution", "[nnet][kaldi-figures]") {
   Lone convolution(Component::Read(
       "<ConvolutionalComponent> 9 15 <PatchDim> 3 <PatchStep> 1 <PatchStride> 5 <Filters> "
       "[ -1 -2 -7 0 0 0 1 2 7; -1 0 1 -3 0 3 -2 2 0; -4 0 0 -3 0 3 4 0 0 ] <Bias> [ -20 -20 -20 "
@@ -95,7 +96,7 @@ TEST_CASE("K4: a 3 x 3 convolution", "[nnet]") {
         Plain{{-1, -4, -15, -8, -6, 0, -3, -6, 3, 6, 1, 1, 14, 11, 7}});
 }
 
-TEST_CASE("K5: every tied maximum gets the derivative", "[nnet]") {
+TEST_CASE("every tied maximum gets the derivative", "[nnet][kaldi-figures]") {
   Lone pooling(
       Component::Init("<MaxPoolingComponent> <InputDim> 24 <OutputDim> 8 <PoolSize> 3 <PoolStep> 3 "
                       "<PoolStride> 4"));
@@ -105,7 +106,7 @@ TEST_CASE("K5: every tied maximum gets the derivative", "[nnet]") {
         Plain{{0, 1, 0, 1, 1, 0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 1, 1, 1, 1, 0, 0, 0}});
 }
 
-TEST_CASE("K6: dropout keeps the sum, and its backward pass has the same mask", "[nnet]") {
+TEST_CASE("dropout keeps the sum, and its backward pass has the same mask", "[nnet][kaldi-figures]") {
   Lone dropout(Component::Read("<Dropout> 100 100 <DropoutRetention> 0.7"), {.training = true});
   const Plain twos(777, 100, [](int, int) { return 2; });
   const Plain out = dropout.Forward(twos);

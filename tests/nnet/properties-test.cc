@@ -40,8 +40,8 @@ Plain FiniteDifferences(const std::function<MatrixView()>& edit,
           }};
 }
 
-// Where Kaldi's is wrong, too: in the BLSTM (F1), <Copy> and others (F2), length norm (F3),
-// overlapping pools (F4), a splice's edges (F5) and sentence averaging (F6).
+// Where Kaldi's is wrong, too: in the BLSTM, <Copy> and others, length norm,
+// overlapping pools, a splice's edges and sentence averaging.
 TEST_CASE("the backward pass is the exact derivative", "[nnet]") {
   const Setup setup = GENERATE(from_range(Setups(DataType::kDouble)));
   const Blueprint blueprint = GENERATE(from_range(Blueprints()));

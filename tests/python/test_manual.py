@@ -9,11 +9,13 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["python.md", "import-export.md"])
+@pytest.mark.parametrize("page", ["python.md", "import-export.md", "deploying.md"])
 @pytest.mark.usefixtures("samples")
 def test_the_examples_run(run, page):
     blocks = re.findall(r"^```(python|sh)\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
-    assert len(blocks) > 3
+    if page == "deploying.md":  # Its shell commands build Linnet.
+        blocks = [block for block in blocks if block[0] == "python"]
+    assert blocks
     for index, (language, code) in enumerate(blocks):
         if language == "python":
             Path(f"example{index}.py").write_text(code)

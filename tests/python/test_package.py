@@ -13,7 +13,7 @@ TYPES = ["bool", "uint8", "int8", "int32", "int64", "float16", "float32", "float
 
 
 @pytest.mark.parametrize("name", TYPES)
-def test_t1_arrays_cross_without_a_copy(name):
+def test_arrays_cross_without_a_copy(name):
     array = np.arange(24).reshape(2, 3, 4).astype(name)[:, ::-1, ::2]
     tensor = linnet.from_dlpack(array)
     assert (tensor.dtype.name, tensor.shape, tensor.tolist()) == (name, array.shape, array.tolist())

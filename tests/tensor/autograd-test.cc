@@ -5,7 +5,7 @@
 namespace linnet::test {
 namespace {
 
-TEST_CASE("T6: first and second derivatives", "[tensor]") {
+TEST_CASE("first and second derivatives", "[tensor]") {
   ON_EACH_DEVICE;
   const Tensor two = Tensor::Of(2.0F).SetRequiresGrad();
   CHECK_FALSE(two.Grad().Defined());
@@ -74,7 +74,7 @@ TEST_CASE("a very long record is followed and freed", "[tensor]") {
   CHECK(Grad(total, {x})[0].As<int>() == 100'000);
 }
 
-TEST_CASE("T7: the negative log likelihood weighs classes and ignores an index", "[tensor]") {
+TEST_CASE("the negative log likelihood weighs classes and ignores an index", "[tensor]") {
   ON_EACH_DEVICE;
   const Tensor log_probs =
       Tensor::Of({{-1.0, -2.0}, {-HUGE_VAL, -4.0}, {-5.0, -6.0}}).SetRequiresGrad();

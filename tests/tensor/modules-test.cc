@@ -36,14 +36,14 @@ nn::State FromOnes(const nn::Recurrent& module) {
   return module.Seq(Tensor::Ones({1, 1, 10})).state;
 }
 
-TEST_CASE("P1: an RNN is tanh, or relu on request", "[tensor]") {
+TEST_CASE("an RNN is tanh, or relu on request", "[tensor]") {
   ON_EACH_DEVICE;
   CHECK(Near(FromOnes(nn::Rnn(10, 5, WithOnes({}))).h, Layers({std::tanh(12)})));
   CHECK(Near(FromOnes(nn::Rnn(10, 5, WithOnes({.nonlinearity = "relu"}))).h, Layers({12})));
   CHECK_REFUSES(nn::Rnn(10, 5, {.nonlinearity = "sigmoid"}), "'sigmoid'", "tanh or relu");
 }
 
-TEST_CASE("P2: dropout acts between layers, in training", "[tensor]") {
+TEST_CASE("dropout acts between layers, in training", "[tensor]") {
   ON_EACH_DEVICE;
   const double rate = GENERATE(0.0, 0.276, 0.731, 1.0);
   nn::Rnn rnn(10, 1000,
@@ -63,7 +63,7 @@ TEST_CASE("P2: dropout acts between layers, in training", "[tensor]") {
   }
 }
 
-TEST_CASE("P3: packed sequences keep their order and their lengths", "[tensor]") {
+TEST_CASE("packed sequences keep their order and their lengths", "[tensor]") {
   ON_EACH_DEVICE;
   const nn::Recurrent module = Make(GENERATE("rnn", "lstm", "gru"), 2, 4);
   const Tensor padded = RandomTensor({4, 3, 2}, 1);
@@ -76,7 +76,7 @@ TEST_CASE("P3: packed sequences keep their order and their lengths", "[tensor]")
   CHECK(Near(state.h.Narrow(1, 0, 1), alone.state.h));
 }
 
-TEST_CASE("P4, P5: the LSTM's parameters and figures", "[tensor]") {
+TEST_CASE("the LSTM's parameters and figures", "[tensor]") {
   ON_EACH_DEVICE;
   const nn::Lstm lstm(10, 5, WithOnes({}));
   CHECK(Listing(lstm) == "weight_ih_l0 20x10 weight_hh_l0 20x5 bias_ih_l0 20x1 bias_hh_l0 20x1 ");
@@ -91,7 +91,7 @@ TEST_CASE("P4, P5: the LSTM's parameters and figures", "[tensor]") {
   CHECK(Near(FromOnes(deep).c, Layers({1, 0.9970, 0.9969}), 1e-4));
 }
 
-TEST_CASE("P6: the GRU's parameters and figures", "[tensor]") {
+TEST_CASE("the GRU's parameters and figures", "[tensor]") {
   ON_EACH_DEVICE;
   const nn::Gru gru(10, 5, WithOnes({}));
   CHECK(Listing(gru) == "weight_ih_l0 15x10 weight_hh_l0 15x5 bias_ih_l0 15x1 bias_hh_l0 15x1 ");
@@ -102,7 +102,7 @@ TEST_CASE("P6: the GRU's parameters and figures", "[tensor]") {
              Layers({6.1989e-06, 0.11378, 0.070209})));
 }
 
-TEST_CASE("P7, R4: a module's named parameters lie in one buffer on any device", "[tensor]") {
+TEST_CASE("a module's named parameters lie in one buffer on any device", "[tensor]") {
   const Device device = GENERATE(from_range(Devices()));
   const nn::Gru gru(3, 2, {.bidirectional = true});
   const nn::Recurrent moved = gru.To(device);
@@ -122,7 +122,7 @@ TEST_CASE("P7, R4: a module's named parameters lie in one buffer on any device",
   }
 }
 
-TEST_CASE("R1, R2: one interface, with every option", "[tensor]") {
+TEST_CASE("one interface, with every option", "[tensor]") {
   ON_EACH_DEVICE;
   const std::string kind = GENERATE("rnn", "lstm", "gru");
   const bool both = GENERATE(false, true);
@@ -146,7 +146,7 @@ TEST_CASE("R1, R2: one interface, with every option", "[tensor]") {
                 "second-order", "through <");
 }
 
-TEST_CASE("R3, C1: each kind of parameter has its initialiser, and seeds repeat", "[tensor]") {
+TEST_CASE("each kind of parameter has its initialiser, and seeds repeat", "[tensor]") {
   ON_EACH_DEVICE;
   const auto usual = nn::Lstm(150, 40).Parameters();
   const auto deviation = [](const Tensor& x) { return (x - x.Mean()).Pow(2).Mean().Sqrt(); };
@@ -175,7 +175,7 @@ TEST_CASE("R3, C1: each kind of parameter has its initialiser, and seeds repeat"
   }
 }
 
-TEST_CASE("C1: Caffe's layer flattens its input, and follows its equations", "[tensor]") {
+TEST_CASE("Caffe's layer flattens its input, and follows its equations", "[tensor]") {
   ON_EACH_DEVICE;
   const DType type = GENERATE(DType::kFloat32, DType::kFloat64);
   const nn::Rnn rnn(
@@ -201,7 +201,7 @@ TEST_CASE("C1: Caffe's layer flattens its input, and follows its equations", "[t
   }
 }
 
-TEST_CASE("C2, C3: steps equal a sequence, and cont resets one stream", "[tensor]") {
+TEST_CASE("steps equal a sequence, and cont resets one stream", "[tensor]") {
   ON_EACH_DEVICE;
   const DType type = GENERATE(DType::kFloat32, DType::kFloat64);
   const nn::Recurrent module =
@@ -220,7 +220,7 @@ TEST_CASE("C2, C3: steps equal a sequence, and cont resets one stream", "[tensor
              Cat({whole.Narrow(0, 0, 2), module.Seq(in.Narrow(0, 2, 2)).output}).Select(1, 0)));
 }
 
-TEST_CASE("C4: every entry of the Jacobian matches finite differences", "[tensor]") {
+TEST_CASE("every entry of the Jacobian matches finite differences", "[tensor]") {
   ON_EACH_DEVICE;
   const DType type = GENERATE(DType::kFloat32, DType::kFloat64);
   const std::string kind = GENERATE("caffe", "rnn", "lstm", "gru");

@@ -8,7 +8,7 @@ namespace {
 
 using Rows = std::vector<std::vector<int>>;
 
-TEST_CASE("T1: tensors of each type are built from values and read back", "[tensor]") {
+TEST_CASE("tensors of each type are built from values and read back", "[tensor]") {
   ON_EACH_DEVICE;
   CHECK(Tensor::Of(3.5F).Shape().empty());
   CHECK(Tensor::Of(3.5).As<int>() == 3);
@@ -72,7 +72,7 @@ TEST_CASE("a tensor and a matrix share their memory", "[tensor]") {
   CHECK(Plain(tensor.Narrow(1, 1, 2).AsMatrix()) == Plain{{2, 2}, {3, 3}});
 }
 
-TEST_CASE("T2: shapes, strides, views and elements", "[tensor]") {
+TEST_CASE("shapes, strides, views and elements", "[tensor]") {
   ON_EACH_DEVICE;
   const Tensor tensor = Tensor::Range(24).View({2, 3, 4});
   CHECK(tensor.Strides() == Sizes{12, 4, 1});
@@ -94,7 +94,7 @@ TEST_CASE("T2: shapes, strides, views and elements", "[tensor]") {
   CHECK(run == Tensor::Of({0, 0, 1, 2}));
 }
 
-TEST_CASE("T3: arithmetic, comparisons and logic", "[tensor]") {
+TEST_CASE("arithmetic, comparisons and logic", "[tensor]") {
   ON_EACH_DEVICE;
   Tensor digits = Tensor::Of({3, 1, 4, 1, 5});
   const Tensor view = digits.View({5});
@@ -117,7 +117,7 @@ TEST_CASE("T3: arithmetic, comparisons and logic", "[tensor]") {
   CHECK(Near(Tensor::Full({3'000'000}, 0.1).Mean(), Tensor::Of(0.1), 1e-7));
 }
 
-TEST_CASE("T4: equality, closeness and broadcasting", "[tensor]") {
+TEST_CASE("equality, closeness and broadcasting", "[tensor]") {
   ON_EACH_DEVICE;
   CHECK(Tensor::Of({3.14}) != Tensor::Of(3.14));
   CHECK(Tensor::Of({3.14}) == Tensor::Of({3.14}));
@@ -129,7 +129,7 @@ TEST_CASE("T4: equality, closeness and broadcasting", "[tensor]") {
   CHECK_REFUSES(Tensor::Zeros({4}) + Tensor::Zeros({5}), "(4)", "(5)", "broadcast");
 }
 
-TEST_CASE("T5: joining, cutting, maxima, Einstein sums and upsampling", "[tensor]") {
+TEST_CASE("joining, cutting, maxima, Einstein sums and upsampling", "[tensor]") {
   ON_EACH_DEVICE;
   const Tensor a = Tensor::Of({{7, 2, 3}, {4, 5, 6}}).To(GENERATE(DType::kInt32, DType::kFloat32));
   CHECK(Cat({a, a.Narrow(1, 0, 1)}, -1).As<Rows>() == Rows{{7, 2, 3, 7}, {4, 5, 6, 4}});
@@ -156,7 +156,7 @@ TEST_CASE("T5: joining, cutting, maxima, Einstein sums and upsampling", "[tensor
   CHECK(UpsampleLinear(Tensor::Of({0, 4}), 3, /*align_corners=*/true) == Tensor::Of({0, 2, 4}));
 }
 
-TEST_CASE("T8: quantizing rounds and saturates", "[tensor]") {
+TEST_CASE("quantizing rounds and saturates", "[tensor]") {
   ON_EACH_DEVICE;
   const Tensor bytes = Tensor::Of({-1.0F, 0.0F, 1.0F, 2.0F, 120.0F, 0.42F}).Quantize(0.1, 10);
   CHECK(bytes.Type() == DType::kQUInt8);
@@ -166,7 +166,7 @@ TEST_CASE("T8: quantizing rounds and saturates", "[tensor]") {
   CHECK_REFUSES(bytes + 1, "Dequantize");
 }
 
-TEST_CASE("T9: unscaling raises a flag that stays", "[tensor]") {
+TEST_CASE("unscaling raises a flag that stays", "[tensor]") {
   ON_EACH_DEVICE;
   const Tensor flag = Tensor::Zeros({1});
   const auto unscaled = [&](float second) {
@@ -182,7 +182,7 @@ TEST_CASE("T9: unscaling raises a flag that stays", "[tensor]") {
   CHECK(flag.As<int>() == 1);
 }
 
-TEST_CASE("T10: tensors move between devices, and out to a fitting buffer only", "[tensor]") {
+TEST_CASE("tensors move between devices, and out to a fitting buffer only", "[tensor]") {
   const Device device = GENERATE(from_range(Devices()));
   const Tensor moved = Tensor::Of<int8_t>({1, 2, 3}).To(device);
   CHECK(moved.GetDevice() == device);
@@ -196,7 +196,7 @@ TEST_CASE("T10: tensors move between devices, and out to a fitting buffer only",
   if (device.IsGpu()) CHECK_REFUSES(moved + Tensor::Of({1}), "one device");
 }
 
-TEST_CASE("T11: dense, packed and sparse layouts", "[tensor]") {
+TEST_CASE("dense, packed and sparse layouts", "[tensor]") {
   ON_EACH_DEVICE;
   const Tensor dense = RandomTensor({301, 70}, 1, DType::kFloat32);
   const Tensor packed = dense.ToPacked();

@@ -110,7 +110,7 @@ void FeaturesJob::Run(const Options& given, const std::string& rspecifier,
   Require(done > 0, "{} holds no usable audio", rspecifier);
   features.Close();
   if (durations) durations->Close();
-  LINNET_LOG("Done {} out of {} utterances.", done, seen);
+  LINNET_LOG("Wrote the features of {} of the {} recordings", done, seen);
 }
 
 }  // namespace linnet

@@ -92,7 +92,7 @@ void ForwardJob::Run(const std::string& model, const std::string& rspecifier,
   Require(utterances > 0, "{} is empty, expected at least one utterance", rspecifier);
   outputs.Close();
   const double seconds = WallSeconds() - start;
-  LINNET_LOG("Done {} files in {:.3g}min, (fps {:.0f})", utterances, seconds / 60,
+  LINNET_LOG("Ran {} utterances in {:.3g} s, at {:.0f} frames a second", utterances, seconds,
              static_cast<double>(frames) / seconds);
 }
 

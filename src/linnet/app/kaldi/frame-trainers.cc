@@ -129,7 +129,7 @@ int RunFrameTrainer(FrameTrainer kind, int argc, char** argv) {
   const Preset& preset = kPresets[static_cast<int>(kind)];
   Program program({preset.name, preset.summary,
                    "FEATURES-RSPECIFIER POSTERIORS-RSPECIFIER MODEL-IN [MODEL-OUT]",
-                   "scp:feats.scp ark:posteriors.ark nnet.init nnet.iter1"});
+                   "scp:train.scp ark:targets.ark start.nnet epoch1.nnet"});
   FrameJob job(kind);
   job.Register(program);
   program.AddPrecision(/*trains=*/true);
