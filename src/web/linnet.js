@@ -50,7 +50,10 @@ function withCopies(arrays, work) {
   }
 }
 
-/** The module takes text in NFC, with plain spaces. @param {string} text */
+/**
+ * The module takes text in NFC, with plain spaces.
+ * @param {string} text
+ */
 function encoded(text) {
   const visible = text.replace(/[\u00ad\u200b\u200e\u200f\u2060\ufeff]/g, "");
   return new TextEncoder().encode(visible.replace(/[^\S\r\n]/g, " ").normalize("NFC"));

@@ -19,7 +19,8 @@ std::string Listed(const std::string& source, const ListingOptions& options = {.
   std::string text;
   for (const KeyedLine& line : listing.labels) text += line.key + "=" + line.rest + ";";
   for (const auto& [key, track] : listing.tracks) {
-    for (const Span& span : track) text += fmt::format("{}={}-{}:{};", key, span.start, span.end, span.label);
+    for (const Span& span : track)
+      text += fmt::format("{}={}-{}:{};", key, span.start, span.end, span.label);
   }
   return text;
 }
@@ -42,7 +43,8 @@ TEST_CASE_METHOD(Scratch, "each layout gives its targets, and keeps its splits a
   WriteFile("hf/test/metadata.jsonl", R"({"file_name": "1.wav", "sentence": "x"})");
   CHECK(Listed("hf") == "train/1=a; \"b\" c;");
 
-  WriteFile("m.jsonl", R"({"audio_filepath": "cv/clips/1.mp3", "offset": 0.1, "duration": 0.1, "text": "b"})");
+  WriteFile("m.jsonl",
+            R"({"audio_filepath": "cv/clips/1.mp3", "offset": 0.1, "duration": 0.1, "text": "b"})");
   CHECK(Listed("m.jsonl") == "cv/clips/1-00000100=b;");
 
   WriteAudio("sc/yes/1.wav sc/yes/2.wav sc/no/1.wav sc/_background_noise_/hum.wav");
@@ -79,10 +81,12 @@ TEST_CASE_METHOD(Scratch, "links neither loop nor double the data", "[app]") {
   CHECK(Listed("d") == "no/1=no;yes/1=yes;");
 }
 
-TEST_CASE_METHOD(WithTones, "no model is replaced unasked, or left as if it were this run's", "[app]") {
+TEST_CASE_METHOD(WithTones, "no model is replaced unasked, or left as if it were this run's",
+                 "[app]") {
   ShellOutput("nnet-train --epochs=1 proto data exp; rm exp/checkpoint");
   const std::string first = ReadFile("exp/final.nnet");
-  CHECK(Mentions(Shell("nnet-train --epochs=2 proto data exp").err, {"no checkpoint accounts", "--restart"}));
+  CHECK(Mentions(Shell("nnet-train --epochs=2 proto data exp").err,
+                 {"no checkpoint accounts", "--restart"}));
   ShellOutput("nnet-train --epochs=1 --restart exp/final.nnet data exp");
   CHECK(ReadFile("exp/final.1.nnet") == first);
   CHECK(Shell("nnet-train --restart proto missing exp").status == 255);
@@ -90,7 +94,8 @@ TEST_CASE_METHOD(WithTones, "no model is replaced unasked, or left as if it were
   CHECK(Mentions(Shell("PMI_SIZE=2 nnet-train proto data other").err, {"mpirun"}));
 }
 
-TEST_CASE_METHOD(WithTones, "any stage of a pipe fails the run, unless its reader had enough", "[app]") {
+TEST_CASE_METHOD(WithTones, "any stage of a pipe fails the run, unless its reader had enough",
+                 "[app]") {
   const auto status_of = [](const std::string& pipe) {
     return Shell("wav-to-feats --sample-frequency=8000 'scp:" + pipe + " |' ark:/dev/null").status;
   };
@@ -99,7 +104,8 @@ TEST_CASE_METHOD(WithTones, "any stage of a pipe fails the run, unless its reade
   CHECK(status_of("false | cat && cat data/wav.scp") == 255);
   CHECK(status_of("yes a wav/a.wav | head -n 2") == 0);
   CHECK(status_of("yes | head -n 0 && cat data/wav.scp") == 0);
-  CHECK(status_of("yes a wav/a.wav | wav-to-feats --sample-frequency=8000 scp:- ark,t:- | head -n 0; cat data/wav.scp") == 0);
+  CHECK(status_of("yes a wav/a.wav | wav-to-feats --sample-frequency=8000 scp:- ark,t:- | head -n "
+                  "0; cat data/wav.scp") == 0);
 }
 
 TEST_CASE_METHOD(WithTones, "noise comes at its ratio, and a room convolves", "[train]") {
@@ -108,39 +114,56 @@ TEST_CASE_METHOD(WithTones, "noise comes at its ratio, and a room convolves", "[
   const std::vector<float> clean(40000, 100);
   Random random(1);
   WriteFile("noise/1.wav", WavBytes({7, -7, 7}, kRate));
-  SoundAugmenter noisy({.noise = "noise", .noise_share = 1, .min_snr = 20, .max_snr = 20}, frontend, store);
+  SoundAugmenter noisy({.noise = "noise", .noise_share = 1, .min_snr = 20, .max_snr = 20}, frontend,
+                       store);
   CHECK(std::abs(std::abs(noisy.Vary(clean, 40000, random)[123] - 100) - 10) < 1e-3);
 
   WriteFile("rooms/1.wav", WavBytes({0, 1, 4000, 0, 0, -3000}, kRate));
   std::vector<float> clicks(40000);
   for (const int place : {5, 4095, 32767}) clicks[place] = 5;
-  const auto echoed = SoundAugmenter({.rooms = "rooms", .rooms_share = 1}, frontend, store).Vary(clicks, 40000, random);
-  for (const int place : {5, 4095, 32767}) CHECK(Distance({{echoed[place], echoed[place + 1], echoed[place + 3]}}, {{4, 0, -3}}) < 1e-4);
+  const auto echoed = SoundAugmenter({.rooms = "rooms", .rooms_share = 1}, frontend, store)
+                          .Vary(clicks, 40000, random);
+  for (const int place : {5, 4095, 32767})
+    CHECK(Distance({{echoed[place], echoed[place + 1], echoed[place + 3]}}, {{4, 0, -3}}) < 1e-4);
 }
 
 TEST_CASE_METHOD(WithTones, "a frozen start that is computed once trains the same model", "[app]") {
-  WriteFile("proto", "<Convolution> <OutputDim> 8 <KernelSize> 3 <Stride> 2\n<Tanh>\n<Convolution> <KernelSize> 2 <PadLeft> 1\n<AffineTransform> <OutputDim> auto");
+  WriteFile("proto",
+            "<Convolution> <OutputDim> 8 <KernelSize> 3 <Stride> 2\n<Tanh>\n<Convolution> "
+            "<KernelSize> 2 <PadLeft> 1\n<AffineTransform> <OutputDim> auto");
   const std::string train = "nnet-train --epochs=2 --freq-masks=0 --freeze=1-4 ";
   CHECK(Mentions(Shell(train + "--time-stretch=0 proto data once").err, {"1 to 4 are frozen"}));
   // A stretch too small to change any length still counts as augmentation.
-  CHECK_FALSE(Mentions(Shell(train + "--time-stretch=1e-9 proto data each").err, {"computed once"}));
+  CHECK_FALSE(
+      Mentions(Shell(train + "--time-stretch=1e-9 proto data each").err, {"computed once"}));
   const Plain in = RandomPlain(9, 40, 1);
-  CHECK(Distance(Model::Read("once/final.nnet").nnet.Forward(in.View()), Model::Read("each/final.nnet").nnet.Forward(in.View())) < 1e-4);
+  CHECK(Distance(Model::Read("once/final.nnet").nnet.Forward(in.View()),
+                 Model::Read("each/final.nnet").nnet.Forward(in.View())) < 1e-4);
 }
 
-TEST_CASE_METHOD(WithTones, "weights are averaged, and a run that stalls stops and says why", "[app]") {
+TEST_CASE_METHOD(WithTones, "weights are averaged, and a run that stalls stops and says why",
+                 "[app]") {
   const auto weights_after = [](int epochs, int average) {
-    ShellOutput(fmt::format("nnet-train --restart --warmup=0 --final-learn-rate-share=1 --epochs={} --average={} proto data exp", epochs, average));
+    ShellOutput(
+        fmt::format("nnet-train --restart --warmup=0 --final-learn-rate-share=1 --epochs={} "
+                    "--average={} proto data exp",
+                    epochs, average));
     return Plain(Model::Read("exp/final.nnet").nnet.Parameters().back().parameter->Value());
   };
   const Plain second = weights_after(2, 1);
   const Plain third = weights_after(3, 1);
-  CHECK(Distance(weights_after(3, 2), Plain(1, third.cols, [&](int, int col) { return (second(0, col) + third(0, col)) / 2; })) < 1e-6);
+  CHECK(Distance(weights_after(3, 2), Plain(1, third.cols, [&](int, int col) {
+                   return (second(0, col) + third(0, col)) / 2;
+                 })) < 1e-6);
 
   WriteFile("proto", "<AffineTransform> <OutputDim> auto <ParamStddev> 0 <BiasRange> 0");
-  const std::string log = Shell("awk '{ print $1, length($1) }' data/text >data/utt2spk\n"
-                                "nnet-train --learn-rate=0 --patience=2 --valid-by=speaker proto data stalled").err;
-  CHECK(Mentions(log, {"1 of the 4 speakers", "epoch  3/20", "Stopping early", "best.nnet is from epoch 1", "only blanks"}));
+  const std::string log =
+      Shell(
+          "awk '{ print $1, length($1) }' data/text >data/utt2spk\n"
+          "nnet-train --learn-rate=0 --patience=2 --valid-by=speaker proto data stalled")
+          .err;
+  CHECK(Mentions(log, {"1 of the 4 speakers", "epoch  3/20", "Stopping early",
+                       "best.nnet is from epoch 1", "only blanks"}));
   CHECK_FALSE(Mentions(log, {"epoch  4/20"}));
 }
 
@@ -148,8 +171,10 @@ TEST_CASE_METHOD(Scratch, "class weights move a decision that the features canno
   WriteAudio("d/no/1.wav d/no/2.wav d/no/3.wav d/yes/1.wav");
   WriteFile("proto", "<AffineTransform> <OutputDim> auto <LearnRateCoef> 0 <ParamStddev> 0");
   const auto heard = [](const std::string& weights) {
-    return ShellOutput("nnet-train --restart --epochs=200 --learn-rate=0.1 --class-weights=" + weights +
-                       " proto d exp; nnet-transcribe --format=ctm exp/final.nnet d/no/1.wav | awk '{ printf \"%s %.2f\", $5, $6 }'");
+    return ShellOutput(
+        "nnet-train --restart --epochs=200 --learn-rate=0.1 --class-weights=" + weights +
+        " proto d exp; nnet-transcribe --format=ctm exp/final.nnet d/no/1.wav | awk '{ printf \"%s "
+        "%.2f\", $5, $6 }'");
   };
   CHECK(heard("") == "no 0.75");
   CHECK(heard("balanced").ends_with(" 0.50"));
@@ -160,7 +185,7 @@ TEST_CASE_METHOD(Scratch, "class weights move a decision that the features canno
 TEST_CASE_METHOD(WithTones, "word pieces are learnt, and give whole words", "[app]") {
   ShellOutput("nnet-train --config=conf --units=pieces --pieces=6 --epochs=60 proto data exp");
   CHECK(Model::Read("exp/final.nnet").symbols.Find("▁").has_value());
-  CHECK(ShellOutput("nnet-transcribe exp/final.nnet wav/abba.wav") == "abba abba\n");
+  CHECK(ShellOutput("nnet-transcribe exp/final.nnet wav/aba.wav") == "aba aba\n");
 }
 #endif
 

@@ -86,8 +86,8 @@ TEST_CASE("every program is among those whose faults are tested", "[faults]") {
   }
   for (const std::string& command : Writers()) untested.erase(Split(command).front());
   // These have the two tests at the end.
-  CHECK(untested == std::set<std::string>{"nnet-bench", "nnet-info", "nnet-score", "nnet-train",
-                                          "nnet-transcribe"});
+  CHECK(untested == std::set<std::string>{"nnet-align", "nnet-bench", "nnet-info", "nnet-score",
+                                          "nnet-train", "nnet-transcribe"});
 }
 
 TEST_CASE_METHOD(WithInputs, "a fault leaves the old file or the whole new one, and no status 0",

@@ -12,24 +12,32 @@ struct WithPitches : Scratch {
   WithPitches() {
     WriteFile("model", ReadFile(TestsFolder() / "support/pitches.nnet"));
     // Its one output says whether the frame is loud.
-    WriteFile("vad", "<Nnet> <AffineTransform> 1 3 [ 1 1 1 ] [ 0 ] <Sigmoid> 1 1 </Nnet>\n"
-                     "<Frontend> <SampleFrequency> 8000 <NumMelBins> 3 <Dither> 0 </Frontend> <Symbols> 1 speech </Symbols>");
+    WriteFile("vad",
+              "<Nnet> <AffineTransform> 1 3 [ 1 1 1 ] [ 0 ] <Sigmoid> 1 1 </Nnet>\n"
+              "<Frontend> <SampleFrequency> 8000 <NumMelBins> 3 <Dither> 0 </Frontend> <Symbols> 1 "
+              "speech </Symbols>");
     Write("u.wav", "..........ab ba............... b.....");
   }
-  static void Write(const std::string& path, std::string_view pattern) { WriteFile(path, WavBytes(Pitches(pattern), 8000)); }
+  static void Write(const std::string& path, std::string_view pattern) {
+    WriteFile(path, WavBytes(Pitches(pattern), 8000));
+  }
 };
 
 /// With each decimal number rounded to a tenth.
 std::string Roughly(const std::string& command) {
-  return ShellOutput(command + R"( | awk '{ for (i = 1; i <= NF; ++i) if ($i ~ /^[0-9]+\.[0-9]+$/) $i = sprintf("%.1f", $i) } 1')");
+  return ShellOutput(
+      command +
+      R"( | awk '{ for (i = 1; i <= NF; ++i) if ($i ~ /^[0-9]+\.[0-9]+$/) $i = sprintf("%.1f", $i) } 1')");
 }
 
 TEST_CASE_METHOD(WithPitches, "a detector gives segments in each format, which score", "[app]") {
   const std::string hear = "nnet-transcribe --padding=0 ";
   CHECK(Roughly(hear + "vad u.wav") == "u 1.0 1.5 speech\nu 3.0 3.2 speech\n");
   CHECK(Roughly(hear + "--format=audacity vad - <u.wav") == "1.0 1.5 speech\n3.0 3.2 speech\n");
-  CHECK(Roughly(hear + "--format=rttm --min-duration=0.3 vad u.wav") == "SPEAKER u 1 1.0 0.5 <NA> <NA> speech 1.0 <NA>\n");
-  ShellOutput("mkdir d; echo u u.wav >d/wav.scp; " + hear + "--format=segments vad d >segments; mv segments d");
+  CHECK(Roughly(hear + "--format=rttm --min-duration=0.3 vad u.wav") ==
+        "SPEAKER u 1 1.0 0.5 <NA> <NA> speech 1.0 <NA>\n");
+  ShellOutput("mkdir d; echo u u.wav >d/wav.scp; " + hear +
+              "--format=segments vad d >segments; mv segments d");
   CHECK(ShellOutput("nnet-transcribe model d | cut -d' ' -f2-") == "ab ba\nb\n");
   WriteFile("ref.rttm", "SPEAKER u 1 1 2 <NA> <NA> x\nSPEAKER u 1 2 3 <NA> <NA> y\n");
   CHECK(ShellOutput("echo u 2 5.5 speech | nnet-score ref.rttm -") ==
@@ -43,7 +51,8 @@ TEST_CASE_METHOD(WithPitches, "a detector with one output can be fine-tuned", "[
   CHECK(Roughly("nnet-transcribe --padding=0 exp/final.nnet d") == "1 0.2 0.6 speech\n");
 }
 
-TEST_CASE_METHOD(WithPitches, "cutting at pauses or into windows keeps the words and their times", "[app]") {
+TEST_CASE_METHOD(WithPitches, "cutting at pauses or into windows keeps the words and their times",
+                 "[app]") {
   const std::string whole = Roughly("nnet-transcribe --format=ctm model u.wav");
   CHECK(Split(whole, "\n").size() == 3);
   for (const std::string flag : {"--vad=vad", "--window-seconds=1", "--window-seconds=1.3"})
@@ -54,9 +63,11 @@ TEST_CASE_METHOD(WithPitches, "subtitles break at pauses, and keep text as text"
   WriteFile("text", "<Ab>, ba.\nB!\n");
   CHECK(Mentions(Shell("nnet-align model u.wav text").err, {"text", "'<Ab>,'"}));
   WriteFile("text", "Ab & ba.\nB!\n");
-  CHECK(Mentions(ShellOutput("nnet-align --format=srt model u.wav text"), {"1\n00:00:00,9", "\nAb ba.\n\n2\n00:00:03,", "\nB!\n\n"}));
+  CHECK(Mentions(ShellOutput("nnet-align --format=srt model u.wav text"),
+                 {"1\n00:00:00,9", "\nAb ba.\n\n2\n00:00:03,", "\nB!\n\n"}));
   ShellOutput("sed -i 's/ a b <.Sym/ <i> b <\\/Sym/' model");
-  CHECK(Mentions(ShellOutput("nnet-transcribe --format=vtt model u.wav"), {"WEBVTT\n\n1\n", "\n&lt;i&gt;b b&lt;i&gt;\n"}));
+  CHECK(Mentions(ShellOutput("nnet-transcribe --format=vtt model u.wav"),
+                 {"WEBVTT\n\n1\n", "\n&lt;i&gt;b b&lt;i&gt;\n"}));
   Write("v.wav", "a");
   CHECK(Mentions(Shell("nnet-transcribe --format=srt model u.wav v.wav").err, {"one at a time"}));
 }
@@ -71,10 +82,11 @@ TEST_CASE_METHOD(WithPitches, "good files survive a bad one, and keys stay apart
 }
 
 TEST_CASE_METHOD(WithPitches, "tuning finds weights at which no word is deleted", "[app]") {
-  WriteFile("lm", "\\data\\\nngram 1=3\n\\1-grams:\n-9 ab\n-9 ba\n-90 b\n\\end\\\n");
+  WriteFile("lm", "\\data\\\nngram 1=3\n\\1-grams:\n-9 ab\n-9 ba\n-12 b\n\\end\\\n");
   WriteFile("ref", "u ab ba b\n");
-  const std::string flags = Split(ShellOutput("nnet-transcribe --lm=lm --tune=ref model u.wav"), "\n").back();
-  CHECK(ShellOutput("nnet-transcribe --lm=lm --lm-weight=2 model u.wav") != "u ab ba b\n");
+  const std::string flags =
+      Split(ShellOutput("nnet-transcribe --lm=lm --tune=ref model u.wav"), "\n").back();
+  CHECK(ShellOutput("nnet-transcribe --lm=lm --lm-weight=4 model u.wav") != "u ab ba b\n");
   CHECK(ShellOutput("nnet-transcribe --lm=lm " + flags + " model u.wav") == "u ab ba b\n");
 }
 
@@ -82,15 +94,22 @@ TEST_CASE_METHOD(Scratch, "scores show errors, speakers, classes and keywords", 
   WriteFile("ref", "1 a b c\n2 <i>\n3 a\n");
   WriteFile("hyp", "1 a x\n2 <i> y\n3 a\n");
   WriteFile("speakers", "1 ann\n2 bob\n3 bob\n");
-  CHECK(Mentions(ShellOutput("nnet-score --errors=1 --confusions=9 --utt2spk=speakers --report=page ref hyp"),
-                 {"1\n  ref: a b c\n  hyp: a x *\n         S D\n", "  1      *     y\n", "  bob      50.00 [ 1 / 2,", "\n%WER 60.00"}));
+  CHECK(Mentions(
+      ShellOutput("nnet-score --errors=1 --confusions=9 --utt2spk=speakers --report=page ref hyp"),
+      {"1\n  ref: a b c\n  hyp: a x *\n         S D\n", "  1      *     y\n",
+       "  bob      50.00 [ 1 / 2,", "\n%WER 60.00"}));
   ShellOutput("nnet-score --errors=9 --report=page ref hyp");
   CHECK_FALSE(Mentions(ReadFile("page"), {"<i>"}));
   CHECK(Mentions(ReadFile("page"), {"&lt;i&gt;"}));
-  CHECK(Mentions(Words(ShellOutput("nnet-score --classes <(printf '1 a\\n2 a\\n3 b\\n') <(printf '1 a\\n2 b\\n3 b\\n')")), {"a b a 1 1 b 0 1 %WER"}));
+  CHECK(Mentions(
+      Words(ShellOutput(
+          "nnet-score --classes <(printf '1 a\\n2 a\\n3 b\\n') <(printf '1 a\\n2 b\\n3 b\\n')")),
+      {"a b a 1 1 b 0 1 %WER"}));
   WriteFile("found", "1 a 0 0.9\n2 a 0 0.8\n1 a 1 0.7\n3 a 0 0.6\n");
-  CHECK(Mentions(ShellOutput("nnet-score --keywords=a --hours=1 ref found"), {"%MISS 50.00 [ 1 / 2 ]", "--threshold=0.9"}));
-  CHECK(Mentions(ShellOutput("nnet-score --keywords=a --hours=2 ref found"), {"%MISS 0.00 [ 0 / 2 ]", "--threshold=0.6"}));
+  CHECK(Mentions(ShellOutput("nnet-score --keywords=a --hours=1 ref found"),
+                 {"%MISS 50.00 [ 1 / 2 ]", "--threshold=0.9"}));
+  CHECK(Mentions(ShellOutput("nnet-score --keywords=a --hours=2 ref found"),
+                 {"%MISS 0.00 [ 0 / 2 ]", "--threshold=0.6"}));
 }
 
 std::vector<int16_t> SamplesOf(std::string_view pattern) {
@@ -114,8 +133,12 @@ TEST_CASE_METHOD(WithPitches, "a session's words are partial until the pause aft
 }
 
 TEST_CASE_METHOD(Scratch, "narrow weights make a small file that converts back", "[app]") {
-  WriteFile("proto", "<AffineTransform> <InputDim> 100 <OutputDim> 90\n<Convolution> <OutputDim> 300 <KernelSize> 3\n<AffineTransform> <OutputDim> 200");
-  ShellOutput("nnet-initialize proto fp32; for p in int8 fp16; do nnet-copy --precision=$p fp32 $p; done; nnet-copy --binary=false int8 text");
+  WriteFile("proto",
+            "<AffineTransform> <InputDim> 100 <OutputDim> 90\n<Convolution> <OutputDim> 300 "
+            "<KernelSize> 3\n<AffineTransform> <OutputDim> 200");
+  ShellOutput(
+      "nnet-initialize proto fp32; for p in int8 fp16; do nnet-copy --precision=$p fp32 $p; done; "
+      "nnet-copy --binary=false int8 text");
   CHECK(ReadFile("int8").size() < ReadFile("fp32").size() / 3);
   CHECK(ReadFile("fp16").size() < ReadFile("fp32").size() * 0.51);
   const Plain in = RandomPlain(7, 100, 1);
@@ -125,9 +148,11 @@ TEST_CASE_METHOD(Scratch, "narrow weights make a small file that converts back",
   };
   CHECK(Distance(output_of("fp16"), output_of("fp32")) < 2e-3);
   CHECK(Distance(output_of("int8"), output_of("fp32")) < 0.05);
-  CHECK((Distance(output_of("int8"), output_of("text")) > 1e-3) == (Device::Cpu().Precisions().size() > 1));
+  CHECK((Distance(output_of("int8"), output_of("text")) > 1e-3) ==
+        (Device::Cpu().Precisions().size() > 1));
   // The layer on the raw features stays as it was.
-  CHECK(Plain(Model::Read("int8").nnet.Parameters()[0].parameter->Value()) == Plain(Model::Read("fp32").nnet.Parameters()[0].parameter->Value()));
+  CHECK(Plain(Model::Read("int8").nnet.Parameters()[0].parameter->Value()) ==
+        Plain(Model::Read("fp32").nnet.Parameters()[0].parameter->Value()));
   CHECK(Mentions(Shell("nnet-copy --precision=int8 --binary=false fp32 out").err, {"binary"}));
 }
 

@@ -75,14 +75,14 @@ TEST_CASE_METHOD(WithTones, "a mistake in the data stops training with its place
                  {"bad/wav.scp:31", "gone.wav", "No such file"}));
   CHECK(Mentions(error_after("echo 'ab b' >>bad/text"), {"bad/text:31", "'ab' was already used"}));
   CHECK(Mentions(error_after("printf 'x caf\\xe9' >>bad/text"), {"bad/text:31", "UTF-8"}));
-  CHECK(Mentions(error_after("sed -i 's/ /,/' bad/text"), {"key and a space", "30 of the 30"}));
+  CHECK(Mentions(error_after("sed -i 's/ /,/' bad/text"), {"key and a space", "all 30"}));
   CHECK(Mentions(error_after("sed -i 's/ / abababababababababababababab/' bad/text"),
                  {"more symbols than frames"}));
   CHECK(Mentions(error_after("echo 'u ab 0,1 0,2' >bad/segments"), {"bad/segments:1", "'0,1'"}));
   CHECK(Mentions(error_after("echo 'u ab 5 6' >bad/segments"),
                  {"bad/segments:1", "beyond its recording"}));
   CHECK(Mentions(error_after("sed -i s/auto/9/ bad/proto"), {"9 outputs", "4 symbols", "auto"}));
-  CHECK(Mentions(error_after("rm bad/text"), {"text, targets.ark or utt2label"}));
+  CHECK(Mentions(error_after("rm bad/text"), {"text, targets.ark, rttm or utt2label"}));
 }
 
 TEST_CASE_METHOD(WithTones, "one run names every problem in the data", "[app][threads]") {

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
+#include <sstream>
 
 #include "linnet/api/c-api.h"
 #include "linnet/api/recognizer.h"
@@ -23,25 +24,33 @@ std::string ReadFile(const std::string& path) {
   return {std::istreambuf_iterator(file), {}};
 }
 
-/// An archive's one binary matrix of floats.
+/// An archive's one matrix, in text or in binary.
 std::vector<float> ReadArchive(const std::string& path) {
   const std::string bytes = ReadFile(path);
-  const size_t first = bytes.find("FM ") + 13;
+  const size_t token = bytes.find("FM ");
+  if (token == std::string::npos) {
+    std::istringstream text(bytes.substr(bytes.find('[') + 1));
+    return {std::istream_iterator<float>(text), {}};
+  }
+  const size_t first = token + 13;  // After the token and the two sizes.
   std::vector<float> values((bytes.size() - first) / sizeof(float));
   bytes.copy(reinterpret_cast<char*>(values.data()), values.size() * sizeof(float), first);
   return values;
 }
 
 /// Empty if the model is refused.
-std::vector<float> Outputs(const std::string& bytes, const char* precision, const std::vector<float>& features) {
+std::vector<float> Outputs(const std::string& bytes, const char* precision,
+                           const std::vector<float>& features) {
   linnet_model* model = linnet_model_from_memory(bytes.data(), bytes.size(), precision);
   if (model == nullptr) return {};
   linnet_stream* stream = linnet_stream_new(model);
   std::vector<float> outputs;
   const auto keep = [&](int rows) {
-    std::copy_n(linnet_stream_output(stream), std::max(rows, 0) * linnet_model_output_dim(model), std::back_inserter(outputs));
+    std::copy_n(linnet_stream_output(stream), std::max(rows, 0) * linnet_model_output_dim(model),
+                std::back_inserter(outputs));
   };
-  keep(linnet_stream_accept_features(stream, features.data(), static_cast<int>(features.size()) / linnet_model_input_dim(model)));
+  keep(linnet_stream_accept_features(
+      stream, features.data(), static_cast<int>(features.size()) / linnet_model_input_dim(model)));
   keep(linnet_stream_finish(stream));
   linnet_stream_free(stream);
   linnet_model_free(model);
@@ -50,7 +59,8 @@ std::vector<float> Outputs(const std::string& bytes, const char* precision, cons
 
 double Distance(const std::vector<float>& a, const std::vector<float>& b) {
   double distance = a.size() == b.size() && !a.empty() ? 0 : HUGE_VAL;
-  for (size_t i = 0; i < std::min(a.size(), b.size()); ++i) distance = std::max<double>(distance, std::abs(a[i] - b[i]));
+  for (size_t i = 0; i < std::min(a.size(), b.size()); ++i)
+    distance = std::max<double>(distance, std::abs(a[i] - b[i]));
   return distance;
 }
 
@@ -58,8 +68,10 @@ void CheckStoredModels(const std::string& tests) {
   for (const char* release : {"/stored/0.1/", "/stored/0.2/"}) {
     for (const char* file : {"components.txt", "components.nnet"}) {
       const std::string folder = tests + release;
-      const auto outputs = Outputs(ReadFile(folder + file), nullptr, ReadArchive(folder + "input.ark"));
-      Check(Distance(outputs, ReadArchive(folder + "output.ark")) < 1e-4, folder + file + " gives its stored output");
+      const auto outputs =
+          Outputs(ReadFile(folder + file), nullptr, ReadArchive(folder + "input.ark"));
+      Check(Distance(outputs, ReadArchive(folder + "output.ark")) < 1e-4,
+            folder + file + " gives its stored output");
     }
   }
 }
@@ -70,10 +82,12 @@ void CheckInt8() {
   std::string model = "<LinearTransform> 21 67 [";
   std::vector<float> features(size_t{7} * kInputs);
   for (size_t i = 0; i < features.size(); ++i) features[i] = static_cast<float>(0.3 + std::sin(i));
-  for (int i = 0; i < kInputs * kOutputs; ++i) model += (i % kInputs == 0 ? "\n" : " ") + std::to_string(std::sin(i * i) / 8);
+  for (int i = 0; i < kInputs * kOutputs; ++i)
+    model += (i % kInputs == 0 ? "\n" : " ") + std::to_string(std::sin(i * i) / 8);
   model += " ]";
   const std::vector<float> narrow = Outputs(model, "int8", features);
-  if (const char* expected = std::getenv("LINNET_HAS_INT8")) Check(narrow.empty() == (*expected == '0'), "int8 follows the CPU");
+  if (const char* expected = std::getenv("LINNET_HAS_INT8"))
+    Check(narrow.empty() == (*expected == '0'), "int8 follows the CPU");
   if (narrow.empty()) return;
   const double distance = Distance(narrow, Outputs(model, "fp32", features));
   Check(distance > 0 && distance < 0.03, "int8 is near fp32: " + std::to_string(distance));
@@ -83,7 +97,9 @@ std::string Heard(const Recognizer& recognizer, int rate) {
   const std::vector<float> sound = Pitches(".a.b. .b.a............ .b.", rate);
   const std::vector<int16_t> samples(sound.begin(), sound.end());
   Session session(recognizer);
-  for (size_t first = 0; first < samples.size(); first += 100) session.Accept(std::span(samples).subspan(first, std::min<size_t>(100, samples.size() - first)), rate);
+  for (size_t first = 0; first < samples.size(); first += 100)
+    session.Accept(std::span(samples).subspan(first, std::min<size_t>(100, samples.size() - first)),
+                   rate);
   session.Finish();
   std::string text;
   for (const Result& result : session.TakeResults()) text += result.text + ";";
@@ -92,10 +108,14 @@ std::string Heard(const Recognizer& recognizer, int rate) {
 
 void CheckSearches(const std::string& tests) {
   const std::string path = tests + "/support/pitches.nnet";
-  for (const int rate : {8000, 16000, 44100}) Check(Heard(Recognizer::Load(path), rate) == "ab ba;b;", "words at " + std::to_string(rate));
+  for (const int rate : {8000, 16000, 44100})
+    Check(Heard(Recognizer::Load(path), rate) == "ab ba;b;", "words at " + std::to_string(rate));
   Check(Heard(Recognizer::Load(path, {{{"keywords", "ba"}}}), 8000) == "ba;", "a keyword");
-  Check(Heard(Recognizer::FromMemory(ReadFile(path), {.files = {{"words", "AB\nBA\nB\n"}}}), 8000) == "AB BA;B;", "a word list");
-  Check(linnet_model_load(("cat " + path + " |").c_str(), nullptr) == nullptr && std::string(linnet_last_error()).find("no commands") != std::string::npos,
+  Check(Heard(Recognizer::FromMemory(ReadFile(path), {.files = {{"words", "AB\nBA\nB\n"}}}),
+              8000) == "AB BA;B;",
+        "a word list");
+  Check(linnet_model_load(("cat " + path + " |").c_str(), nullptr) == nullptr &&
+            std::string(linnet_last_error()).find("no commands") != std::string::npos,
         "a command is refused");
 }
 

@@ -64,8 +64,10 @@ void CheckTranscripts(const DataListing& listing) {
   const int64_t empty = std::ranges::count(listing.labels, "", &KeyedLine::rest);
   if (listing.targets != Targets::kTranscripts || empty == 0) return;
   const KeyedLine& first = *std::ranges::find(listing.labels, "", &KeyedLine::rest);
-  Require(empty < std::ssize(listing.labels), "all {} transcripts are empty, such as {}", empty,
-          first.position);
+  Require(
+      empty < std::ssize(listing.labels),
+      "all {} transcripts are empty, such as {}. In a list, the text follows its key and a space.",
+      empty, first.position);
   if (Rank::Current().index == 0)
     LINNET_WARN(
         "{} of the {} transcripts are empty, and teach that nothing is said; the first is {}",

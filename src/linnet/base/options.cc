@@ -1,7 +1,8 @@
 #include "linnet/base/options.h"
 
 #include <algorithm>
-#include <fstream>
+#include <cstdio>
+#include <memory>
 
 #include "linnet/base/error.h"
 #include "linnet/base/text.h"
@@ -114,11 +115,13 @@ void Options::ApplyLine(std::string_view line) {
 
 void Options::ReadConfig(const std::string& path) {
   constexpr size_t kLongestConfig = 1 << 20;
-  std::ifstream file(path);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
+                                                             std::fclose);
   if (!file) throw Error("cannot open the config file '{}': {}", path, SystemError());
   std::string bytes(kLongestConfig + 1, '\0');
-  bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
-  if (file.bad()) throw Error("cannot read the config file '{}': {}", path, SystemError());
+  bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
+  if (std::ferror(file.get()) != 0)
+    throw Error("cannot read the config file '{}': {}", path, SystemError());
   Require(bytes.size() <= kLongestConfig,
           "{}: found a config file of over {} MiB, which is the limit", path, kLongestConfig >> 20);
   std::string_view rest = bytes;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <ranges>
 
 #include "linnet/base/random.h"
 #include "linnet/base/script.h"
@@ -52,6 +51,10 @@ struct Prefix {
 
   double Acoustic() const { return LogAdd(ends_in_blank, ends_in_symbol); }
 };
+
+uint64_t KeyOf(uint64_t past, const Prefix& prefix) {
+  return RandomBits(RandomBits(past, prefix.node), prefix.last_symbol);
+}
 
 class BeamSearch final : public Search {
  public:
@@ -185,22 +188,18 @@ class BeamSearch final : public Search {
     return {history, entry.next, prefix.last_symbol, prefix.ends_in_blank, prefix.ends_in_symbol};
   }
 
-  /// Paths to one prefix add up. Of two prefixes with the same future, only the better stays,
-  /// unless the N best are wanted.
+  /// Paths to one prefix add up.
   void Offer(Prefix prefix) {
     const double score = Score(prefix);
     if (score < best_ - kBeamWidth || score == -HUGE_VAL) return;
     best_ = std::max(best_, score);
-    const uint64_t past = options_.nbest > 1 ? prefix.history->hash : prefix.history->future_hash;
-    const uint64_t key = RandomBits(RandomBits(past, prefix.node), prefix.last_symbol);
-    const auto [place, fresh] = places_.emplace(key, next_.size());
+    const auto [place, fresh] = places_.emplace(KeyOf(prefix.history->hash, prefix), next_.size());
     if (fresh) {
       next_.push_back(std::move(prefix));
       return;
     }
     Prefix& kept = next_[place->second];
     if (score > Score(kept)) std::swap(kept, prefix);
-    if (kept.history->hash != prefix.history->hash) return;
     kept.ends_in_blank = LogAdd(kept.ends_in_blank, prefix.ends_in_blank);
     kept.ends_in_symbol = LogAdd(kept.ends_in_symbol, prefix.ends_in_symbol);
   }
@@ -260,6 +259,30 @@ class BeamSearch final : public Search {
     likeliest_.resize(count);
   }
 
+  /// A prefix that is well behind another with the same future cannot win, unless the N best are
+  /// wanted.
+  void KeepBest() {
+    constexpr double kHopelessGap = 2;
+    std::vector<std::pair<double, size_t>> ranking;
+    for (const Prefix& prefix : next_) ranking.emplace_back(-Score(prefix), ranking.size());
+    std::ranges::sort(ranking);
+    if (!ranking.empty()) beam_.clear();
+    places_.clear();
+    for (size_t rank = 0;
+         rank < ranking.size() && std::ssize(beam_) < std::max(options_.beam_size, options_.nbest);
+         ++rank) {
+      const auto [cost, index] = ranking[rank];
+      if (cost > ranking[0].first + kBeamWidth) break;
+      const size_t rival =
+          places_.emplace(KeyOf(next_[index].history->future_hash, next_[index]), rank)
+              .first->second;
+      if (options_.nbest > 1 || cost <= ranking[rival].first + kHopelessGap)
+        beam_.push_back(std::move(next_[index]));
+    }
+    next_.clear();
+    places_.clear();
+  }
+
   void Advance(std::span<const float> log_probs) override {
     FindLikeliest(log_probs);
     best_ = -HUGE_VAL;
@@ -270,16 +293,7 @@ class BeamSearch final : public Search {
       Offer(std::move(same));
       ExtendInEveryWay(prefix, log_probs);
     }
-    std::vector<std::pair<double, size_t>> ranking;
-    for (const Prefix& prefix : next_) ranking.emplace_back(-Score(prefix), ranking.size());
-    std::ranges::sort(ranking);
-    if (!ranking.empty()) beam_.clear();
-    for (const auto& [cost, index] :
-         ranking | std::views::take(std::max(options_.beam_size, options_.nbest))) {
-      if (cost <= ranking[0].first + kBeamWidth) beam_.push_back(std::move(next_[index]));
-    }
-    next_.clear();
-    places_.clear();
+    KeepBest();
     const bool is_quiet = likeliest_[0] == blank_ || symbols_.TextOf(likeliest_[0]) == " ";
     quiet_frames_ = is_quiet ? quiet_frames_ + 1 : 0;
     if (options_.nbest == 1 && quiet_frames_ > 0 && quiet_frames_ % pause_frames_ == 0)

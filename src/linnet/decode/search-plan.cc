@@ -7,7 +7,7 @@ namespace linnet {
 namespace {
 
 // A language model charges for every word, and without this the search would delete them.
-constexpr float kWordBonusWithLm = 2;
+constexpr float kWordBonusWithLm = 3;
 // A recogniser needs more of the sound around speech than a listing of segments does.
 constexpr float kVadPaddingSeconds = 0.2F;
 constexpr double kAttentionWindowSeconds = 20;

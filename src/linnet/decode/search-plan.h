@@ -10,7 +10,7 @@ namespace linnet {
 struct SearchOptions {
   std::string words;
   std::string lm;
-  BeamOptions beam{.lm_weight = 0.6F};
+  BeamOptions beam;
   std::string hot_words;
   float hot_word_bonus = 1.5F;
   std::string keywords;

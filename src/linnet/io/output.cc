@@ -74,7 +74,7 @@ void Output::OpenFile(const std::string& path) {
   } while (descriptor_.Number() < 0 && errno == EEXIST);
   if (descriptor_.Number() < 0) Fail();
   partial_path_ = partial;
-  if (exists) fchmod(descriptor_.Number(), old.st_mode & ACCESSPERMS);
+  if (exists) fchmod(descriptor_.Number(), old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
 }
 
 void Output::Write(std::string_view bytes) {

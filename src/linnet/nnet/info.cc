@@ -35,7 +35,7 @@ struct FieldCounter final : Fields {
 
   void Param(std::string_view /*name*/, Parameter& parameter, Shape /*shape*/,
              Initializer /*initializer*/, const UpdateRule& rule) override {
-    if (rule.learned) count += parameter.Value().Size();
+    if (rule.learned) count += int64_t{parameter.NumRows()} * parameter.NumCols();
   }
   void Network(std::string_view /*name*/, Nnet& nnet) override { count += CountParameters(nnet); }
 };

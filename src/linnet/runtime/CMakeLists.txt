@@ -40,7 +40,9 @@ target_compile_definitions(runtime_objects PRIVATE LINNET_RUNTIME FMT_HEADER_ONL
 target_compile_options(runtime_objects PRIVATE -Os -ffunction-sections -fdata-sections -fvisibility-inlines-hidden
                        $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(EMSCRIPTEN)
-  target_compile_options(runtime_objects PRIVATE -msimd128 -fwasm-exceptions)
+  target_compile_options(runtime_objects PRIVATE -Oz -msimd128 -fwasm-exceptions)
+  # This keeps the C++ library's locales out.
+  target_compile_definitions(runtime_objects PRIVATE "FMT_STATIC_THOUSANDS_SEPARATOR=','")
   return()
 endif()
 set_target_properties(runtime_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)

@@ -10,6 +10,15 @@
 namespace linnet::cpu {
 namespace {
 
+/// Of the second level, or 0 where the C library cannot tell.
+int64_t ReportedCacheBytes() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  return sysconf(_SC_LEVEL2_CACHE_SIZE);
+#else
+  return 0;
+#endif
+}
+
 // The most word-rows of a panel.
 constexpr int kBlockSteps = 512;
 // From this many tiles for each panel, it pays to copy an operand into a better form.
@@ -20,7 +29,7 @@ constexpr int kMostPanelFetches = 32;
 /// The rows of a block fill half of the L2 cache, and leave the rest to the panels.
 int BlockBytes() {
   static const auto bytes =
-      static_cast<int>(std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10, 2 << 20) / 2);
+      static_cast<int>(std::clamp<int64_t>(ReportedCacheBytes(), 512 << 10, 2 << 20) / 2);
   return bytes;
 }
 
