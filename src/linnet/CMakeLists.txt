@@ -17,6 +17,7 @@ list(FILTER sources EXCLUDE REGEX "/src/linnet/(matrix/cuda|train/mpi|train/piec
 file(GLOB simd_sources matrix/cpu/*.cc)
 list(PREPEND sources ${simd_sources})
 list(REMOVE_DUPLICATES sources)
+list(FILTER sources EXCLUDE REGEX "/plain-products.cc$")  # The runtime has it in place of blas.cc.
 
 add_library(linnet SHARED ${sources})
 target_include_directories(linnet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>

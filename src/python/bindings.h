@@ -50,7 +50,9 @@ Floats ToFloats(const Tensor& tensor);
 
 /// Floating point between -1 and 1, or int16, of (samples,) or (samples, channels).
 std::vector<float> MonoSamples(nb::handle source);
-inline bool IsPath(nb::handle source) { return nb::isinstance<nb::str>(source) || nb::hasattr(source, "__fspath__"); }
+inline bool IsPath(nb::handle source) {
+  return nb::isinstance<nb::str>(source) || nb::hasattr(source, "__fspath__");
+}
 
 TensorDict ToDict(const std::vector<NamedTensor>& tensors);
 std::vector<NamedTensor> FromDict(const ArrayMapping& tensors);

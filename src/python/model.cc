@@ -86,7 +86,8 @@ std::vector<float> MonoSamples(nb::handle source) {
           nb::repr(array.attr("shape")).c_str());
   return Released([&] {
     const int channels = samples.Rank() == 2 ? static_cast<int>(samples.Size(1)) : 1;
-    return Audio{1, std::max(channels, 1), (samples / (whole ? 32768 : 1)).ToVector<float>()}.Mono();
+    return Audio{1, std::max(channels, 1), (samples / (whole ? 32768 : 1)).ToVector<float>()}
+        .Mono();
   });
 }
 

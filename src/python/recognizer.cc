@@ -1,5 +1,6 @@
 #include "linnet/api/recognizer.h"
 
+#include <algorithm>
 #include <mutex>
 #include <set>
 
@@ -35,8 +36,11 @@ Recognizer NewRecognizer(const ModelSource& model, const nb::kwargs& settings) {
     }
   }
   const bool is_path = IsPath(model.object);
-  const std::string source = is_path ? nb::cast<Path>(model.object).string() : BytesOf(model.object);
-  return Released([&] { return is_path ? Recognizer::Load(source, options) : Recognizer::FromMemory(source, options); });
+  const std::string source =
+      is_path ? nb::cast<Path>(model.object).string() : BytesOf(model.object);
+  return Released([&] {
+    return is_path ? Recognizer::Load(source, options) : Recognizer::FromMemory(source, options);
+  });
 }
 
 void AcceptFile(const std::string& path, Session& session) {
@@ -72,9 +76,11 @@ Result Transcribe(const Recognizer& recognizer, const AudioSource& audio, std::o
   });
 }
 
-void AcceptMany(const std::vector<SharedSession*>& shared, const std::vector<ArrayLike>& arrays, std::optional<int> rate) {
+void AcceptMany(const std::vector<SharedSession*>& shared, const std::vector<ArrayLike>& arrays,
+                std::optional<int> rate) {
   std::vector<std::vector<float>> samples(arrays.size());
-  std::ranges::transform(arrays, samples.begin(), [](const ArrayLike& array) { return MonoSamples(array.object); });
+  std::ranges::transform(arrays, samples.begin(),
+                         [](const ArrayLike& array) { return MonoSamples(array.object); });
   Released([&] {
     std::vector<std::unique_lock<std::mutex>> locks;
     std::vector<Session*> sessions;
@@ -103,7 +109,8 @@ void BindResults(nb::module_& module) {
       .def_ro("end", &Result::Word::end)
       .def_ro("confidence", &Result::Word::confidence)
       .def("__repr__", [](const Result::Word& word) {
-        return nb::str("Word({!r}, {:.2f}, {:.2f}, {:.3f})").format(word.text, word.start, word.end, word.confidence);
+        return nb::str("Word({!r}, {:.2f}, {:.2f}, {:.3f})")
+            .format(word.text, word.start, word.end, word.confidence);
       });
   nb::class_<Result::Alternative>(module, "Alternative")
       .def_ro("text", &Result::Alternative::text)
@@ -112,7 +119,8 @@ void BindResults(nb::module_& module) {
       .def_ro("text", &Result::text)
       .def_ro("words", &Result::words)
       .def_ro("alternatives", &Result::alternatives)
-      .def("__repr__", [](const Result& result) { return nb::str("Result({!r})").format(result.text); });
+      .def("__repr__",
+           [](const Result& result) { return nb::str("Result({!r})").format(result.text); });
 }
 
 }  // namespace
@@ -120,26 +128,35 @@ void BindResults(nb::module_& module) {
 void BindRecognizer(nb::module_& module) {
   BindResults(module);
   nb::class_<SharedSession>(module, "Session", "One stream of audio, in chunks of any size.")
-      .def("accept",
-           [](SharedSession& self, const ArrayLike& array, std::optional<int> rate) {
-             const std::vector<float> samples = MonoSamples(array.object);
-             Released([&] {
-               const std::scoped_lock lock(self.mutex);
-               self.session.Accept(samples, rate.value_or(0));
-             });
-           },
-           "samples"_a, "rate"_a = nb::none())
+      .def(
+          "accept",
+          [](SharedSession& self, const ArrayLike& array, std::optional<int> rate) {
+            const std::vector<float> samples = MonoSamples(array.object);
+            Released([&] {
+              const std::scoped_lock lock(self.mutex);
+              self.session.Accept(samples, rate.value_or(0));
+            });
+          },
+          "samples"_a, "rate"_a = nb::none())
       .def_static("accept_many", AcceptMany, "sessions"_a, "samples"_a, "rate"_a = nb::none())
       .def("finish", Locked<&Session::Finish>, WithoutGil())
       .def("reset", Locked<&Session::Reset>, WithoutGil())
       .def("take_results", Locked<&Session::TakeResults>, WithoutGil())
       .def("partial", Locked<&Session::Partial>, WithoutGil());
-  nb::class_<Recognizer>(module, "Recognizer", "A model and a search. The options are nnet-transcribe's.")
-      .def("__init__", [](Recognizer* self, const ModelSource& model, const nb::kwargs& options) { new (self) Recognizer(NewRecognizer(model, options)); },
-           "model"_a, "options"_a)
+  nb::class_<Recognizer>(module, "Recognizer",
+                         "A model and a search. The options are nnet-transcribe's.")
+      .def(
+          "__init__",
+          [](Recognizer* self, const ModelSource& model, const nb::kwargs& options) {
+            new (self) Recognizer(NewRecognizer(model, options));
+          },
+          "model"_a, "options"_a)
       .def_prop_ro("sample_rate", &Recognizer::SampleRate)
-      .def("session", [](const Recognizer& self) { return new SharedSession{Session(self)}; }, nb::rv_policy::take_ownership)
-      .def("transcribe", Transcribe, "audio"_a, "rate"_a = nb::none(), "A whole file or array, as one result.");
+      .def(
+          "session", [](const Recognizer& self) { return new SharedSession{Session(self)}; },
+          nb::rv_policy::take_ownership)
+      .def("transcribe", Transcribe, "audio"_a, "rate"_a = nb::none(),
+           "A whole file or array, as one result.");
 }
 
 }  // namespace linnet::python

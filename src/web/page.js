@@ -103,9 +103,27 @@ async function loadModel() {
   element("sources").disabled = true;
   say(`Loading ${modelFile.name}…`);
   const keywords = element("keywords").value.trim() || undefined;
-  recognizer = await Recognizer.load(await modelFile.arrayBuffer(), { keywords });
+  const { name } = modelFile;
+  useModel(await Recognizer.load(await modelFile.arrayBuffer(), { keywords }), name);
+}
+
+/**
+ * @param {Recognizer} loaded
+ * @param {string} name
+ */
+function useModel(loaded, name) {
+  if (recognizer) recognizer.free(); // Another may have been chosen while this one loaded.
+  recognizer = loaded;
   element("sources").disabled = false;
-  say(`${modelFile.name} is ready.`);
+  say(`${name} is ready.`);
+}
+
+/** @param {number} rate */
+function startRun(rate) {
+  if (!recognizer) throw new Error("Choose a model first.");
+  if (current) current.finish();
+  current = new Run(recognizer, rate);
+  return current;
 }
 
 /** @param {File} file */
@@ -118,8 +136,7 @@ async function play(file) {
   source.connect(mixer.destination);
   source.start();
   const samples = (await mixer.startRendering()).getChannelData(0);
-  if (current) current.finish();
-  const run = (current = new Run(recognizer, rate));
+  const run = startRun(rate);
   say(`Reading ${file.name}…`);
   for (let first = 0; first < samples.length && current === run; first += rate) {
     run.accept(samples.subarray(first, first + rate));
@@ -142,7 +159,7 @@ async function toggleMicrophone() {
     numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit",
   });
   context.createMediaStreamSource(stream).connect(capture);
-  const run = (current = new Run(recognizer, context.sampleRate));
+  const run = startRun(context.sampleRate);
   capture.port.onmessage = ({ data }) => reporting(() => current === run && run.accept(data));
   run.releaseMicrophone = () => {
     stream.getTracks().forEach((track) => track.stop());

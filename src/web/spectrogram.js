@@ -1,6 +1,6 @@
 // The last few seconds of audio, with words over them.
 
-const COLUMNS_A_SECOND = 100;
+const COLUMNS_A_SECOND = 160;
 const BANDS = 90;
 const TOP_HZ = 4500;
 const WINDOW_SECONDS = 0.02;
@@ -79,11 +79,12 @@ export class Spectrogram {
     pen.font = "14px system-ui, sans-serif";
     pen.fillStyle = "#ffd27a";
     const first = this.count - this.columns.length;
-    for (const { text, start, end } of words) {
+    for (const [index, { text, start, end }] of words.entries()) {
       const x = start * COLUMNS_A_SECOND - first;
       const length = Math.max((end - start) * COLUMNS_A_SECOND, 2);
       pen.fillRect(x, LABEL_HEIGHT - 8, length, 4);
-      pen.fillText(text, x, LABEL_HEIGHT - 14);
+      const room = index + 1 < words.length ? words[index + 1].start - start : width;
+      pen.fillText(text, x, LABEL_HEIGHT - 14, Math.max(room * COLUMNS_A_SECOND - 3, 8));
     }
   }
 }

@@ -61,8 +61,7 @@ TEST_CASE_METHOD(WithData, "one step follows Kaldi's update, and the log has its
   CHECK(ShellOutput("grep AvgLoss: log | tail -n 1 | cut -d' ' -f4,5") == "0.693147 (Xent),\n");
 }
 
-TEST_CASE_METHOD(WithData, "layers below and inside others learn, at the given rate",
-                 "[app]") {
+TEST_CASE_METHOD(WithData, "layers below and inside others learn, at the given rate", "[app]") {
   const std::string middle =
       GENERATE("<Copy> 2 2 [ 2 1 ]", "<Rbm> 2 2 gauss bern [ 1 0; 0 1 ] [ 0 0 ] [ 0 0 ]",
                "<HiddenSoftmax> 2 2 <KlHmm> 2 2 [ 3 1; 1 3 ]",
@@ -83,8 +82,7 @@ TEST_CASE_METHOD(WithData, "layers below and inside others learn, at the given r
   CHECK(ParameterOf("out") != ParameterOf("model"));
 }
 
-TEST_CASE_METHOD(WithData,
-                 "nested layers behave as they do alone, and a branch can be taken out",
+TEST_CASE_METHOD(WithData, "nested layers behave as they do alone, and a branch can be taken out",
                  "[app]") {
   ShellOutput(R"(
     printf '<LstmProjected> <InputDim> 2 <CellDim> 3 <ParamRange> 1\n<Dropout>\n<Softmax>' | nnet-initialize - alone
@@ -104,8 +102,7 @@ TEST_CASE_METHOD(WithData,
                  {"branch 2", "1 to 1"}));
 }
 
-TEST_CASE_METHOD(WithData,
-                 "<RecurrentComponent> applies its <GradClip>, which is off by default",
+TEST_CASE_METHOD(WithData, "<RecurrentComponent> applies its <GradClip>, which is off by default",
                  "[app]") {
   ShellOutput("head -n 7 feats >one; mv one feats");
   const auto greatest_change = [](const std::string& option) {
@@ -169,8 +166,7 @@ TEST_CASE_METHOD(WithData, "odd sizes end in a result or a message", "[app]") {
             .status == 0);
 }
 
-TEST_CASE_METHOD(WithData, "old files are read, and bad ones end in status 255",
-                 "[app]") {
+TEST_CASE_METHOD(WithData, "old files are read, and bad ones end in status 255", "[app]") {
   CHECK(Mentions(ShellOutput("echo '<Dropout> 2 2 <Tanh> 2 2' | nnet-info -"),
                  {"num-components 2", "<DropoutRate> 0.5"}));
   const auto refusal = [](const Outcome& outcome) {

@@ -31,10 +31,13 @@ TEST_CASE("a band of the edit table gives what the whole table does", "[decode]"
     text.resize(random.Below(150));
     for (int& item : text) item = random.Below(3);
   }
-  const Edits whole = EditBand(std::ssize(texts[0]), std::ssize(texts[1]), 1000, false).Fill(texts[0], texts[1]);
+  const Edits whole =
+      EditBand(std::ssize(texts[0]), std::ssize(texts[1]), 1000, false).Fill(texts[0], texts[1]);
   const Edits banded = CountEdits(texts[0], texts[1]);
-  CHECK(std::tie(whole.insertions, whole.deletions, whole.substitutions) == std::tie(banded.insertions, banded.deletions, banded.substitutions));
-  CHECK(std::ranges::count(AlignEdits(texts[0], texts[1]), EditStep::kInsertion) == whole.insertions);
+  CHECK(std::tie(whole.insertions, whole.deletions, whole.substitutions) ==
+        std::tie(banded.insertions, banded.deletions, banded.substitutions));
+  CHECK(std::ranges::count(AlignEdits(texts[0], texts[1]), EditStep::kInsertion) ==
+        whole.insertions);
 }
 
 }  // namespace

@@ -26,7 +26,8 @@ Plain Spelt(std::string_view path) {
 
 std::vector<float> LogsOf(const Plain& probabilities, int row) {
   std::vector<float> frame(probabilities.cols);
-  for (int col = 0; col < probabilities.cols; ++col) frame[col] = static_cast<float>(std::log(probabilities(row, col)));
+  for (int col = 0; col < probabilities.cols; ++col)
+    frame[col] = static_cast<float>(std::log(probabilities(row, col)));
   return frame;
 }
 
@@ -41,7 +42,8 @@ std::vector<Word> Found(Search& search, const Plain& probabilities) {
   return words;
 }
 
-std::vector<Word> WithList(const Symbols& symbols, const std::string& list, const Plain& probabilities) {
+std::vector<Word> WithList(const Symbols& symbols, const std::string& list,
+                           const Plain& probabilities) {
   Input input(list, "the list");
   const NgramModel none;
   const Lexicon lexicon(&input, symbols, none);
@@ -72,7 +74,8 @@ TEST_CASE_METHOD(WithLetters, "the best path gives words with their frames", "[d
         "aab:2-7:0.97 b:10-11:0.97 ");
   const Symbols labels({"no", "yes"});
   // The geometric means are in the ratio of 3 to 4.
-  CHECK(Timed(Found(*NewDefaultSearch(labels, 0.01), {{0.36, 0.64}, {0.5, 0.5}})) == "yes:0-2:0.57 ");
+  CHECK(Timed(Found(*NewDefaultSearch(labels, 0.01), {{0.36, 0.64}, {0.5, 0.5}})) ==
+        "yes:0-2:0.57 ");
 }
 
 TEST_CASE_METHOD(WithLetters, "an n-gram model backs off", "[decode]") {
@@ -122,8 +125,8 @@ TEST_CASE_METHOD(WithLetters, "the beam search finds the text that summing every
   }
   const auto best =
       std::ranges::max_element(scores, {}, [](const auto& entry) { return entry.second; });
-  CHECK(TextOf(Found(*NewBeamSearch({letters, lexicon, lm, {}}, {.lm_weight = 0.5}), probabilities)) ==
-        best->first);
+  CHECK(TextOf(Found(*NewBeamSearch({letters, lexicon, lm, {}}, {.lm_weight = 0.5}),
+                     probabilities)) == best->first);
 }
 
 TEST_CASE_METHOD(WithLetters, "a word list mends a misspelling", "[decode]") {
@@ -143,7 +146,8 @@ TEST_CASE_METHOD(WithLetters, "a line of a word list is a spelling or else a phr
 TEST_CASE("searches add no space where the script has none", "[decode]") {
   const Symbols han({"<blk>", "<space>", "一", "二"});
   CHECK(TextOf(WithList(han, "一\n二一\n", Spelt("aba .a"))) == "一二一 一");
-  CHECK(Timed(Found(*NewKeywordSearch(han, {{"二"}, 0.5, 0.05}), Spelt("abab"))) == "二:1-2:0.97 二:3-4:0.97 ");
+  CHECK(Timed(Found(*NewKeywordSearch(han, {{"二"}, 0.5, 0.05}), Spelt("abab"))) ==
+        "二:1-2:0.97 二:3-4:0.97 ");
 }
 
 TEST_CASE("word pieces join, and a word may be spelt in any of its ways", "[decode]") {
@@ -161,16 +165,19 @@ TEST_CASE("symbols match text that looks the same", "[decode]") {
   CHECK(decomposed.Encode("\u00e9\u00a0<unk>\u200b") == std::vector{2, 3, 1, 4});
   CHECK(Symbols({"<blk>", "\u00e9"}).Encode("e\u0301") == std::vector{1});
   CHECK_REFUSES(decomposed.Encode("\u00e8"), "'\u00e8'");
-  CHECK(Symbols::Collect({"a[noise] <b"}, true).Names() == std::vector<std::string>{"<blk>", "<space>", "<", "[noise]", "a", "b"});
+  CHECK(Symbols::Collect({"a[noise] <b"}, true).Names() ==
+        std::vector<std::string>{"<blk>", "<space>", "<", "[noise]", "a", "b"});
 }
 
-TEST_CASE_METHOD(WithLetters, "a hot word wins a close call, but not as part of another word", "[decode]") {
+TEST_CASE_METHOD(WithLetters, "a hot word wins a close call, but not as part of another word",
+                 "[decode]") {
   const Lexicon open(letters);
   const NgramModel none;
   const auto heard = [&](const std::string& hot, int nbest = 1) {
     const HotWords hot_words({hot}, 1);
     const auto search = NewBeamSearch({letters, open, none, hot_words}, {.nbest = nbest});
-    const std::string best = TextOf(Found(*search, {{0.01, 0.01, 0.97, 0.01}, {0.97, 0.01, 0.01, 0.01}, {0.01, 0.01, 0.6, 0.38}}));
+    const std::string best = TextOf(Found(
+        *search, {{0.01, 0.01, 0.97, 0.01}, {0.97, 0.01, 0.01, 0.01}, {0.01, 0.01, 0.6, 0.38}}));
     return nbest == 1 ? best : TextOf(search->Alternatives().at(1).words);
   };
   CHECK(heard("") == "aa");
@@ -193,9 +200,12 @@ TEST_CASE_METHOD(WithLetters, "a word is settled in the pause after it", "[decod
   }
 }
 
-TEST_CASE_METHOD(WithLetters, "an alignment gives the transcript's own words their frames", "[decode]") {
-  CHECK(Timed(Found(*NewAlignment(letters, "“Ab,” — BB!", false), Spelt(".aab. b.b."))) == "“Ab,”:1-4:0.97 BB!:6-9:0.97 ");
-  CHECK(Timed(Found(*NewAlignment(letters, "ab", true), Spelt(".aab."))) == "a:1-3:0.97 b:3-4:0.97 ");
+TEST_CASE_METHOD(WithLetters, "an alignment gives the transcript's own words their frames",
+                 "[decode]") {
+  CHECK(Timed(Found(*NewAlignment(letters, "“Ab,” — BB!", false), Spelt(".aab. b.b."))) ==
+        "“Ab,”:1-4:0.97 BB!:6-9:0.97 ");
+  CHECK(Timed(Found(*NewAlignment(letters, "ab", true), Spelt(".aab."))) ==
+        "a:1-3:0.97 b:3-4:0.97 ");
   CHECK_REFUSES(Found(*NewAlignment(letters, "aa", false), Spelt("aa")), "do not fit");
   CHECK_REFUSES(NewAlignment(letters, "a 7", false), "the word '7'");
   std::string path;
@@ -204,14 +214,18 @@ TEST_CASE_METHOD(WithLetters, "an alignment gives the transcript's own words the
     path += "a.b. ";
     transcript += "ab ";
   }
-  CHECK(Found(*NewAlignment(letters, transcript, false), Spelt(path)).at(333).first_frame == 333 * 5);
+  CHECK(Found(*NewAlignment(letters, transcript, false), Spelt(path)).at(333).first_frame ==
+        333 * 5);
 }
 
 TEST_CASE("segments have hysteresis, least lengths and padding", "[decode]") {
-  const std::vector<double> speech = {0, 0, 0, 0.9, 0.4, 0.1, 0.9, 0, 0, 0, 0, 0.9, 0, 0, 0, 0.4, 0.4, 0.4};
-  const Plain frames(static_cast<int>(speech.size()), 1, [&](int row, int) { return speech[row] + 1e-9; });
+  const std::vector<double> speech = {0, 0, 0,   0.9, 0.4, 0.1, 0.9, 0,   0,
+                                      0, 0, 0.9, 0,   0,   0,   0.4, 0.4, 0.4};
+  const Plain frames(static_cast<int>(speech.size()), 1,
+                     [&](int row, int) { return speech[row] + 1e-9; });
   const SegmentOptions options{.min_duration = 0.2F, .min_pause = 0.3F, .padding = 0.1F};
-  CHECK(Timed(Found(*NewSegmentSearch({{"speech", 0}}, options, 0.1), frames)) == "speech:2-8:0.58 ");
+  CHECK(Timed(Found(*NewSegmentSearch({{"speech", 0}}, options, 0.1), frames)) ==
+        "speech:2-8:0.58 ");
 }
 
 TEST_CASE("a class's peaks are found once each, and near 1 they do not tie", "[decode]") {
@@ -230,7 +244,8 @@ TEST_CASE_METHOD(WithLetters, "a keyword is found once each time, and not inside
   const auto search = NewKeywordSearch(letters, {{"ab"}, 0.5, 0.05});
   CHECK(Timed(Found(*search, Spelt("ab ....bab ....aba ....a.b."))) ==
         "ab:0-2:0.97 ab:23-26:0.96 ");
-  CHECK(Timed(Found(*NewKeywordSearch(letters, {{"ab"}, 0.5, 0.05}), Spelt("ab ba ab ab.b ab...a"))) == "ab:0-2:0.97 ab:6-8:0.97 ");
+  CHECK(Timed(Found(*NewKeywordSearch(letters, {{"ab"}, 0.5, 0.05}),
+                    Spelt("ab ba ab ab.b ab...a"))) == "ab:0-2:0.97 ab:6-8:0.97 ");
 }
 
 }  // namespace

@@ -84,9 +84,7 @@ TEST_CASE("one binary serves every device choice, and can time each operation", 
   CHECK(Mentions(ProfileReport(), {"Tanh", " 17 "}));
 }
 
-TEST_CASE("the other tests include a GPU", "[gpu]") {
-  CHECK(Devices().back().IsGpu());
-}
+TEST_CASE("the other tests include a GPU", "[gpu]") { CHECK(Devices().back().IsGpu()); }
 
 }  // namespace
 }  // namespace linnet::test

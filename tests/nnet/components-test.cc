@@ -40,7 +40,8 @@ TEST_CASE("length norm gives each row length 1", "[nnet][kaldi-figures]") {
   CHECK(out.Rows(2, 1) == Plain(1, 5));
 }
 
-TEST_CASE("sentence averaging boosts its derivative under Kaldi's habits", "[nnet][kaldi-figures]") {
+TEST_CASE("sentence averaging boosts its derivative under Kaldi's habits",
+          "[nnet][kaldi-figures]") {
   Lone mean(Component::Read("<SimpleSentenceAveragingComponent> 2 2 <GradientBoost> 10.0"),
             {.kaldi_habits = true});
   const Plain in = {{0, 0.5}, {1, 1}, {2, 1.5}};
@@ -106,7 +107,8 @@ TEST_CASE("every tied maximum gets the derivative", "[nnet][kaldi-figures]") {
         Plain{{0, 1, 0, 1, 1, 0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 1, 1, 1, 1, 0, 0, 0}});
 }
 
-TEST_CASE("dropout keeps the sum, and its backward pass has the same mask", "[nnet][kaldi-figures]") {
+TEST_CASE("dropout keeps the sum, and its backward pass has the same mask",
+          "[nnet][kaldi-figures]") {
   Lone dropout(Component::Read("<Dropout> 100 100 <DropoutRetention> 0.7"), {.training = true});
   const Plain twos(777, 100, [](int, int) { return 2; });
   const Plain out = dropout.Forward(twos);

@@ -18,15 +18,19 @@ TEST_CASE("streams that step together give what each gives alone", "[nnet]") {
     std::vector<Plain> chunks;
     std::array<ConstMatrixView, 3> rows;
     for (ConstMatrixView& own : rows) {
-      Plain& chunk = chunks.emplace_back(RandomPlain(step < 2 ? 1 : random.Below(4), nnet.InputDim(), random.Bits()));
-      for (double& value : chunk.values) value = std::abs(value);  // Some components take probabilities.
+      Plain& chunk = chunks.emplace_back(
+          RandomPlain(step < 2 ? 1 : random.Below(4), nnet.InputDim(), random.Bits()));
+      for (double& value : chunk.values)
+        value = std::abs(value);  // Some components take probabilities.
       own = chunk.View();
     }
     NnetStream::AcceptTogether(pointers, rows);
     for (size_t index = 0; index < rows.size(); ++index)
-      CHECK(Distance(rows[index], alone[index].Accept(chunks[index].View(), /*last=*/false)) < 1e-5);
+      CHECK(Distance(rows[index], alone[index].Accept(chunks[index].View(), /*last=*/false)) <
+            1e-5);
     if (step != 4) continue;
-    CHECK(Distance(together[1].Accept({}, /*last=*/true), alone[1].Accept({}, /*last=*/true)) < 1e-5);
+    CHECK(Distance(together[1].Accept({}, /*last=*/true), alone[1].Accept({}, /*last=*/true)) <
+          1e-5);
   }
 }
 
@@ -39,7 +43,8 @@ TEST_CASE("CTC's gradient keeps its digits on a long utterance", "[nnet]") {
     const Setup setup{Device::Cpu(), type};
     Framed loss(setup, 1, 1);
     Framed diff(setup, kFrames, 9);
-    Ctc().Evaluate(setup.Make(RandomPlain(kFrames, 9, 2)), SequenceLayout::Single(kFrames), {labels}, loss, diff);
+    Ctc().Evaluate(setup.Make(RandomPlain(kFrames, 9, 2)), SequenceLayout::Single(kFrames),
+                   {labels}, loss, diff);
     return diff.Result();
   };
   CHECK(Distance(gradient_in(DataType::kFloat), gradient_in(DataType::kDouble)) < 2e-3);

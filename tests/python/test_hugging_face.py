@@ -51,5 +51,6 @@ def test_a_folder_gives_the_librarys_outputs(run, family, large):
 def test_what_is_not_used_is_refused(run):
     save("Wav2Vec2", add_adapter=True)
     assert "adapter" in run("nnet-import folder model", fails=True)
+    save("Wav2Vec2")
     run("rm folder/*.safetensors*; touch folder/pytorch_model.bin")
     assert "safetensors" in run("nnet-import folder model", fails=True)

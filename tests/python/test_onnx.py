@@ -178,7 +178,10 @@ REFUSALS = {
     "'step0' (RNN)": recurrent("RNN", 1, 1, ["", normal(1, 1, 3)]),
     "'step0' (LSTM)": recurrent("LSTM", 4, clip=3.0),
     "at most 8388608 elements": [("ConstantOfShape", [ints(1 << 24)], {})],
-    "over the limit for a file of its size": [("ConstantOfShape", [ints(1 << 23)], {})] * 9,
+    "over the limit for a file of its size": [
+        ("ConstantOfShape", [ints(1 << 23)], {}),
+        *[("Tanh", [None], {})] * 9,
+    ],
     "'step1' (Conv)": [
         ("Transpose", [None], {"perm": [1, 2, 0]}),
         ("Conv", [None, normal(2, 1, 3)], {"pads": [1, 1]}),

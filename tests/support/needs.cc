@@ -10,7 +10,9 @@ namespace {
 
 TEST_CASE("there is a GPU", "[.][needs-gpu]") { CHECK(Device::Gpu().IsGpu()); }
 
-TEST_CASE("the build has MPI", "[.][needs-mpi]") { CHECK(std::filesystem::exists(ProgramsFolder() / "../lib/liblinnet_mpi.so")); }
+TEST_CASE("the build has MPI", "[.][needs-mpi]") {
+  CHECK(std::filesystem::exists(ProgramsFolder() / "../lib/liblinnet_mpi.so"));
+}
 
 TEST_CASE("LINNET_TORCH_CASES names a folder of PyTorch's results", "[.][needs-torch]") {
   CHECK(std::getenv("LINNET_TORCH_CASES") != nullptr);

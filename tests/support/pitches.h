@@ -16,7 +16,8 @@ inline std::vector<float> Pitches(std::string_view pattern, int rate = 8000) {
   for (const char letter : pattern) {
     const double hertz = letter == 'a' ? 440 : letter == 'b' ? 1100 : letter == ' ' ? 2200 : 0;
     for (int i = 0; i < length; ++i)
-      samples.push_back(static_cast<float>(std::round(8000 * std::sin(pi * i / length) * std::sin(2 * pi * hertz * i / rate))));
+      samples.push_back(static_cast<float>(
+          std::round(8000 * std::sin(pi * i / length) * std::sin(2 * pi * hertz * i / rate))));
   }
   return samples;
 }

@@ -11,7 +11,8 @@ namespace linnet::fuzz {
 void Try(const std::string& bytes) {
   Session session(Recognizer::FromMemory(bytes));
   std::array<float, 700> samples{};
-  for (size_t index = 0; index < samples.size(); ++index) samples[index] = static_cast<float>(std::sin(index * index) / 2);
+  for (size_t index = 0; index < samples.size(); ++index)
+    samples[index] = static_cast<float>(std::sin(index * index) / 2);
   session.Accept(samples);
   session.Partial();
   session.Finish();

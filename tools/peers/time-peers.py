@@ -31,9 +31,27 @@ def sigmoid_layers(*sizes: int) -> Any:
 
 # The lower layers, their inputs and outputs, the classes, and each workload's frames and batch.
 NETWORKS: list[tuple[Callable[[], Any], int, int, int, dict[str, tuple[int, int]]]] = [
-    (lambda: sigmoid_layers(440, *[2048] * 6), 440, 2048, 3370, {"dnn-forward": (500, 1), "dnn-train": (256, 1)}),
-    (lambda: nn.LSTM(40, 800, 2, proj_size=512), 40, 512, 2000, {"lstmp-forward": (500, 1), "lstmp-train": (20, 20)}),
-    (lambda: nn.LSTM(80, 320, 4, bidirectional=True), 80, 640, 72, {"blstm-forward": (300, 16), "blstm-train": (300, 16)}),
+    (
+        lambda: sigmoid_layers(440, *[2048] * 6),
+        440,
+        2048,
+        3370,
+        {"dnn-forward": (500, 1), "dnn-train": (256, 1)},
+    ),
+    (
+        lambda: nn.LSTM(40, 800, 2, proj_size=512),
+        40,
+        512,
+        2000,
+        {"lstmp-forward": (500, 1), "lstmp-train": (20, 20)},
+    ),
+    (
+        lambda: nn.LSTM(80, 320, 4, bidirectional=True),
+        80,
+        640,
+        72,
+        {"blstm-forward": (300, 16), "blstm-train": (300, 16)},
+    ),
     (lambda: nn.GRU(40, 256, 2), 40, 256, 72, {"gru-forward": (500, 1), "gru-train": (200, 32)}),
     (lambda: nn.GRU(40, 128, 2), 40, 128, 12, {"gru-stream": (1, 1)}),
     (lambda: nn.LSTM(40, 256, 2), 40, 256, 72, {"lstm-stream": (1, 1)}),
@@ -91,7 +109,9 @@ def in_onnx_runtime(graph: Path, inputs: tuple[Any, ...]) -> float:
     return fastest(lambda: session.run(None, feed))
 
 
-def seconds_of_each_peer(network: Classifier, frames: Any, graph: Path) -> Iterator[tuple[str, float]]:
+def seconds_of_each_peer(
+    network: Classifier, frames: Any, graph: Path
+) -> Iterator[tuple[str, float]]:
     with torch.no_grad():
         inputs = (frames, *network(frames)[1:]) if len(frames) == 1 else (frames,)
     yield "torch-fp32", in_pytorch(network, inputs)

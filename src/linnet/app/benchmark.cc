@@ -19,9 +19,9 @@ struct Workload {
   int inputs;
   int outputs;
   int streams;
-  int frames;                   // For each call; 1 means frame by frame, with carried state.
-  std::string_view start = "";  // Lines before the layers.
-  bool by_ctc = false;          // It trains as nnet-train does on transcripts.
+  int frames;              // For each call; 1 means frame by frame, with carried state.
+  std::string_view start;  // Lines before the layers.
+  bool by_ctc = false;     // It trains as nnet-train does on transcripts.
 };
 
 constexpr std::string_view kDnn =
@@ -162,7 +162,7 @@ double BestSecondsPerCall(FunctionRef<void(int)> run) {
   return best;
 }
 
-double TrainingSeconds(Trainer trainer, Loss& loss, RandomBatches& batches) {
+double TrainingSeconds(Trainer&& trainer, Loss& loss, RandomBatches& batches) {
   return BestSecondsPerCall([&](int calls) {
     batches.remaining = calls;
     trainer.RunEpoch(batches, loss);

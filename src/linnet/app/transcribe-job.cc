@@ -35,7 +35,7 @@ std::string WholeText(const std::string& file) {
 
 void TranscribeJob::Register(Options& options) {
   audio.Register(options);
-  options.AddChoice("format", &format, WordPrinter::kFormats,
+  options.AddChoice("format", &format, WordPrinter::Formats(),
                     "A line for each recording, subtitles, or a line for each word or segment");
   search.Register(options);
   options.Add("tune", &tune,
@@ -68,7 +68,7 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
 
 void AlignJob::Register(Options& options) {
   audio.Register(options);
-  std::vector<std::string> formats = WordPrinter::kFormats;
+  std::vector<std::string> formats = WordPrinter::Formats();
   std::erase(formats, "text");
   options.AddChoice("format", &format, formats, "Subtitles, or a line for each word or symbol");
   options.AddChoice("level", &level, {"words", "symbols"}, "What to give the times of");

@@ -17,10 +17,13 @@ constexpr double kLongestCueSeconds = 7;
 constexpr double kLongestPauseInCue = 0.8;
 constexpr double kLingerSeconds = 0.5;
 
-/// With three digits of its distance from 1, so that high scores do not tie.
+/// With three digits of its distance from 1, so that high scores do not tie. It is rounded down,
+/// so that as a threshold it still finds its detection.
 std::string ScoreText(double score) {
   const int digits = score < 1 ? 2 - static_cast<int>(std::floor(std::log10(1 - score))) : 3;
-  return fmt::format("{:.{}f}", score, std::clamp(digits, 3, 17));
+  const int shown = std::clamp(digits, 3, 15);
+  const double scale = std::pow(10, shown);
+  return fmt::format("{:.{}f}", std::floor(score * scale) / scale, shown);
 }
 
 int ColumnsOf(const TimedWord& word) {

@@ -16,8 +16,9 @@ struct Origin {
 /// Prints utterances' words on standard output, as soon as they are known.
 class WordPrinter {
  public:
-  static inline const std::vector<std::string> kFormats = {"text", "ctm",  "json",     "srt",
-                                                           "vtt",  "rttm", "audacity", "segments"};
+  static std::vector<std::string> Formats() {
+    return {"text", "ctm", "json", "srt", "vtt", "rttm", "audacity", "segments"};
+  }
 
   WordPrinter(std::string format, SearchPlan::Kind kind)
       : format_(std::move(format)), kind_(kind) {}

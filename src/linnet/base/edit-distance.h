@@ -51,11 +51,8 @@ class EditBand {
         const Cell gap = deletes ? deleted : inserted;
         const bool pairs = paired.edits < gap.edits;
         left = row[place] = pairs ? paired : gap;
-        if (!steps_.empty()) {
-          steps_[h * width_ + place] = pairs     ? EditStep::kPair
-                                       : deletes ? EditStep::kDeletion
-                                                 : EditStep::kInsertion;
-        }
+        const EditStep gap_step = deletes ? EditStep::kDeletion : EditStep::kInsertion;
+        Note(h * width_ + place, pairs, gap_step);
       }
     }
     const Cell last = row[references_ - hypotheses_ + below_];
@@ -80,6 +77,10 @@ class EditBand {
     int64_t edits = std::numeric_limits<int64_t>::max() / 2;  // Out of reach.
     int64_t insertions = 0;
   };
+
+  void Note(int64_t cell, bool pairs, EditStep gap) {
+    if (!steps_.empty()) steps_[cell] = pairs ? EditStep::kPair : gap;
+  }
 
   int64_t references_;
   int64_t hypotheses_;

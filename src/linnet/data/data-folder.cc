@@ -136,6 +136,15 @@ struct Labels {
   int greatest;
 };
 
+void ReportRepeats(const std::vector<Labels>& sorted, const DataListing& listing,
+                   DataProblems& problems) {
+  for (size_t index = 1; index < sorted.size(); ++index) {
+    if (sorted[index].key == sorted[index - 1].key)
+      problems.AddError(
+          fmt::format("{}: the key '{}' comes twice", listing.targets_name, sorted[index].key));
+  }
+}
+
 /// Sorted by key. An utterance whose labels are faulty has no place.
 std::vector<Labels> ReadLabels(const DataListing& listing, const ReadingOptions& options,
                                const std::vector<Outcome>& outcomes, UtteranceStore& store,
@@ -183,11 +192,7 @@ std::vector<Labels> ReadLabels(const DataListing& listing, const ReadingOptions&
     }
   });
   std::ranges::stable_sort(all, {}, &Labels::key);
-  for (size_t index = 1; index < all.size(); ++index) {
-    if (all[index].key == all[index - 1].key)
-      problems.AddError(
-          fmt::format("{}: the key '{}' comes twice", listing.targets_name, all[index].key));
-  }
+  ReportRepeats(all, listing, problems);
   return all;
 }
 

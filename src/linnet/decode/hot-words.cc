@@ -1,5 +1,7 @@
 #include "linnet/decode/hot-words.h"
 
+#include <fmt/core.h>
+
 #include "linnet/base/script.h"
 #include "linnet/base/unicode.h"
 
@@ -9,7 +11,8 @@ HotWords::HotWords(const std::vector<std::string>& phrases, double bonus) {
   for (const std::string& phrase : phrases) {
     std::string text = LowerCase(NormalizeText(phrase));
     if (text.empty()) continue;
-    text = (StartsUnspaced(text) ? "" : " ") + text + (EndsUnspaced(text) ? "" : " ");
+    text =
+        fmt::format("{}{}{}", StartsUnspaced(text) ? "" : " ", text, EndsUnspaced(text) ? "" : " ");
     int node = 0;
     for (const char byte : text) {
       node = nodes_[node].children.try_emplace(byte, nodes_.size()).first->second;

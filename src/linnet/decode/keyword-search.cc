@@ -88,27 +88,29 @@ class KeywordSearch final : public Search {
     const auto best = static_cast<int>(std::ranges::max_element(log_probs) - log_probs.begin());
     const bool fresh = std::exchange(previous_, best) != best && best != symbols_.Blank();
     if (Seconds(last_letter_frame_) >= kPauseSeconds) in_word_ = false;
-    for (Keyword& keyword : keywords_) {
-      const Path path = Extend(keyword, log_probs);
-      const double score = std::exp(path.log_prob / keyword.symbols);
-      Word& found = keyword.found;
-      const bool is_better = score >= options_.threshold && score > found.confidence;
-      const bool is_another = path.first_frame >= found.end_frame;
-      if (fresh && (!is_better || is_another)) {
-        // What the best path gives next ends the keyword, or shows that it began a longer word.
-        keyword.ends_anywhere || StartsWord(best) ? Report(keyword) : void(found = {});
-      }
-      if (score >= options_.threshold && path.first_frame >= keyword.free_from) {
-        if (score > found.confidence) found = {keyword.text, path.first_frame, frame_ + 1, score};
-        if (path.first_frame == found.first_frame && score >= found.confidence / 2)
-          found.end_frame = frame_ + 1;
-      }
-      if (Seconds(found.end_frame) >= (keyword.ends_anywhere ? kHoldSeconds : kLetterWaitSeconds))
-        Report(keyword);
-    }
+    for (Keyword& keyword : keywords_) Judge(keyword, Extend(keyword, log_probs), best, fresh);
     if (best == symbols_.Blank()) return;
     in_word_ = symbols_.TextOf(best) != " " && !EndsUnspaced(symbols_.TextOf(best));
     last_letter_frame_ = frame_;
+  }
+
+  /// `best` is this frame's likeliest symbol, which is `fresh` if it starts here.
+  void Judge(Keyword& keyword, const Path& path, int best, bool fresh) {
+    const double score = std::exp(path.log_prob / keyword.symbols);
+    Word& found = keyword.found;
+    const bool is_better = score >= options_.threshold && score > found.confidence;
+    const bool is_another = path.first_frame >= found.end_frame;
+    if (fresh && (!is_better || is_another)) {
+      // What the best path gives next ends the keyword, or shows that it began a longer word.
+      keyword.ends_anywhere || StartsWord(best) ? Report(keyword) : void(found = {});
+    }
+    if (score >= options_.threshold && path.first_frame >= keyword.free_from) {
+      if (score > found.confidence) found = {keyword.text, path.first_frame, frame_ + 1, score};
+      if (path.first_frame == found.first_frame && score >= found.confidence / 2)
+        found.end_frame = frame_ + 1;
+    }
+    if (Seconds(found.end_frame) >= (keyword.ends_anywhere ? kHoldSeconds : kLetterWaitSeconds))
+      Report(keyword);
   }
 
   double Seconds(int64_t since) const {

@@ -113,14 +113,17 @@ void AddLoneWeights(const Tensor& weight, const std::string& kind, NnetBuilder& 
   if (kind == "rescale") {
     builder.AddScale(weight);
   } else if (kind == "rms-norm") {
-    builder.Add("<RmsNorm>", builder.Width(), {{"<Epsilon>", std::numeric_limits<float>::epsilon()}}, {{"scale", weight}});
+    builder.Add("<RmsNorm>", builder.Width(),
+                {{"<Epsilon>", std::numeric_limits<float>::epsilon()}}, {{"scale", weight}});
   } else if (kind == "layer-norm") {
     builder.Add("<LayerNorm>", builder.Width(), {}, {{"scale", weight}, {"bias", zeros}});
   } else if (kind == "prelu") {
     builder.Add("<ParametricRelu>", builder.Width(), {}, {{"alpha", zeros + 1}, {"beta", weight}});
   } else {
-    throw Error("found one vector of weights, which RMSNorm, PReLU, a LayerNorm without bias and a plain scale all have. "
-                "In --layers, put :rms-norm, :prelu, :layer-norm or :rescale after its name.");
+    throw Error(
+        "found one vector of weights, which RMSNorm, PReLU, a LayerNorm without bias and a plain "
+        "scale all have. "
+        "In --layers, put :rms-norm, :prelu, :layer-norm or :rescale after its name.");
   }
 }
 
@@ -249,10 +252,12 @@ Nnet ImportStateDict(const Safetensors& file, StateDictHints hints) {
   std::vector<Layer> layers;
   std::vector<std::string> order = Split(hints.layers, ", ");
   for (Module& module : modules) {
-    if (file.metadata.contains(kLayersKey)) module.kind = "rescale";  // The only such that Linnet exports.
+    if (file.metadata.contains(kLayersKey))
+      module.kind = "rescale";  // The only such that Linnet exports.
     for (std::string& item : order) {
       if (!item.starts_with(module.name + ":")) continue;
-      Require(module.HasOnly({"weight"}) && module.Find("weight").Rank() == 1, "--layers: found {}, but only a lone vector of weights takes a kind", Quoted(item));
+      Require(module.HasOnly({"weight"}) && module.Find("weight").Rank() == 1,
+              "--layers: found {}, but only a lone vector of weights takes a kind", Quoted(item));
       module.kind = std::exchange(item, module.name).substr(module.name.size() + 1);
     }
   }

@@ -14,7 +14,7 @@ endforeach()
 
 set(library ${PROJECT_SOURCE_DIR}/src/linnet)
 set(left_out "/(background|checksum|progress-bar|unicode|blas|gpu-module|command|table-[a-z]+|audio-reader|[a-z]+-source|sound-file|resampler|device-choice|edit|info|alignment|score)\\.cc$")
-set(sources stand-ins.cc plain-products.cc)
+set(sources stand-ins.cc)
 foreach(folder base matrix matrix/cpu io feat rnn nnet decode api)
   file(GLOB own CONFIGURE_DEPENDS ${library}/${folder}/*.cc)
   list(FILTER own EXCLUDE REGEX ${left_out})

@@ -23,44 +23,56 @@ Name Rows(NetworkWriter& g, const Name& frames, const Name& first, const Name& e
 }
 
 /// The layer runs on the frames that it has kept and the new ones, as on a whole utterance. Its
-/// padding is then right at the stream's two ends, and the outputs that it spoils elsewhere are cut.
+/// padding is then right at the stream's two ends, and the outputs that it spoils elsewhere are
+/// cut.
 Name WriteWithLookAhead(const Layer& l) {
   NetworkWriter& g = l.g;
   const Reach reach = l.component.GetReach();
   const int64_t stride = l.component.GetFrameMap().stride;
-  Require(!reach.by_state, "it both looks ahead and has recurrent state, which --streaming cannot part");
+  Require(!reach.by_state,
+          "it both looks ahead and has recurrent state, which --streaming cannot part");
   const auto [state, frames] = g.AfterQueue(l.x, l.component.InputDim());
   const auto not_negative = [&](const Name& count) { return g("Max", {count, g.Ints({0})}); };
   const auto complete_windows = [&](const Name& of) {
-    return g("Div", {not_negative(g("Add", {RowsOf(g, of), g.Ints({stride - 1 - reach.future})})), g.Ints({stride})});
+    return g("Div", {not_negative(g("Add", {RowsOf(g, of), g.Ints({stride - 1 - reach.future})})),
+                     g.Ints({stride})});
   };
   const Name known = complete_windows(frames);
-  const Name spent = not_negative(g("Sub", {known, g.Ints({(reach.past + stride - 1) / stride})}));
+  const Name whole_strides = g("Div", {RowsOf(g, frames), g.Ints({stride})});
+  const Name spent = not_negative(
+      g("Min", {g("Sub", {known, g.Ints({(reach.past + stride - 1) / stride})}), whole_strides}));
   g.PassOn(state, Rows(g, frames, g("Mul", {spent, g.Ints({stride})}), RowsOf(g, frames)));
   g.streaming = false;
   const Name all = WriteLayer(Layer(g, l.component, frames, ""));
   g.streaming = true;
-  return Rows(g, all, complete_windows(state.value), g("Where", {g.IsLast(), RowsOf(g, all), known}));
+  return Rows(g, all, complete_windows(state.value),
+              g("Where", {g.IsLast(), RowsOf(g, all), known}));
 }
 
 /// The branch that comes earlier waits for the other.
 Name WriteJoinWithQueues(const Layer& l) {
   NetworkWriter& g = l.g;
-  const std::array queues = {g.AfterQueue(l.x, l.component.InputDim()), g.AfterQueue(l.named, l.component.GetWiring().named_dim)};
+  const std::array queues = {g.AfterQueue(l.x, l.component.InputDim()),
+                             g.AfterQueue(l.named, l.component.GetWiring().named_dim)};
   const Name both = g("Min", {RowsOf(g, queues[0].second), RowsOf(g, queues[1].second)});
-  for (const auto& [state, frames] : queues) g.PassOn(state, Rows(g, frames, both, RowsOf(g, frames)));
-  return WriteLayer(Layer(g, l.component, Rows(g, queues[0].second, g.Ints({0}), both), Rows(g, queues[1].second, g.Ints({0}), both)));
+  for (const auto& [state, frames] : queues)
+    g.PassOn(state, Rows(g, frames, both, RowsOf(g, frames)));
+  return WriteLayer(Layer(g, l.component, Rows(g, queues[0].second, g.Ints({0}), both),
+                          Rows(g, queues[1].second, g.Ints({0}), both)));
 }
 
 /// `lags` says whether any layer so far holds frames back.
 Name WriteStreamingLayer(const Layer& layer, bool& lags) {
   const Reach reach = layer.component.GetReach();
   Require(!reach.whole, "it needs the whole utterance, so it cannot be exported with --streaming");
-  if (reach.future > 0 || reach.past >= Reach::kUnlimited || !layer.component.GetFrameMap().KeepsFrames()) {
+  if (reach.future > 0 || reach.past >= Reach::kUnlimited ||
+      !layer.component.GetFrameMap().KeepsFrames()) {
     lags = true;
     return WriteWithLookAhead(layer);
   }
-  return lags && layer.component.GetWiring().kind == Wiring::Kind::kJoin ? WriteJoinWithQueues(layer) : WriteLayer(layer);
+  return lags && layer.component.GetWiring().kind == Wiring::Kind::kJoin
+             ? WriteJoinWithQueues(layer)
+             : WriteLayer(layer);
 }
 
 void AddMetadata(onnx::ModelProto& proto, std::string_view key, const std::string& value) {
@@ -88,10 +100,13 @@ void CarryNetwork(const Nnet& nnet, onnx::ModelProto& proto) {
 onnx::GraphProto GraphOf(const Nnet& nnet, bool streaming) {
   Require(!nnet.Empty(), "the network has no components");
   NetworkWriter writer(streaming);
-  const Name input = writer.Input("input", {GraphWriter::kFrames, GraphWriter::kBatch, nnet.InputDim()});
-  const bool keeps_frames = nnet.GetFrameMap().KeepsFrames() && !(streaming && nnet.GetReach().future > 0);
+  const Name input =
+      writer.Input("input", {GraphWriter::kFrames, GraphWriter::kBatch, nnet.InputDim()});
+  const bool keeps_frames =
+      nnet.GetFrameMap().KeepsFrames() && !(streaming && nnet.GetReach().future > 0);
   writer.Output(writer.Network(nnet, input), "output",
-                {keeps_frames ? GraphWriter::kFrames : GraphWriter::kOutputFrames, GraphWriter::kBatch, nnet.OutputDim()});
+                {keeps_frames ? GraphWriter::kFrames : GraphWriter::kOutputFrames,
+                 GraphWriter::kBatch, nnet.OutputDim()});
   auto& outputs = *writer.graph.mutable_output();
   std::rotate(outputs.pointer_begin(), outputs.pointer_end() - 1, outputs.pointer_end());
   return std::move(writer.graph);
@@ -106,7 +121,9 @@ Name NetworkWriter::Network(const Nnet& nnet, Name x) {
     const Component& component = nnet.GetComponent(index);
     const int keeper = nnet.GetLinks().KeeperFor(index);
     const Layer layer(*this, component, x, keeper != Links::kNone ? outputs[keeper] : "");
-    x = WithContext(ComponentLabel(index, component.Marker()), [&] { return streaming ? WriteStreamingLayer(layer, lags) : WriteLayer(layer); });
+    x = WithContext(ComponentLabel(index, component.Marker()), [&] {
+      return streaming ? WriteStreamingLayer(layer, lags) : WriteLayer(layer);
+    });
     outputs.push_back(x);
   }
   return x;
@@ -121,8 +138,10 @@ std::optional<Nnet> CarriedNetwork(const onnx::ModelProto& proto) {
     Reader reader(input, Reader::Content::kModel);
     Nnet nnet = ReadNnet(reader);
     const bool streaming = proto.graph().input_size() > 1;
-    if (GraphOf(nnet, streaming).SerializeAsString() == proto.graph().SerializeAsString()) return nnet;
-    LINNET_WARN("The graph has been changed since its export, so the network in its metadata is not used");
+    if (GraphOf(nnet, streaming).SerializeAsString() == proto.graph().SerializeAsString())
+      return nnet;
+    LINNET_WARN(
+        "The graph has been changed since its export, so the network in its metadata is not used");
   }
   return std::nullopt;
 }
@@ -139,12 +158,14 @@ void ExportOnnx(const Model& model, bool streaming, const std::string& path) {
   std::string obstacle;
   try {
     const ImportedGraph traced = TraceProto(proto, {}, {});
-    if (traced.takes_samples || traced.model.nnet.GetFrameMap() != model.nnet.GetFrameMap()) obstacle = "it would be taken for another kind";
+    if (traced.takes_samples || traced.model.nnet.GetFrameMap() != model.nnet.GetFrameMap())
+      obstacle = "it would be taken for another kind";
   } catch (const Error& error) {
     obstacle = error.what();
   }
   if (!obstacle.empty()) {
-    LINNET_LOG("The metadata holds a copy of the network, because nnet-import cannot follow this graph");
+    LINNET_LOG(
+        "The metadata holds a copy of the network, because nnet-import cannot follow this graph");
     LINNET_VLOG(1, "{}", obstacle);
     CarryNetwork(model.nnet, proto);
   }

@@ -106,7 +106,8 @@ GraphWriter::Name NetworkWriter::AfterPast(const State& state, const Name& past,
   return both;
 }
 
-std::pair<NetworkWriter::State, GraphWriter::Name> NetworkWriter::AfterQueue(const Name& frames, int64_t width) {
+std::pair<NetworkWriter::State, GraphWriter::Name> NetworkWriter::AfterQueue(const Name& frames,
+                                                                             int64_t width) {
   const State state = NewState(kAnyRows, width);
   return {state, Concat({state.value, frames}, 0)};
 }
@@ -114,7 +115,8 @@ std::pair<NetworkWriter::State, GraphWriter::Name> NetworkWriter::AfterQueue(con
 GraphWriter::Name NetworkWriter::IsLast() {
   if (!is_last_.empty()) return is_last_;
   is_last_ = Input("last", {1});
-  graph.mutable_input()->rbegin()->mutable_type()->mutable_tensor_type()->set_elem_type(onnx::TensorProto::BOOL);
+  graph.mutable_input()->rbegin()->mutable_type()->mutable_tensor_type()->set_elem_type(
+      onnx::TensorProto::BOOL);
   return is_last_;
 }
 

@@ -11,7 +11,8 @@
 namespace linnet {
 
 /// By following its nodes. External weights lie in `folder`.
-ImportedGraph TraceProto(const onnx::ModelProto& proto, const std::filesystem::path& folder, const OnnxHints& hints);
+ImportedGraph TraceProto(const onnx::ModelProto& proto, const std::filesystem::path& folder,
+                         const OnnxHints& hints);
 
 /// A graph that tracing cannot follow carries its network in its metadata. This gives that, if
 /// exporting it again gives the very same graph.

@@ -102,7 +102,7 @@ std::vector<int> NetworkDraft::CountUses(int first, int result) const {
   return uses;
 }
 
-Nnet NetworkDraft::ToNnet(int first, int result) && {
+std::vector<int> NetworkDraft::FoldScales(int first, int result) {
   const std::vector<int> uses = CountUses(first, result);
   std::vector<int> kept;
   std::map<int, int> folded_into;
@@ -128,7 +128,11 @@ Nnet NetworkDraft::ToNnet(int first, int result) && {
     }
     kept.push_back(index);
   }
+  return kept;
+}
 
+Nnet NetworkDraft::ToNnet(int first, int result) && {
+  const std::vector<int> kept = FoldScales(first, result);
   // A value needs a name unless only the next component reads it.
   std::map<int, std::string> names;
   for (int previous = first; const int index : kept) {

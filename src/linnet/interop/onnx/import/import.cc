@@ -191,10 +191,12 @@ onnx::ModelProto Parse(Input& input) {
 
 }  // namespace
 
-ImportedGraph TraceProto(const onnx::ModelProto& proto, const std::filesystem::path& folder, const OnnxHints& hints) {
+ImportedGraph TraceProto(const onnx::ModelProto& proto, const std::filesystem::path& folder,
+                         const OnnxHints& hints) {
   Importer importer(proto, folder, hints);
   Translation translation = importer.Translate();
-  const double difference = WithContext("the check of the import", [&] { return importer.Check(translation); });
+  const double difference =
+      WithContext("the check of the import", [&] { return importer.Check(translation); });
   Model& model = translation.model;
   if (model.frontend) PlaceRows(hints, translation.layout.Width(), *model.frontend);
   return {std::move(model), difference, translation.takes_samples, translation.layout.fixed_frames};
@@ -205,8 +207,9 @@ ImportedGraph ImportOnnx(const std::string& path, const OnnxHints& hints) {
   return AtPosition(input.Name(), [&] {
     const onnx::ModelProto proto = Parse(input);
     std::optional<Nnet> carried = hints.output.empty() ? CarriedNetwork(proto) : std::nullopt;
-    ImportedGraph graph = carried ? ImportedGraph{{std::move(*carried)}, 0, false, 0}
-                                  : TraceProto(proto, std::filesystem::path(path).parent_path(), hints);
+    ImportedGraph graph = carried
+                              ? ImportedGraph{{std::move(*carried)}, 0, false, 0}
+                              : TraceProto(proto, std::filesystem::path(path).parent_path(), hints);
     WithContext("the metadata", [&] { ReadBlocks(proto, graph.model); });
     return graph;
   });

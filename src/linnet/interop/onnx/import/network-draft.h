@@ -81,6 +81,8 @@ class NetworkDraft {
   Nnet ToNnet(int first, int result) &&;
 
  private:
+  /// Merges scales and shifts into their neighbours. Returns the layers that are left in use.
+  std::vector<int> FoldScales(int first, int result);
   std::optional<int> TryCropInside(int x, int64_t before, int64_t after, int depth);
   std::optional<int> TryOrderedProduct(int a, int b);
   std::optional<int> TryNorm(int x, int factor);

@@ -174,7 +174,7 @@ GraphValue Translator::Product(const GraphNode& node, const GraphValue& x) {
   const int layer = bands.count == 1 && FillWindow(draft_, bands.sources)
                         ? ProductOverFrames(frames, bands.sources, weights)
                         : draft_.Add(Linear(frames.Gather(bands.sources), bands.count, weights));
-  const GraphValue y = frames.Place(layer, bands, {weights.Size(1)});
+  GraphValue y = frames.Place(layer, bands, {weights.Size(1)});
   if (!node.Optional(2).Defined()) return y;
   return ScaleAndShift(y, 1, node.inputs[2] * node.Float("beta", 1));
 }
