@@ -66,6 +66,8 @@ TEST_CASE_METHOD(Scratch, "a layout that is unclear is refused with what was fou
   WriteAudio("d/ann/one.wav d/bob/two.wav");
   WriteFile("d/prompts.txt", "one hello\ntwo there\n");
   CHECK_REFUSES(Listed("d"), "prompts.txt", "--targets=labels");
+  WriteFile("d/ann/one.txt", "start,end\n0.5,1.5,dog\n");
+  CHECK_REFUSES(Listed("d"), "one.txt:1", "with tabs between");
   WriteFile("m.csv", "file_name,text\necho hi |,a\n");
   CHECK_REFUSES(Listed("m.csv"), "m.csv:2", "no file");
   WriteFile("m.csv", "file_name,text\nd/ann/one.wav,a, b\n");

@@ -40,6 +40,17 @@ TEST_CASE("a stored front end of spectra gives its stored features", "[app]") {
                  FirstMatrix("input.ark")) < 1e-4);
 }
 
+TEST_CASE("stored narrow weights are near the floats that they were made of", "[app]") {
+  // Weight (r, c) was sin(r + c * c).
+  const auto [file, step] =
+      GENERATE(table<std::string, double>({{"int8.nnet", 1 / 127.0}, {"fp16.nnet", 1 / 2048.0}}));
+  Model model = Model::Read((TestsFolder() / "stored/0.2" / file).native());
+  const Plain want(64, 128, [](int r, int c) { return std::sin(r + c * c); });
+  const double distance = Distance(model.nnet.Parameters().back().parameter->Value(), want);
+  CHECK(distance > step / 4);
+  CHECK(distance < 0.51 * step);
+}
+
 TEST_CASE("a stored checkpoint has its model's weights, and its run resumes", "[app]") {
   const fs::path release = GENERATE(from_range(Releases()));
   const Scratch scratch;

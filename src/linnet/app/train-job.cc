@@ -161,6 +161,7 @@ void TrainJob::Run(const Options& options, const std::string& model_file,
       !checkpoint.identity.empty() && !checkpoint.identity.contains(kReadingVersion);
   UtteranceStore store(exp_folder);
   TrainingSetUp data = job.set_up.Prepare(start, data_folder, store);
+  if (rank.index == 0) fmt::print(stderr, "{}\n", fmt::join(data.description, "\n"));
   RequireRoomForCtc(data);
   if (!job.set_up.as_released) {
     identity[kReadingVersion] = "2";

@@ -10,6 +10,7 @@
 #include "linnet/base/unicode.h"
 #include "linnet/nnet/contents.h"
 #include "linnet/nnet/nnet-pass.h"
+#include "linnet/train/ranks.h"
 
 namespace linnet {
 namespace {
@@ -127,6 +128,8 @@ void CacheFrozenStart(std::string_view freeze, TrainingSetUp& data, UtteranceSto
   Nnet& nnet = data.model.nnet;
   const int count = CountUnchanging(nnet, freeze);
   if (count == 0) return;
+  if (Rank::Current().index == 0)
+    fmt::print(stderr, "Components 1 to {} are frozen, and are computed once\n", count);
   // An utterance for each thread keeps them busier than sharing each product would.
   const int workers = nnet.GetDevice().IsGpu() ? 1 : NumThreads();
   for (std::vector<Utterance>* part : {&data.train, &data.valid}) {
@@ -141,8 +144,6 @@ void CacheFrozenStart(std::string_view freeze, TrainingSetUp& data, UtteranceSto
     });
   }
   data.cached_components = count;
-  data.description.push_back(
-      fmt::format("Components 1 to {} are frozen, and were computed once", count));
 }
 
 std::optional<FrameMap> MapFromHidden(const TrainingSetUp& data) {

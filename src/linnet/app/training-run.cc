@@ -102,7 +102,7 @@ void TrainingRun::Run(Checkpoint checkpoint) {
     data_.model.Write(folder_.PathOf("latest.nnet"), /*binary=*/true);
   }
   ProgressBar bar(job_.epochs * per_epoch, progress_.steps);
-  if (leads) bar.PrintLine(Join(data_.description, "\n") + "\n" + Summary());
+  if (leads) bar.PrintLine(Summary());
   if (leads && progress_.steps > 0)
     bar.PrintLine(
         fmt::format("Resuming after step {} of {}", progress_.steps, job_.epochs * per_epoch));

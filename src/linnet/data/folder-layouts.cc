@@ -205,7 +205,7 @@ class FolderLister {
     std::array<fs::path, 2> examples;  // Of a transcript, and of a track.
     for (const fs::path& file : texts_) {
       const std::string line = file.empty() ? "" : FirstLine(file);
-      if (!line.empty()) examples[IsLabelLine(line) ? 1 : 0] = file;
+      if (!line.empty()) examples[IsLabelTrack(file) ? 1 : 0] = file;
     }
     Require(examples[0].empty() || examples[1].empty(),
             "found a transcript in {} and a label track in {}, expected one kind; --targets=text "

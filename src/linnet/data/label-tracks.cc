@@ -14,6 +14,18 @@ std::string WithPoint(std::string field) {
   return field;
 }
 
+/// As a spreadsheet saves it too, so that such a file is refused and not taken for a transcript.
+bool IsLabelLine(std::string_view line) {
+  const bool has_point = line.find('.') != std::string_view::npos;
+  const std::vector<std::string> fields = Split(line, has_point ? " \t;\"," : " \t;\"");
+  if (fields.size() < 2) return false;
+  const auto start = ParseNumber<double>(WithPoint(fields[0]));
+  const auto end = ParseNumber<double>(WithPoint(fields[1]));
+  const bool has_fraction = (fields[0] + fields[1]).find('.') != std::string::npos;
+  return start && end &&
+         (line.find('\t') != std::string_view::npos || (has_fraction && *end >= *start));
+}
+
 Span CheckedSpan(double start, double end, std::string label) {
   Require(start >= 0 && end >= start,
           "found a label from {} to {} s, expected a start from 0 and a later end", start, end);
@@ -28,14 +40,15 @@ double ParseSeconds(std::string_view field) {
   return *value;
 }
 
-bool IsLabelLine(std::string_view line) {
-  const std::vector<std::string> fields = Split(line);
-  if (fields.size() < 2) return false;
-  const auto start = ParseNumber<double>(WithPoint(fields[0]));
-  const auto end = ParseNumber<double>(WithPoint(fields[1]));
-  const bool has_fraction = (fields[0] + fields[1]).find('.') != std::string::npos;
-  return start && end &&
-         (line.find('\t') != std::string_view::npos || (has_fraction && *end >= *start));
+bool IsLabelTrack(const std::string& path) {
+  constexpr int kLinesLookedAt = 10;  // A title may come first.
+  Input input(path);
+  input.TrySkip(kByteOrderMark);
+  std::string line;
+  for (int count = 0; count < kLinesLookedAt && input.ReadLine(line); ++count) {
+    if (IsLabelLine(Trim(line))) return true;
+  }
+  return false;
 }
 
 std::vector<Span> ReadLabelTrack(const std::string& path) {
@@ -44,7 +57,8 @@ std::vector<Span> ReadLabelTrack(const std::string& path) {
     if (line->key == "\\") continue;  // The frequencies of the label before.
     AtPosition(line->position, [&] {
       const std::vector<std::string> fields = Split(line->rest);
-      Require(!fields.empty(), "found one field, expected a start, an end and a label");
+      Require(!fields.empty(),
+              "found one field, expected a start, an end and a label, with tabs between");
       const Span span =
           CheckedSpan(ParseSeconds(WithPoint(line->key)), ParseSeconds(WithPoint(fields[0])),
                       fields.size() > 1 ? Join({fields.begin() + 1, fields.end()}, " ") : "label");

@@ -4,9 +4,9 @@
 
 namespace linnet {
 
-/// Whether a line is one of Audacity's label tracks, and not a transcript that starts with numbers:
+/// Whether a file is one of Audacity's label tracks, and not a transcript that starts with numbers:
 /// a start and an end with decimal points, or after tabs.
-bool IsLabelLine(std::string_view line);
+bool IsLabelTrack(const std::string& path);
 /// Lines of start, end and label. Points, which have no length, are left out.
 std::vector<Span> ReadLabelTrack(const std::string& path);
 

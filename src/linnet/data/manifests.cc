@@ -99,18 +99,21 @@ std::vector<Record> ReadRecords(const fs::path& file, char delimiter, bool quote
   return reading.records;
 }
 
-/// Spreadsheets in many languages save CSV with semicolons.
-char DelimiterOf(const fs::path& file) {
+std::string HeaderOf(const fs::path& file) {
   std::string header;
   for (Input input(file.native()); Trim(header).empty() && input.ReadLine(header);) {
   }
-  const size_t first = header.find_first_of(",;\t");
-  return first != std::string::npos ? header[first] : ',';
+  return header;
 }
 
 std::vector<Row> ReadTable(const fs::path& file, DataProblems& problems) {
   const bool is_tsv = ToLower(file.extension().native()) == ".tsv";
-  std::vector<Record> records = ReadRecords(file, DelimiterOf(file), /*quotes=*/!is_tsv);
+  const std::string header = HeaderOf(file);
+  // Spreadsheets in many languages save CSV with semicolons.
+  const size_t first = header.find_first_of(",;\t");
+  std::vector<Record> records =
+      ReadRecords(file, first != std::string::npos ? header[first] : ',',
+                  /*quotes=*/!is_tsv || header.find('"') != std::string::npos);
   Require(!records.empty(), "{} is empty, expected a header and a row for each utterance",
           file.native());
   std::vector<std::string> columns = records[0].fields;

@@ -26,8 +26,7 @@ Tensor Gemm(const GraphNode& node) {
   const auto operand = [&](int index, std::string_view flag) {
     return node.Int(flag, 0) != 0 ? node.Required(index).Transpose() : node.Required(index);
   };
-  const Tensor y =
-      BoundedMatmul(operand(0, "transA"), operand(1, "transB")) * node.Float("alpha", 1);
+  Tensor y = BoundedMatmul(operand(0, "transA"), operand(1, "transB")) * node.Float("alpha", 1);
   if (!node.Optional(2).Defined()) return y;
   return y + node.inputs[2].Expand(y.Shape()) * node.Float("beta", 1);
 }
