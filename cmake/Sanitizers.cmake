@@ -14,6 +14,8 @@ else()
   message(FATAL_ERROR "found LINNET_SANITIZER=${LINNET_SANITIZER}, expected address or thread")
 endif()
 
-set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer")
+# Optimising would take most of the time, and only the kernels need it.
+list(APPEND simd_sanitizer_options -O1)
+set(CMAKE_CXX_FLAGS_RELEASE "-O0 -gline-tables-only -fno-omit-frame-pointer")
 add_compile_options(${sanitize})
 add_link_options(${sanitize})

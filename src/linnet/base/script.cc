@@ -36,9 +36,9 @@ bool StartsUnspaced(std::string_view text) {
 }
 
 bool EndsUnspaced(std::string_view text) {
-  size_t last = text.size();
-  while (last > 0 && Utf8::is_trail(text[--last])) {
-  }
+  if (text.empty()) return false;
+  size_t last = text.size() - 1;
+  while (last > 0 && Utf8::is_trail(text[last])) --last;
   return StartsUnspaced(text.substr(last));
 }
 

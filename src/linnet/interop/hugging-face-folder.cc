@@ -116,7 +116,7 @@ Symbols ReadVocabulary(const fs::path& folder, int64_t size, int64_t blank) {
                         /*required=*/!is_added);
     for (const auto& item : file.All().items()) {
       const std::string& token = item.key();
-      const bool is_space = token == delimiter || token == " ";
+      const bool is_space = json(token) == delimiter || token == " ";
       tokens[file.Get<int64_t>(token, 0)] = is_space     ? std::string(Symbols::kSpace)
                                             : lower_case ? ToLower(token)
                                                          : token;
