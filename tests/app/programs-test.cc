@@ -22,7 +22,7 @@ TEST_CASE_METHOD(WithModel, "exit statuses and messages follow Kaldi's conventio
         "nnet-copy 'no such' out \nERROR (nnet-copy) cannot open 'no such': No such file or "
         "directory\n");
   CHECK(ShellOutput("nnet-copy --print-args=false double.nnet out 2>&1 | cut -d' ' -f1,3") ==
-        "LOG Written\n");
+        "LOG Wrote\n");
   CHECK(Mentions(Shell("LINNET_CPU=mmx nnet-info double.nnet").err,
                  {"LINNET_CPU", "'mmx'", "baseline"}));
 }

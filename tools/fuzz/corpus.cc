@@ -17,7 +17,7 @@ void Try(const std::string& bytes) {
     manifest.Write(bytes);
     manifest.Close();
     DataProblems problems;
-    Attempt([&] { return DataListing(stem + extension, {}, problems).Description(); });
+    Attempt([&] { DataListing(stem + extension, {}, problems).Description(); });
   }
   Attempt([&] { ReadLabelTrack(path); });
   std::map<std::string, std::vector<Span>> tracks;

@@ -20,7 +20,8 @@ CuMatrix<T> MatrixOf(const auto& elements, int rows, int cols) {
 
 template <typename T>
 void RequireFinite(const CuMatrix<T>& matrix) {
-  if (AllFinite(matrix)) return;
+  // The runtime library has no kernels on doubles.
+  if (std::is_same_v<T, float> && AllFinite(matrix)) return;
   for (int64_t row = 0, element = 1; row < matrix.NumRows(); ++row) {
     for (const T value : matrix.HostRow(static_cast<int>(row))) {
       Require(std::isfinite(value), "found {} at element {}, expected a finite number", value,
