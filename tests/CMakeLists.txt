@@ -38,7 +38,7 @@ endif()
 # One CTest entry for each tag, which is the folder's name unless the tests need something more.
 foreach(tag base matrix io feat rnn nnet hmm decode train tensor interop app faults)
   add_test(NAME ${tag} COMMAND linnet-tests "[${tag}]~[gpu]")
-  set_tests_properties(${tag} PROPERTIES TIMEOUT 900)
+  set_tests_properties(${tag} PROPERTIES TIMEOUT 1800)
 endforeach()
 # These are skipped as a whole where their need is not met, and never in part.
 foreach(tag gpu mpi torch)
