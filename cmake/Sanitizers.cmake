@@ -8,6 +8,9 @@ if(LINNET_SANITIZER STREQUAL "address")
   # over five minutes to compile.
   set(simd_sanitizer_options -fno-sanitize-address-use-after-scope
       -fno-sanitize=fuzzer-no-link,null,alignment,pointer-overflow,object-size)
+  # AddressSanitizer aligns its frames to 32 bytes, and then a call that passes an AVX-512 vector
+  # on the stack crashes whenever the frame does not happen to start at a multiple of 64.
+  list(APPEND simd_sanitizer_options -mllvm=-asan-realign-stack=64)
 elseif(LINNET_SANITIZER STREQUAL "thread")
   set(sanitize -fsanitize=thread)
 else()
