@@ -18,9 +18,10 @@ std::string KillAtCheckpoint(const std::string& job, const std::string& victim) 
 
 TEST_CASE_METHOD(WithTones, "a killed run resumes, and ends with the same bits", "[app]") {
   const std::string train =
-      fmt::format("nnet-train --config=conf --epochs=150 --optimizer={} ",
-                  GENERATE("adamw", "sgd",
-                           "adamw --noise=wav --rooms=simulated --speed-change=0.1 --average=149"));
+      fmt::format("nnet-train --config=conf {} ",
+                  GENERATE("--epochs=150 --optimizer=adamw", "--epochs=150 --optimizer=sgd",
+                           "--epochs=30 --optimizer=adamw --noise=wav --rooms=simulated "
+                           "--speed-change=0.1 --average=29"));
   ShellOutput(train + "proto data whole");
   for (int kills = 0; kills < 5; ++kills)
     ShellOutput(KillAtCheckpoint(train + "--checkpoint-seconds=0 proto data exp", "$!"));

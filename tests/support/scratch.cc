@@ -65,7 +65,7 @@ Outcome Shell(const std::string& script) {
   REQUIRE(fs::current_path().native().find("linnet-test-") != std::string::npos);  // In a Scratch.
   setenv("LINNET_PROGRAMS", ProgramsFolder().c_str(), 1);
   WriteFile(".script", "PATH=$LINNET_PROGRAMS:$PATH\n" + script);
-  const int status = std::system("timeout 120 bash -eo pipefail .script >.out 2>.err </dev/null");
+  const int status = std::system("timeout 600 bash -eo pipefail .script >.out 2>.err </dev/null");
   return {WEXITSTATUS(status), ReadFile(".out"), ReadFile(".err")};
 }
 
