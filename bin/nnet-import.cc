@@ -23,6 +23,9 @@ void AddOnnxFlags(Program& program, OnnxHints& hints) {
               "Sample rate in Hz, for a graph that takes samples");
   program.Add("full-scale", &hints.full_scale,
               "The loudest sample of such a graph; 32768 for 16-bit numbers");
+  program.Add("window", &hints.window,
+              "Samples in each call, for a graph that takes windows and leaves their length open",
+              {0, 1 << 20});
   program.Add("hop", &hints.hop,
               "Samples from one window to the next, for a graph that takes windows", {0, 1 << 20});
   program.Add("pad-left", &hints.pad_left, "Zeros before the first sample, for such a graph",
@@ -80,7 +83,7 @@ int main(int argc, char** argv) {
     if (!is_graph) {
       linnet::RefuseFlags(program,
                           {"output", "set", "time-axis", "drop-peak-floor", "sample-frequency",
-                           "full-scale", "hop", "pad-left"},
+                           "full-scale", "window", "hop", "pad-left"},
                           "an ONNX graph");
     }
     linnet::Model model;

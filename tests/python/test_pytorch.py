@@ -59,8 +59,6 @@ def test_a_state_dict_comes_over_and_goes_back(run, kind, options):
 @pytest.mark.parametrize(("kind", "options"), MODULES)
 @pytest.mark.parametrize("exporter", ["static", "dynamic", "dynamo"])
 def test_an_exported_graph_comes_over(run, kind, options, exporter):
-    if exporter == "dynamo":
-        pytest.importorskip("onnxscript")
     torch.manual_seed(1)
     module = Tagger(kind, options).eval()
     axes = {"x": {0: "first", 1: "second"}} if exporter == "dynamic" else None
@@ -92,3 +90,55 @@ def test_a_lone_vector_of_weights_needs_its_kind(run, kind):
     kaldiio.save_ark("in.ark", {"x": x.numpy()})
     run("nnet-forward model ark:in.ark ark:out.ark")
     assert_allclose(dict(kaldiio.load_ark("out.ark"))["x"], module(x).detach(), atol=1e-5)
+
+
+class OneStep(nn.Module):
+    """A cell between two layers, with its state passed in and out."""
+
+    def __init__(self, kind, bias):
+        super().__init__()
+        self.first, self.cell, self.last = nn.Linear(6, 5), kind(5, 7, bias), nn.Linear(7, 3)
+
+    def forward(self, x, *state):
+        both = len(state) == 2
+        state = self.cell(self.first(x).relu(), state if both else state[0])
+        state = state if both else (state,)
+        return self.last(state[0]), *state
+
+
+@pytest.mark.parametrize("exporter", ["fixed", "dynamic", "dynamo"])
+@pytest.mark.parametrize("bias", [True, False])
+@pytest.mark.parametrize("kind", [nn.LSTMCell, nn.GRUCell])
+def test_a_cell_with_its_state_outside_becomes_a_layer(run, kind, bias, exporter):
+    torch.manual_seed(1)
+    module = OneStep(kind, bias).eval()
+    zeros = [torch.zeros(1, 7) for _ in range(2 if kind is nn.LSTMCell else 1)]
+    names = ["x", "h", "c"][: 1 + len(zeros)]
+    axes = {name: {0: "batch"} for name in names} if exporter == "dynamic" else None
+    options = {"input_names": names, "dynamic_axes": axes, "dynamo": exporter == "dynamo"}
+    torch.onnx.export(module, (torch.randn(1, 6), *zeros), "in.onnx", **options)
+    run("nnet-import in.onnx model.nnet")
+
+    def step_by_step(frames):
+        outputs, state = [], zeros
+        for frame in frames:
+            output, *state = module(frame[None], *state)
+            outputs.append(output)
+        return torch.cat(outputs)
+
+    assert_same_output(run, step_by_step)
+
+
+class OpenWindow(OneStep):
+    def forward(self, samples, state):
+        return super().forward(samples[:, -6:], state)
+
+
+def test_a_window_of_open_length_needs_its_flag(run):
+    example = (torch.randn(1, 10), torch.zeros(1, 7))
+    options = {"input_names": ["x", "h"], "dynamic_axes": {"x": {1: "samples"}}, "dynamo": False}
+    torch.onnx.export(OpenWindow(nn.GRUCell, True).eval(), example, "in.onnx", **options)
+    assert "--window" in run("nnet-import in.onnx model.nnet", fails=True)
+    assert "--hop" in run("nnet-import --window=10 in.onnx model.nnet", fails=True)
+    model = run("nnet-import --window=10 --hop=6 --binary=false in.onnx -")
+    assert "<FrameSamples> 10 <ShiftSamples> 6" in " ".join(model.split())

@@ -15,7 +15,8 @@ struct OnnxHints {
   // For a graph that takes samples.
   float sample_frequency = FrontendOptions::kDefaultRate;
   float full_scale = 1;
-  int hop = 0;  // Between its windows, if it takes those.
+  int window = 0;  // The size of the first input's last axis, where the graph leaves that open.
+  int hop = 0;     // Between its windows, if it takes those.
   int pad_left = 0;
 };
 

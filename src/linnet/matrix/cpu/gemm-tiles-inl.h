@@ -88,10 +88,16 @@ struct Int8Arithmetic : FloatArithmetic<float> {
   /// AVX2 sums pairs of products in 16 bits. EncodeInt8Weights leaves them room.
   static constexpr bool kSumsPairs = true;
 
+  // Given three intrinsics, compilers interleave the sums and run out of registers.
   HWY_INLINE static Simd<float> Add(Simd<float> in, Simd<float> weights, Simd<float> sum) {
-    const __m256i pairs = _mm256_maddubs_epi16(BitsOf(in).raw, BitsOf(weights).raw);
-    return FromBits(
-        hn::Add(BitsOf(sum), hn::Vec<Words>{_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))}));
+    __m256 total = sum.raw.raw;
+    __m256i pairs;
+    asm("vpmaddubsw %3, %2, %1\n\t"
+        "vpmaddwd %4, %1, %1\n\t"
+        "vpaddd %1, %0, %0"
+        : "+x"(total), "=&x"(pairs)
+        : "x"(in.raw.raw), "x"(weights.raw.raw), "x"(_mm256_set1_epi16(1)));
+    return hn::Vec<Simd<float>::Tag>{total};
   }
 };
 #endif

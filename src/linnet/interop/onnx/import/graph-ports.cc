@@ -51,7 +51,7 @@ Tensor InputLayout::Arrange(const Tensor& frames) const {
 }
 
 GraphPorts::GraphPorts(const onnx::GraphProto& graph, const GraphWalker& walker,
-                       const OnnxHints& hints)
+                       const OnnxHints& hints, bool one_step)
     : graph_(graph), hints_(hints), settings_(ParseSettings(hints.settings)) {
   std::vector<std::string> names;
   for (const onnx::ValueInfoProto& input : graph.input()) {
@@ -73,12 +73,23 @@ GraphPorts::GraphPorts(const onnx::GraphProto& graph, const GraphWalker& walker,
   }
   for (const auto& axis : AxesOf(*inputs_[0]))
     declared_.push_back(std::max<int64_t>(axis.dim_value(), 0));
+  if (one_step || hints.window > 0) FixToOneFrame();
 
   for (const onnx::ValueInfoProto& output : graph.output()) output_names_.push_back(output.name());
   if (hints.output.empty()) return;
   if (std::ranges::count(output_names_, hints.output) == 0)
     throw Error("--output: {}", Mismatch(hints.output, "one of " + Join(output_names_, " ")));
   if (state_names_.empty()) output_names_ = {hints.output};
+}
+
+void GraphPorts::FixToOneFrame() {
+  int64_t& last = declared_.back();
+  Require(last > 0 || hints_.window > 0,
+          "the graph takes one window at a time, and leaves its length open; --window gives that");
+  Require(last == 0 || hints_.window == 0 || last == hints_.window,
+          "found --window={}, but the graph takes {}", hints_.window, last);
+  if (last == 0) last = hints_.window;
+  std::ranges::replace(declared_, 0, 1);
 }
 
 InputLayout GraphPorts::LayoutWith(int time_axis) const {

@@ -22,7 +22,14 @@ struct InputLayout {
 
 class GraphPorts {
  public:
-  GraphPorts(const onnx::GraphProto& graph, const GraphWalker& walker, const OnnxHints& hints);
+  /// A graph that is `one_step` of a recurrence takes one frame at a time.
+  GraphPorts(const onnx::GraphProto& graph, const GraphWalker& walker, const OnnxHints& hints,
+             bool one_step);
+
+  /// Whether --window could say more about the first input.
+  bool MayTakeWindows() const {
+    return declared_.back() == 0 && declared_.size() == 2 && !state_names_.empty();
+  }
 
   /// The likeliest comes first.
   std::vector<InputLayout> Layouts() const;
@@ -42,6 +49,7 @@ class GraphPorts {
   Roles FindRoles(const GraphWalker::Named& inputs, const GraphValues& outputs) const;
 
  private:
+  void FixToOneFrame();
   InputLayout LayoutWith(int time_axis) const;
   Sizes ShapeOf(const onnx::ValueInfoProto& input, const InputLayout& layout) const;
   bool IsLastState(const std::string& name) const;

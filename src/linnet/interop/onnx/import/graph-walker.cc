@@ -21,9 +21,9 @@ void AddInputNames(const onnx::NodeProto& node, std::set<std::string>& names) {
   }
 }
 
+/// The nodes that lead to the `needed` values. What they need is added to those.
 std::vector<const onnx::NodeProto*> NodesFor(const onnx::GraphProto& graph,
-                                             const std::vector<std::string>& outputs) {
-  std::set<std::string> needed(outputs.begin(), outputs.end());
+                                             std::set<std::string>& needed) {
   const auto is_needed = [&](const std::string& name) {
     return !name.empty() && needed.contains(name);
   };
@@ -99,6 +99,7 @@ GraphValues GraphWalker::Walk(const Named& inputs, const std::vector<std::string
   values_ = inputs;
   values_.insert(initializers_.begin(), initializers_.end());
   given_ = 0;
+  Require(std::ranges::count(outputs, "") == 0, "an output of the graph has no name");
   return WalkGraph(graph_, outputs, visitor);
 }
 
@@ -111,31 +112,33 @@ GraphValues GraphWalker::Evaluate(const Named& inputs, const std::vector<std::st
 
 GraphValues GraphWalker::WalkGraph(const onnx::GraphProto& graph,
                                    const std::vector<std::string>& outputs, Visitor visitor) {
-  for (const onnx::NodeProto* proto : NodesFor(graph, outputs)) {
+  std::set<std::string> needed(outputs.begin(), outputs.end());
+  for (const onnx::NodeProto* proto : NodesFor(graph, needed)) {
     GraphNode node{*proto, opset_};
     WithContext(node.Label(), [&] {
       GraphValues inputs;
       for (const std::string& name : proto->input())
         node.inputs.push_back(inputs.emplace_back(name.empty() ? GraphValue() : Find(name)).tensor);
-      const GraphValues results = Visit(node, inputs, visitor);
+      Require(IsStandard(proto->domain()), "Linnet has no component for operations of {}",
+              Quoted(proto->domain()));
+      const GraphValues results = node.Type() == "If" ? TakeBranch(node, inputs, needed, visitor)
+                                                      : Visit(node, inputs, visitor);
       for (int index = 0; index < std::min<int64_t>(proto->output_size(), std::ssize(results));
            ++index) {
         values_[proto->output(index)] = results[index];
-        given_ += results[index].tensor.NumElements();
+        if (results[index].tensor.Defined()) given_ += results[index].tensor.NumElements();
       }
       Require(given_ <= allowance_, "the graph's values are over the limit for a file of its size");
     });
   }
   GraphValues results;
-  for (const std::string& name : outputs) results.push_back(Find(name));
+  for (const std::string& name : outputs)
+    results.push_back(name.empty() ? GraphValue() : Find(name));
   return results;
 }
 
 GraphValues GraphWalker::Visit(const GraphNode& node, const GraphValues& inputs, Visitor visitor) {
   const std::string& type = node.Type();
-  Require(IsStandard(node.proto.domain()), "Linnet has no component for operations of {}",
-          Quoted(node.proto.domain()));
-  if (type == "If") return TakeBranch(node, inputs, visitor);
   if (type == "ReduceMax" && drop_peak_floor_ &&
       std::ssize(node.ReducedAxes()) == node.Required(0).Rank()) {
     const Sizes shape(node.Int("keepdims", 1) != 0 ? node.inputs[0].Rank() : 0, 1);
@@ -149,15 +152,21 @@ GraphValues GraphWalker::Visit(const GraphNode& node, const GraphValues& inputs,
 }
 
 GraphValues GraphWalker::TakeBranch(const GraphNode& node, const GraphValues& inputs,
-                                    Visitor visitor) {
+                                    const std::set<std::string>& needed, Visitor visitor) {
   const Tensor condition = node.Required(0);
   Require(inputs[0].IsConstant() && inputs[0].threshold <= 1,
           "its branch depends on the data or their length; --set gives an input a fixed value");
   const auto* branch = node.Attribute(condition.As<bool>() ? "then_branch" : "else_branch");
   Require(branch != nullptr, "a branch is missing");
   AddInitializers(branch->g(), values_);
-  std::vector<std::string> outputs;
-  for (const onnx::ValueInfoProto& output : branch->g().output()) outputs.push_back(output.name());
+  Require(branch->g().output_size() == node.proto.output_size(),
+          "found {} outputs in its branch, expected {}", branch->g().output_size(),
+          node.proto.output_size());
+  std::vector<std::string> outputs(node.proto.output_size());
+  for (int index = 0; index < node.proto.output_size(); ++index) {
+    if (needed.contains(node.proto.output(index)))
+      outputs[index] = branch->g().output(index).name();
+  }
   return WalkGraph(branch->g(), outputs, visitor);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "linnet/base/function-ref.h"
 #include "linnet/interop/onnx/import/graph-node.h"
@@ -53,10 +54,12 @@ class GraphWalker {
  private:
   void AddInitializers(const onnx::GraphProto& graph, Named& values) const;
   const GraphValue& Find(const std::string& name) const;
+  /// An output with an empty name is not computed.
   GraphValues WalkGraph(const onnx::GraphProto& graph, const std::vector<std::string>& outputs,
                         Visitor visitor);
   GraphValues Visit(const GraphNode& node, const GraphValues& inputs, Visitor visitor);
-  GraphValues TakeBranch(const GraphNode& node, const GraphValues& inputs, Visitor visitor);
+  GraphValues TakeBranch(const GraphNode& node, const GraphValues& inputs,
+                         const std::set<std::string>& needed, Visitor visitor);
   Tensor Constant(const GraphNode& node) const;
 
   const onnx::GraphProto& graph_;

@@ -4,6 +4,7 @@
 
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
+#include "linnet/interop/onnx/import/cell-patterns.h"
 #include "linnet/interop/onnx/import/self-check.h"
 #include "linnet/interop/onnx/import/spectrum-finder.h"
 #include "linnet/interop/onnx/import/translator.h"
@@ -36,7 +37,10 @@ class Importer {
            const OnnxHints& hints)
       : hints_(hints),
         walker_(model, folder, hints.drop_peak_floor),
-        ports_(model.graph(), walker_, hints) {}
+        joined_(JoinCells(model)),
+        ports_(model.graph(), walker_, hints, /*one_step=*/joined_.has_value()) {
+    if (joined_) joined_walker_.emplace(*joined_, folder, hints.drop_peak_floor);
+  }
 
   /// Of the axes that may be time, it takes the one along which the graph computes something. With
   /// the batch taken for time, any graph would seem to take frames one by one.
@@ -59,6 +63,10 @@ class Importer {
         refusal_is_weak = is_weak;
       }
     }
+    if (refusal && ports_.MayTakeWindows())
+      throw Error(
+          "{}. If the graph takes one window of samples at a time, --window gives its length",
+          refusal->what());
     if (refusal) throw Error(*refusal);
     return std::move(frame_by_frame).value();  // NOLINT(bugprone-unchecked-optional-access)
   }
@@ -92,19 +100,23 @@ class Importer {
         .example_frames = frames,
         .roles = ports_.FindRoles(constants, walker_.Evaluate(constants, ports_.OutputNames()))};
 
+    Require(!joined_ || !translation.roles.next_states.empty(),
+            "the graph has a recurrent cell, but no output to carry each of its states");
+
     NetworkDraft draft(layout.Width(), frames);
     Translator translator(draft, /*any_length=*/layout.fixed_frames == 0);
     const std::string& name = ports_.OutputNames()[translation.roles.result];
+    GraphWalker& walker = joined_walker_ ? *joined_walker_ : walker_;
     const GraphValue output =
-        walker_.Walk(ports_.Inputs(layout, PositionsOf(draft, NetworkDraft::kInput),
-                                   GraphValue::Kind::kPositions),
-                     {name}, [&](const GraphNode& node, const GraphValues& inputs) {
-                       return translator.Visit(node, inputs);
-                     })[0];
+        walker.Walk(ports_.Inputs(layout, PositionsOf(draft, NetworkDraft::kInput),
+                                  GraphValue::Kind::kPositions),
+                    {name}, [&](const GraphNode& node, const GraphValues& inputs) {
+                      return translator.Visit(node, inputs);
+                    })[0];
     const std::string label = "the output " + Quoted(name);
     draft.SetOrigin(label);
     const int result = WithContext(label, [&] { return GatherOutput(output, draft, translation); });
-    translation.uses_caches = translator.UsesCaches();
+    translation.needs_state = translator.UsesCaches() || joined_.has_value();
 
     const int first = ChooseFrontend(draft, result, translation);
     translation.model.nnet = std::move(draft).ToNnet(first, result);
@@ -132,7 +144,7 @@ class Importer {
   int ChooseFrontend(const NetworkDraft& draft, int result, Translation& translation) const {
     const auto width = static_cast<int>(translation.layout.Width());
     std::optional<FoundFrontend> found = FindSpectrum(draft, result);
-    if (!found && (width == 1 || hints_.hop > 0)) {
+    if (!found && (width == 1 || hints_.hop > 0 || hints_.window > 0)) {
       found = {NetworkDraft::kInput, PlainFrontend("samples")};
       found->options.frame_samples = found->options.shift_samples = width;
     }
@@ -147,6 +159,9 @@ class Importer {
 
   const OnnxHints& hints_;
   GraphWalker walker_;
+  // The translation goes through these, if the graph has cells. The check never does.
+  std::optional<onnx::ModelProto> joined_;
+  std::optional<GraphWalker> joined_walker_;
   GraphPorts ports_;
 };
 

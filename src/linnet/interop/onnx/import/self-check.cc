@@ -96,7 +96,7 @@ bool RunsInChunks(const Translation& translation) {
   if (translation.roles.next_states.empty()) return false;
   // Otherwise the state is an option, and the chunks' own padding would count.
   const Reach reach = translation.model.nnet.GetReach();
-  return translation.uses_caches ||
+  return translation.needs_state ||
          (translation.layout.fixed_frames > 0 && !reach.whole && reach.past + reach.future == 0);
 }
 

@@ -13,7 +13,7 @@ struct Translation {
   int output_time_axis;  // Both may be InputLayout::kNone.
   int output_batch_axis;
   bool takes_samples;
-  bool uses_caches;
+  bool needs_state;  // The graph works only with its state carried from chunk to chunk.
 };
 
 /// Seeded noise, as (frames, width).
