@@ -63,8 +63,17 @@ int64_t Reflected(int64_t index, int64_t total) {
 
 void PreEmphasize(float coefficient, std::span<float> window) {
   if (coefficient == 0) return;
-  float previous = window[0];
-  for (float& sample : window) sample -= coefficient * std::exchange(previous, sample);
+  // From the end, so that each sample's predecessor is still as it was. Blocks are vectorised.
+  constexpr size_t kBlock = 8;
+  size_t end = window.size();
+  for (; end > kBlock; end -= kBlock) {
+    std::array<float, kBlock> before;
+    std::copy_n(&window[end - kBlock - 1], kBlock, before.begin());
+    float* const block = &window[end - kBlock];
+    for (size_t i = 0; i < kBlock; ++i) block[i] -= coefficient * before[i];
+  }
+  for (; end > 1; --end) window[end - 1] -= coefficient * window[end - 2];
+  window[0] -= coefficient * window[0];
 }
 
 std::span<float> AllValues(MatrixView dense) {

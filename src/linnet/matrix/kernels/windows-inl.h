@@ -89,20 +89,41 @@ LINNET_KERNEL void Run(const kernels::GatherWindows& args, Team team) {
   });
 }
 
+/// Filters kCount pieces of a row, which lie `step` apart from column `first`. Each sum waits for
+/// its last addition, so several at once are faster.
+template <int kCount, typename Team>
+LINNET_KERNEL void FilterPieces(const kernels::ReduceWindows& args, const Window& window, Team team,
+                                typename Team::Piece at, int first, int step) {
+  using V = typename Team::Value;
+  V sums[kCount];
+  LINNET_UNROLL
+  for (int k = 0; k < kCount; ++k) sums[k] = V(0);
+  for (int j = window.band.first; j < window.band.end; ++j) {
+    for (int i = window.time.first; i < window.time.end; ++i) {
+      const auto* filter = team.Row(args.filter, i * args.windows.band.taps + j) + first;
+      const auto* in = team.Row(args.in, window.PlaceOf(i, j)) + first;
+      LINNET_UNROLL
+      for (int k = 0; k < kCount; ++k)
+        sums[k] = sums[k] + at.Load(filter + k * step) * at.Load(in + k * step);
+    }
+  }
+  LINNET_UNROLL
+  for (int k = 0; k < kCount; ++k) {
+    const int col = first + k * step;
+    at.Store(sums[k] + at.Load(team.Row(args.bias, 0) + col), team.Row(args.out) + col);
+  }
+}
+
 template <typename Team>
 LINNET_KERNEL void FilterWindow(const kernels::ReduceWindows& args, const Window& window,
                                 Team team) {
-  const int band_taps = args.windows.band.taps;
-  for (const auto at : team.Over(team.cols)) {
-    typename Team::Value sum(0);
-    for (int j = window.band.first; j < window.band.end; ++j) {
-      for (int i = window.time.first; i < window.time.end; ++i) {
-        sum = sum + at.Load(team.Row(args.filter, i * band_taps + j)) *
-                        at.Load(team.Row(args.in, window.PlaceOf(i, j)));
-      }
-    }
-    at.Store(sum + at.Load(team.Row(args.bias, 0)), team.Row(args.out));
-  }
+  constexpr int kAtOnce = 4;
+  constexpr typename Team::Piece kWhole{0, std::numeric_limits<int>::max()};
+  auto pieces = team.Over(team.cols);
+  const int span = kAtOnce * pieces.step;
+  for (; pieces.first + span <= team.cols; pieces.first += span)
+    FilterPieces<kAtOnce>(args, window, team, kWhole, pieces.first, pieces.step);
+  for (const auto at : pieces) FilterPieces<1>(args, window, team, at, 0, 0);
 }
 
 /// Of equal values the first wins, and alone gets the derivative.
