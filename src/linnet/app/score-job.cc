@@ -21,6 +21,8 @@ DataListing ReadReference(const std::string& source, const ListingOptions& optio
   listing.folder = source;
   if (ToLower(source).ends_with(".rttm")) {
     ReadRttm(source, listing.tracks);
+    Require(!listing.tracks.empty(),
+            "{}: found no SPEAKER line, expected some speech to score against", source);
   } else {
     listing.labels = ReadKeyedLines(TextTableFile(source));
   }
