@@ -42,6 +42,8 @@ TEST_CASE_METHOD(WithPitches, "a detector gives segments in each format, which s
   WriteFile("ref.rttm", "SPEAKER u 1 1 2 <NA> <NA> x\nSPEAKER u 1 2 3 <NA> <NA> y\n");
   CHECK(ShellOutput("echo u 2 5.5 speech | nnet-score ref.rttm -") ==
         "%MISS 25.00 [ 1.00 s / 4.00 s of speech ]\n%FALSE 12.50 [ 0.50 s / 4.00 s of speech ]\n");
+  CHECK(Mentions(Shell(": >empty.rttm; nnet-score empty.rttm ref.rttm").err,
+                 {"empty.rttm", "no SPEAKER line"}));
 }
 
 TEST_CASE_METHOD(WithPitches, "a detector with one output can be fine-tuned", "[app]") {
@@ -147,13 +149,60 @@ TEST_CASE_METHOD(Scratch, "narrow weights make a small file that converts back",
     return Plain(Model::ReadForInference(input, Device::Cpu()).nnet.Forward(in.View()));
   };
   CHECK(Distance(output_of("fp16"), output_of("fp32")) < 2e-3);
-  CHECK(Distance(output_of("int8"), output_of("fp32")) < 0.05);
+  CHECK(Distance(output_of("int8"), output_of("fp32")) < 0.08);
   CHECK((Distance(output_of("int8"), output_of("text")) > 1e-3) ==
         (Device::Cpu().Precisions().size() > 1));
   // The layer on the raw features stays as it was.
   CHECK(Plain(Model::Read("int8").nnet.Parameters()[0].parameter->Value()) ==
         Plain(Model::Read("fp32").nnet.Parameters()[0].parameter->Value()));
   CHECK(Mentions(Shell("nnet-copy --precision=int8 --binary=false fp32 out").err, {"binary"}));
+}
+
+TEST_CASE_METHOD(Scratch, "the rounding errors of an int8 filter's taps do not add up", "[app]") {
+  constexpr int kTaps = 30;
+  constexpr int kChannels = 20;
+  WriteFile("proto", "<LayerNorm> <InputDim> 20\n<Convolution> <KernelSize> 30 <ParamRange> 1.27");
+  ShellOutput("nnet-initialize proto fp32; nnet-copy --precision=int8 fp32 int8");
+  const auto weights_of = [](const char* file) {
+    return Plain(Model::Read(file).nnet.GetComponent(1).Parameters()[0].parameter->Value());
+  };
+  const Plain exact = weights_of("fp32");
+  const Plain rounded = weights_of("int8");
+  const Plain sums(kChannels, kChannels, [&](int in, int out) {
+    return Sum(kTaps, [&](int tap) {
+      return rounded(tap * kChannels + in, out) - exact(tap * kChannels + in, out);
+    });
+  });
+  // A level is 0.01. Rounded each by itself, 30 taps would be off by 1.6 levels on average.
+  CHECK(Distance(sums, Plain(kChannels, kChannels)) < 0.0151);
+  CHECK(Distance(rounded, exact) > 0.004);
+}
+
+TEST_CASE_METHOD(Scratch, "each layer of an int8 file keeps its weights only in int8", "[narrow]") {
+  const std::string layer =
+      GENERATE("<Convolution> <OutputDim> 128 <KernelSize> 5 <Groups> 4",
+               "<DeepFsmn> <HidSize> 200 <LOrder> 3 <ROrder> 1", "<Gru> <OutputDim> 128",
+               "<LstmProjected> <OutputDim> 96 <CellDim> 128");
+  CAPTURE(layer);
+  WriteFile("proto", "<LayerNorm> <InputDim> 96\n" + layer);
+  ShellOutput("nnet-initialize proto fp32; nnet-copy --precision=int8 fp32 int8");
+  Input input("int8");
+  Nnet small = Model::ReadForInference(input, Device::Cpu()).nnet;
+  int matrices = 0;
+  for (const ParameterSlot& slot : small.Parameters()) {
+    if (slot.parameter->NumRows() * slot.parameter->NumCols() < 8192) continue;
+    CHECK(slot.parameter->IsOnlyPacked());
+    ++matrices;
+  }
+  CHECK(matrices > 0);
+
+  const Plain in = RandomPlain(9, 96, 1);
+  const Plain want(Model::Read("int8", Device::Cpu()).nnet.Forward(in.View()));
+  const Plain got(small.Forward(in.View()));
+  const Plain error(want.rows, want.cols, [&](int r, int c) { return got(r, c) - want(r, c); });
+  const double relative_error = std::sqrt(Dot(error, error) / Dot(want, want));
+  CHECK(relative_error > 1e-4);  // The inputs were rounded too.
+  CHECK(relative_error < 0.03);
 }
 
 }  // namespace

@@ -157,9 +157,8 @@ TEST_CASE_METHOD(WithTones, "wav-to-feats reads archives too, and minds the samp
                  {"'a'", "8000 Hz", "--sample-frequency=8000", "--allow-upsample"}));
 }
 
-TEST_CASE_METHOD(WithTones, "low precision trains and transcribes", "[app][threads]") {
+TEST_CASE_METHOD(WithTones, "low precision trains and transcribes", "[narrow][threads]") {
   CHECK(Mentions(Shell("nnet-train --precision=int8 proto data exp").err, {"'int8'", "bf16"}));
-  if (Device::Cpu().Precisions().size() == 1) return;
   ShellOutput("nnet-train --config=conf --precision=bf16 proto data exp");
   for (const std::string precision : {"fp32", "bf16", "int8"}) {
     CHECK(ShellOutput("nnet-transcribe --precision=" + precision +

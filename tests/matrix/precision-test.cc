@@ -18,6 +18,7 @@ std::vector<Device> DevicesAt(Precision precision) {
     if (std::ranges::count(device.Precisions(), precision) > 0)
       devices.push_back(device.At(precision));
   }
+  REQUIRE(!devices.empty());
   return devices;
 }
 
@@ -47,7 +48,7 @@ Plain PackedAffine(Device device, const Plain& in, const Plain& weights, const P
   return out.Result();
 }
 
-TEST_CASE("a bf16 product is the exact one of rounded operands, in either encoding", "[matrix]") {
+TEST_CASE("a bf16 product is the exact one of rounded operands, in either encoding", "[narrow]") {
   const auto [rows, depth, cols] = GENERATE(from_range(kSizes));
   CAPTURE(rows, depth, cols);
   const Plain in = RandomPlain(rows, depth, 1);
@@ -58,12 +59,13 @@ TEST_CASE("a bf16 product is the exact one of rounded operands, in either encodi
     CHECK(Distance(PackedAffine(device, in, weights, bias), want) < 2e-5);
 
   // A CPU's device takes only one of the two, so they are also run directly.
-  if (Device::CpuTargets().front().Name() != "avx512") return;
+  const bool has_avx512 = Device::CpuTargets().front().Name() == "avx512";
+  const cpu::Target target = has_avx512 ? cpu::Target::kAvx512 : cpu::Target::kAvx2;
   const Setup setup = CpuFloat();
   const Plain flipped(depth, cols, [&](int r, int c) { return weights(c, r); });
   for (const auto encoding : {cpu::Encoding::kBf16Dot, cpu::Encoding::kBf16Widened}) {
-    if (!cpu::HasEncoding(cpu::Target::kAvx512, encoding)) continue;
-    const cpu::Products products(cpu::Target::kAvx512, encoding);
+    if (!cpu::HasEncoding(target, encoding)) continue;
+    const cpu::Products products(target, encoding);
     for (const Transpose transpose : {Transpose::kNo, Transpose::kYes}) {
       MatrixBuffer storage;
       const ConstMatrixView packed = products.Pack(
@@ -77,7 +79,7 @@ TEST_CASE("a bf16 product is the exact one of rounded operands, in either encodi
 }
 
 TEST_CASE("a gradient's product is rounded to bf16 just where the CPU has a fast dot product",
-          "[matrix]") {
+          "[narrow]") {
   const auto [rows, depth, cols] = GENERATE(from_range(kSizes));
   const Plain a = RandomPlain(rows, depth, 1);
   const Plain b = RandomPlain(cols, depth, 2, 0.3);
@@ -96,7 +98,7 @@ TEST_CASE("a gradient's product is rounded to bf16 just where the CPU has a fast
   }
 }
 
-TEST_CASE("an int8 product's error is that of 8-bit levels on each row's own scale", "[matrix]") {
+TEST_CASE("an int8 product's error is that of 8-bit levels on each row's own scale", "[narrow]") {
   const auto [rows, depth, cols] = GENERATE(from_range(kSizes));
   const double offset = GENERATE(0, 1, -1);
   CAPTURE(rows, depth, cols, offset);
@@ -119,7 +121,7 @@ TEST_CASE("an int8 product's error is that of 8-bit levels on each row's own sca
   }
 }
 
-TEST_CASE("an int8 product of the largest levels does not saturate", "[matrix]") {
+TEST_CASE("an int8 product of the largest levels does not saturate", "[narrow]") {
   const double even = GENERATE(1, -1);
   const double odd = GENERATE(1, 0.5, -1);
   const Plain in(2, 64, [](int r, int c) { return r == 0 ? 1 : c % 2; });
@@ -129,7 +131,7 @@ TEST_CASE("an int8 product of the largest levels does not saturate", "[matrix]")
     CHECK(Distance(PackedAffine(device, in, weights, Plain(1, 1)), want) < 64.0 / 127 * 1.01);
 }
 
-TEST_CASE("at low precision a row depends on no other, and keeps zero and NaN", "[matrix]") {
+TEST_CASE("at low precision a row depends on no other, and keeps zero and NaN", "[narrow]") {
   const Precision precision = GENERATE(Precision::kBf16, Precision::kInt8);
   Plain in = RandomPlain(53, 70, 1);
   for (int c = 0; c < in.cols; ++c) in(1, c) = 0;

@@ -14,6 +14,10 @@ TEST_CASE("the build has MPI", "[.][needs-mpi]") {
   CHECK(std::filesystem::exists(ProgramsFolder() / "../lib/liblinnet_mpi.so"));
 }
 
+TEST_CASE("the CPU has bf16 and int8", "[.][needs-narrow]") {
+  CHECK(Device::Cpu().Precisions().size() > 1);
+}
+
 TEST_CASE("LINNET_TORCH_CASES names a folder of PyTorch's results", "[.][needs-torch]") {
   CHECK(std::getenv("LINNET_TORCH_CASES") != nullptr);
 }

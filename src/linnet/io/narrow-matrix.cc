@@ -31,9 +31,14 @@ void WriteSizes(Writer& writer, std::string_view token, ConstMatrixView matrix) 
   writer.WriteInt(matrix.NumCols());
 }
 
-}  // namespace
+int8_t NearestLevel(float level) {
+  return static_cast<int8_t>(std::clamp(std::rint(level), -kLargestLevel, kLargestLevel));
+}
 
-void WriteInt8Matrix(Writer& writer, ConstMatrixView matrix, bool scales_columns) {
+float InLevels(float value, float scale) { return scale > 0 ? value / scale : 0; }
+
+/// Writes all that comes before the levels, and returns the scales.
+std::vector<float> WriteInt8Header(Writer& writer, ConstMatrixView matrix, bool scales_columns) {
   std::vector<float> scales(scales_columns ? matrix.NumCols() : matrix.NumRows());
   for (int row = 0; row < matrix.NumRows(); ++row) {
     for (int col = 0; const float value : matrix.HostRow<float>(row)) {
@@ -44,12 +49,37 @@ void WriteInt8Matrix(Writer& writer, ConstMatrixView matrix, bool scales_columns
   WriteSizes(writer, kInt8Matrix, matrix);
   writer.WriteInt(scales_columns ? 1 : 0);
   writer.WriteRaw<float>(scales);
+  return scales;
+}
+
+}  // namespace
+
+void WriteInt8Matrix(Writer& writer, ConstMatrixView matrix) {
+  const std::vector<float> scales = WriteInt8Header(writer, matrix, /*scales_columns=*/false);
   std::vector<int8_t> levels(matrix.NumCols());
   for (int row = 0; row < matrix.NumRows(); ++row) {
+    std::ranges::transform(matrix.HostRow<float>(row), levels.begin(),
+                           [&](float value) { return NearestLevel(InLevels(value, scales[row])); });
+    writer.WriteRaw<int8_t>(levels);
+  }
+}
+
+// Neighbouring taps see much the same input, so each makes up for the rounding error of the one
+// before (error diffusion). That pays where their inputs correlate by more than a half.
+void WriteInt8Filters(Writer& writer, ConstMatrixView matrix, int taps) {
+  const std::vector<float> scales = WriteInt8Header(writer, matrix, /*scales_columns=*/true);
+  const int channels = matrix.NumRows() / taps;
+  CuMatrix<float> errors(channels, matrix.NumCols(), Device::Cpu());
+  std::vector<int8_t> levels(matrix.NumCols());
+  for (int row = 0; row < matrix.NumRows(); ++row) {
+    const std::span<float> carried = errors.HostRow(row % channels);
     for (int col = 0; const float value : matrix.HostRow<float>(row)) {
-      const float scale = scales[scales_columns ? col : row];
-      levels[col++] = static_cast<int8_t>(
-          scale > 0 ? std::clamp(std::rint(value / scale), -kLargestLevel, kLargestLevel) : 0);
+      const float exact = InLevels(value, scales[col]);
+      // The largest weight keeps its level: products find the scale again from it.
+      const bool is_largest = std::abs(exact) > kLargestLevel - 0.5F;
+      levels[col] = NearestLevel(is_largest ? exact : exact + carried[col]);
+      carried[col] += exact - static_cast<float>(levels[col]);
+      ++col;
     }
     writer.WriteRaw<int8_t>(levels);
   }

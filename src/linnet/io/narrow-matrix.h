@@ -10,9 +10,11 @@ namespace linnet {
 inline constexpr std::string_view kInt8Matrix = "QM ";
 inline constexpr std::string_view kFp16Matrix = "HM ";
 
-// Both take floats on the CPU.
-/// Each row has its own scale, or else each column.
-void WriteInt8Matrix(Writer& writer, ConstMatrixView matrix, bool scales_columns);
+// These take floats on the CPU.
+/// Each row is an output, and has its own scale.
+void WriteInt8Matrix(Writer& writer, ConstMatrixView matrix);
+/// Each column is an output, and has its own scale. The rows are in a block for each tap.
+void WriteInt8Filters(Writer& writer, ConstMatrixView matrix, int taps);
 /// False, with nothing written, if a value is beyond fp16's range.
 bool TryWriteFp16Matrix(Writer& writer, ConstMatrixView matrix);
 

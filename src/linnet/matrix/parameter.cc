@@ -2,6 +2,10 @@
 
 #include "linnet/matrix/ops.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace linnet {
 namespace {
 
@@ -10,6 +14,13 @@ constexpr int kBufferCols = 1024;
 
 int BufferRows(const Parameter& parameter) {
   return static_cast<int>((parameter.Value().Size() + kBufferCols - 1) / kBufferCols);
+}
+
+/// Narrower weights fill only a part of the holes that their floats leave in the heap.
+void ReturnFreedMemory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace
@@ -29,7 +40,24 @@ void Parameter::KeepOnlyPacked(Transpose transpose) {
   Cache& cache = caches_[static_cast<int>(transpose)];
   cache.matrix.Pack(value_, transpose, precision_);
   cache.version = version_;
-  if (cache.matrix.StandsAlone()) value_ = MatrixBuffer();
+  if (!cache.matrix.StandsAlone()) return;
+  constexpr int64_t kBytesWorthReturning = 1 << 20;
+  const int64_t saved = value_.View().Size() * SizeOf(value_.View().Type()) - cache.matrix.Bytes();
+  value_ = MatrixBuffer();
+  if (saved > kBytesWorthReturning) ReturnFreedMemory();
+}
+
+std::vector<Parameter> Parameter::KeepOnlyPackedColumns(int parts) {
+  const int width = cols_ / parts;
+  std::vector<Parameter> packed(parts);
+  for (int first = 0; Parameter & part : packed) {
+    part.Reset({Value().Cols(first, width), Value().Type(), Value().GetDevice()});
+    part.precision_ = precision_;
+    part.KeepOnlyPacked(Transpose::kNo);
+    first += width;
+  }
+  value_ = MatrixBuffer();
+  return packed;
 }
 
 void Parameter::Forward(ConstMatrixView in, ConstMatrixView bias, bool training, MatrixView out,

@@ -41,6 +41,9 @@ class Parameter {
   }
   /// Frees all but what Transposed(), or else Plain(), needs. Only forward passes work afterwards.
   void KeepOnlyPacked(Transpose transpose = Transpose::kYes);
+  bool IsOnlyPacked() const { return value_.NumRows() != rows_; }
+  /// KeepOnlyPacked for each of some equal blocks of its columns, which stand for it from now on.
+  std::vector<Parameter> KeepOnlyPackedColumns(int parts);
   /// The precision of its products after KeepOnlyPacked, where the CPU has it.
   void PreferPrecision(Precision precision) { precision_ = precision; }
 
@@ -62,7 +65,7 @@ class Parameter {
   };
 
   const MatrixBuffer& Stored() const {
-    Require(value_.NumRows() == rows_, "these weights are kept only for forward passes");
+    Require(!IsOnlyPacked(), "these weights are kept only for forward passes");
     return value_;
   }
   const PackedMatrix& Packed(Transpose transpose) const;

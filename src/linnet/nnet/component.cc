@@ -134,6 +134,8 @@ bool Component::SetOption(std::string_view name, float value) {
 void Component::MoveTo(Device device, DataType type) {
   const Contents contents = ContentsOf(*this);
   for (const ParameterSlot& slot : contents.parameters) {
+    // Those may still join another network.
+    if (slot.parameter->IsOnlyPacked() && !device.IsGpu() && type == DataType::kFloat) continue;
     const ConstMatrixView value = slot.parameter->Value();
     if (value.GetDevice() != device || value.Type() != type)
       slot.parameter->Reset(MatrixBuffer(value, type, device));

@@ -113,9 +113,9 @@ class FieldReader final : public Fields {
 
 class FieldWriter final : public Fields {
  public:
-  /// `outputs_are_columns` is of the component's matrices.
-  FieldWriter(Writer& writer, Precision precision, bool outputs_are_columns)
-      : writer_(writer), precision_(precision), outputs_are_columns_(outputs_are_columns) {}
+  /// `taps` are those of a convolution, and 0 for any other component.
+  FieldWriter(Writer& writer, Precision precision, int taps)
+      : writer_(writer), precision_(precision), taps_(taps) {}
 
   void Visit(const Setting& option) override {
     if (!option.IsWritten()) return;
@@ -152,13 +152,13 @@ class FieldWriter final : public Fields {
     if (precision_ == Precision::kFp32 || value.Size() < kFewestWeights) return false;
     const CuMatrix<float> floats(value, Device::Cpu());
     if (precision_ == Precision::kFp16) return TryWriteFp16Matrix(writer_, floats);
-    WriteInt8Matrix(writer_, floats, outputs_are_columns_);
+    taps_ > 0 ? WriteInt8Filters(writer_, floats, taps_) : WriteInt8Matrix(writer_, floats);
     return true;
   }
 
   Writer& writer_;
   Precision precision_;
-  bool outputs_are_columns_;
+  int taps_;
 };
 
 ComponentHeader ReadSizes(Reader& reader, const ComponentKind& kind) {
@@ -244,9 +244,9 @@ void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision) {
   for (int index = 0; index < nnet.NumComponents(); ++index) {
     const Component& component = nnet.GetComponent(index);
     WriteHeader(writer, component);
-    const bool is_convolution =
-        dynamic_cast<const components::ConvolutionLayer*>(&component) != nullptr;
-    FieldWriter fields(writer, index == in_float ? Precision::kFp32 : precision, is_convolution);
+    const auto* convolution = dynamic_cast<const components::ConvolutionLayer*>(&component);
+    FieldWriter fields(writer, index == in_float ? Precision::kFp32 : precision,
+                       convolution != nullptr ? convolution->NumTaps() : 0);
     WithContext(ComponentLabel(index, component.Marker()), [&] { component.Inspect(fields); });
     if (!component.GetKind().IsEesen()) writer.WriteTokenLine(kEndOfComponent);
   }

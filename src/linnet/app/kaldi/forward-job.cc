@@ -27,7 +27,8 @@ std::vector<float> MeanOfRows(ConstMatrixView rows) {
 Nnet LoadNetwork(const ForwardJob& job, const std::string& model) {
   Nnet nnet = job.feature_transform.empty() ? Nnet(Device::Default())
                                             : Model::Read(job.feature_transform).nnet;
-  Nnet main = Model::Read(model).nnet;
+  Input input(model);
+  Nnet main = Model::ReadForInference(input).nnet;
   if (job.no_softmax && main.EndsInKaldiSoftmax(/*or_block_softmax=*/true)) {
     main.Remove(main.NumComponents() - 1, 1);
   } else if (job.no_softmax) {

@@ -12,8 +12,15 @@ namespace linnet::components {
 class ConvolutionLayer : public WindowLayer {
  public:
   Shortcuts GetShortcuts() const override { return {.takes_epilogue = true}; }
+  int NumTaps() const { return shape_.Taps(); }
   void KeepOnlyPacked() override {
-    if (groups_ == 1 && !IsDepthwise()) weights_.KeepOnlyPacked(Transpose::kNo);
+    if (IsDepthwise() || !group_weights_.empty()) return;
+    if (groups_ == 1) {
+      weights_.KeepOnlyPacked(Transpose::kNo);
+    } else if (OutChannels() / groups_ >= kFewestOutputsToPack &&
+               !weights_.Value().GetDevice().IsGpu()) {
+      group_weights_ = weights_.KeepOnlyPackedColumns(groups_);
+    }
   }
 
  protected:
@@ -45,6 +52,9 @@ class ConvolutionLayer : public WindowLayer {
   int groups_ = 1;
 
  private:
+  // Of a group. Packing pads them to whole panels.
+  static constexpr int kFewestOutputsToPack = 16;
+
   struct Memory {
     MatrixBuffer patches;  // For each of the output's places, by group, then tap, then channel.
     MatrixBuffer scratch;
@@ -80,8 +90,13 @@ class ConvolutionLayer : public WindowLayer {
       return;
     }
     for (int g = 0; g < groups_; ++g) {
-      MultiplyUnpacked(Group(patches, g), Group(weights_.Value(), g), Transpose::kNo,
-                       Group(bias_.Value(), g), Group(out, g));
+      const ConstMatrixView bias = Group(bias_.Value(), g);
+      if (group_weights_.empty()) {
+        MultiplyUnpacked(Group(patches, g), Group(weights_.Value(), g), Transpose::kNo, bias,
+                         Group(out, g));
+      } else {
+        group_weights_[g].Plain().MultiplyAddBias(Group(patches, g), bias, Group(out, g));
+      }
     }
     epilogue.Apply(out);
   }
@@ -144,6 +159,7 @@ class ConvolutionLayer : public WindowLayer {
   float bias_learn_rate_coef_ = 1;
   Parameter weights_;
   Parameter bias_;
+  std::vector<Parameter> group_weights_;  // In place of `weights_`, after KeepOnlyPacked.
 };
 
 class Convolution final : public ComponentImpl<Convolution, ConvolutionLayer> {

@@ -26,6 +26,11 @@ class Fsmn final : public ComponentImpl<Fsmn> {
     return {(past_order_ - 1) * int64_t{past_stride_}, future_order_ * int64_t{future_stride_}};
   }
 
+  void KeepOnlyPacked() override {
+    expansion_.weights.KeepOnlyPacked();
+    projection_.weights.KeepOnlyPacked();
+  }
+
   void Describe(Fields& fields) override {
     fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
     if (deep_)

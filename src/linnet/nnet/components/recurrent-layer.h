@@ -16,7 +16,8 @@ class RecurrentLayer : public Component {
   Reach GetReach() const override { return {.by_state = true, .whole = bidirectional_}; }
   void KeepOnlyPacked() override {
     for (RecurrentWeights& weights : weights_) {
-      for (Parameter* matrix : {&weights.input, &weights.recurrent, &weights.projection})
+      for (Parameter* matrix :
+           {&weights.input, &weights.recurrent, &weights.projection, &weights.candidate})
         matrix->KeepOnlyPacked();
     }
   }
