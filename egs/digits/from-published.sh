@@ -1,36 +1,43 @@
 #!/usr/bin/env bash
-# As leave-one-out.sh, but trains only a small classifier, on the lower layers of wav2vec2.
+# As leave-one-out.sh, but trains only a small classifier, on Google's frozen speech embedding.
 #
-#   from-published.sh WAV2VEC2-MODEL [NNET-TRAIN-OPTION...]
+#   from-published.sh SPEECH-EMBEDDING [NNET-TRAIN-OPTION...]
 #
-# It needs the data that run.sh prepares.
+# It needs sox, and the data that run.sh prepares. SPEAKERS may name those to leave out in turn.
 set -euo pipefail
-published=$(realpath -e "${1:?Usage: from-published.sh WAV2VEC2-MODEL [OPTION...]}")
+export LC_ALL=C
+embedding=$(realpath -e "${1:?Usage: from-published.sh SPEECH-EMBEDDING [OPTION...]}")
 shift
 cd "$(dirname "$0")"
 PATH=$PWD/../../build/bin:$PATH
 exp=exp/published
-mkdir -p $exp
+mkdir -p $exp/audio
 
-# All six runs share these outputs. The last four layers have specialised in spelling.
-if [[ ! -f $exp/feats.scp ]]; then
-  nnet-copy --remove-last-components=50 "$published" $exp/lower.nnet
-  cat data/{train,test}/wav.scp | wav-to-feats --model=$exp/lower.nnet scp:- ark:- |
-    nnet-forward --num-threads=0 $exp/lower.nnet ark:- "ark,scp:$exp/feats.ark,$exp/feats.scp"
-fi
+# Each recording gets one loudness, and silence around it: the embedding hears 0.76 s at a time.
+cat data/{train,test}/wav.scp | while read -r key path; do
+  sox -R -V1 "$path" "$exp/audio/$key.wav" highpass 40 norm -6 pad 0.5 0.5
+  echo "$key $exp/audio/$key.wav"
+done >$exp/wav.scp
 
-speakers=$(cut -d_ -f2 data/test/text | sort -u)
-for speaker in $speakers; do
+# Without its last two components it gives twice the frames, twice as wide. It has never heard digital
+# silence, which dither avoids.
+nnet-copy --print-args=false --binary=false --remove-last-components=2 "$embedding" - |
+  sed 's/<Frontend>/& <Dither> 1/' >$exp/lower.nnet
+frozen=$(nnet-info --print-args=false $exp/lower.nnet | awk '$1 == "num-components" { print $2 }')
+nnet-initialize --print-args=false conf/head.proto - |
+  nnet-concat --print-args=false $exp/lower.nnet - $exp/start.nnet
+
+references=() hypotheses=()
+for speaker in ${SPEAKERS:-$(cut -d_ -f2 data/test/text | sort -u)}; do
   work=$exp/without-$speaker
   mkdir -p "$work/train"
-  grep -v "^._${speaker}_" $exp/feats.scp >"$work/train/feats.scp"
+  grep -v "^._${speaker}_" $exp/wav.scp >"$work/train/wav.scp"
   grep -hv "^._${speaker}_" data/{train,test}/text >"$work/train/utt2label"
-  nnet-train --config=conf/head.conf "$@" conf/head.proto "$work/train" "$work" 2>"$work/log" ||
+  nnet-train --config=conf/head.conf --freeze="1-$frozen" "$@" $exp/start.nnet "$work/train" "$work" 2>"$work/log" ||
     { cat "$work/log" >&2 && exit 1; }
-  nnet-concat --print-args=false $exp/lower.nnet "$work/final.nnet" "$work/whole.nnet" 2>>"$work/log"
   grep -h "^._${speaker}_" data/{train,test}/text >"$work/test.ref"
-  grep -h "^._${speaker}_" data/{train,test}/wav.scp | nnet-transcribe "$work/whole.nnet" scp:- >"$work/test.hyp"
-  rm "$work/whole.nnet"
+  grep "^._${speaker}_" $exp/wav.scp | nnet-transcribe "$work/final.nnet" scp:- >"$work/test.hyp"
   echo "$speaker $(nnet-score "$work/test.ref" "$work/test.hyp")"
+  references+=("$work/test.ref") hypotheses+=("$work/test.hyp")
 done
-echo "all $(nnet-score <(cat $exp/without-*/test.ref) <(cat $exp/without-*/test.hyp))"
+echo "all $(nnet-score <(cat "${references[@]}") <(cat "${hypotheses[@]}"))"
