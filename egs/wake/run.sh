@@ -27,4 +27,8 @@ frozen=$(nnet-info --print-args=false "$embedding" | awk '$1 == "num-components"
 { cat "$here/conf/head.proto" && echo "<Symbols> 2 <none> $word </Symbols>"; } |
   nnet-initialize --print-args=false - - | nnet-concat --print-args=false "$embedding" - "$exp/start.nnet"
 nnet-train --config="$here/conf/train.conf" --freeze="1-$frozen" --noise="$noise" "$@" \
-  "$exp/start.nnet" "$exp/data" "$exp"
+  "$exp/start.nnet" "$exp/data" "$exp/training"
+
+# The word is far rarer in use than in training, so its odds are divided by ten.
+prior="<Nnet> <AddShift> 2 2 [ 0 -2.3 ] <LogSoftmax> 2 2 </Nnet> <Symbols> 2 <none> $word </Symbols>"
+nnet-concat --print-args=false "$exp/training/final.nnet" - "$exp/final.nnet" <<<"$prior"
