@@ -182,7 +182,9 @@ TEST_CASE_METHOD(Scratch, "each layer of an int8 file keeps its weights only in 
   const std::string layer =
       GENERATE("<Convolution> <OutputDim> 128 <KernelSize> 5 <Groups> 4",
                "<DeepFsmn> <HidSize> 200 <LOrder> 3 <ROrder> 1", "<Gru> <OutputDim> 128",
-               "<LstmProjected> <OutputDim> 96 <CellDim> 128");
+               "<LstmProjected> <OutputDim> 96 <CellDim> 128",
+               "<ConvolutionalComponent> <OutputDim> 400 <PatchDim> 23 <PatchStep> 1 "
+               "<PatchStride> 24");
   CAPTURE(layer);
   WriteFile("proto", "<LayerNorm> <InputDim> 96\n" + layer);
   ShellOutput("nnet-initialize proto fp32; nnet-copy --precision=int8 fp32 int8");

@@ -12,6 +12,8 @@ namespace linnet::components {
 /// filter.
 class Convolutional final : public ComponentImpl<Convolutional> {
  public:
+  void KeepOnlyPacked() override { map_.weights.KeepOnlyPacked(); }
+
   void Describe(Fields& fields) override {
     AffineMap::Spreads spreads;
     fields.Option("<PatchDim>", &patch_dim_, "bands in a patch", Fields::Use::kRequired);
