@@ -6,28 +6,28 @@ all: build/build.ninja
 	@cmake --build build
 
 # The CUDA module takes time to compile, so the demo builds it only where it can run.
-demo: PACKAGES = demo
 demo: build/build.ninja
+	@tools/install-deps demo
 	@cmake --build build --target engine-programs
 	@if nvidia-smi -L >/dev/null 2>&1; then cmake --build build; fi
 	@egs/prompts/run.sh
 
-test: PACKAGES = test
 test: all
+	@tools/install-deps test
 	@cmake -B build -DLINNET_TESTS=ON --log-level=WARNING >/dev/null
 	@cmake --build build --target tests
 	@ctest --test-dir build --output-on-failure --parallel $$(nproc)
 
-test-python: PACKAGES = python
-test-python: packages
+test-python:
+	@tools/install-deps python
 	@tools/test-python
 
-wheel: PACKAGES = python
-wheel: packages
+wheel:
+	@tools/install-deps python
 	@tools/make-wheel
 
-web: PACKAGES = web
-web: packages
+web:
+	@tools/install-deps web
 	@tools/make-web
 
 test-web: all web
@@ -47,12 +47,12 @@ test-sanitized:
 fuzz:
 	@tools/fuzz/run $(or $(SECONDS_EACH),300)
 
-manual: PACKAGES = test bench
 manual: all
+	@tools/install-deps test bench
 	@tools/manual/update
 
-bench: PACKAGES = bench
 bench: all
+	@tools/install-deps bench
 	@tools/bench.py --peers="$(PEERS)"
 
 lint:
@@ -84,7 +84,7 @@ help:
 
 .PHONY: packages
 packages:
-	@tools/install-deps $(PACKAGES)
+	@tools/install-deps
 
 build/build.ninja: | packages
 	@./configure
