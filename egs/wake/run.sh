@@ -14,6 +14,9 @@ here=$(dirname "$(realpath "$0")")
 PATH=$here/../../build/bin:$PATH
 word=${word// /_}
 
+# An earlier run's model is neither lost nor left to pass for this run's.
+[[ ! -e $exp/final.nnet ]] || mv --verbose --backup=numbered "$exp/final.nnet" "$exp/previous.nnet" >&2
+
 pretrained=${PRETRAINED:-$exp/pretrained}
 if [[ -z ${PRETRAINED:-} && ! -f $pretrained/speech-embedding.nnet ]]; then
   "$here/../pretrained/download.sh" "$exp/downloads" silero-vad openwakeword
