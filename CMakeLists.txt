@@ -33,6 +33,8 @@ if(LINNET_SANITIZER)
   include(cmake/Sanitizers.cmake)
 endif()
 
+include(cmake/Folders.cmake)
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})

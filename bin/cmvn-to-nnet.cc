@@ -1,6 +1,6 @@
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
-#include "linnet/nnet/model.h"
+#include "linnet/model/model.h"
 #include "linnet/train/normalization.h"
 
 int main(int argc, char** argv) {

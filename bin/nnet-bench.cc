@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "linnet/app/benchmark.h"
-#include "linnet/app/model-benchmark.h"
+#include "linnet/app/bench/benchmark.h"
+#include "linnet/app/bench/model-benchmark.h"
 #include "linnet/app/program.h"
 #include "linnet/base/error.h"
 #include "linnet/io/output.h"

@@ -3,7 +3,7 @@
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
 #include "linnet/interop/formats.h"
-#include "linnet/interop/hugging-face.h"
+#include "linnet/interop/hub/import.h"
 #include "linnet/interop/onnx/onnx.h"
 #include "linnet/interop/state-dict.h"
 

@@ -1,5 +1,5 @@
 #include "linnet/app/program.h"
-#include "linnet/nnet/info.h"
+#include "linnet/model/info.h"
 
 int main(int argc, char** argv) {
   linnet::Program program({"nnet-info",

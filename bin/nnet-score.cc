@@ -1,5 +1,5 @@
 #include "linnet/app/program.h"
-#include "linnet/app/score-job.h"
+#include "linnet/app/score/score-job.h"
 
 int main(int argc, char** argv) {
   linnet::Program program({"nnet-score",

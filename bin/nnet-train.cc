@@ -1,5 +1,5 @@
 #include "linnet/app/program.h"
-#include "linnet/app/train-job.h"
+#include "linnet/app/train/train-job.h"
 
 int main(int argc, char** argv) {
   linnet::Program program(

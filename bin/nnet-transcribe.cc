@@ -1,5 +1,5 @@
 #include "linnet/app/program.h"
-#include "linnet/app/transcribe-job.h"
+#include "linnet/app/transcribe/transcribe-job.h"
 
 int main(int argc, char** argv) {
   linnet::Program program({"nnet-transcribe",

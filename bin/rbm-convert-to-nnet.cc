@@ -1,7 +1,7 @@
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
-#include "linnet/nnet/edit.h"
-#include "linnet/nnet/model.h"
+#include "linnet/model/edit.h"
+#include "linnet/model/model.h"
 
 int main(int argc, char** argv) {
   linnet::Program program({"rbm-convert-to-nnet",

@@ -1,8 +1,8 @@
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
 #include "linnet/io/matrix-io.h"
-#include "linnet/nnet/edit.h"
-#include "linnet/nnet/model.h"
+#include "linnet/model/edit.h"
+#include "linnet/model/model.h"
 
 int main(int argc, char** argv) {
   linnet::Program program({"transf-to-nnet", "Turn a matrix into a model of one <LinearTransform>.",

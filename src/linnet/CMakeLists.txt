@@ -11,15 +11,16 @@ find_package(ZLIB REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 message(STATUS "Linnet: CPU:       Highway ${Highway_VERSION}, OpenBLAS ${OpenBlas_VERSION}")
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/src/linnet/(matrix/cuda|train/mpi|train/pieces|runtime|tensor|interop)/")
+add_library(linnet SHARED)
 # The slowest files go first, so that no core waits for them at the end.
-file(GLOB simd_sources matrix/cpu/*.cc)
-list(PREPEND sources ${simd_sources})
-list(REMOVE_DUPLICATES sources)
-list(FILTER sources EXCLUDE REGEX "/plain-products.cc$")  # The runtime has it in place of blas.cc.
-
-add_library(linnet SHARED ${sources})
+set(vectorized -fno-math-errno -ftree-vectorize)
+linnet_add_folders(linnet matrix/cpu SEPARATELY OPTIONS ${vectorized} ${simd_sanitizer_options})
+linnet_add_folders(linnet audio audio/files audio/full feat OPTIONS ${vectorized})
+linnet_add_folders(linnet base OPTIONS "-DLINNET_VERSION=\"${PROJECT_VERSION}\"")
+linnet_add_folders(linnet
+  base/full base/threads matrix matrix/ops matrix/full matrix/cpu/full io io/full io/tables rnn
+  nnet nnet/run nnet/file nnet/full model hmm decode score data train train/kaldi report api
+  app app/train app/transcribe app/score app/bench app/kaldi)
 target_include_directories(linnet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
                                          $<INSTALL_INTERFACE:include>)
 target_compile_features(linnet PUBLIC cxx_std_20)
@@ -30,19 +31,12 @@ target_link_libraries(linnet
 # Calls inside the library are direct, and need no look-up when a program starts.
 target_compile_options(linnet PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_options(linnet PRIVATE LINKER:-Bsymbolic-functions,--as-needed)
-set_source_files_properties(base/log.cc PROPERTIES
-  COMPILE_DEFINITIONS LINNET_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(${simd_sources} PROPERTIES
-  COMPILE_OPTIONS "-fno-math-errno;-ftree-vectorize;${simd_sanitizer_options}")
-file(GLOB frontend_sources feat/*.cc)
-set_source_files_properties(${frontend_sources} PROPERTIES
-  COMPILE_OPTIONS "-fno-math-errno;-ftree-vectorize")
 # This is how dlopen finds the CUDA and MPI modules.
 set_target_properties(linnet PROPERTIES BUILD_RPATH $ORIGIN)
 
 # The programs that Kaldi has need none of this, so they build and start without it.
-file(GLOB sources CONFIGURE_DEPENDS tensor/*.cc interop/*.cc)
-add_library(linnet_tensor SHARED ${sources})
+add_library(linnet_tensor SHARED)
+linnet_add_folders(linnet_tensor tensor interop interop/hub)
 target_link_libraries(linnet_tensor PUBLIC linnet PRIVATE nlohmann_json::nlohmann_json)
 add_library(Linnet::linnet ALIAS linnet_tensor)
 add_subdirectory(interop/onnx)
@@ -55,7 +49,7 @@ install(TARGETS linnet linnet_tensor EXPORT LinnetTargets LIBRARY DESTINATION li
 install(EXPORT LinnetTargets NAMESPACE Linnet:: DESTINATION lib/cmake/Linnet)
 
 # What these declare is public, and stays.
-foreach(header linnet.h app/c-api.h base/error.h base/threads.h
+foreach(header linnet.h base/error.h base/threads.h
     interop/safetensors.h io/pipes.h
     matrix/cu-matrix.h matrix/data-type.h matrix/device.h matrix/dtype.h matrix/matrix-buffer.h
     matrix/precision.h matrix/view.h tensor/functions.h tensor/initializer.h tensor/network.h

@@ -1,8 +1,8 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS)
+linnet_add_folders(_core .)
 target_link_libraries(_core PRIVATE Linnet::linnet)
 set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/lib)

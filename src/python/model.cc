@@ -1,5 +1,6 @@
 #include "bindings.h"
 #include "linnet/feat/frontend.h"
+#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet::python {
 namespace {

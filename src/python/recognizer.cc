@@ -5,7 +5,7 @@
 #include <set>
 
 #include "bindings.h"
-#include "linnet/feat/audio-reader.h"
+#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet::python {
 namespace {

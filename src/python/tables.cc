@@ -3,8 +3,9 @@
 
 #include "bindings.h"
 #include "linnet/base/text.h"
-#include "linnet/io/table-reader.h"
-#include "linnet/io/table-writer.h"
+#include "linnet/io/tables/table-reader.h"
+#include "linnet/io/tables/table-writer.h"
+#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet::python {
 namespace {

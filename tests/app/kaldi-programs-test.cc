@@ -1,7 +1,7 @@
 // Kaldi's programs. They lack the faults of Kaldi's own that docs/from-kaldi.md lists.
 #include <cmath>
 
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/nnet/run/nnet-pass.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 

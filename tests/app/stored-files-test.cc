@@ -1,9 +1,10 @@
 // Each folder of tests/stored holds files that a release wrote. They are never written again.
 #include "linnet/feat/frontend.h"
-#include "linnet/io/table-reader.h"
+#include "linnet/io/tables/table-reader.h"
 #include "linnet/train/checkpoint.h"
 #include "support/scratch.h"
 #include "support/testing.h"
+#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet::test {
 namespace {

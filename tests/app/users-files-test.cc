@@ -5,7 +5,7 @@
 
 #include "linnet/base/text.h"
 #include "linnet/decode/ngram-model.h"
-#include "linnet/nnet/info.h"
+#include "linnet/model/info.h"
 #include "linnet/tensor/tensor.h"
 #include "linnet/train/checkpoint.h"
 #include "support/tones.h"

@@ -1,6 +1,6 @@
 #include "linnet/base/random.h"
 #include "linnet/decode/greedy.h"
-#include "linnet/decode/score.h"
+#include "linnet/score/error-rate.h"
 #include "support/testing.h"
 
 namespace linnet::test {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "linnet/feat/audio-reader.h"
+#include "linnet/audio/files/audio-reader.h"
 #include "linnet/feat/frontend-stream.h"
 #include "support/scratch.h"
 #include "support/testing.h"

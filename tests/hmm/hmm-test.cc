@@ -2,8 +2,8 @@
 
 #include "linnet/hmm/lattice-sums.h"
 #include "linnet/hmm/transition-model.h"
-#include "linnet/io/table-reader.h"
-#include "linnet/train/sequence-loss.h"
+#include "linnet/io/tables/table-reader.h"
+#include "linnet/train/kaldi/sequence-loss.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 

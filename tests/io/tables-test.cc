@@ -1,8 +1,8 @@
 #include <map>
 #include <typeindex>
 
-#include "linnet/io/table-reader.h"
-#include "linnet/io/table-writer.h"
+#include "linnet/io/tables/table-reader.h"
+#include "linnet/io/tables/table-writer.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 

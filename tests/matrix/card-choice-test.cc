@@ -1,6 +1,6 @@
 // Which card a program opens, and what it says when it opens none. emulated-gpu/machine.h has the
 // settings.
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "support/gpu.h"
 #include "support/scratch.h"
 

@@ -2,8 +2,8 @@
 #include "support/gpu.h"
 
 #include "linnet/matrix/backend.h"
-#include "linnet/matrix/ops.h"
-#include "linnet/matrix/products.h"
+#include "linnet/matrix/ops/basic.h"
+#include "linnet/matrix/ops/products.h"
 
 namespace linnet::test {
 namespace {

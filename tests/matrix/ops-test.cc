@@ -1,10 +1,10 @@
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "linnet/matrix/updates.h"
+#include "linnet/matrix/ops/updates.h"
 #include "support/testing.h"
 
 namespace linnet::test {

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "linnet/matrix/cpu/cpu-products.h"
-#include "linnet/matrix/products.h"
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/matrix/ops/products.h"
+#include "linnet/nnet/run/nnet-pass.h"
 #include "support/testing.h"
 
 namespace linnet::test {

@@ -1,6 +1,6 @@
-#include "linnet/matrix/products.h"
+#include "linnet/matrix/ops/products.h"
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/matrix/parameter.h"
 #include "support/testing.h"
 

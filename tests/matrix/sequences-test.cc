@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "linnet/decode/greedy.h"
-#include "linnet/matrix/gather.h"
-#include "linnet/matrix/sequence-ops.h"
+#include "linnet/matrix/ops/gather.h"
+#include "linnet/matrix/ops/sequences.h"
 #include "support/testing.h"
 
 namespace linnet::test {

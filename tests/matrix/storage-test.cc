@@ -1,7 +1,7 @@
 #include <array>
 
 #include "linnet/matrix/caching-allocator.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/matrix/profile.h"
 #include "support/gpu.h"
 

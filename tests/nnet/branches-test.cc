@@ -1,9 +1,9 @@
 // Named values, repeats, and what may not meet.
 #include <cmath>
 
-#include "linnet/nnet/info.h"
+#include "linnet/model/info.h"
 #include "linnet/nnet/new-component.h"
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/nnet/run/nnet-pass.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 

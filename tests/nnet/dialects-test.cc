@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/nnet/run/nnet-pass.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 

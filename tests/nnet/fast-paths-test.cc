@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "linnet/app/batched-forward.h"
-#include "linnet/decode/model-stream.h"
+#include "linnet/model/model-stream.h"
 #include "linnet/train/optimizer.h"
 #include "support/scratch.h"
 #include "support/testing.h"

@@ -1,6 +1,6 @@
 #include "linnet/base/random.h"
-#include "linnet/matrix/sequence-ops.h"
-#include "linnet/nnet/nnet-stream.h"
+#include "linnet/matrix/ops/sequences.h"
+#include "linnet/nnet/run/nnet-stream.h"
 #include "support/networks.h"
 
 namespace linnet::test {

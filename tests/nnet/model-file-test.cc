@@ -1,6 +1,6 @@
 #include <regex>
 
-#include "linnet/nnet/info.h"
+#include "linnet/model/info.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 

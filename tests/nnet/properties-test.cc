@@ -3,9 +3,9 @@
 #include <set>
 #include <thread>
 
-#include "linnet/matrix/ops.h"
-#include "linnet/nnet/nnet-pass.h"
-#include "linnet/nnet/nnet-stream.h"
+#include "linnet/matrix/ops/basic.h"
+#include "linnet/nnet/run/nnet-pass.h"
+#include "linnet/nnet/run/nnet-stream.h"
 #include "linnet/nnet/registry.h"
 #include "support/networks.h"
 #include "support/scratch.h"

@@ -1,9 +1,9 @@
 // Convolution, attention, pooling and their kin, against their equations written out plainly.
 #include <cmath>
 
-#include "linnet/nnet/nnet-pass.h"
-#include "linnet/nnet/nnet-stream.h"
-#include "linnet/nnet/running-statistics.h"
+#include "linnet/nnet/run/nnet-pass.h"
+#include "linnet/nnet/run/nnet-stream.h"
+#include "linnet/nnet/run/running-statistics.h"
 #include "support/testing.h"
 
 namespace linnet::test {

@@ -1,6 +1,6 @@
 // The GPU's own recurrent kernels, against the stepwise loop in double on the CPU.
-#include "linnet/matrix/ops.h"
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/matrix/ops/basic.h"
+#include "linnet/nnet/run/nnet-pass.h"
 #include "linnet/rnn/recurrent-pass.h"
 #include "support/gpu.h"
 

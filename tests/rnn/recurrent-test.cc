@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "linnet/matrix/ops.h"
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/matrix/ops/basic.h"
+#include "linnet/nnet/run/nnet-pass.h"
 #include "support/testing.h"
 
 namespace linnet::test {

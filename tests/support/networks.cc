@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "linnet/base/text.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "support/scratch.h"
 
 namespace linnet::test {

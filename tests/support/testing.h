@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "linnet/nnet/model.h"
+#include "linnet/model/model.h"
 
 namespace linnet::test {
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "support/tensors.h"
 
 namespace linnet::test {

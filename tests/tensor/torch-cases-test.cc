@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "linnet/io/table-reader.h"
+#include "linnet/io/tables/table-reader.h"
 #include "support/scratch.h"
 #include "support/tensors.h"
 

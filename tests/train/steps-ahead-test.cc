@@ -1,7 +1,7 @@
 // Training that seldom waits for its device.
 #include "linnet/base/checksum.h"
 #include "linnet/matrix/backend.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/train/checkpoint.h"
 #include "linnet/train/trainer.h"
 #include "support/gpu.h"

@@ -2,7 +2,7 @@
 #include <filesystem>
 #include <set>
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/train/normalization.h"
 #include "linnet/train/trainer.h"
 #include "linnet/train/utterance-batches.h"

@@ -1,6 +1,6 @@
 
 #include "harness.h"
-#include "linnet/feat/audio-reader.h"
+#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet::fuzz {
 

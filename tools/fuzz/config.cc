@@ -1,6 +1,6 @@
 
 #include "harness.h"
-#include "linnet/app/train-job.h"
+#include "linnet/app/train/train-job.h"
 
 namespace linnet::fuzz {
 

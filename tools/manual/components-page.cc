@@ -5,7 +5,7 @@
 
 #include "linnet/base/text.h"
 #include "linnet/io/output.h"
-#include "linnet/nnet/prototype.h"
+#include "linnet/nnet/file/prototype.h"
 #include "linnet/nnet/registry.h"
 
 namespace linnet::manual {

@@ -2,7 +2,7 @@
 
 #include "linnet/api/c-errors.h"
 #include "linnet/base/threads.h"
-#include "linnet/decode/model-stream.h"
+#include "linnet/model/model-stream.h"
 #include "linnet/io/pipes.h"
 
 // NOLINTBEGIN(readability-identifier-naming)

@@ -3,8 +3,8 @@
  *
  * A function that fails returns NULL or -1, and linnet_last_error says why. Threads may share a
  * recogniser or a model; each session or stream belongs to one thread at a time. */
-#ifndef LINNET_APP_C_API_H
-#define LINNET_APP_C_API_H
+#ifndef LINNET_API_C_API_H
+#define LINNET_API_C_API_H
 
 /* NOLINTBEGIN(modernize-deprecated-headers) */
 #include <stddef.h>

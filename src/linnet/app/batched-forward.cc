@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "linnet/base/thread-pool.h"
-#include "linnet/matrix/ops.h"
-#include "linnet/nnet/nnet-stream.h"
+#include "linnet/matrix/ops/basic.h"
+#include "linnet/nnet/run/nnet-stream.h"
 
 namespace linnet {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "linnet/base/background.h"
 #include "linnet/base/hand-over.h"
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/nnet/run/nnet-pass.h"
 
 namespace linnet {
 

@@ -5,8 +5,8 @@
 #include <list>
 
 #include "linnet/base/checksum.h"
-#include "linnet/feat/resampler.h"
-#include "linnet/io/table-reader.h"
+#include "linnet/audio/resampler.h"
+#include "linnet/io/tables/table-reader.h"
 
 namespace linnet {
 namespace {

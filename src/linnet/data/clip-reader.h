@@ -3,7 +3,7 @@
 #include <span>
 
 #include "linnet/data/data-listing.h"
-#include "linnet/feat/audio-reader.h"
+#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet {
 

@@ -7,8 +7,8 @@
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/data/clip-reader.h"
-#include "linnet/io/table-reader.h"
-#include "linnet/matrix/sequence-ops.h"
+#include "linnet/io/tables/table-reader.h"
+#include "linnet/matrix/ops/sequences.h"
 #include "linnet/nnet/nnet.h"
 
 namespace linnet {

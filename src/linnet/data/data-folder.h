@@ -2,7 +2,7 @@
 
 #include "linnet/data/data-listing.h"
 #include "linnet/feat/frontend.h"
-#include "linnet/nnet/symbols.h"
+#include "linnet/model/symbols.h"
 
 namespace linnet {
 

@@ -6,7 +6,7 @@
 
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
-#include "linnet/feat/sample-source.h"
+#include "linnet/audio/files/sample-source.h"
 
 namespace linnet {
 

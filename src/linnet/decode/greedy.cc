@@ -1,7 +1,7 @@
 #include "linnet/decode/greedy.h"
 
 #include "linnet/matrix/cu-matrix.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "linnet/decode/ngram-model.h"
-#include "linnet/nnet/symbols.h"
+#include "linnet/model/symbols.h"
 
 namespace linnet {
 

@@ -5,7 +5,7 @@
 
 #include "linnet/decode/class-searches.h"
 #include "linnet/decode/word-joiner.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
 namespace {

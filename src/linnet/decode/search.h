@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "linnet/nnet/model.h"
+#include "linnet/model/model.h"
 
 namespace linnet {
 

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "linnet/decode/search-plan.h"
-#include "linnet/decode/windowed-stream.h"
+#include "linnet/model/windowed-stream.h"
 
 namespace linnet {
 

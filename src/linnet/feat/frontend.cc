@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "linnet/base/random.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
 namespace {

@@ -3,10 +3,10 @@
 #include <span>
 #include <vector>
 
-#include "linnet/feat/audio.h"
+#include "linnet/audio/audio.h"
 #include "linnet/feat/filter-bank.h"
 #include "linnet/feat/frontend-options.h"
-#include "linnet/feat/resampler.h"
+#include "linnet/audio/resampler.h"
 #include "linnet/feat/spectrum.h"
 #include "linnet/matrix/cu-matrix.h"
 

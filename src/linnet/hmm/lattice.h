@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "linnet/io/table-values.h"
+#include "linnet/io/tables/table-values.h"
 
 namespace linnet {
 

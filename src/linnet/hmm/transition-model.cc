@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "linnet/io/matrix-io.h"
-#include "linnet/io/table-reader.h"
+#include "linnet/io/tables/table-reader.h"
 
 namespace linnet {
 namespace {

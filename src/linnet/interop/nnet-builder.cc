@@ -1,6 +1,6 @@
 #include "linnet/interop/nnet-builder.h"
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/new-component.h"
 #include "linnet/tensor/tensor-impl.h"
 

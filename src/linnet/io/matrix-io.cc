@@ -5,7 +5,7 @@
 
 #include "linnet/io/compressed-matrix.h"
 #include "linnet/io/narrow-matrix.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
 namespace {

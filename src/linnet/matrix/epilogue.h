@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
 

@@ -1,6 +1,6 @@
 #include "linnet/matrix/parameter.h"
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "linnet/matrix/products.h"
-#include "linnet/matrix/updates.h"
+#include "linnet/matrix/ops/products.h"
+#include "linnet/matrix/ops/updates.h"
 
 namespace linnet {
 

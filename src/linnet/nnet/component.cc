@@ -1,11 +1,11 @@
 #include "linnet/nnet/component.h"
 
 #include "linnet/base/text.h"
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/nnet/run/nnet-pass.h"
 #include "linnet/nnet/nnet.h"
-#include "linnet/nnet/prototype.h"
+#include "linnet/nnet/file/prototype.h"
 #include "linnet/nnet/registry.h"
-#include "linnet/nnet/stored-form.h"
+#include "linnet/nnet/file/stored-form.h"
 
 namespace linnet {
 namespace {

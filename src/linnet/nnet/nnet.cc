@@ -1,8 +1,8 @@
 #include "linnet/nnet/nnet.h"
 
 #include "linnet/base/text.h"
-#include "linnet/matrix/ops.h"
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/matrix/ops/basic.h"
+#include "linnet/nnet/run/nnet-pass.h"
 
 namespace linnet {
 

@@ -4,7 +4,7 @@
 
 #include "linnet/base/edit-distance.h"
 #include "linnet/decode/greedy.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
 namespace {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "linnet/data/utterance-store.h"
-#include "linnet/nnet/symbols.h"
+#include "linnet/model/symbols.h"
 #include "linnet/train/loss.h"
 
 namespace linnet {

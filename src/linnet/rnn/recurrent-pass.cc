@@ -1,6 +1,6 @@
 #include "linnet/rnn/recurrent-pass.h"
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/rnn/whole-loop.h"
 
 namespace linnet {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "linnet/matrix/launch.h"
+#include "linnet/matrix/ops/launch.h"
 #include "linnet/rnn/two-product-gru.h"
 #include "linnet/rnn/whole-loop.h"
 

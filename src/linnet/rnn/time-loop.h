@@ -3,7 +3,7 @@
 #pragma once
 
 #include "linnet/matrix/cell.h"
-#include "linnet/matrix/products.h"
+#include "linnet/matrix/ops/products.h"
 #include "linnet/rnn/time-order.h"
 
 namespace linnet {

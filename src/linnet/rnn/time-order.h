@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "linnet/matrix/gather.h"
+#include "linnet/matrix/ops/gather.h"
 #include "linnet/matrix/sequence-layout.h"
 
 namespace linnet {

@@ -1,6 +1,6 @@
 #include "linnet/rnn/two-product-gru.h"
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "linnet/matrix/launch.h"
+#include "linnet/matrix/ops/launch.h"
 #include "linnet/matrix/recurrent-kernels.h"
 
 namespace linnet {

@@ -3,8 +3,8 @@
 
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"
-#include "linnet/feat/polyphase-resampler.h"
-#include "linnet/feat/resampler.h"
+#include "linnet/audio/polyphase-resampler.h"
+#include "linnet/audio/resampler.h"
 #include "linnet/io/command.h"
 #include "linnet/matrix/gpu-module.h"
 

@@ -1,7 +1,7 @@
 // Copies of a tensor in another type, on another device or in another layout.
 #include <cmath>
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/tensor/autograd.h"
 #include "linnet/tensor/functions.h"
 

@@ -1,8 +1,8 @@
 // Arithmetic, comparisons and functions of each element. Floating point takes the vector kernels.
 #include <algorithm>
 
-#include "linnet/matrix/launch.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/launch.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/tensor/autograd.h"
 
 namespace linnet {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "linnet/nnet/model.h"
+#include "linnet/model/model.h"
 #include "linnet/tensor/network.h"
 
 namespace linnet {

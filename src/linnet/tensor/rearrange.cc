@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "linnet/matrix/gather.h"
+#include "linnet/matrix/ops/gather.h"
 #include "linnet/tensor/autograd.h"
 #include "linnet/tensor/functions.h"
 

@@ -1,6 +1,6 @@
 // Operations along one axis.
-#include "linnet/matrix/launch.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/launch.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/tensor/autograd.h"
 
 namespace linnet {

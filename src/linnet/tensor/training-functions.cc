@@ -1,6 +1,6 @@
 // Losses, dropout and loss scaling.
-#include "linnet/matrix/ops.h"
-#include "linnet/matrix/sequence-ops.h"
+#include "linnet/matrix/ops/basic.h"
+#include "linnet/matrix/ops/sequences.h"
 #include "linnet/tensor/autograd.h"
 #include "linnet/tensor/functions.h"
 

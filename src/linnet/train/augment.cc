@@ -5,7 +5,7 @@
 #include <numbers>
 #include <span>
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
 namespace {

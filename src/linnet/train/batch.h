@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "linnet/io/table-values.h"
+#include "linnet/io/tables/table-values.h"
 #include "linnet/matrix/cu-matrix.h"
 #include "linnet/matrix/sequence-layout.h"
 

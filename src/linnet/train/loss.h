@@ -1,8 +1,8 @@
 #pragma once
 
-#include "linnet/matrix/gather.h"
-#include "linnet/matrix/loss-ops.h"
-#include "linnet/matrix/sequence-ops.h"
+#include "linnet/matrix/ops/gather.h"
+#include "linnet/matrix/ops/losses.h"
+#include "linnet/matrix/ops/sequences.h"
 #include "linnet/train/batch.h"
 
 namespace linnet {

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "linnet/matrix/ops.h"
-#include "linnet/matrix/updates.h"
+#include "linnet/matrix/ops/basic.h"
+#include "linnet/matrix/ops/updates.h"
 
 namespace linnet {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "linnet/nnet/nnet.h"
-#include "linnet/nnet/running-statistics.h"
+#include "linnet/nnet/run/running-statistics.h"
 
 namespace linnet {
 

@@ -9,6 +9,7 @@
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/data/folder-files.h"
+#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet {
 namespace {

@@ -3,7 +3,7 @@
 #include "linnet/base/background.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/matrix/backend.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/nnet/run/nnet-pass.h"
 #include "linnet/train/loss-scale.h"
 #include "linnet/train/loss.h"
 #include "linnet/train/optimizer.h"

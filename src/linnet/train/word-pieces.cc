@@ -6,7 +6,7 @@
 
 #include "linnet/base/script.h"
 #include "linnet/base/text.h"
-#include "linnet/nnet/symbols.h"
+#include "linnet/model/symbols.h"
 
 namespace linnet {
 

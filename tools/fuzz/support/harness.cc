@@ -7,11 +7,11 @@
 
 #include "linnet/feat/frontend.h"
 #include "linnet/io/pipes.h"
-#include "linnet/matrix/ops.h"
-#include "linnet/nnet/info.h"
-#include "linnet/nnet/nnet-pass.h"
-#include "linnet/nnet/nnet-stream.h"
-#include "linnet/nnet/stored-form.h"
+#include "linnet/matrix/ops/basic.h"
+#include "linnet/model/info.h"
+#include "linnet/nnet/run/nnet-pass.h"
+#include "linnet/nnet/run/nnet-stream.h"
+#include "linnet/nnet/file/stored-form.h"
 
 namespace linnet::fuzz {
 namespace {

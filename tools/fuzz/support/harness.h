@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "linnet/io/table-reader.h"
-#include "linnet/nnet/model.h"
+#include "linnet/io/tables/table-reader.h"
+#include "linnet/model/model.h"
 
 namespace linnet::fuzz {
 

@@ -4,7 +4,7 @@
 
 #include "linnet/base/clock.h"
 #include "linnet/base/log.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
 

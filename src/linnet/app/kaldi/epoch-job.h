@@ -3,8 +3,8 @@
 #include <string>
 
 #include "linnet/base/options.h"
-#include "linnet/nnet/model.h"
-#include "linnet/train/example-reader.h"
+#include "linnet/model/model.h"
+#include "linnet/train/kaldi/example-reader.h"
 #include "linnet/train/trainer.h"
 
 namespace linnet {

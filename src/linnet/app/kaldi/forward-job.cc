@@ -6,10 +6,10 @@
 #include "linnet/base/clock.h"
 #include "linnet/base/log.h"
 #include "linnet/base/thread-pool.h"
-#include "linnet/io/table-reader.h"
-#include "linnet/io/table-writer.h"
-#include "linnet/matrix/ops.h"
-#include "linnet/nnet/model.h"
+#include "linnet/io/tables/table-reader.h"
+#include "linnet/io/tables/table-writer.h"
+#include "linnet/matrix/ops/basic.h"
+#include "linnet/model/model.h"
 
 namespace linnet {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "linnet/train/priors.h"
+#include "linnet/train/kaldi/priors.h"
 
 namespace linnet {
 

@@ -6,8 +6,8 @@
 
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
-#include "linnet/io/table-reader.h"
-#include "linnet/io/table-writer.h"
+#include "linnet/io/tables/table-reader.h"
+#include "linnet/io/tables/table-writer.h"
 
 namespace linnet {
 namespace {

@@ -3,9 +3,9 @@
 #include <string>
 
 #include "linnet/base/options.h"
-#include "linnet/train/frame-objective.h"
-#include "linnet/train/kaldi-batches.h"
-#include "linnet/train/rbm-trainer.h"
+#include "linnet/train/kaldi/frame-objective.h"
+#include "linnet/train/kaldi/batches.h"
+#include "linnet/train/kaldi/rbm-trainer.h"
 
 namespace linnet {
 

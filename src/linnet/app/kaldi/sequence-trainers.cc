@@ -4,8 +4,8 @@
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
-#include "linnet/train/priors.h"
-#include "linnet/train/sequence-loss.h"
+#include "linnet/train/kaldi/priors.h"
+#include "linnet/train/kaldi/sequence-loss.h"
 
 namespace linnet {
 namespace {

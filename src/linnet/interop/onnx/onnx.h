@@ -1,7 +1,7 @@
 // Networks as ONNX graphs. This folder is a library of its own, and optional.
 #pragma once
 
-#include "linnet/nnet/model.h"
+#include "linnet/model/model.h"
 
 namespace linnet {
 

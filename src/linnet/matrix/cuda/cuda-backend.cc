@@ -8,7 +8,7 @@
 #include "linnet/matrix/epilogue.h"
 #include "linnet/matrix/kernels/list.h"
 #include "linnet/matrix/matrix-buffer.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 
 namespace linnet::cuda {
 namespace {

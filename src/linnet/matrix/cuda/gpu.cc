@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "linnet/matrix/cuda/check.h"
-#include "linnet/matrix/launch.h"
+#include "linnet/matrix/ops/launch.h"
 
 namespace linnet::cuda {
 namespace {

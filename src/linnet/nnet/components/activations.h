@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "linnet/base/text.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/components/image-options.h"
 
 namespace linnet::components {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "linnet/matrix/attention.h"
+#include "linnet/matrix/ops/attention.h"
 #include "linnet/nnet/component.h"
 
 namespace linnet::components {

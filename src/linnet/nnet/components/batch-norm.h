@@ -1,7 +1,7 @@
 #pragma once
 
 #include "linnet/nnet/components/normalization.h"
-#include "linnet/nnet/running-statistics.h"
+#include "linnet/nnet/run/running-statistics.h"
 
 namespace linnet::components {
 

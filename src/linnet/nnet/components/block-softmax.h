@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "linnet/base/text.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/component.h"
 
 namespace linnet::components {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/components/image-options.h"
 
 namespace linnet::components {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "linnet/matrix/gather.h"
+#include "linnet/matrix/ops/gather.h"
 #include "linnet/nnet/components/affine.h"
 
 namespace linnet::components {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "linnet/matrix/gather.h"
+#include "linnet/matrix/ops/gather.h"
 #include "linnet/nnet/components/splice.h"
 
 namespace linnet::components {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/component.h"
 
 namespace linnet::components {

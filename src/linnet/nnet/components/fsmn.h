@@ -1,7 +1,7 @@
 #pragma once
 
-#include "linnet/matrix/ops.h"
-#include "linnet/matrix/sequence-ops.h"
+#include "linnet/matrix/ops/basic.h"
+#include "linnet/matrix/ops/sequences.h"
 #include "linnet/nnet/components/affine.h"
 
 namespace linnet::components {

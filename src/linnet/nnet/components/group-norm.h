@@ -1,7 +1,7 @@
 #pragma once
 
-#include "linnet/matrix/gather.h"
-#include "linnet/matrix/sequence-ops.h"
+#include "linnet/matrix/ops/gather.h"
+#include "linnet/matrix/ops/sequences.h"
 #include "linnet/nnet/components/normalization.h"
 
 namespace linnet::components {

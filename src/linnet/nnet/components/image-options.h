@@ -1,7 +1,7 @@
 // The options of components that see a frame as bands of channels, and as windows over those.
 #pragma once
 
-#include "linnet/matrix/window-ops.h"
+#include "linnet/matrix/ops/windows.h"
 #include "linnet/nnet/component.h"
 
 namespace linnet::components {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/component.h"
 
 namespace linnet::components {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "linnet/base/text.h"
-#include "linnet/matrix/sequence-ops.h"
+#include "linnet/matrix/ops/sequences.h"
 #include "linnet/nnet/component.h"
 
 namespace linnet::components {

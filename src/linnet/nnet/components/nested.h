@@ -2,8 +2,8 @@
 #pragma once
 
 #include "linnet/base/text.h"
-#include "linnet/nnet/model.h"
-#include "linnet/nnet/nnet-pass.h"
+#include "linnet/model/model.h"
+#include "linnet/nnet/run/nnet-pass.h"
 
 namespace linnet::components {
 

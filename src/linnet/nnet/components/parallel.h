@@ -1,8 +1,8 @@
 #pragma once
 
 #include "linnet/nnet/components/nested.h"
-#include "linnet/nnet/nnet-stream.h"
-#include "linnet/nnet/row-queue.h"
+#include "linnet/nnet/run/nnet-stream.h"
+#include "linnet/nnet/run/row-queue.h"
 
 namespace linnet::components {
 

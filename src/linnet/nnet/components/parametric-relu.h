@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/component.h"
 
 namespace linnet::components {

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "linnet/base/text.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/component.h"
-#include "linnet/nnet/model.h"
+#include "linnet/model/model.h"
 
 namespace linnet::components {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "linnet/base/text.h"
-#include "linnet/matrix/sequence-ops.h"
+#include "linnet/matrix/ops/sequences.h"
 #include "linnet/nnet/component.h"
 
 namespace linnet::components {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "linnet/base/text.h"
-#include "linnet/matrix/ops.h"
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/components/affine.h"
 #include "linnet/nnet/components/recurrent-layer.h"
 

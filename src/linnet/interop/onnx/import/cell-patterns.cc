@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "linnet/interop/onnx/graph-writer.h"
+#include "linnet/interop/onnx/export/graph-writer.h"
 #include "linnet/interop/onnx/import/evaluate.h"
 #include "linnet/interop/onnx/import/graph-node.h"
 

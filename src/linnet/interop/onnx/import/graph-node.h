@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "linnet/matrix/window-ops.h"
+#include "linnet/matrix/ops/windows.h"
 #include "linnet/tensor/tensor.h"
 
 namespace linnet {

@@ -1,0 +1,180 @@
+#include "linnet/app/train/training-choices.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <numeric>
+
+#include "linnet/base/text.h"
+#include "linnet/base/thread-pool.h"
+#include "linnet/base/unicode.h"
+#include "linnet/nnet/contents.h"
+#include "linnet/nnet/run/nnet-pass.h"
+#include "linnet/train/ranks.h"
+
+namespace linnet {
+namespace {
+
+/// For each component, whether a list such as "1-4,6" names it.
+std::vector<bool> Frozen(const Nnet& nnet, std::string_view list) {
+  std::vector<bool> frozen(nnet.NumComponents());
+  WithContext("--freeze", [&] {
+    for (const std::string& item : Split(list, ", ")) {
+      const std::vector<int> ends = ParseInts(item, "-:");
+      if (item.starts_with('-') || item.ends_with('-') || ends.empty() || ends.size() > 2 ||
+          ends.front() < 1 || ends.front() > ends.back() || ends.back() > nnet.NumComponents())
+        throw Error("{}", Mismatch(item, fmt::format("a component or a range within 1-{}",
+                                                     nnet.NumComponents())));
+      std::fill(frozen.begin() + ends.front() - 1, frozen.begin() + ends.back(), true);
+    }
+  });
+  return frozen;
+}
+
+/// The components at the start that give the same in every epoch, up to where the network can be
+/// cut.
+int CountUnchanging(Nnet& nnet, std::string_view freeze) {
+  const std::vector<bool> frozen = Frozen(nnet, freeze);
+  int count = 0;
+  while (count + 1 < nnet.NumComponents() && frozen[count] &&
+         nnet.GetComponent(count).Marker() != "<Dropout>" &&
+         nnet.GetComponent(count).NestedNetworks().empty())
+    ++count;
+  while (count > 0 && (!nnet.CanCutBefore(count) || nnet.GetLinks().MapBefore(count).pooled))
+    --count;
+  return count;
+}
+
+std::vector<float> BalancedWeights(const TrainingSetUp& data, const UtteranceStore& store,
+                                   int classes) {
+  std::vector<double> counts(classes);
+  for (const Utterance& utterance : data.train) {
+    for (const int label : store.Labels(utterance)) ++counts[label];
+  }
+  const double share = std::reduce(counts.begin(), counts.end()) /
+                       static_cast<double>(classes - std::ranges::count(counts, 0));
+  std::vector<float> weights(classes);
+  std::ranges::transform(counts, weights.begin(), [&](double count) {
+    return static_cast<float>(share / std::max(count, 1.0));
+  });
+  return weights;
+}
+
+}  // namespace
+
+Augmenter MakeAugmenter(const AugmentOptions& options, const TrainingSetUp& set_up) {
+  if (options.gain == 0 && !options.ChangesSpectrum()) return {options, set_up.stats.Means(), {}};
+  const std::optional<FrontendOptions>& frontend = set_up.model.frontend;
+  if (options.ChangesSpectrum() &&
+      (!frontend || frontend->type != "fbank" || frontend->use_energy || !frontend->use_log_fbank ||
+       frontend->subtract_mean)) {
+    throw Error(
+        "--freq-warp, --equalizer and --noisy-share need a <Frontend> of log mel energies alone: "
+        "<Type> fbank, without <UseEnergy> or <SubtractMean>");
+  }
+  if (!frontend)
+    throw Error("--gain needs a <Frontend>, to know what loudness does to the features");
+  // Stored features are stacked already.
+  const std::vector<float> frame = Frontend(*frontend).ChangePerDecibel();
+  std::vector<float> per_decibel;
+  while (per_decibel.size() < set_up.stats.sums.size())
+    per_decibel.insert(per_decibel.end(), frame.begin(), frame.end());
+  return {options, set_up.stats.Means(), per_decibel, frontend->num_mel_bins};
+}
+
+std::unique_ptr<Optimizer> MakeOptimizer(const TrainJob& job, Nnet& nnet) {
+  const std::vector<bool> frozen = Frozen(nnet, job.freeze);
+  std::vector<ParameterSlot> slots = nnet.Parameters();
+  std::erase_if(slots, [&](const ParameterSlot& slot) { return frozen[std::stoi(slot.name) - 1]; });
+  if (job.optimizer == "adamw") return std::make_unique<AdamW>(std::move(slots), job.weight_decay);
+  return std::make_unique<Sgd>(
+      std::move(slots), SgdOptions{.momentum = job.momentum, .weight_decay = job.weight_decay});
+}
+
+std::unique_ptr<Loss> MakeLoss(const TrainingSetUp& data) {
+  const Nnet& nnet = data.model.nnet;
+  const ComponentContents last(nnet.GetComponent(nnet.NumComponents() - 1));
+  const double margin = last.Get<float>("<Scale>") * last.Get<float>("<Margin>");
+  if (data.targets == Targets::kUtteranceLabels) return std::make_unique<PooledLoss>(margin);
+  if (data.targets == Targets::kFrameClasses)
+    return std::make_unique<CrossEntropyLoss>(CrossEntropyLoss::Input::kLogits, margin);
+  return std::make_unique<CtcLoss>(data.model.symbols.Blank());
+}
+
+std::vector<float> ClassWeights(std::string_view option, const TrainingSetUp& data,
+                                const UtteranceStore& store) {
+  if (option.empty()) return {};
+  Require(data.targets != Targets::kTranscripts,
+          "--class-weights is for labels and frame classes, not transcripts");
+  const int classes = std::max(data.model.nnet.OutputDim(), data.classes.Size());
+  if (option == "balanced") return BalancedWeights(data, store, classes);
+  std::vector<float> weights(classes, 1);
+  for (const std::string& item : Split(option, ",")) {
+    const size_t colon = std::min(item.rfind(':'), item.size() - 1);
+    const std::string name = NormalizeText(item.substr(0, colon));
+    const int id =
+        (data.classes.Empty() ? ParseNumber<int>(name) : data.classes.Find(name)).value_or(-1);
+    const float weight = ParseNumber<float>(item.substr(colon + 1)).value_or(0);
+    if (item[colon] != ':' || id < 0 || id >= classes || !(weight > 0 && std::isfinite(weight)))
+      throw Error(
+          "--class-weights: {}",
+          Mismatch(item, "balanced, or CLASS:WEIGHT with one of the classes and a weight over 0"));
+    weights[id] = weight;
+  }
+  return weights;
+}
+
+void CacheFrozenStart(std::string_view freeze, TrainingSetUp& data, UtteranceStore& store) {
+  Nnet& nnet = data.model.nnet;
+  const int count = CountUnchanging(nnet, freeze);
+  if (count == 0) return;
+  if (Rank::Current().index == 0)
+    fmt::print(stderr, "Components 1 to {} are frozen, and are computed once\n", count);
+  // An utterance for each thread keeps them busier than sharing each product would.
+  const int workers = nnet.GetDevice().IsGpu() ? 1 : NumThreads();
+  for (std::vector<Utterance>* part : {&data.train, &data.valid}) {
+    ParallelFor(workers, [&](int worker) {
+      NnetPass pass(nnet, {}, nnet.NumComponents() - count);
+      for (size_t index = worker; index < part->size(); index += workers) {
+        Utterance& utterance = (*part)[index];
+        const CuMatrix<float> rows = StackFrames(store.Frames(utterance), data.stack_frames);
+        utterance.hidden = store.Put(CuMatrix<float>(
+            pass.Forward(rows, SequenceLayout::Single(rows.NumRows())), Device::Cpu()));
+      }
+    });
+  }
+  data.cached_components = count;
+}
+
+std::optional<FrameMap> MapFromHidden(const TrainingSetUp& data) {
+  if (data.cached_components == 0) return std::nullopt;
+  const FrameMap start = data.model.nnet.GetLinks().MapBefore(data.cached_components);
+  const FrameMap whole = data.model.nnet.GetFrameMap();
+  if (whole.pooled) return FrameMap{.shortest = start.Rows(whole.shortest), .pooled = true};
+  return FrameMap{whole.stride / start.stride, (whole.offset - start.offset) / start.stride,
+                  start.Rows(whole.shortest)};
+}
+
+void RequireRoomForCtc(const TrainingSetUp& data) {
+  if (data.targets != Targets::kTranscripts) return;
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  const double memory =
+      std::min(static_cast<double>(limit.rlim_cur), static_cast<double>(sysconf(_SC_PHYS_PAGES)) *
+                                                        static_cast<double>(sysconf(_SC_PAGESIZE)));
+  for (const auto* part : {&data.train, &data.valid}) {
+    for (const Utterance& utterance : *part) {
+      const int64_t rows =
+          data.model.nnet.GetFrameMap().Rows(utterance.frames.rows / data.stack_frames);
+      const double bytes =
+          static_cast<double>(rows) * (2.0 * utterance.labels.cols + 1) * sizeof(float);
+      Require(bytes < memory / 2,
+              "utterance '{}' has {} rows and {} symbols, for which CTC needs {:.1f} GB. Cut it up "
+              "with a segments file; "
+              "nnet-align finds the times of its words.",
+              utterance.key, rows, utterance.labels.cols, bytes / 1e9);
+    }
+  }
+}
+
+}  // namespace linnet

@@ -1,0 +1,377 @@
+#include "linnet/app/train/training-set-up.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "linnet/base/checksum.h"
+#include "linnet/base/log.h"
+#include "linnet/base/text.h"
+#include "linnet/data/data-folder.h"
+#include "linnet/model/edit.h"
+#include "linnet/nnet/file/stored-form.h"
+#include "linnet/train/ranks.h"
+#include "linnet/train/word-pieces.h"
+
+namespace linnet {
+namespace {
+
+constexpr int kDefaultMelBins = 40;
+// Keeps a column that hardly varies in training from being blown up in use.
+constexpr float kVarianceFloor = 1e-4F;
+
+std::optional<Targets> TargetsNamed(std::string_view name) {
+  if (name == "auto") return std::nullopt;
+  return name == "text"     ? Targets::kTranscripts
+         : name == "frames" ? Targets::kFrameClasses
+                            : Targets::kUtteranceLabels;
+}
+
+bool HasTracks(const DataListing& listing) { return !listing.tracks.empty(); }
+
+Symbols CollectSymbols(const std::vector<DataListing>& listings, const SetUpOptions& options) {
+  std::vector<std::string_view> texts;
+  for (const DataListing& listing : listings) {
+    for (const KeyedLine& line : listing.labels) texts.emplace_back(line.rest);
+    for (const auto& [key, track] : listing.tracks) {
+      for (const Span& span : track) texts.emplace_back(span.label);
+    }
+  }
+  const DataListing& data = listings[0];
+  if (data.targets == Targets::kTranscripts && options.units == "pieces") {
+    std::vector<std::string> names = LearnWordPieces(texts, options.pieces);
+    names.emplace(names.begin(), Symbols::kBlank);
+    return Symbols(names);
+  }
+  if (data.targets == Targets::kTranscripts)
+    return Symbols::Collect(texts, options.units == "characters", /*tags=*/!options.as_released);
+  std::vector<std::string> names = Symbols::Collect(texts, /*characters=*/false).Names();
+  names.erase(names.begin());
+  if (HasTracks(data)) {
+    std::erase(names, Symbols::kNone);
+    names.emplace(names.begin(), Symbols::kNone);
+  }
+  Require(names.size() != 1 || options.as_released,
+          "{}: found only the class {}, expected two or more. For transcripts, put a .txt beside "
+          "each recording.",
+          data.folder, Quoted(Join(names, "")));
+  return Symbols(names);
+}
+
+/// An empty transcript teaches silence, which is of use, unless they all are.
+void CheckTranscripts(const DataListing& listing) {
+  const int64_t empty = std::ranges::count(listing.labels, "", &KeyedLine::rest);
+  if (listing.targets != Targets::kTranscripts || empty == 0) return;
+  const KeyedLine& first = *std::ranges::find(listing.labels, "", &KeyedLine::rest);
+  Require(
+      empty < std::ssize(listing.labels),
+      "all {} transcripts are empty, such as {}. In a list, the text follows its key and a space.",
+      empty, first.position);
+  if (Rank::Current().index == 0)
+    LINNET_WARN(
+        "{} of the {} transcripts are empty, and teach that nothing is said; the first is {}",
+        empty, listing.labels.size(), first.position);
+}
+
+std::vector<DataListing> ListData(const SetUpOptions& options, const std::string& source,
+                                  DataProblems& problems) {
+  ListingOptions listing{.wanted = TargetsNamed(options.targets),
+                         .split = "train",
+                         .text = options.text,
+                         .single_class = options.single_class,
+                         .as_released = options.as_released};
+  std::vector<DataListing> listings;
+  listing.wanted = listings.emplace_back(source, listing, problems).targets;
+  if (!options.as_released) CheckTranscripts(listings[0]);
+  listing.split = "valid";
+  if (!options.valid_data.empty()) {
+    listings.emplace_back(options.valid_data, listing, problems);
+  } else if (listings[0].splits.contains("valid")) {
+    listings.emplace_back(source, listing, problems);
+  }
+  return listings;
+}
+
+/// Settles the model's symbols and the classes that the targets are read as.
+void ChooseSymbols(const SetUpOptions& options, const std::vector<DataListing>& listings,
+                   Symbols& symbols, TrainingSetUp& set_up) {
+  const bool has_tracks = HasTracks(listings[0]);
+  if (set_up.targets != Targets::kFrameClasses || has_tracks) {
+    if (symbols.Empty()) symbols = CollectSymbols(listings, options);
+    Require(
+        symbols.HasBlank() == (set_up.targets == Targets::kTranscripts),
+        "<Symbols> must have {} for transcripts, and not for labels; --new-output replaces them",
+        Symbols::kBlank);
+  }
+  set_up.has_one_logit =
+      set_up.targets == Targets::kFrameClasses && symbols.Size() == 1 && !options.as_released;
+  set_up.classes =
+      set_up.has_one_logit ? Symbols({std::string(Symbols::kNone), symbols.Names()[0]}) : symbols;
+}
+
+std::string DescribeTargets(const TrainingSetUp& set_up, int outputs) {
+  constexpr size_t kMostShown = 60;
+  std::vector<std::string> names = set_up.classes.Names();
+  if (names.size() > kMostShown) {
+    names.resize(kMostShown);
+    names.emplace_back("...");
+  }
+  const std::string_view units = set_up.classes.AreCharacters() ? "characters"
+                                 : set_up.classes.AreWords()    ? "words"
+                                                                : "word pieces";
+  const std::string kind =
+      set_up.targets == Targets::kTranscripts    ? fmt::format("transcripts, by CTC on {}", units)
+      : set_up.targets == Targets::kFrameClasses ? "a class for each frame"
+                                                 : "a label for each utterance";
+  if (names.empty()) return fmt::format("Targets: {}; {} classes", kind, outputs);
+  return fmt::format("Targets: {}; {} {}: {}", kind, set_up.classes.Size(),
+                     set_up.targets == Targets::kTranscripts ? "symbols" : "classes",
+                     Join(names, " "));
+}
+
+std::string DescribeData(const DataListing& listing, const DataFolder& data,
+                         const Frontend* frontend) {
+  double frames = 0;
+  for (const Utterance& utterance : data.utterances) frames += utterance.frames.rows;
+  const std::string start =
+      fmt::format("{}; {} utterances", listing.Description(), data.utterances.size());
+  if (frontend == nullptr) return fmt::format("{}, {} frames of features", start, frames);
+  const FrontendOptions& settings = frontend->Settings();
+  return fmt::format("{}, {:.3g} hours at {} Hz; the model hears {} Hz", start,
+                     frames * settings.RowSeconds() / settings.stack_frames / 3600,
+                     fmt::join(data.rates, " and "), settings.sample_frequency);
+}
+
+/// Gives a prototype a front end if it needs one. `checksum` is left alone for a pipe.
+ModelFile ReadModelFile(const std::string& name, const DataListing& data, std::string& checksum) {
+  const auto data_rate = [&] {
+    return static_cast<float>(data.SampleRate().value_or(FrontendOptions::kDefaultRate));
+  };
+  Input input(name);
+  if (!input.WholeFilePath().empty()) checksum = std::to_string(ChecksumOf(Input(name).ReadUpTo()));
+  ModelFile file(input, ModelFile::Kind::kEither, data_rate);
+  std::optional<FrontendOptions>& frontend = file.model.frontend;
+  if (!frontend && !data.Has("feats.scp")) {
+    Require(file.prototype.has_value(), "{} has no <Frontend> block, so it needs {}", name,
+            data.PathOf("feats.scp"));
+    frontend = {.sample_frequency = data_rate(), .num_mel_bins = kDefaultMelBins};
+    frontend->Check();
+  }
+  return file;
+}
+
+std::string ChecksumOfNetwork(const Nnet& nnet) {
+  Output bytes;
+  Writer writer(bytes, /*binary=*/true);
+  WriteNnet(writer, nnet);
+  return std::to_string(ChecksumOf(bytes.Text()));
+}
+
+void HoldOut(double fraction, uint64_t seed, TrainingSetUp& set_up) {
+  std::vector<Utterance>& train = set_up.train;
+  const auto count = std::min<int64_t>(std::llround(fraction * static_cast<double>(train.size())),
+                                       std::ssize(train) - 1);
+  Random(seed).Shuffle(train);
+  set_up.valid.assign(std::make_move_iterator(train.end() - count),
+                      std::make_move_iterator(train.end()));
+  train.erase(train.end() - count, train.end());
+}
+
+/// Whole speakers, until they make up the share. At least one stays on each side.
+void HoldOutSpeakers(double fraction, uint64_t seed, const DataListing& listing,
+                     TrainingSetUp& set_up) {
+  const auto speaker_of = [&](const Utterance& utterance) -> const std::string& {
+    const auto speaker = listing.speakers.find(utterance.key);
+    Require(speaker != listing.speakers.end(),
+            "{}: --valid-by=speaker needs the speaker of {}, as from utt2spk", listing.folder,
+            Quoted(utterance.key));
+    return speaker->second;
+  };
+  std::map<std::string, int> counts;
+  for (const Utterance& utterance : set_up.train) ++counts[speaker_of(utterance)];
+  Require(counts.size() > 1, "{}: found one speaker, but --valid-by=speaker needs more",
+          listing.folder);
+  std::vector<std::pair<std::string, int>> speakers(counts.begin(), counts.end());
+  Random(seed).Shuffle(speakers);
+  std::set<std::string> held;
+  for (double wanted = fraction * static_cast<double>(set_up.train.size());
+       wanted > 0 && speakers.size() > 1; speakers.pop_back()) {
+    held.insert(speakers.back().first);
+    wanted -= speakers.back().second;
+  }
+  const auto is_held = [&](const Utterance& utterance) {
+    return held.contains(speaker_of(utterance));
+  };
+  std::ranges::copy_if(set_up.train, std::back_inserter(set_up.valid), is_held);
+  std::erase_if(set_up.train, is_held);
+  set_up.description.push_back(
+      fmt::format("Validation: {} of the {} speakers", held.size(), counts.size()));
+}
+
+void CheckFit(const TrainingSetUp& set_up, const std::pair<int, std::string>& greatest_class) {
+  const Model& model = set_up.model;
+  const int inputs = model.nnet.InputDim();
+  const int outputs = model.nnet.OutputDim();
+  Require(!model.nnet.Empty(), "the network has no components");
+  for (const auto* part : {&set_up.train, &set_up.valid}) {
+    const int dim = part->empty() ? inputs : part->front().frames.cols * set_up.stack_frames;
+    Require(dim == inputs, "the network takes {} inputs, but the features have {}", inputs, dim);
+  }
+  Require(!model.frontend || model.frontend->Dim() == inputs,
+          "<Frontend> does not give the {} values a frame that the features have", inputs);
+  Require(model.symbols.Empty() || model.symbols.Size() == outputs,
+          "the network has {} outputs, but there are {} symbols; in a prototype, write <OutputDim> "
+          "auto, and for a model give --new-output",
+          outputs, model.symbols.Size());
+  Require(greatest_class.first < (set_up.has_one_logit ? 2 : outputs),
+          "the network has {} outputs, but utterance '{}' has the class {}", outputs,
+          greatest_class.second, greatest_class.first);
+}
+
+/// Leaves out the utterances that the network's strides leave with too few rows for their labels.
+void DropTooShort(TrainingSetUp& set_up) {
+  const FrameMap map = set_up.model.nnet.GetFrameMap();
+  Require(!map.pooled || set_up.targets == Targets::kUtteranceLabels,
+          "the network gives one row for an utterance, which suits labels, but not {}",
+          set_up.targets == Targets::kTranscripts ? "transcripts" : "a class for each frame");
+  DataProblems problems;
+  const auto too_short = [&](const Utterance& utterance) {
+    const int inputs = (utterance.frames.rows - 1) / set_up.stack_frames + 1;
+    if (map.Rows(inputs) >= utterance.fewest_rows) return false;
+    problems.Skip(
+        "after the network's strides and windows, they have too few rows for their targets",
+        Quoted(utterance.key));
+    return true;
+  };
+  const size_t all = set_up.train.size();
+  const size_t dropped = std::erase_if(set_up.train, too_short);
+  std::erase_if(set_up.valid, too_short);
+  problems.Report(/*warns=*/Rank::Current().index == 0);
+  Require(2 * dropped <= all,
+          "{} of the {} utterances are too short for this network, which needs {} frames for its "
+          "first row and {} for each further one",
+          dropped, all, map.shortest, map.stride);
+}
+
+/// Reads the folders into the set-up, and returns the greatest class.
+std::pair<int, std::string> ReadData(const SetUpOptions& options,
+                                     const std::vector<DataListing>& listings, const Model& model,
+                                     UtteranceStore& store, DataProblems& problems,
+                                     TrainingSetUp& set_up) {
+  std::unique_ptr<Frontend> frontend;
+  if (model.frontend && (!listings[0].audio.empty() || !listings[0].Has("feats.scp"))) {
+    frontend = std::make_unique<Frontend>(*model.frontend);
+    set_up.stack_frames = model.frontend->stack_frames;
+  }
+  set_up.from_audio = frontend != nullptr;
+  Require(set_up.from_audio || options.pad_seconds == 0, "--pad-seconds needs audio, not features");
+  Require(options.pad_seconds == 0 || set_up.targets != Targets::kFrameClasses ||
+              HasTracks(listings[0]),
+          "--pad-seconds cannot pad the classes of targets.ark");
+  std::pair<int, std::string> greatest = {-1, ""};
+  for (size_t index = 0; index < listings.size(); ++index) {
+    problems.Try([&] {
+      DataFolder data(
+          listings[index],
+          {frontend.get(), options.channel, set_up.stack_frames, set_up.classes,
+           options.pad_seconds, options.keeps_samples && index == 0, options.as_released},
+          store, problems);
+      const std::string_view part = index == 0 ? "training" : "validation";
+      set_up.identity[fmt::format("the list of {} utterances", part)] =
+          std::to_string(data.keys_digest);
+      set_up.identity[fmt::format("the {} audio or features", part)] =
+          std::to_string(data.inputs_digest);
+      set_up.identity[fmt::format("the {} transcripts or targets", part)] =
+          std::to_string(data.targets_digest);
+      set_up.description.push_back((index == 0 ? "Data: " : "Validation: ") +
+                                   DescribeData(listings[index], data, frontend.get()));
+      (index == 0 ? set_up.train : set_up.valid) = std::move(data.utterances);
+      greatest = std::max(greatest, data.greatest_class);
+    });
+  }
+  problems.Report(/*warns=*/Rank::Current().index == 0);
+  Require(!set_up.train.empty(), "{}: there are no utterances to train on", listings[0].folder);
+  return greatest;
+}
+
+}  // namespace
+
+void SetUpOptions::Register(Options& options) {
+  options.AddChoice("targets", &targets, {"auto", "text", "frames", "labels"},
+                    "Transcripts by CTC, a class for each frame, or a label for each utterance; "
+                    "auto finds out from the data");
+  options.AddChoice("units", &units, {"characters", "words", "pieces"},
+                    "What transcripts are cut into, unless the model has <Symbols>");
+  options.Add("pieces", &pieces,
+              "About how many word pieces SentencePiece learns, for --units=pieces", {2, 100000});
+  text.Register(options);
+  options.Add("single-class", &single_class,
+              "Give every label of label tracks or RTTM this name, such as speech");
+  options.Add("pad-seconds", &pad_seconds, "Silence to add at each end of every utterance",
+              {0, 60});
+  options.Add("channel", &channel, "Channel to use, from 0; -1 mixes them",
+              {-1, Options::kAny.high});
+  options.Add(
+      "normalize", &normalize,
+      "Start a prototype's network with layers that standardise the features (global CMVN)");
+  options.Add("new-output", &new_output,
+              "Replace a model's last layer and its symbols with new ones for this data");
+  options.Add("valid-data", &valid_data, "Data folder to validate on");
+  options.Add("valid-fraction", &valid_fraction,
+              "Share of the utterances to hold out, where no validation set is given",
+              Options::kFraction);
+  options.AddChoice("valid-by", &valid_by, {"utterance", "speaker"}, "What is held out whole");
+  options.Add("seed", &seed, "Seed of every random choice");
+}
+
+TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::string& data_folder,
+                                    UtteranceStore& store) const {
+  TrainingSetUp set_up;
+  DataProblems problems;
+  const std::vector<DataListing> listings = ListData(*this, data_folder, problems);
+  set_up.targets = listings[0].targets;
+  std::string& model_checksum = set_up.identity["the model or prototype"];
+  ModelFile file = ReadModelFile(model_file, listings[0], model_checksum);
+  const bool fresh = file.prototype.has_value();
+  Require(!fresh || !new_output, "{} is a prototype, and --new-output is for a trained model",
+          model_file);
+  Symbols& symbols = file.model.symbols;
+  if (new_output) symbols = {};
+  // Where nothing could be listed, that is the cause of all else.
+  if (listings[0].clips.empty() && !listings[0].Has("feats.scp")) problems.Report(/*warns=*/false);
+  WithContext("the symbols for " + model_file,
+              [&] { ChooseSymbols(*this, listings, symbols, set_up); });
+  set_up.identity["the set of symbols"] = std::to_string(ChecksumOf(Join(symbols.Names(), " ")));
+
+  const auto greatest_class = ReadData(*this, listings, file.model, store, problems, set_up);
+  if (listings.size() == 1)
+    valid_by == "speaker" ? HoldOutSpeakers(valid_fraction, seed, listings[0], set_up)
+                          : HoldOut(valid_fraction, seed, set_up);
+  for (const Utterance& utterance : set_up.train) set_up.stats.Add(store.Frames(utterance));
+
+  const int outputs =
+      symbols.Empty() ? std::min(greatest_class.first, kLargestDim) + 1 : symbols.Size();
+  set_up.description.insert(set_up.description.begin() + 1, DescribeTargets(set_up, outputs));
+  set_up.model =
+      std::move(file).Finish({static_cast<uint64_t>(seed),
+                              set_up.train.front().frames.cols * set_up.stack_frames, outputs},
+                             Device::Cpu());
+  Nnet& nnet = set_up.model.nnet;
+  if (model_checksum.empty()) model_checksum = ChecksumOfNetwork(nnet);
+  AtPosition(model_file, [&] {
+    if (new_output) ReplaceOutputLayer(nnet, outputs, seed);
+    CheckFit(set_up, greatest_class);
+    DropTooShort(set_up);
+  });
+  if (fresh && normalize) {
+    Nnet normalized = NormalizationLayers(
+        set_up.stats, {.variance_floor = kVarianceFloor, .repeats = set_up.stack_frames});
+    normalized.Append(std::move(nnet));
+    nnet = std::move(normalized);
+  }
+  nnet.MoveTo(Device::Default());
+  return set_up;
+}
+
+}  // namespace linnet

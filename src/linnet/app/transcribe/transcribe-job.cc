@@ -1,0 +1,109 @@
+#include "linnet/app/transcribe/transcribe-job.h"
+
+#include "linnet/app/score/score-job.h"
+#include "linnet/app/transcribe/transcriber.h"
+#include "linnet/app/transcribe/weight-tuner.h"
+#include "linnet/base/text.h"
+#include "linnet/decode/alignment.h"
+
+namespace linnet {
+namespace {
+
+Model ReadForInference(const std::string& file) {
+  Input input(file);
+  Model model = Model::ReadForInference(input);
+  AtPosition(file, [&] {
+    model.CheckedFrontend();
+    model.CheckedSymbols();
+  });
+  return model;
+}
+
+int RateOf(const Model& model) {
+  return static_cast<int>(model.CheckedFrontend().sample_frequency);
+}
+
+std::string WholeText(const std::string& file) {
+  std::string text;
+  for (Input input(file); const auto line = ReadKeyedLine(input);)
+    text += fmt::format("{} {} ", line->key, line->rest);
+  Require(!text.empty(), "{} is empty, expected a transcript", file);
+  return text;
+}
+
+}  // namespace
+
+void TranscribeJob::Register(Options& options) {
+  audio.Register(options);
+  options.AddChoice("format", &format, WordPrinter::Formats(),
+                    "A line for each recording, subtitles, or a line for each word or segment");
+  search.Register(options);
+  options.Add("tune", &tune,
+              "Reference transcripts or corpus: print the word errors at many values of "
+              "--lm-weight and --word-bonus, and the best");
+  text.Register(options);
+}
+
+void TranscribeJob::Run(const Options& given, const std::string& model_file,
+                        std::span<const std::string> sources) {
+  const Model model = ReadForInference(model_file);
+  search.Complete(given);
+  Require(!tune.empty() || (!given.WasGiven("case") && !given.WasGiven("drop-punctuation")),
+          "--case and --drop-punctuation are for --tune");
+  const bool asks_for_segments = format == "rttm" || format == "audacity" || format == "segments";
+  if (asks_for_segments && !model.symbols.HasBlank() && !model.nnet.GetFrameMap().pooled &&
+      search.keywords.empty() && search.segments.empty())
+    search.segments = "all";
+  const SearchPlan plan(model, search);
+  if (tune.empty()) {
+    Transcriber transcriber(plan, format);
+    AudioSources(audio, RateOf(model), transcriber).Read(sources);
+    return;
+  }
+  WeightTuner tuner(plan, ReadReference(tune, {.split = audio.split}).labels, text);
+  Transcriber transcriber(plan, "", [&](const std::string& key) { return tuner.NewRecorder(key); });
+  AudioSources(audio, RateOf(model), transcriber).Read(sources);
+  PrintToStandardOutput(tuner.Report());
+}
+
+void AlignJob::Register(Options& options) {
+  audio.Register(options);
+  std::vector<std::string> formats = WordPrinter::Formats();
+  std::erase(formats, "text");
+  options.AddChoice("format", &format, formats, "Subtitles, or a line for each word or symbol");
+  options.AddChoice("level", &level, {"words", "symbols"}, "What to give the times of");
+  options.Add("window-seconds", &window_seconds, "As for nnet-transcribe", {-1, 3600});
+}
+
+void AlignJob::Run(const std::string& model_file, std::span<const std::string> sources) const {
+  const Model model = ReadForInference(model_file);
+  Require(model.symbols.HasBlank(),
+          "{}: found classes or labels, expected a model trained on transcripts", model_file);
+  const SearchPlan plan(model, {.window_seconds = window_seconds});
+  const auto alignment_of = [&](const std::string& transcript) {
+    return NewAlignment(model.symbols, transcript, level == "symbols");
+  };
+  if (sources.size() == 2) {
+    Require(!DataListing::IsCorpus(sources[0]) && !TableName::IsSpecifier(sources[0]),
+            "found {} and a transcript, expected one audio file with it, or a corpus alone",
+            Quoted(sources[0]));
+    const std::string transcript = WholeText(sources[1]);
+    AtPosition(sources[1], [&] { alignment_of(transcript); });
+    Transcriber transcriber(plan, format,
+                            [&](const std::string& /*key*/) { return alignment_of(transcript); });
+    AudioSources(audio, RateOf(model), transcriber).Read(sources.first(1));
+    return;
+  }
+  DataProblems problems;
+  const DataListing listing(sources[0], {.wanted = Targets::kTranscripts, .split = audio.split},
+                            problems);
+  problems.Report(/*warns=*/true);
+  Transcriber transcriber(plan, format, [&](const std::string& key) {
+    const KeyedLine* line = FindLine(listing.labels, key);
+    Require(line != nullptr, "found no transcript of '{}' in {}", key, listing.targets_name);
+    return WithContext(line->position, [&] { return alignment_of(line->rest); });
+  });
+  AudioSources(audio, RateOf(model), transcriber).Read(listing);
+}
+
+}  // namespace linnet

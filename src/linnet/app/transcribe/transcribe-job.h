@@ -1,0 +1,32 @@
+#pragma once
+
+#include "linnet/app/transcribe/audio-sources.h"
+
+namespace linnet {
+
+/// nnet-transcribe: the words, keywords or segments in audio.
+struct TranscribeJob {
+  AudioSources::Settings audio;
+  SearchOptions search;
+  std::string format = "text";
+  std::string tune;
+  TextOptions text;
+
+  void Register(Options& options);
+  void Run(const Options& given, const std::string& model_file,
+           std::span<const std::string> sources);
+};
+
+/// nnet-align: the times of known words.
+struct AlignJob {
+  AudioSources::Settings audio;
+  std::string format = "ctm";
+  std::string level = "words";
+  float window_seconds = -1;
+
+  void Register(Options& options);
+  /// A corpus, or an audio file and its transcript.
+  void Run(const std::string& model_file, std::span<const std::string> sources) const;
+};
+
+}  // namespace linnet

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+
+#include "linnet/app/transcribe/audio-sources.h"
+#include "linnet/app/batched-forward.h"
+
+namespace linnet {
+
+/// Prints the words of recordings. Short ones go through the network several at a time, and the
+/// others as streams.
+class Transcriber final : public AudioSources::Consumer {
+ public:
+  /// Makes the search for an utterance, by its key.
+  using SearchMaker = std::function<std::unique_ptr<Search>(const std::string&)>;
+
+  /// The plan must outlive this. Without a format it prints nothing.
+  Transcriber(const SearchPlan& plan, const std::string& format, SearchMaker make_search = {});
+
+  void Add(const Recording& recording) override;
+  void Flush() override;
+  std::vector<std::string> TakeFailures() override { return std::exchange(failures_, {}); }
+  /// For BatchedForward.
+  void operator()(const std::string& key, MatrixView outputs) const;
+
+ private:
+  struct Waiting {
+    Origin origin;
+    std::unique_ptr<Search> search;
+  };
+
+  void Print(const Origin& origin, Search& search) const;
+  void Stream(const Recording& recording, std::span<const float> start);
+
+  const SearchPlan& plan_;
+  const Model& model_;
+  SearchMaker make_search_;
+  Frontend frontend_;
+  std::unique_ptr<WordPrinter> printer_;
+  mutable std::deque<Waiting> waiting_;  // For their batch.
+  mutable std::vector<std::string> failures_;
+  BatchedForward batches_{model_.nnet, *this};
+};
+
+}  // namespace linnet

@@ -1,0 +1,138 @@
+#include "linnet/interop/hub/folder.h"
+
+#include <algorithm>
+#include <set>
+
+#include "linnet/base/text.h"
+#include "linnet/interop/safetensors.h"
+#include "linnet/io/input.h"
+#include "linnet/tensor/tensor-impl.h"
+
+namespace linnet {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+std::set<std::string> WeightFiles(const fs::path& folder) {
+  if (fs::exists(folder / "model.safetensors")) return {"model.safetensors"};
+  if (!fs::exists(folder / "model.safetensors.index.json")) {
+    const bool pickled = fs::exists(folder / "pytorch_model.bin") ||
+                         fs::exists(folder / "pytorch_model.bin.index.json");
+    throw Error(
+        "{}: found no model.safetensors{}", folder.native(),
+        pickled ? ". pytorch_model.bin is a pickle, which can run any code, and is not read. To "
+                  "convert it: "
+                  "transformers.AutoModelForCTC.from_pretrained(FOLDER).save_pretrained(FOLDER)"
+                : "");
+  }
+  const JsonFile index(folder / "model.safetensors.index.json", /*required=*/true);
+  std::set<std::string> files;
+  for (const json& file : index.Get("weight_map", json::object())) {
+    const fs::path name = file.is_string() ? file.get<std::string>() : "";
+    // With this ending, no name can be taken for a command.
+    if (name != name.filename() || name.extension() != ".safetensors")
+      index.Refuse("weight_map", "the names of .safetensors files in the same folder");
+    files.insert(name);
+  }
+  return files;
+}
+
+}  // namespace
+
+JsonFile::JsonFile(const fs::path& path, bool required) : name_(path) {
+  constexpr int64_t kLongest = 16 << 20;
+  constexpr int kDeepest = 32;
+  if (!required && !fs::exists(path)) return;
+  const std::string text = Input(fs::absolute(path).native()).ReadUpTo(kLongest + 1);
+  Require(std::ssize(text) <= kLongest, "{}: found over 16 MiB, expected settings", name_);
+  try {
+    values_ = json::parse(text, [&](int depth, json::parse_event_t /*event*/, json& /*item*/) {
+      Require(depth <= kDeepest, "{}: it is nested over {} deep", name_, kDeepest);
+      return true;
+    });
+  } catch (const json::exception& error) {
+    throw Error("{}: {}", name_, error.what());
+  }
+  Require(values_.is_object(), "{}: expected a JSON object", name_);
+}
+
+bool JsonFile::Fits(const json& value, const json& example) {
+  if (example.is_number_integer())
+    return value.is_number_integer() && value >= 0 && value <= INT32_MAX;
+  if (example.is_number()) return value.is_number() && value >= 0 && value <= INT32_MAX;
+  if (value.type() != example.type()) return false;
+  return !example.is_array() ||
+         std::ranges::all_of(value, [&](const json& item) { return Fits(item, example[0]); });
+}
+
+void JsonFile::Refuse(const std::string& key, std::string_view expected) const {
+  throw Error("{}: {}: {}", name_, Quoted(key),
+              Mismatch(values_.value(key, json()).dump(), expected));
+}
+
+FolderWeights::FolderWeights(const fs::path& folder) {
+  for (const std::string& file : WeightFiles(folder)) {
+    for (const auto& [name, tensor] : Safetensors::Read(fs::absolute(folder / file)).tensors)
+      Require(tensors_.emplace(name, tensor).second, "two shards hold {}", Quoted(name));
+  }
+}
+
+void FolderWeights::DropPrefix(const std::string& prefix) {
+  for (const auto& [name, tensor] : std::exchange(tensors_, {})) {
+    const std::string rest = name.starts_with(prefix) ? name.substr(prefix.size()) : name;
+    Require(tensors_.emplace(rest, tensor).second, "found {} twice", Quoted(rest));
+  }
+}
+
+void FolderWeights::Ignore(const std::string& prefix) {
+  std::erase_if(tensors_, [&](const auto& entry) { return entry.first.starts_with(prefix); });
+}
+
+Tensor FolderWeights::Take(const std::string& name, const Sizes& shape) {
+  Require(Has(name), "found no tensor {}, which config.json calls for", Quoted(name));
+  const Tensor tensor = tensors_.extract(name).mapped();
+  Require(tensor.Shape() == shape && IsFloating(tensor.Type()),
+          "found {} of shape {}, expected floating-point values of shape {}", Quoted(name),
+          Show(tensor.Shape()), Show(shape));
+  return tensor.To(DType::kFloat32);
+}
+
+void FolderWeights::RequireAllTaken() const {
+  if (tensors_.empty()) return;
+  throw Error("Linnet has no place for the tensor {}{}", Quoted(tensors_.begin()->first),
+              tensors_.size() > 1 ? fmt::format(", or for {} others", tensors_.size() - 1) : "");
+}
+
+Symbols ReadVocabulary(const fs::path& folder, int64_t size, int64_t blank) {
+  const JsonFile tokenizer(folder / "tokenizer_config.json", /*required=*/false);
+  const json given_delimiter = tokenizer.All().value("word_delimiter_token", json("|"));
+  const json delimiter =
+      given_delimiter.is_object() ? given_delimiter.value("content", json()) : given_delimiter;
+  const bool lower_case = tokenizer.Get("do_lower_case", false);
+  std::map<int64_t, std::string> tokens;
+  for (const bool is_added : {true, false}) {
+    const JsonFile file(folder / (is_added ? "added_tokens.json" : "vocab.json"),
+                        /*required=*/!is_added);
+    for (const auto& item : file.All().items()) {
+      const std::string& token = item.key();
+      const bool is_space = json(token) == delimiter || token == " ";
+      tokens[file.Get<int64_t>(token, 0)] = is_space     ? std::string(Symbols::kSpace)
+                                            : lower_case ? ToLower(token)
+                                                         : token;
+    }
+  }
+  Require(blank < size, "found pad_token_id {}, expected one of the {} outputs as CTC's blank",
+          blank, size);
+  tokens[blank] = Symbols::kBlank;
+  std::vector<std::string> names;
+  for (int64_t output = 0; output < size; ++output) {
+    Require(tokens.contains(output), "vocab.json has no token for output {} of {}", output, size);
+    Require(Split(tokens[output]) == std::vector{tokens[output]},
+            "vocab.json: found the token {}, expected one without spaces", Quoted(tokens[output]));
+    names.push_back(tokens[output]);
+  }
+  return WithContext("vocab.json", [&] { return Symbols(names); });
+}
+
+}  // namespace linnet

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "linnet/base/function-ref.h"
+#include "linnet/io/keyed-lines.h"
+#include "linnet/io/tables/table-values.h"
+
+namespace linnet {
+
+using ValueCallback = FunctionRef<void(ValueSource&)>;
+
+/// Opens what the lines of a script name. An archive stays open from one offset to the next.
+class ScriptOpener {
+ public:
+  /// A failure is an error, or under `permissive` a warning and false.
+  bool Read(const KeyedLine& line, ValueCallback read, bool permissive = false);
+
+ private:
+  std::unique_ptr<Input> input_;
+};
+
+/// Walks through an archive or a script, whatever its kind of value.
+class TableCursor {
+ public:
+  explicit TableCursor(const TableName& table);
+
+  bool Next(ValueCallback read);
+  const std::string& Key() const { return key_; }
+  bool MoreHasArrived() { return input_.MoreHasArrived(); }
+  /// The table and the current key, for messages.
+  std::string Where() const;
+
+ private:
+  bool NextInArchive(ValueCallback read);
+
+  TableName table_;
+  Input input_;
+  ScriptOpener opener_;
+  std::string key_;
+  bool damaged_ = false;
+};
+
+/// Reads a table in its own order.
+template <typename T>
+class TableReader {
+ public:
+  explicit TableReader(std::string_view rspecifier) : cursor_(TableName::ForReading(rspecifier)) {}
+
+  /// Reads an entry; false at the end.
+  bool Next() {
+    return cursor_.Next([this](ValueSource& source) { ReadValue(source, value_); });
+  }
+  const std::string& Key() const { return cursor_.Key(); }
+  T& Value() { return value_; }
+  std::string Where() const { return cursor_.Where(); }
+  /// False if Next would wait for a pipe that has gone quiet.
+  bool MoreHasArrived() { return cursor_.MoreHasArrived(); }
+
+ private:
+  TableCursor cursor_;
+  T value_{};
+};
+
+/// Finds a table's values by key. An archive is read forward and remembered, so it may be a pipe.
+template <typename T>
+class TableLookup {
+ public:
+  explicit TableLookup(std::string_view rspecifier) : table_(TableName::ForReading(rspecifier)) {
+    if (table_.has_script) {
+      script_ = ReadKeyedLines(table_.script);
+    } else {
+      archive_.emplace(table_);
+    }
+  }
+
+  /// Null if the key is absent. The value lasts until the next call.
+  const T* Find(const std::string& key) {
+    const auto read = [this](ValueSource& source) { ReadValue(source, value_); };
+    if (!archive_) {
+      const KeyedLine* line = FindLine(script_, key);
+      return line != nullptr && opener_.Read(*line, read, table_.permissive) ? &value_ : nullptr;
+    }
+    Forget(key);
+    while (!seen_.contains(key) && !(table_.sorted && archive_->Key() > key)) {
+      const std::string previous = archive_->Key();
+      if (!archive_->Next(read)) break;
+      const std::string& next = archive_->Key();
+      Require(!table_.sorted || previous < next,
+              "{}: it follows '{}', but the option 's' promises sorted keys", archive_->Where(),
+              previous);
+      if (table_.called_sorted && next < key) continue;
+      Require(seen_.emplace(next, std::move(value_)).second, "{}: the key comes twice",
+              archive_->Where());
+    }
+    const auto found = seen_.find(key);
+    return found != seen_.end() ? &found->second : nullptr;
+  }
+
+  /// The table and a key, for messages.
+  std::string Where(std::string_view key) const {
+    return fmt::format("{}: utterance '{}'", Name(), key);
+  }
+  const std::string& Name() const { return table_.has_script ? table_.script : table_.archive; }
+
+ private:
+  /// Frees what the options promise will not be asked for again.
+  void Forget(const std::string& key) {
+    if (table_.called_sorted) {
+      Require(last_asked_ <= key,
+              "{}: it is asked for after '{}', but the option 'cs' promises sorted requests",
+              Where(key), last_asked_);
+      seen_.erase(seen_.begin(), seen_.lower_bound(key));
+    }
+    if (table_.once && key != last_asked_) seen_.erase(last_asked_);
+    last_asked_ = key;
+  }
+
+  TableName table_;
+  std::vector<KeyedLine> script_;
+  ScriptOpener opener_;
+  std::optional<TableCursor> archive_;
+  std::map<std::string, T> seen_;
+  std::string last_asked_;
+  T value_{};
+};
+
+}  // namespace linnet

@@ -1,0 +1,108 @@
+#include "linnet/model/edit.h"
+
+#include "linnet/base/text.h"
+#include "linnet/io/matrix-io.h"
+#include "linnet/nnet/components/rbm.h"
+#include "linnet/nnet/contents.h"
+#include "linnet/nnet/new-component.h"
+
+namespace linnet {
+namespace {
+
+constexpr std::string_view kParallel = "<ParallelComponent>";
+
+Component& NumberedComponent(Nnet& nnet, int number) {
+  Require(number >= 1 && number <= nnet.NumComponents(), "found component {}, expected 1 to {}",
+          number, nnet.NumComponents());
+  return nnet.GetComponent(number - 1);
+}
+
+}  // namespace
+
+void SetDropoutRate(Nnet& nnet, float rate) {
+  nnet.ForEachComponent(
+      [rate](Component& component) { component.SetOption("<DropoutRate>", rate); });
+}
+
+void SetLearnRateCoefs(Nnet& nnet, const std::vector<int>& components, float weight_coef,
+                       float bias_coef) {
+  const auto set = [&](Component& component) {
+    component.SetOption("<LearnRateCoef>", weight_coef);
+    component.SetOption("<BiasLearnRateCoef>", bias_coef);
+    const bool has_selector = component.Marker() == "<MultiBasisComponent>";
+    if (!has_selector && component.Marker() != kParallel) return;
+    const std::vector<Nnet*> nested = component.NestedNetworks();
+    for (Nnet* network : std::span(nested).subspan(has_selector ? 1 : 0))
+      SetLearnRateCoefs(*network, {}, weight_coef, bias_coef);
+  };
+  for (const int number : components) set(NumberedComponent(nnet, number));
+  for (int index = 0; components.empty() && index < nnet.NumComponents(); ++index)
+    set(nnet.GetComponent(index));
+}
+
+Nnet ParallelBranch(Nnet& nnet, std::string_view which) {
+  const std::vector<int> numbers = ParseInts(which, ":");
+  if (numbers.empty() || numbers.size() > 2)
+    throw Error("{}", Mismatch(which, "BRANCH or COMPONENT:BRANCH"));
+  int number = numbers.size() == 2 ? numbers.front() : 1;
+  while (numbers.size() == 1 && number < nnet.NumComponents() &&
+         NumberedComponent(nnet, number).Marker() != kParallel)
+    ++number;
+  Component& component = NumberedComponent(nnet, number);
+  Require(component.Marker() == kParallel, "found {}, expected a {}",
+          ComponentLabel(number - 1, component.Marker()), kParallel);
+  const std::vector<Nnet*> branches = component.NestedNetworks();
+  Require(numbers.back() >= 1 && numbers.back() <= std::ssize(branches),
+          "found branch {}, expected 1 to {}", numbers.back(), branches.size());
+  return *branches[numbers.back() - 1];
+}
+
+void ReplaceOutputLayer(Nnet& nnet, int outputs, uint64_t seed) {
+  if (nnet.EndsWith("<Sigmoid>") && nnet.OutputDim() == 1) nnet.Remove(nnet.NumComponents() - 1, 1);
+  const bool softmax = nnet.EndsInSoftmax();
+  const std::string_view ending =
+      softmax ? nnet.GetComponent(nnet.NumComponents() - 1).Marker() : "";
+  if (softmax) nnet.Remove(nnet.NumComponents() - 1, 1);
+  const bool margin = nnet.EndsWith("<AdditiveMarginSoftmax>");
+  Require(margin || nnet.EndsWith("<AffineTransform>") || nnet.EndsWith("<LinearTransform>"),
+          "a new output layer replaces a last <AffineTransform>, <LinearTransform> or "
+          "<AdditiveMarginSoftmax>");
+  const Component& old = nnet.GetComponent(nnet.NumComponents() - 1);
+  ComponentSpec layer{"<AffineTransform>", old.InputDim(), outputs, {{"<Xavier>", 1}}, {}, seed};
+  if (margin) {
+    const ComponentContents contents(old);
+    layer.marker = old.Marker();
+    layer.options = {{"<Scale>", contents.Get<float>("<Scale>")},
+                     {"<Margin>", contents.Get<float>("<Margin>")}};
+  }
+  nnet.Remove(nnet.NumComponents() - 1, 1);
+  nnet.Append(MakeComponent(layer));
+  if (softmax) nnet.Append(MakeComponent({ending, outputs}));
+}
+
+Nnet LinearNetwork(ConstMatrixView weights) {
+  Nnet nnet;
+  nnet.Append(MakeComponent(
+      {"<LinearTransform>", weights.NumCols(), weights.NumRows(), {}, {{"linearity", weights}}}));
+  return nnet;
+}
+
+void WriteRbmAsLayers(const Nnet& rbm, std::string_view wxfilename, bool binary) {
+  const auto& machine = components::OnlyRbm(rbm);
+  Output output(wxfilename);
+  Writer writer(output, binary);
+  const auto header = [&](std::string_view marker, int input_dim) {
+    writer.WriteToken(marker);
+    writer.WriteInt(rbm.OutputDim());
+    writer.WriteInt(input_dim);
+    writer.WriteText("\n");
+  };
+  header("<AffineTransform>", rbm.InputDim());
+  WriteMatrix(writer, machine.weights.Value());
+  WriteVector(writer, machine.hidden_bias.Value());
+  if (machine.HiddenIsBinary()) header("<Sigmoid>", rbm.OutputDim());
+  writer.WriteText("\n");
+  output.CloseDurably();
+}
+
+}  // namespace linnet

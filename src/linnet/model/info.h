@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "linnet/model/model.h"
+
+namespace linnet {
+
+/// What nnet-info prints: sizes, options, and the moments of each parameter.
+std::string Info(const Nnet& nnet);
+std::string Info(const Model& model);
+
+int64_t CountParameters(const Nnet& nnet);
+
+}  // namespace linnet

@@ -1,0 +1,107 @@
+#include "linnet/model/model-stream.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace linnet {
+
+// NOLINTBEGIN(bugprone-unchecked-optional-access): Continue fills them.
+void ModelStream::Continue(double source) {
+  if (running_) {
+    const auto name = [](double of) {
+      return of == kFeatures ? "features" : fmt::format("audio at {} Hz", of);
+    };
+    if (source == source_) return;
+    throw Error("found {}, but the utterance began with {}; finish it first", name(source),
+                name(source_));
+  }
+  features_.reset();
+  if (source != kFeatures) features_.emplace(*frontend_, source);
+  network_.Restart();
+  running_ = true;
+  source_ = source;
+  settled_size_ = 0;
+  if (with_text_) search_ = NewDefaultSearch(model_);
+}
+
+ConstMatrixView ModelStream::AcceptFeatures(ConstMatrixView frames) {
+  Require(
+      frames.NumRows() == 0 || model_.nnet.Empty() || frames.NumCols() == model_.nnet.InputDim(),
+      "found features of dimension {}, but the network takes {}", frames.NumCols(),
+      model_.nnet.InputDim());
+  Continue(kFeatures);
+  return Run(frames, /*last=*/false);
+}
+
+void ModelStream::ContinueAudio(double rate) {
+  Require(rate >= 0, "found a sample rate of {}, expected a positive one, or 0 for the model's",
+          rate);
+  if (!frontend_) frontend_.emplace(model_.CheckedFrontend());
+  Continue(rate > 0 ? rate : frontend_->Settings().sample_frequency);
+}
+
+ConstMatrixView ModelStream::AcceptAudio(std::span<const float> samples, double rate) {
+  ContinueAudio(rate);
+  return Run(features_->Accept(samples, /*last=*/false), /*last=*/false);
+}
+
+void ModelStream::AcceptAudioTogether(std::span<ModelStream* const> streams,
+                                      std::span<const std::span<const float>> samples,
+                                      double rate) {
+  std::vector<NnetStream*> networks(streams.size());
+  std::vector<ConstMatrixView> rows(streams.size());
+  for (size_t index = 0; index < streams.size(); ++index) {
+    ModelStream& stream = *streams[index];
+    stream.ContinueAudio(rate);
+    networks[index] = &stream.network_;
+    rows[index] = stream.features_->Accept(samples[index], /*last=*/false);
+  }
+  NnetStream::AcceptTogether(networks, rows);
+  for (size_t index = 0; index < streams.size(); ++index)
+    streams[index]->Deliver(rows[index], /*last=*/false);
+}
+
+ConstMatrixView ModelStream::AcceptUnitAudio(std::span<const float> samples, double rate) {
+  scaled_samples_ = FromUnitScale(samples, std::move(scaled_samples_));
+  return AcceptAudio(scaled_samples_, rate);
+}
+
+ConstMatrixView ModelStream::Finish() {
+  if (!running_) Continue(kFeatures);
+  Run(features_ ? features_->Accept({}, /*last=*/true) : ConstMatrixView(), /*last=*/true);
+  running_ = false;
+  return outputs_;
+}
+
+ConstMatrixView ModelStream::Run(ConstMatrixView frames, bool last) {
+  return Deliver(network_.Accept(frames, last), last);
+}
+
+ConstMatrixView ModelStream::Deliver(ConstMatrixView outputs, bool last) {
+  outputs_.Assign(outputs);
+  for (int row = 0; row < outputs_.NumRows(); ++row) {
+    const std::span<const float> scores = outputs_.HostRow(row);
+    if (!std::ranges::all_of(scores, [](float score) { return std::isfinite(score); })) {
+      running_ = false;  // Its state would spoil all that follows.
+      throw Error("the network's output holds NaN or Inf");
+    }
+  }
+  if (search_) {
+    search_->AcceptOutputs(model_.nnet, outputs_);
+    if (last) search_->Finish();
+  }
+  return outputs_;
+}
+// NOLINTEND(bugprone-unchecked-optional-access)
+
+const std::string& ModelStream::Text() {
+  model_.CheckedSymbols();
+  if (!search_) return text_;
+  text_.resize(settled_size_);
+  for (const Word& word : search_->TakeSettled()) AppendWord(word.text, word.joined, text_);
+  settled_size_ = text_.size();
+  for (const Word& word : search_->Guess()) AppendWord(word.text, word.joined, text_);
+  return text_;
+}
+
+}  // namespace linnet

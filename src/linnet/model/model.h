@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "linnet/feat/frontend-options.h"
+#include "linnet/nnet/nnet.h"
+#include "linnet/nnet/file/prototype.h"
+#include "linnet/model/symbols.h"
+
+namespace linnet {
+
+/// A network, and optionally what takes audio to its input and its output to text.
+struct Model {
+  static Model Read(std::string_view rxfilename, Device device = Device::Default());
+  /// As after Nnet::KeepOnlyForInference. What is stored in int8 runs in int8.
+  static Model ReadForInference(Input& input, Device device = Device::Default());
+  /// Draws a model from a prototype.
+  static Model Init(std::string_view rxfilename, uint64_t seed, Device device = Device::Default());
+  void Write(std::string_view wxfilename, bool binary,
+             Precision precision = Precision::kFp32) const;
+  void Write(Output& output, bool binary, Precision precision = Precision::kFp32) const;
+
+  /// Throws unless there is a <Frontend> that fits the network.
+  const FrontendOptions& CheckedFrontend() const;
+  /// Throws unless there are <Symbols> that fit the network.
+  const Symbols& CheckedSymbols() const;
+
+  /// From one row of the output to the next, unless the network pools them. It needs a <Frontend>.
+  double OutputRowSeconds() const {
+    return frontend.value_or(FrontendOptions()).RowSeconds() *
+           static_cast<double>(nnet.GetFrameMap().stride);
+  }
+
+  /// Where the first row's share of the audio starts, after what windows without padding use up.
+  double FirstOutputSeconds() const {
+    return frontend.value_or(FrontendOptions()).RowSeconds() *
+           static_cast<double>(nnet.GetFrameMap().Lead());
+  }
+
+  Nnet nnet;
+  std::optional<FrontendOptions> frontend;
+  Symbols symbols;
+};
+
+/// The contents of a file that holds a stored model or a prototype.
+struct ModelFile {
+  enum class Kind : uint8_t { kStored, kStoredForInference, kPrototype, kEither };
+
+  /// A prototype's <Frontend> that gives no rate gets `default_rate`.
+  ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate);
+
+  /// The stored model, or one drawn from the prototype. The blocks fill in what `context` lacks.
+  Model Finish(PrototypeContext context, Device device) &&;
+
+  Model model;  // Of a prototype, only the blocks.
+  std::optional<Prototype> prototype;
+};
+
+}  // namespace linnet

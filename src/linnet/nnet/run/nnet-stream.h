@@ -1,0 +1,53 @@
+#pragma once
+
+#include "linnet/nnet/run/nnet-pass.h"
+
+namespace linnet {
+
+class SharedSteps;
+struct StreamCommons;
+
+/// Runs one utterance through a network in chunks of any size, with the result of one pass.
+///
+/// Each output is computed once, as soon as the frames that it depends on have come in. A component
+/// that needs the whole utterance holds all its input back until the end.
+class NnetStream {
+ public:
+  /// The network must outlive this.
+  explicit NnetStream(const Nnet& nnet);
+  ~NnetStream();
+
+  /// Returns the outputs that are now known, which last until the next call, and no longer than
+  /// `frames`. After the `last` chunk, which may be empty, the next starts another utterance.
+  ConstMatrixView Accept(ConstMatrixView frames, bool last);
+
+  /// Accept, without an end, for several streams of one network. Each of `rows` is replaced by its
+  /// stream's outputs, which last until the next call of any of them. Steps that need no history,
+  /// or only recurrent state, are computed for all at once.
+  static void AcceptTogether(std::span<NnetStream* const> streams, std::span<ConstMatrixView> rows);
+
+  /// Drops the utterance that is under way, and keeps the memory.
+  void Restart() { streams_.clear(); }
+
+ private:
+  void Start();
+  /// Checks the frames, and gives them as the network takes them.
+  ConstMatrixView Admit(ConstMatrixView frames, bool last);
+  void RunStep(size_t index, bool last);
+  ConstMatrixView AcceptPiece(ConstMatrixView frames, bool last);
+  ConstMatrixView NoRows(int cols) const;
+
+  const Nnet& nnet_;
+  PassPlan plan_;
+  std::unique_ptr<StreamCommons> commons_;
+  std::vector<std::unique_ptr<ComponentStream>> streams_;  // Of each step; none between utterances.
+  bool ended_ = false;
+  int piece_rows_;  // A longer chunk is cut, so that its activations stay in the cache.
+  MatrixBuffer joined_pieces_;
+  std::optional<NnetPass> whole_;        // For an utterance that comes at once, and cannot be cut.
+  std::unique_ptr<SharedSteps> shared_;  // For AcceptTogether, in the first of its streams.
+  MatrixBuffer moved_input_;
+  std::vector<ConstMatrixView> values_;  // The new rows of each.
+};
+
+}  // namespace linnet

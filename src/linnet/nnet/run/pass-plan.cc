@@ -1,0 +1,78 @@
+#include "linnet/nnet/run/pass-plan.h"
+
+#include <algorithm>
+
+namespace linnet {
+namespace {
+
+using Step = PassPlan::Step;
+
+/// Whether the component can become the epilogue of the step that comes just before it.
+bool TryMerge(const Nnet& nnet, int index, int named, PassPlan::Merging merging, Step& product) {
+  if (!nnet.GetComponent(product.component).GetShortcuts().takes_epilogue ||
+      product.residual != PassPlan::kNone)
+    return false;
+  const Shortcuts own = nnet.GetComponent(index).GetShortcuts();
+  if (own.curve && !product.curve) {
+    product.curve = own.curve;
+    return true;
+  }
+  const Links& links = nnet.GetLinks();
+  if (!own.sum || merging != PassPlan::Merging::kCurvesAndSums ||
+      links.MapBefore(index) != links.MapBefore(links.KeeperFor(index)))
+    return false;
+  product.residual = named;
+  product.scale = *own.sum;
+  return true;
+}
+
+}  // namespace
+
+PassPlan::PassPlan(const Nnet& nnet, int first, int end, Merging merging) {
+  std::vector<int> value_after(end, kNone);
+  bool may_merge = false;  // Whether the last step's value is the current one, and has no name.
+  for (int index = first; index < end; value_after[index++] = result) {
+    const Component& component = nnet.GetComponent(index);
+    const Wiring::Kind kind = component.GetWiring().kind;
+    const int keeper = nnet.GetLinks().KeeperFor(index);
+    Require(keeper == Links::kNone || keeper >= first,
+            "a pass cannot start between {} and its name",
+            ComponentLabel(index, component.Marker()));
+    const int named = keeper == Links::kNone ? kNone : value_after[keeper];
+    if (kind == Wiring::Kind::kKeep || kind == Wiring::Kind::kTake) {
+      if (kind == Wiring::Kind::kTake) result = named;
+      may_merge = false;
+      continue;
+    }
+    if (merging != Merging::kNothing) {
+      if (component.GetShortcuts().passes_through) continue;
+      if (may_merge && TryMerge(nnet, index, named, merging, steps.back())) continue;
+    }
+    steps.push_back({index, result, named});
+    result = static_cast<int>(steps.size());
+    may_merge = true;
+  }
+}
+
+std::vector<int> PassPlan::AssignBuffers() const {
+  const auto count = static_cast<int>(steps.size());
+  std::vector<int> last_reader(count + 1, kNone);
+  for (int index = 0; index < count; ++index) {
+    for (const int value : steps[index].Inputs()) {
+      if (value != kNone) last_reader[value] = index;
+    }
+  }
+  last_reader[result] = count;
+
+  std::vector<int> buffers;
+  std::vector<int> holds;  // The value in each buffer.
+  for (int index = 0; index < count; ++index) {
+    const auto spent =
+        std::ranges::find_if(holds, [&](int value) { return last_reader[value] < index; });
+    buffers.push_back(static_cast<int>(spent - holds.begin()));
+    (spent != holds.end() ? *spent : holds.emplace_back()) = index + 1;
+  }
+  return buffers;
+}
+
+}  // namespace linnet

@@ -1,0 +1,43 @@
+#include "linnet/score/error-rate.h"
+
+#include <cmath>
+#include <unordered_map>
+
+#include "linnet/base/error.h"
+#include "linnet/base/text.h"
+#include "linnet/base/unicode.h"
+
+namespace linnet {
+
+std::vector<std::string> ErrorRate::Units(std::string_view text) const {
+  return characters_ ? SplitCharacters(NormalizeText(text)) : Split(NormalizeText(text));
+}
+
+void ErrorRate::Add(std::string_view reference, std::string_view hypothesis) {
+  std::unordered_map<std::string, int> ids;
+  const auto numbered = [&](std::string_view text) {
+    std::vector<int> numbers;
+    for (const std::string& unit : Units(text))
+      numbers.push_back(ids.try_emplace(unit, ids.size()).first->second);
+    return numbers;
+  };
+  const std::vector<int> wanted = numbered(reference);
+  const Edits edits = CountEdits(wanted, numbered(hypothesis));
+  edits_.insertions += edits.insertions;
+  edits_.deletions += edits.deletions;
+  edits_.substitutions += edits.substitutions;
+  units_ += std::ssize(wanted);
+}
+
+double ErrorRate::Percent() const {
+  if (units_ == 0) return edits_.Total() > 0 ? HUGE_VAL : 0;
+  return 100 * static_cast<double>(edits_.Total()) / static_cast<double>(units_);
+}
+
+std::string ErrorRate::Line() const {
+  return fmt::format("%{}ER {:.2f} [ {} / {}, {} ins, {} del, {} sub ]", characters_ ? 'C' : 'W',
+                     Percent(), edits_.Total(), units_, edits_.insertions, edits_.deletions,
+                     edits_.substitutions);
+}
+
+}  // namespace linnet
