@@ -41,7 +41,7 @@ foreach(tag ${folders} faults)
   set_tests_properties(${tag} PROPERTIES TIMEOUT 1800)
 endforeach()
 # These are skipped as a whole where their need is not met, and never in part.
-foreach(tag gpu mpi narrow torch)
+foreach(tag gpu mpi quantized torch)
   add_test(NAME ${tag} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/run-if-possible $<TARGET_FILE:linnet-tests> ${tag})
   set_tests_properties(${tag} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()

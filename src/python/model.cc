@@ -1,6 +1,6 @@
 #include "bindings.h"
-#include "linnet/feat/frontend.h"
 #include "linnet/audio/files/audio-reader.h"
+#include "linnet/feat/frontend.h"
 
 namespace linnet::python {
 namespace {

@@ -2,10 +2,10 @@
 #include <mutex>
 
 #include "bindings.h"
+#include "linnet/audio/files/audio-reader.h"
 #include "linnet/base/text.h"
 #include "linnet/io/tables/table-reader.h"
 #include "linnet/io/tables/table-writer.h"
-#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet::python {
 namespace {

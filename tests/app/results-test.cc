@@ -134,7 +134,7 @@ TEST_CASE_METHOD(WithPitches, "a session's words are partial until the pause aft
   CHECK_REFUSES(Recognizer::FromMemory(ReadFile("model").substr(0, 150)), "the model in memory");
 }
 
-TEST_CASE_METHOD(Scratch, "narrow weights make a small file that converts back", "[app]") {
+TEST_CASE_METHOD(Scratch, "quantised weights make a small file that converts back", "[app]") {
   WriteFile("proto",
             "<AffineTransform> <InputDim> 100 <OutputDim> 90\n<Convolution> <OutputDim> 300 "
             "<KernelSize> 3\n<AffineTransform> <OutputDim> 200");
@@ -178,7 +178,8 @@ TEST_CASE_METHOD(Scratch, "the rounding errors of an int8 filter's taps do not a
   CHECK(Distance(rounded, exact) > 0.004);
 }
 
-TEST_CASE_METHOD(Scratch, "each layer of an int8 file keeps its weights only in int8", "[narrow]") {
+TEST_CASE_METHOD(Scratch, "each layer of an int8 file keeps its weights only in int8",
+                 "[quantized]") {
   const std::string layer =
       GENERATE("<Convolution> <OutputDim> 128 <KernelSize> 5 <Groups> 4",
                "<DeepFsmn> <HidSize> 200 <LOrder> 3 <ROrder> 1", "<Gru> <OutputDim> 128",

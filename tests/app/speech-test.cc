@@ -157,7 +157,7 @@ TEST_CASE_METHOD(WithTones, "wav-to-feats reads archives too, and minds the samp
                  {"'a'", "8000 Hz", "--sample-frequency=8000", "--allow-upsample"}));
 }
 
-TEST_CASE_METHOD(WithTones, "low precision trains and transcribes", "[narrow][threads]") {
+TEST_CASE_METHOD(WithTones, "low precision trains and transcribes", "[quantized][threads]") {
   CHECK(Mentions(Shell("nnet-train --precision=int8 proto data exp").err, {"'int8'", "bf16"}));
   ShellOutput("nnet-train --config=conf --precision=bf16 proto data exp");
   for (const std::string precision : {"fp32", "bf16", "int8"}) {

@@ -1,10 +1,10 @@
 // Each folder of tests/stored holds files that a release wrote. They are never written again.
+#include "linnet/audio/files/audio-reader.h"
 #include "linnet/feat/frontend.h"
 #include "linnet/io/tables/table-reader.h"
 #include "linnet/train/checkpoint.h"
 #include "support/scratch.h"
 #include "support/testing.h"
-#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet::test {
 namespace {
@@ -41,7 +41,7 @@ TEST_CASE("a stored front end of spectra gives its stored features", "[app]") {
                  FirstMatrix("input.ark")) < 1e-4);
 }
 
-TEST_CASE("stored narrow weights are near the floats that they were made of", "[app]") {
+TEST_CASE("stored quantised weights are near the floats that they were made of", "[app]") {
   // Weight (r, c) was sin(r + c * c).
   const auto [file, step] =
       GENERATE(table<std::string, double>({{"int8.nnet", 1 / 127.0}, {"fp16.nnet", 1 / 2048.0}}));

@@ -1,10 +1,10 @@
 // Audio as recorders and editors save it.
 #include <sndfile.h>
 
-#include "linnet/feat/frontend.h"
-#include "linnet/audio/polyphase-resampler.h"
-#include "support/tones.h"
 #include "linnet/audio/files/audio-reader.h"
+#include "linnet/audio/polyphase-resampler.h"
+#include "linnet/feat/frontend.h"
+#include "support/tones.h"
 
 namespace linnet::test {
 namespace {

@@ -35,10 +35,10 @@ std::vector<Word> Found(Search& search, const Plain& probabilities) {
   std::vector<Word> words;
   for (int row = 0; row < probabilities.rows; ++row) {
     search.Accept(LogsOf(probabilities, row));
-    std::ranges::move(search.TakeSettled(), std::back_inserter(words));
+    std::ranges::move(search.TakeFinal(), std::back_inserter(words));
   }
   search.Finish();
-  std::ranges::move(search.TakeSettled(), std::back_inserter(words));
+  std::ranges::move(search.TakeFinal(), std::back_inserter(words));
   return words;
 }
 
@@ -196,7 +196,7 @@ TEST_CASE_METHOD(WithLetters, "a word is settled in the pause after it", "[decod
   for (Search* search : {greedy.get(), beam.get()}) {
     const Plain frames = Spelt("ab........");
     for (int row = 0; row < frames.rows; ++row) search->Accept(LogsOf(frames, row));
-    CHECK(TextOf(search->TakeSettled()) == "ab");
+    CHECK(TextOf(search->TakeFinal()) == "ab");
   }
 }
 

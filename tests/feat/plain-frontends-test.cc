@@ -15,28 +15,28 @@ FrontendOptions Parsed(const std::string& settings) {
   return FrontendOptions::Read(reader, [] { return 8000.0F; });
 }
 
-Plain Features(const std::string& settings, const std::vector<float>& unit_samples) {
+Plain FeaturesOfBlock(const std::string& settings, const std::vector<float>& unit_samples) {
   return Frontend(Parsed(settings)).Features(FromUnitScale(unit_samples)).View();
 }
 
 TEST_CASE("samples are cut, padded and standardised as asked", "[feat]") {
   const std::vector<float> samples = {1, 2, 3, 4, 5};
-  CHECK(Features("<Type> samples", samples).values == std::vector<double>{1, 2, 3, 4, 5});
+  CHECK(FeaturesOfBlock("<Type> samples", samples).values == std::vector<double>{1, 2, 3, 4, 5});
   const std::string frames =
       "<Type> samples <FrameSamples> 4 <ShiftSamples> 3 <PadLeft> 2 <PadRight> 3 ";
-  CHECK(Features(frames + "<FullScale> 2", samples) ==
+  CHECK(FeaturesOfBlock(frames + "<FullScale> 2", samples) ==
         Plain{{0, 0, 2, 4}, {4, 6, 8, 10}, {10, 0, 0, 0}});
-  CHECK(Features(frames + "<PadMode> reflect", samples) ==
+  CHECK(FeaturesOfBlock(frames + "<PadMode> reflect", samples) ==
         Plain{{3, 2, 1, 2}, {2, 3, 4, 5}, {5, 4, 3, 2}});
-  CHECK(Features(frames, {}).rows == 0);
-  CHECK(
-      Features("<Type> samples <SubtractMean> T <DivideByDeviation> T <VarianceEpsilon> 2", samples)
-          .values == std::vector<double>{-1, -0.5, 0.0, 0.5, 1.0});
+  CHECK(FeaturesOfBlock(frames, {}).rows == 0);
+  CHECK(FeaturesOfBlock("<Type> samples <SubtractMean> T <DivideByDeviation> T <VarianceEpsilon> 2",
+                        samples)
+            .values == std::vector<double>{-1, -0.5, 0.0, 0.5, 1.0});
 }
 
 TEST_CASE("a frame is padded by itself, and gives short spectra", "[feat]") {
   const std::vector<float> samples = ToVector<float>(RandomPlain(1, 64, 1).View());
-  const Plain got = Features(
+  const Plain got = FeaturesOfBlock(
       "<Type> spectrum <FrameSamples> 36 <ShiftSamples> 32 <PadLeft> 4 <FramePadRight> 4 "
       "<FramePadMode> reflect <SpectrumSamples> 16 <SpectrumShift> 8 <UsePower> F",
       samples);
@@ -60,7 +60,7 @@ constexpr const char* kOwnTables =
 TEST_CASE("any window and filters can be given, and are stored", "[feat]") {
   // The tapered samples are 1 4 0 4, whose bins have the powers 81, 1 and 49.
   const Plain want = {{std::log(2), std::log(180), 0}};
-  CHECK(Distance(Features(kOwnTables, {1, 2, 3, 4}), want) < 1e-6);
+  CHECK(Distance(FeaturesOfBlock(kOwnTables, {1, 2, 3, 4}), want) < 1e-6);
 
   const Scratch scratch;
   const bool binary = GENERATE(false, true);
@@ -71,7 +71,7 @@ TEST_CASE("any window and filters can be given, and are stored", "[feat]") {
   model.Write("model", binary);
   const std::vector<float> samples = ToVector<float>(RandomPlain(1, 400, 1).View());
   const Frontend read(Model::Read("model").frontend.value_or(FrontendOptions()));
-  CHECK(Plain(read.Features(FromUnitScale(samples)).View()) == Features(settings, samples));
+  CHECK(Plain(read.Features(FromUnitScale(samples)).View()) == FeaturesOfBlock(settings, samples));
 }
 
 TEST_CASE("padded audio in any chunks gives the whole recording's features", "[feat]") {

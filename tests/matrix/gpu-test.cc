@@ -81,7 +81,7 @@ void Stir(std::vector<CuMatrix<float>>& matrices, uint64_t seed) {
       case 1: Copy(RandomPlain(size, size, random.Bits()).View(), part(0)); break;
       case 2: AddColumnSums(part(0), part(1).Rows(0, 1)); break;
       case 3:
-      case 4: Activate(Activation::kTanh, part(0), part(random.Below(2))); break;
+      case 4: Activate(BasicActivation::kTanh, part(0), part(random.Below(2))); break;
       default: MatrixProduct(0.3, part(0), transpose(), part(1), Transpose::kNo, 0.5, part(2));
     }
   }
@@ -113,7 +113,7 @@ TEST_CASE("a 16-bit product's operand is rounded once, by the kernel that writes
   std::vector m(3, CuMatrix<float>(8, 8, device));
   const emulated::Counts counts = CountsOf([&] {
     device.GetBackend().RunTogether([&] {
-      Activate(Activation::kSigmoid, m[0], m[0]);
+      Activate(BasicActivation::kSigmoid, m[0], m[0]);
       MatrixProduct(1, m[0], Transpose::kNo, m[0], Transpose::kNo, 0, m[1]);
       MatrixProduct(1, m[0], Transpose::kYes, m[0], Transpose::kNo, 0, m[2]);
     });

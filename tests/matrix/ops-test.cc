@@ -1,9 +1,8 @@
-#include "linnet/matrix/ops/basic.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "linnet/matrix/ops/basic.h"
 #include "linnet/matrix/ops/updates.h"
 #include "support/testing.h"
 
@@ -72,7 +71,7 @@ TEST_CASE("activations and their derivatives match a plain loop", "[matrix]") {
   Operands x;
   const Plain& a = x.a;
   const Plain& b = x.b;
-  const auto expect = [&](const char* name, Activation kind, const Element& forward,
+  const auto expect = [&](const char* name, BasicActivation kind, const Element& forward,
                           const Element& backward) {
     x.Expect(name, [&](MatrixView out) { Activate(kind, x.in_a, out); }, forward);
     Framed y(x.setup, Plain(x.rows, x.cols, forward));
@@ -84,19 +83,20 @@ TEST_CASE("activations and their derivatives match a plain loop", "[matrix]") {
   });
   const Plain softmax(x.rows, x.cols,
                       [&](int r, int c) { return std::exp(a(r, c)) / totals(r, 0); });
-  expect("sigmoid", Activation::kSigmoid, sigmoid,
+  expect("sigmoid", BasicActivation::kSigmoid, sigmoid,
          [&](int r, int c) { return b(r, c) * sigmoid(r, c) * (1 - sigmoid(r, c)); });
   expect(
-      "tanh", Activation::kTanh, [&](int r, int c) { return std::tanh(a(r, c)); },
+      "tanh", BasicActivation::kTanh, [&](int r, int c) { return std::tanh(a(r, c)); },
       [&](int r, int c) { return b(r, c) / std::pow(std::cosh(a(r, c)), 2); });
   expect(
-      "relu", Activation::kRelu, [&](int r, int c) { return std::max(a(r, c), 0.0); },
+      "relu", BasicActivation::kRelu, [&](int r, int c) { return std::max(a(r, c), 0.0); },
       [&](int r, int c) { return a(r, c) > 0 ? b(r, c) : 0; });
-  expect("softmax", Activation::kSoftmax, softmax, [&](int r, int c) {
+  expect("softmax", BasicActivation::kSoftmax, softmax, [&](int r, int c) {
     return softmax(r, c) * (b(r, c) - Dot(softmax.Rows(r, 1), b.Rows(r, 1)));
   });
   expect(
-      "log softmax", Activation::kLogSoftmax, [&](int r, int c) { return std::log(softmax(r, c)); },
+      "log softmax", BasicActivation::kLogSoftmax,
+      [&](int r, int c) { return std::log(softmax(r, c)); },
       [&](int r, int c) { return b(r, c) - softmax(r, c) * x.RowSum(r, b); });
 }
 
@@ -171,12 +171,12 @@ TEST_CASE("the float functions are accurate to 4e-7 over their whole range", "[m
         Plain(1, in.cols, [&](int, int c) { return out(0, c) / reference(in(0, c)) - 1; }),
         Plain(1, in.cols));
   };
-  const auto tanh = [](MatrixView v) { Activate(Activation::kTanh, v, v); };
+  const auto tanh = [](MatrixView v) { Activate(BasicActivation::kTanh, v, v); };
   const auto log = [](MatrixView v) { Log(v, 0, v); };
   const auto plain_tanh = [](double v) { return std::tanh(v); };
   const auto plain_log = [](double v) { return std::log(v); };
   CHECK(worst(
-            -80, 1e30, [](MatrixView v) { Activate(Activation::kSigmoid, v, v); },
+            -80, 1e30, [](MatrixView v) { Activate(BasicActivation::kSigmoid, v, v); },
             [](double v) { return 1 / (1 + std::exp(-v)); }) < 4e-7);
   CHECK(worst(-30, 1e30, tanh, plain_tanh) < 4e-7);
   CHECK(worst(1e-12, 1e-3, tanh, plain_tanh) < 4e-7);
@@ -187,17 +187,17 @@ TEST_CASE("the float functions are accurate to 4e-7 over their whole range", "[m
 TEST_CASE("activations saturate on huge input and keep NaN", "[matrix]") {
   const Setup setup = GENERATE(from_range(Setups()));
   CAPTURE(setup);
-  const auto apply = [&](Activation kind, const Plain& in) {
+  const auto apply = [&](BasicActivation kind, const Plain& in) {
     MatrixBuffer values = setup.Make(in);
     Activate(kind, values, values);
     return Plain(values);
   };
   const Plain loud = {{-1e30, -200, 200, 1e30}};
-  CHECK(Distance(apply(Activation::kSigmoid, loud), {{0, 0, 1, 1}}) < 1e-30);
-  CHECK(apply(Activation::kTanh, loud) == Plain{{-1, -1, 1, 1}});
-  CHECK(apply(Activation::kSoftmax, loud) == Plain{{0, 0, 0, 1}});
-  for (const auto kind : {Activation::kSigmoid, Activation::kTanh, Activation::kRelu,
-                          Activation::kSoftmax, Activation::kLogSoftmax}) {
+  CHECK(Distance(apply(BasicActivation::kSigmoid, loud), {{0, 0, 1, 1}}) < 1e-30);
+  CHECK(apply(BasicActivation::kTanh, loud) == Plain{{-1, -1, 1, 1}});
+  CHECK(apply(BasicActivation::kSoftmax, loud) == Plain{{0, 0, 0, 1}});
+  for (const auto kind : {BasicActivation::kSigmoid, BasicActivation::kTanh, BasicActivation::kRelu,
+                          BasicActivation::kSoftmax, BasicActivation::kLogSoftmax}) {
     CHECK(std::isnan(apply(kind, {{1, std::nan("")}})(0, 1)));
   }
 }

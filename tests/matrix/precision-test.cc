@@ -48,7 +48,8 @@ Plain PackedAffine(Device device, const Plain& in, const Plain& weights, const P
   return out.Result();
 }
 
-TEST_CASE("a bf16 product is the exact one of rounded operands, in either encoding", "[narrow]") {
+TEST_CASE("a bf16 product is the exact one of rounded operands, in either encoding",
+          "[quantized]") {
   const auto [rows, depth, cols] = GENERATE(from_range(kSizes));
   CAPTURE(rows, depth, cols);
   const Plain in = RandomPlain(rows, depth, 1);
@@ -79,7 +80,7 @@ TEST_CASE("a bf16 product is the exact one of rounded operands, in either encodi
 }
 
 TEST_CASE("a gradient's product is rounded to bf16 just where the CPU has a fast dot product",
-          "[narrow]") {
+          "[quantized]") {
   const auto [rows, depth, cols] = GENERATE(from_range(kSizes));
   const Plain a = RandomPlain(rows, depth, 1);
   const Plain b = RandomPlain(cols, depth, 2, 0.3);
@@ -98,7 +99,8 @@ TEST_CASE("a gradient's product is rounded to bf16 just where the CPU has a fast
   }
 }
 
-TEST_CASE("an int8 product's error is that of 8-bit levels on each row's own scale", "[narrow]") {
+TEST_CASE("an int8 product's error is that of 8-bit levels on each row's own scale",
+          "[quantized]") {
   const auto [rows, depth, cols] = GENERATE(from_range(kSizes));
   const double offset = GENERATE(0, 1, -1);
   CAPTURE(rows, depth, cols, offset);
@@ -121,7 +123,7 @@ TEST_CASE("an int8 product's error is that of 8-bit levels on each row's own sca
   }
 }
 
-TEST_CASE("an int8 product of the largest levels does not saturate", "[narrow]") {
+TEST_CASE("an int8 product of the largest levels does not saturate", "[quantized]") {
   const double even = GENERATE(1, -1);
   const double odd = GENERATE(1, 0.5, -1);
   const Plain in(2, 64, [](int r, int c) { return r == 0 ? 1 : c % 2; });
@@ -131,7 +133,7 @@ TEST_CASE("an int8 product of the largest levels does not saturate", "[narrow]")
     CHECK(Distance(PackedAffine(device, in, weights, Plain(1, 1)), want) < 64.0 / 127 * 1.01);
 }
 
-TEST_CASE("at low precision a row depends on no other, and keeps zero and NaN", "[narrow]") {
+TEST_CASE("at low precision a row depends on no other, and keeps zero and NaN", "[quantized]") {
   const Precision precision = GENERATE(Precision::kBf16, Precision::kInt8);
   Plain in = RandomPlain(53, 70, 1);
   for (int c = 0; c < in.cols; ++c) in(1, c) = 0;

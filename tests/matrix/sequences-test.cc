@@ -1,9 +1,10 @@
+#include "linnet/matrix/ops/sequences.h"
+
 #include <algorithm>
 #include <cmath>
 
 #include "linnet/decode/greedy.h"
 #include "linnet/matrix/ops/gather.h"
-#include "linnet/matrix/ops/sequences.h"
 #include "support/testing.h"
 
 namespace linnet::test {

@@ -79,7 +79,7 @@ TEST_CASE("one binary serves every device choice, and can time each operation", 
   }
   CuMatrix<float> matrix(3, 3, Device::Select("optional"));
   SetProfiling(GENERATE(Profiling::kSampled, Profiling::kExact));
-  for (int call = 0; call < 17; ++call) Activate(Activation::kTanh, matrix, matrix);
+  for (int call = 0; call < 17; ++call) Activate(BasicActivation::kTanh, matrix, matrix);
   SetProfiling(Profiling::kOff);
   CHECK(Mentions(ProfileReport(), {"Tanh", " 17 "}));
 }

@@ -87,11 +87,11 @@ TEST_CASE("what joins a product's last step gives the result of separate steps",
   const std::string product = GENERATE("<AffineTransform> <BiasMean> 0",
                                        "<Convolution> <KernelSize> 3 <PadLeft> 2 <Bands> 2",
                                        "<TimeConvolution> <KernelSize> 3 <Groups> 70");
-  const std::string curve = GENERATE("<RectifiedLinear>", "<Gelu>");
-  CAPTURE(setup, product, curve);
+  const std::string activation = GENERATE("<RectifiedLinear>", "<Gelu>");
+  CAPTURE(setup, product, activation);
   const Nnet nnet = setup.Init(
       fmt::format("<Keep> <InputDim> 70 <As> x\n{}\n{}\n<Dropout>\n<Add> <From> x <Scale> 0.5",
-                  product, curve));
+                  product, activation));
   const SequenceLayout layout({23, 2});
   Plain in = RandomPlain(layout.NumRows(), 70, 1);
   CHECK(Distance(NnetPass(nnet).Forward(in.View(), layout),
@@ -99,8 +99,8 @@ TEST_CASE("what joins a product's last step gives the result of separate steps",
         setup.Tolerance());
   // A network that has diverged must not look sound.
   in(0, 0) = std::nan("");
-  CHECK(std::isnan(
-      Plain(setup.Init("<AffineTransform> <InputDim> 70\n" + curve).Forward(in.View()))(0, 5)));
+  CHECK(std::isnan(Plain(
+      setup.Init("<AffineTransform> <InputDim> 70\n" + activation).Forward(in.View()))(0, 5)));
 }
 
 TEST_CASE("a component is made from typed values", "[nnet]") {

@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "linnet/matrix/ops/basic.h"
+#include "linnet/nnet/registry.h"
 #include "linnet/nnet/run/nnet-pass.h"
 #include "linnet/nnet/run/nnet-stream.h"
-#include "linnet/nnet/registry.h"
 #include "support/networks.h"
 #include "support/scratch.h"
 
@@ -163,7 +163,7 @@ TEST_CASE("a stream in any chunks gives the whole utterance's output, as early a
   CAPTURE(setup, blueprint);
   const Nnet nnet = blueprint.Build(setup);
   const Plain in = RandomPlain(23, nnet.InputDim(), 1);
-  const Reach reach = nnet.GetReach();
+  const FrameContext context = nnet.GetContext();
   const int64_t stride = nnet.GetFrameMap().stride;
   for (const int largest : {1, 4, 30}) {
     NnetStream stream(nnet);
@@ -173,7 +173,7 @@ TEST_CASE("a stream in any chunks gives the whole utterance's output, as early a
       const int count = std::min(random.Below(largest + 1), in.rows - done);
       out.AppendRows(stream.Accept(in.View().Rows(done, count), /*last=*/false));
       done += count;
-      const int64_t known = reach.whole ? 0 : std::max<int64_t>(done - reach.future, 0);
+      const int64_t known = context.whole ? 0 : std::max<int64_t>(done - context.future, 0);
       CHECK(out.NumRows() == (known + stride - 1) / stride);
     }
     out.AppendRows(stream.Accept({}, /*last=*/true));

@@ -9,12 +9,12 @@
 namespace linnet::test {
 namespace {
 
-TEST_CASE("each curve has its textbook values", "[nnet]") {
+TEST_CASE("each activation has its textbook values", "[nnet]") {
   const Setup setup = GENERATE(from_range(Setups()));
   const Plain in = RandomPlain(3, 44, 1, 7);
-  const auto check = [&](const std::string& line, double (*curve)(double)) {
+  const auto check = [&](const std::string& line, double (*activation)(double)) {
     CAPTURE(setup, line);
-    const Plain want(in.rows, in.cols, [&](int r, int c) { return curve(in(r, c)); });
+    const Plain want(in.rows, in.cols, [&](int r, int c) { return activation(in(r, c)); });
     CHECK(Distance(setup.Init(line + " <InputDim> 44").Forward(in.View()), want) <
           (setup.type == DataType::kFloat ? 2e-6 : 1e-12));
   };

@@ -85,11 +85,11 @@ void CheckInt8() {
   for (int i = 0; i < kInputs * kOutputs; ++i)
     model += (i % kInputs == 0 ? "\n" : " ") + std::to_string(std::sin(i * i) / 8);
   model += " ]";
-  const std::vector<float> narrow = Outputs(model, "int8", features);
+  const std::vector<float> quantized = Outputs(model, "int8", features);
   if (const char* expected = std::getenv("LINNET_HAS_INT8"))
-    Check(narrow.empty() == (*expected == '0'), "int8 follows the CPU");
-  if (narrow.empty()) return;
-  const double distance = Distance(narrow, Outputs(model, "fp32", features));
+    Check(quantized.empty() == (*expected == '0'), "int8 follows the CPU");
+  if (quantized.empty()) return;
+  const double distance = Distance(quantized, Outputs(model, "fp32", features));
   Check(distance > 0 && distance < 0.03, "int8 is near fp32: " + std::to_string(distance));
 }
 

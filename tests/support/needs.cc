@@ -14,7 +14,7 @@ TEST_CASE("the build has MPI", "[.][needs-mpi]") {
   CHECK(std::filesystem::exists(ProgramsFolder() / "../lib/liblinnet_mpi.so"));
 }
 
-TEST_CASE("the CPU has bf16 and int8", "[.][needs-narrow]") {
+TEST_CASE("the CPU has bf16 and int8", "[.][needs-quantized]") {
   CHECK(Device::Cpu().Precisions().size() > 1);
 }
 

@@ -193,10 +193,10 @@ class Designer {
                          : family == 1 ? Attended(inputs)
                          : family == 2 ? Line("<SequencePooling>", inputs, inputs)
                                        : Chain(inputs, 1);
-    const std::string curve = OneOf("<Gelu> <Silu> <Elu> <Tanh> <Dropout>");
+    const std::string activation = OneOf("<Gelu> <Silu> <Elu> <Tanh> <Dropout>");
     return {
         fmt::format("{}{}<AffineTransform> <OutputDim> {}\n{}\n{} <From> {}\n", Keep(inputs, name),
-                    inner.text, inputs, curve, OneOf("<Add> <Multiply>"), name),
+                    inner.text, inputs, activation, OneOf("<Add> <Multiply>"), name),
         inputs};
   }
 

@@ -15,7 +15,7 @@ void Try(const std::string& bytes) {
       std::vector<float> log_probs(symbols.Size(), -3);
       log_probs[best] = -0.1F;
       search->Accept(log_probs);
-      search->TakeSettled();
+      search->TakeFinal();
     }
     search->Finish();
   };

@@ -2,8 +2,8 @@
 
 #include "linnet/api/c-errors.h"
 #include "linnet/base/threads.h"
-#include "linnet/model/model-stream.h"
 #include "linnet/io/pipes.h"
+#include "linnet/model/model-stream.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct linnet_model {

@@ -81,13 +81,13 @@ struct Session::Impl {
       if (!open.empty() && has_endpoints && start - open.back().end >= recognizer->endpoint_seconds)
         Close();
     };
-    for (TimedWord& word : stream.TakeSettled()) {
+    for (TimedWord& word : stream.TakeFinal()) {
       close_before(word.start);
       open.push_back(std::move(word));
       if (!groups) Close();
     }
     if (open.empty()) return;
-    const std::vector<TimedWord> guess = stream.Guess();
+    const std::vector<TimedWord> guess = stream.Partial();
     close_before(guess.empty() ? stream.SearchedSeconds() : guess.front().start);
   }
 
@@ -179,7 +179,7 @@ std::vector<Result> Session::TakeResults() {
 Result Session::Partial() {
   impl_->Collect();
   std::vector<TimedWord> words = impl_->open;
-  for (TimedWord& word : impl_->stream.Guess()) words.push_back(std::move(word));
+  for (TimedWord& word : impl_->stream.Partial()) words.push_back(std::move(word));
   return ResultOf(words);
 }
 

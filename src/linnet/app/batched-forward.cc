@@ -44,7 +44,7 @@ BatchedForward::BatchedForward(const Nnet& nnet, Consumer consumer)
       tail_(nnet, {}, 0, head_size_) {}
 
 void BatchedForward::Add(const std::string& key, ConstMatrixView features) {
-  if (features.NumRows() >= kLongRows && !nnet_.Empty() && !nnet_.GetReach().whole) {
+  if (features.NumRows() >= kLongRows && !nnet_.Empty() && !nnet_.GetContext().whole) {
     Flush();
     RunInChunks(key, features);
     return;

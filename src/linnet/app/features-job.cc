@@ -1,10 +1,10 @@
 #include "linnet/app/features-job.h"
 
+#include "linnet/audio/files/audio-reader.h"
 #include "linnet/base/log.h"
 #include "linnet/io/tables/table-reader.h"
 #include "linnet/io/tables/table-writer.h"
 #include "linnet/model/model.h"
-#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "linnet/base/log.h"
 #include "linnet/base/error.h"
+#include "linnet/base/log.h"
 
 namespace linnet {
 namespace {

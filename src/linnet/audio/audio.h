@@ -1,10 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
-#include <cstdint>
-
 
 namespace linnet {
 

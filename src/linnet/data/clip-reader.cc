@@ -4,8 +4,8 @@
 #include <cmath>
 #include <list>
 
-#include "linnet/base/checksum.h"
 #include "linnet/audio/resampler.h"
+#include "linnet/base/checksum.h"
 #include "linnet/io/tables/table-reader.h"
 
 namespace linnet {

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "linnet/data/data-listing.h"
 #include "linnet/audio/files/audio-reader.h"
+#include "linnet/data/data-listing.h"
 
 namespace linnet {
 

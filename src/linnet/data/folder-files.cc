@@ -4,9 +4,9 @@
 #include <deque>
 #include <set>
 
+#include "linnet/audio/files/sample-source.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
-#include "linnet/audio/files/sample-source.h"
 
 namespace linnet {
 

@@ -147,10 +147,10 @@ class Alignment final : public Search {
       const float log_prob = log_probs_[frame * columns + labels_[label]];
       const bool starts_word =
           !texts_[label].empty() && (frame == 0 || path[frame - 1] != path[frame]);
-      starts_word ? joiner.Add(texts_[label], frame, log_prob, settled_)
+      starts_word ? joiner.Add(texts_[label], frame, log_prob, final_words_)
                   : joiner.Prolong(frame, log_prob);
     }
-    joiner.Close(settled_);
+    joiner.Close(final_words_);
   }
 
  private:

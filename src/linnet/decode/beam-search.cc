@@ -79,7 +79,7 @@ class BeamSearch final : public Search {
       const History& history = *prefix.history;
       const double end =
           lm_.Words().contains("</s>") ? lm_.LogProb(history.context, lm_.IdOf("</s>")) : 0;
-      const Hypothesis fresh{WordsAfterSettled(history), -HUGE_VAL};
+      const Hypothesis fresh{PartialWords(history), -HUGE_VAL};
       std::string text;
       for (const Word& word : fresh.words) AppendWord(word.text, word.joined, text);
       double& total = by_text.try_emplace(text, fresh).first->second.score;
@@ -88,19 +88,19 @@ class BeamSearch final : public Search {
     }
     for (auto& [text, hypothesis] : by_text) ranked_.push_back(std::move(hypothesis));
     // If every prefix is inside a word.
-    if (ranked_.empty()) ranked_.push_back({WordsAfterSettled(*beam_[0].history), Score(beam_[0])});
+    if (ranked_.empty()) ranked_.push_back({PartialWords(*beam_[0].history), Score(beam_[0])});
     std::ranges::stable_sort(ranked_, std::greater(), &Hypothesis::score);
     ranked_.resize(std::min<size_t>(ranked_.size(), options_.nbest));
-    settled_.insert(settled_.end(), ranked_[0].words.begin(), ranked_[0].words.end());
+    final_words_.insert(final_words_.end(), ranked_[0].words.begin(), ranked_[0].words.end());
   }
 
-  std::vector<Word> TakeSettled() override {
-    if (options_.nbest == 1 && ranked_.empty()) SettleCommonWords();
-    return Search::TakeSettled();
+  std::vector<Word> TakeFinal() override {
+    if (options_.nbest == 1 && ranked_.empty()) FinalizeCommonWords();
+    return Search::TakeFinal();
   }
 
-  std::vector<Word> Guess() const override {
-    return ranked_.empty() ? WordsAfterSettled(*beam_[0].history) : std::vector<Word>();
+  std::vector<Word> Partial() const override {
+    return ranked_.empty() ? PartialWords(*beam_[0].history) : std::vector<Word>();
   }
 
   std::vector<Hypothesis> Alternatives() const override {
@@ -116,7 +116,7 @@ class BeamSearch final : public Search {
   /// Adds the history's words that are not settled. An open lexicon's are symbols, to be joined.
   void Replay(const History& latest, WordJoiner& joiner, std::vector<Word>& words) const {
     std::vector<const Word*> entries;
-    for (const History* step = &latest; step->length > settled_length_; step = step->earlier.get())
+    for (const History* step = &latest; step->length > final_length_; step = step->earlier.get())
       entries.push_back(&step->word);
     for (size_t index = entries.size(); index-- > 0;) {
       const Word& entry = *entries[index];
@@ -126,7 +126,7 @@ class BeamSearch final : public Search {
     }
   }
 
-  std::vector<Word> WordsAfterSettled(const History& latest) const {
+  std::vector<Word> PartialWords(const History& latest) const {
     WordJoiner joiner = joiner_;
     std::vector<Word> words;
     Replay(latest, joiner, words);
@@ -134,11 +134,11 @@ class BeamSearch final : public Search {
     return words;
   }
 
-  void SettleCommonWords() {
+  void FinalizeCommonWords() {
     History* common = beam_[0].history.get();
     for (const Prefix& prefix : beam_) {
       const History* other = prefix.history.get();
-      while (common->length > settled_length_ && common->hash != other->hash) {
+      while (common->length > final_length_ && common->hash != other->hash) {
         if (common->length >= other->length) {
           common = common->earlier.get();
         } else {
@@ -146,8 +146,8 @@ class BeamSearch final : public Search {
         }
       }
     }
-    Replay(*common, joiner_, settled_);
-    settled_length_ = std::max(settled_length_, common->length);
+    Replay(*common, joiner_, final_words_);
+    final_length_ = std::max(final_length_, common->length);
     common->earlier = nullptr;
   }
 
@@ -159,8 +159,8 @@ class BeamSearch final : public Search {
     if (best == beam_.end() || (best != beam_.begin() && !is_overdue)) return;
     const std::shared_ptr<History> kept = best->history;
     std::erase_if(beam_, [&](const Prefix& prefix) { return prefix.history->hash != kept->hash; });
-    SettleCommonWords();
-    joiner_.Close(settled_);
+    FinalizeCommonWords();
+    joiner_.Close(final_words_);
   }
 
   Prefix Completed(const Prefix& prefix, const Lexicon::Entry& entry) const {
@@ -315,7 +315,7 @@ class BeamSearch final : public Search {
   std::vector<int> likeliest_;                   // Of this frame's symbols.
   double best_ = 0;
   int64_t quiet_frames_ = 0;
-  int64_t settled_length_ = 0;
+  int64_t final_length_ = 0;
   WordJoiner joiner_;
   std::vector<Hypothesis> ranked_;  // After Finish.
 };

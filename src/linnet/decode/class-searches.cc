@@ -41,7 +41,7 @@ class SegmentSearch final : public Search {
     for (Track& track : tracks_) Close(track, frame_);
   }
 
-  std::vector<Word> Guess() const override {
+  std::vector<Word> Partial() const override {
     std::vector<Word> open;
     for (const Track& track : tracks_) {
       if (IsLongEnough(track)) open.push_back(Padded(track, frame_));
@@ -88,7 +88,7 @@ class SegmentSearch final : public Search {
   }
 
   void Close(Track& track, int64_t frames) {
-    if (IsLongEnough(track)) settled_.push_back(Padded(track, frames));
+    if (IsLongEnough(track)) final_words_.push_back(Padded(track, frames));
     track.first = track.end;
   }
 
@@ -146,7 +146,7 @@ class PeakSearch final : public Search {
 
   void Report(Track& track) {
     if (track.peak.text.empty()) return;
-    settled_.push_back(track.peak);
+    final_words_.push_back(track.peak);
     track.peak.text.clear();
     track.trough = track.peak.confidence;
   }

@@ -138,7 +138,7 @@ class KeywordSearch final : public Search {
   void Report(Keyword& keyword) {
     if (keyword.found.text.empty()) return;
     keyword.free_from = keyword.found.end_frame;
-    settled_.push_back(std::exchange(keyword.found, {}));
+    final_words_.push_back(std::exchange(keyword.found, {}));
   }
 
   const Symbols& symbols_;

@@ -49,7 +49,7 @@ double WindowSecondsOf(const Model& model, const SearchOptions& options) {
   }
   for (int index = 0; index < nnet.NumComponents() && !nnet.GetFrameMap().pooled; ++index) {
     const Component& component = nnet.GetComponent(index);
-    if (component.Marker() == "<Attention>" && component.GetReach().whole)
+    if (component.Marker() == "<Attention>" && component.GetContext().whole)
       return kAttentionWindowSeconds;
   }
   return 0;

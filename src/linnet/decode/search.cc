@@ -16,11 +16,11 @@ class GreedySearch final : public Search {
       : symbols_(symbols),
         pause_frames_(std::llround(std::ceil(kWordPauseSeconds / frame_seconds))) {}
 
-  void Finish() override { joiner_.Close(settled_); }
-  std::vector<Word> Guess() const override {
+  void Finish() override { joiner_.Close(final_words_); }
+  std::vector<Word> Partial() const override {
     return joiner_.Begun().text.empty() ? std::vector<Word>() : std::vector{joiner_.Begun()};
   }
-  bool GuessIsSure() const override { return true; }
+  bool PartialOnlyGrows() const override { return true; }
 
  private:
   void Advance(std::span<const float> log_probs) override {
@@ -29,7 +29,7 @@ class GreedySearch final : public Search {
     if (best == symbols_.Blank()) {
       if (symbols_.AreWords() || frame_ + 1 - joiner_.Begun().end_frame >= pause_frames_) Finish();
     } else if (fresh) {
-      joiner_.Add(symbols_.TextOf(best), frame_, log_probs[best], settled_);
+      joiner_.Add(symbols_.TextOf(best), frame_, log_probs[best], final_words_);
     } else {
       joiner_.Prolong(frame_, log_probs[best]);
     }
@@ -50,7 +50,7 @@ class Classifier final : public Search {
     const auto best = std::ranges::max_element(sums_);
     double total = 0;
     for (const double sum : sums_) total += std::exp((sum - *best) / frame_);
-    settled_.push_back({symbols_.Names()[best - sums_.begin()], 0, frame_, 1 / total});
+    final_words_.push_back({symbols_.Names()[best - sums_.begin()], 0, frame_, 1 / total});
   }
 
  private:
@@ -70,11 +70,11 @@ void Search::AcceptOutputs(const Nnet& nnet, ConstMatrixView outputs) {
     const MatrixView log_probs = log_probs_.Assign(outputs.Rows(row, 1));
     const bool ends_in_sigmoid = TakesSigmoids() && nnet.EndsWith("<Sigmoid>");
     const bool is_one_logit = TakesSigmoids() && outputs.NumCols() == 1 && !ends_in_sigmoid;
-    if (is_one_logit) Activate(Activation::kSigmoid, log_probs, log_probs);
+    if (is_one_logit) Activate(BasicActivation::kSigmoid, log_probs, log_probs);
     if (nnet.GivesProbabilities() || ends_in_sigmoid || is_one_logit) {
       Log(log_probs, kLeastProbability, log_probs);
     } else {
-      Activate(Activation::kLogSoftmax, log_probs, log_probs);
+      Activate(BasicActivation::kLogSoftmax, log_probs, log_probs);
     }
     Accept(log_probs.HostRow<float>(0));
   }

@@ -39,11 +39,11 @@ class Search {
   int64_t Frames() const { return frame_; }
   /// Settles the rest.
   virtual void Finish() = 0;
-  virtual std::vector<Word> TakeSettled() { return std::exchange(settled_, {}); }
-  /// The likeliest words after those that TakeSettled has just given.
-  virtual std::vector<Word> Guess() const { return {}; }
+  virtual std::vector<Word> TakeFinal() { return std::exchange(final_words_, {}); }
+  /// The likeliest words after those that TakeFinal has just given.
+  virtual std::vector<Word> Partial() const { return {}; }
   /// Whether later frames can only add to the guess.
-  virtual bool GuessIsSure() const { return false; }
+  virtual bool PartialOnlyGrows() const { return false; }
   /// After Finish, where the N best were asked for. The best comes first.
   virtual std::vector<Hypothesis> Alternatives() const { return {}; }
 
@@ -53,7 +53,7 @@ class Search {
   virtual bool TakesSigmoids() const { return false; }
 
   int64_t frame_ = 0;
-  std::vector<Word> settled_;
+  std::vector<Word> final_words_;
 
  private:
   MatrixBuffer log_probs_;

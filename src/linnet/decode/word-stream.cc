@@ -29,7 +29,7 @@ void WordStream::Reset() {
   if (vad_) vad_->Reset();
   rate_ = 0;
   in_utterance_ = false;
-  settled_.clear();
+  final_words_.clear();
 }
 
 void WordStream::Begin(double rate) {
@@ -70,8 +70,8 @@ void WordStream::EndUtterance() {
 }
 
 void WordStream::CollectWords() {
-  std::ranges::move(WithTimes(search_->TakeSettled(), model_, utterance_start_),
-                    std::back_inserter(settled_));
+  std::ranges::move(WithTimes(search_->TakeFinal(), model_, utterance_start_),
+                    std::back_inserter(final_words_));
 }
 
 void WordStream::Accept(std::span<const float> samples, double rate) {
@@ -121,11 +121,11 @@ void WordStream::RecognizeSegment(const Word& segment) {
 }
 
 void WordStream::FollowVad() {
-  for (const Word& segment : vad_search_->TakeSettled()) {
+  for (const Word& segment : vad_search_->TakeFinal()) {
     RecognizeSegment(segment);
     EndUtterance();
   }
-  for (const Word& segment : vad_search_->Guess()) RecognizeSegment(segment);
+  for (const Word& segment : vad_search_->Partial()) RecognizeSegment(segment);
   if (in_utterance_) return;
   const int64_t unneeded = std::clamp<int64_t>(
       std::llround(SearchedSeconds() * rate_) - first_waiting_, 0, std::ssize(waiting_));
@@ -145,13 +145,13 @@ void WordStream::Finish() {
   rate_ = 0;
 }
 
-std::vector<TimedWord> WordStream::TakeSettled() {
+std::vector<TimedWord> WordStream::TakeFinal() {
   if (in_utterance_) CollectWords();
-  return std::exchange(settled_, {});
+  return std::exchange(final_words_, {});
 }
 
-std::vector<TimedWord> WordStream::Guess() const {
-  return in_utterance_ ? WithTimes(search_->Guess(), model_, utterance_start_)
+std::vector<TimedWord> WordStream::Partial() const {
+  return in_utterance_ ? WithTimes(search_->Partial(), model_, utterance_start_)
                        : std::vector<TimedWord>();
 }
 

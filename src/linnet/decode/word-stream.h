@@ -38,9 +38,9 @@ class WordStream {
   /// Settles the rest. The next chunk starts another recording.
   void Finish();
 
-  std::vector<TimedWord> TakeSettled();
+  std::vector<TimedWord> TakeFinal();
   /// The likeliest words after those.
-  std::vector<TimedWord> Guess() const;
+  std::vector<TimedWord> Partial() const;
   /// After Finish, the search that saw the end.
   const Search& GetSearch() const { return *search_; }
   /// The time up to which the audio has been searched.
@@ -65,7 +65,7 @@ class WordStream {
   double rate_ = 0;  // 0 between recordings.
   bool in_utterance_ = false;
   double utterance_start_ = 0;
-  std::vector<TimedWord> settled_;
+  std::vector<TimedWord> final_words_;
 
   std::unique_ptr<ModelStream> vad_;
   std::unique_ptr<Search> vad_search_;

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "linnet/audio/audio.h"
+#include "linnet/audio/resampler.h"
 #include "linnet/feat/filter-bank.h"
 #include "linnet/feat/frontend-options.h"
-#include "linnet/audio/resampler.h"
 #include "linnet/feat/spectrum.h"
 #include "linnet/matrix/cu-matrix.h"
 

@@ -10,7 +10,7 @@
 namespace linnet {
 namespace {
 
-struct Module {
+struct ExportedModule {
   std::string name;  // A function's, until a module with tensors is given its own.
   std::vector<NamedTensor> tensors;
   std::string nonlinearity;
@@ -33,7 +33,7 @@ bool Continues(const Component& first, const Component& next) {
 }
 
 /// Takes the layers from `index` on, and leaves it at the last of them.
-Module RecurrentModule(const Nnet& nnet, int& index) {
+ExportedModule RecurrentModule(const Nnet& nnet, int& index) {
   const Component& first = nnet.GetComponent(index);
   const ComponentContents contents(first);
   Require(contents.Get<int>("<StaticDim>") == 0 && contents.Get<int>("<HiddenDim>") == 0,
@@ -49,7 +49,7 @@ Module RecurrentModule(const Nnet& nnet, int& index) {
           ToLower(contents.Get<std::string>("<Nonlinearity>"))};
 }
 
-Module PlainModule(const Component& component) {
+ExportedModule PlainModule(const Component& component) {
   // For each marker, PyTorch's names for its parameters, in their order.
   static const std::map<std::string_view, std::vector<std::string>> names = {
       {"<AffineTransform>", {"weight", "bias"}},
@@ -66,7 +66,7 @@ Module PlainModule(const Component& component) {
                                                           : marker)};
   }
   Require(names.contains(marker), "PyTorch has no module for it; ONNX can hold it");
-  Module module;
+  ExportedModule module;
   const auto copy = component.Clone();
   for (const ParameterSlot& slot : copy->Parameters()) {
     const Tensor value = TensorFrom(slot.parameter->Value());
@@ -89,15 +89,15 @@ void NoteNonlinearity(const std::string& nonlinearity, std::string& noted) {
 }  // namespace
 
 Safetensors ExportStateDict(const Nnet& nnet, const std::vector<std::string>& names) {
-  std::vector<Module> modules;
+  std::vector<ExportedModule> modules;
   for (int index = 0; index < nnet.NumComponents(); ++index) {
     const Component& component = nnet.GetComponent(index);
     modules.push_back(WithContext(ComponentLabel(index, component.Marker()), [&] {
       return IsTorchRecurrent(component) ? RecurrentModule(nnet, index) : PlainModule(component);
     }));
   }
-  const auto count =
-      std::ranges::count_if(modules, [](const Module& module) { return !module.tensors.empty(); });
+  const auto count = std::ranges::count_if(
+      modules, [](const ExportedModule& module) { return !module.tensors.empty(); });
   Require(count > 0, "the network has no parameters");
   Require(names.empty() || std::ssize(names) == count,
           "--names: found {}, expected {}: one for each module with parameters", names.size(),
@@ -105,7 +105,7 @@ Safetensors ExportStateDict(const Nnet& nnet, const std::vector<std::string>& na
   Safetensors file{.metadata = {{"format", "pt"}}};
   std::vector<std::string> order;
   auto given = names.begin();
-  for (int position = 0; Module & module : modules) {
+  for (int position = 0; ExportedModule & module : modules) {
     if (!module.tensors.empty())
       module.name = !names.empty() ? *given++
                     : count == 1   ? std::string(kUnnamedModule)

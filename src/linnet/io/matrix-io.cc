@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "linnet/io/compressed-matrix.h"
-#include "linnet/io/narrow-matrix.h"
+#include "linnet/io/quantized-matrix.h"
 #include "linnet/matrix/ops/basic.h"
 
 namespace linnet {

@@ -80,14 +80,14 @@ std::string LookAhead(const Model& model) {
   const Nnet& nnet = model.nnet;
   if (model.frontend && model.frontend->NeedsWholeUtterance())
     return "look-ahead the whole utterance, for the front end's <SubtractMean>\n";
-  const Reach reach = nnet.GetReach();
-  for (int index = 0; reach.whole && index < nnet.NumComponents(); ++index) {
-    if (nnet.GetComponent(index).GetReach().whole)
+  const FrameContext context = nnet.GetContext();
+  for (int index = 0; context.whole && index < nnet.NumComponents(); ++index) {
+    if (nnet.GetComponent(index).GetContext().whole)
       return fmt::format("look-ahead the whole utterance, for layer {} {}\n", index + 1,
                          nnet.GetComponent(index).Marker());
   }
   // An output stands for a stride of frames, and need not wait for more than those.
-  const int64_t frames = std::max<int64_t>(reach.future - (nnet.GetFrameMap().stride - 1), 0);
+  const int64_t frames = std::max<int64_t>(context.future - (nnet.GetFrameMap().stride - 1), 0);
   return fmt::format("look-ahead {} frame{}{}\n", frames, frames == 1 ? "" : "s",
                      model.frontend
                          ? fmt::format(" ({:.0f} ms)", 1000 * model.frontend->RowSeconds() * frames)

@@ -98,9 +98,9 @@ const std::string& ModelStream::Text() {
   model_.CheckedSymbols();
   if (!search_) return text_;
   text_.resize(settled_size_);
-  for (const Word& word : search_->TakeSettled()) AppendWord(word.text, word.joined, text_);
+  for (const Word& word : search_->TakeFinal()) AppendWord(word.text, word.joined, text_);
   settled_size_ = text_.size();
-  for (const Word& word : search_->Guess()) AppendWord(word.text, word.joined, text_);
+  for (const Word& word : search_->Partial()) AppendWord(word.text, word.joined, text_);
   return text_;
 }
 

@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "linnet/feat/frontend-options.h"
-#include "linnet/nnet/nnet.h"
-#include "linnet/nnet/file/prototype.h"
 #include "linnet/model/symbols.h"
+#include "linnet/nnet/file/prototype.h"
+#include "linnet/nnet/nnet.h"
 
 namespace linnet {
 

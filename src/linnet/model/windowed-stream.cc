@@ -34,7 +34,7 @@ ConstMatrixView WindowedStream::Accept(std::span<const float> samples, bool last
   }
   if (last) {
     const int64_t excess = std::max<int64_t>(Received() - window_samples_, 0);
-    Run((excess + row_samples_ - 1) / row_samples_, Reach::kUnlimited);
+    Run((excess + row_samples_ - 1) / row_samples_, FrameContext::kUnlimited);
   }
   return outputs_;
 }

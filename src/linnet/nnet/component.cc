@@ -1,11 +1,11 @@
 #include "linnet/nnet/component.h"
 
 #include "linnet/base/text.h"
-#include "linnet/nnet/run/nnet-pass.h"
-#include "linnet/nnet/nnet.h"
 #include "linnet/nnet/file/prototype.h"
-#include "linnet/nnet/registry.h"
 #include "linnet/nnet/file/stored-form.h"
+#include "linnet/nnet/nnet.h"
+#include "linnet/nnet/registry.h"
+#include "linnet/nnet/run/nnet-pass.h"
 
 namespace linnet {
 namespace {
@@ -80,12 +80,12 @@ std::unique_ptr<Component> Component::Init(std::string_view line, uint64_t seed)
 
 std::string_view Component::Marker() const { return kind_->marker; }
 
-Reach Component::GetReach() const {
+FrameContext Component::GetContext() const {
   Contents contents;
   Inspect(contents);
-  Reach reach;
-  for (const auto& [name, nnet] : contents.networks) reach = reach.Widened(nnet->GetReach());
-  return reach;
+  FrameContext context;
+  for (const auto& [name, nnet] : contents.networks) context = context.Widened(nnet->GetContext());
+  return context;
 }
 
 void Component::Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& pass) const {

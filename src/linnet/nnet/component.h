@@ -96,7 +96,7 @@ struct BackwardArgs {
 };
 
 /// The frames that an output depends on, before and after the one that it belongs to.
-struct Reach {
+struct FrameContext {
   /// More frames than any stream will have.
   static constexpr int64_t kUnlimited = int64_t{1} << 36;
 
@@ -105,7 +105,7 @@ struct Reach {
   bool by_state = false;  // All of the past, through recurrent state.
   bool whole = false;     // No output is known before the sequence ends.
 
-  Reach Widened(const Reach& other) const {
+  FrameContext Widened(const FrameContext& other) const {
     return {std::max(past, other.past), std::max(future, other.future), by_state || other.by_state,
             whole || other.whole};
   }
@@ -127,11 +127,11 @@ struct Wiring {
 };
 
 /// What a pass without training may merge or leave out.
-struct Shortcuts {
+struct Fusion {
   bool passes_through = false;
-  bool takes_epilogue = false;  // It applies ComponentPass::epilogue.
-  std::optional<Curve> curve;   // It is only this function of each element.
-  std::optional<float> sum;     // It is only the named value plus this times its input.
+  bool takes_epilogue = false;           // It applies ComponentPass::epilogue.
+  std::optional<Activation> activation;  // It is only this function of each element.
+  std::optional<float> sum;              // It is only the named value plus this times its input.
 };
 
 /// One component's part in a stream, with the history that it keeps.
@@ -168,19 +168,20 @@ class Component {
   /// Whether a frame's output depends on other frames. Nested networks answer for themselves.
   virtual bool LooksAcrossFrames() const { return false; }
   /// Whether it, or a network in it, takes frames one by one, and so gains from many streams.
-  bool IsRecurrent() const { return GetReach().by_state; }
+  bool IsRecurrent() const { return GetContext().by_state; }
   /// Unless overridden, the widest of its nested networks'.
-  virtual Reach GetReach() const;
+  virtual FrameContext GetContext() const;
   virtual FrameMap GetFrameMap() const { return {}; }
   virtual Wiring GetWiring() const { return {}; }
-  virtual Shortcuts GetShortcuts() const { return {}; }
+  virtual Fusion GetFusion() const { return {}; }
 
   /// Checks the shapes and runs the forward pass, sizing `out`.
   void Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& pass) const;
   /// The backward pass of the last Propagate with this `pass`.
   void Backpropagate(const BackwardArgs& args, ComponentPass& pass) const;
 
-  // NnetStream keeps a component's history by its Reach. These three let it do so differently.
+  // NnetStream keeps a component's history by its FrameContext. These three let it do so
+  // differently.
 
   /// Null for the usual way.
   virtual std::unique_ptr<ComponentStream> NewStream() const { return nullptr; }

@@ -20,9 +20,9 @@ bool Nnet::EndsInKaldiSoftmax(bool or_block_softmax) const {
   return EndsWith("<Softmax>") || (or_block_softmax && EndsWith("<BlockSoftmax>"));
 }
 
-Reach Nnet::GetReach() const {
-  std::vector<Reach> after;  // Of each component's output.
-  Reach total;
+FrameContext Nnet::GetContext() const {
+  std::vector<FrameContext> after;  // Of each component's output.
+  FrameContext total;
   for (int index = 0; index < NumComponents(); ++index) {
     const Component& component = GetComponent(index);
     const int64_t stride = links_.MapBefore(index).stride;
@@ -30,9 +30,10 @@ Reach Nnet::GetReach() const {
       const bool replaces = component.GetWiring().kind == Wiring::Kind::kTake;
       total = replaces ? after[keeper] : total.Widened(after[keeper]);
     }
-    const Reach own = component.GetReach();
+    const FrameContext own = component.GetContext();
     const auto add = [&](int64_t so_far, int64_t rows) {
-      return std::min(so_far + std::min(rows, Reach::kUnlimited) * stride, Reach::kUnlimited);
+      return std::min(so_far + std::min(rows, FrameContext::kUnlimited) * stride,
+                      FrameContext::kUnlimited);
     };
     total = {add(total.past, own.past), add(total.future, own.future),
              total.by_state || own.by_state, total.whole || own.whole};

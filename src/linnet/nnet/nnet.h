@@ -40,7 +40,7 @@ class Nnet {
   int OutputDim() const { return Empty() ? 0 : components_.back()->OutputDim(); }
 
   /// In frames of the input.
-  Reach GetReach() const;
+  FrameContext GetContext() const;
   FrameMap GetFrameMap() const { return links_.MapBefore(NumComponents()); }
   const Links& GetLinks() const { return links_; }
   /// Whether the components from this one on use no name from before it.

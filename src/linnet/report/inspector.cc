@@ -26,7 +26,7 @@ Inspector::Verdict Inspector::Judge(const Batch& batch, int index, ConstMatrixVi
     CuVector<float> mean(logits.NumCols(), Device::Cpu());
     AddColumnSums(logits, mean);
     ScaleAndShift(mean, 1.0 / logits.NumRows(), 0, mean);
-    Activate(Activation::kSoftmax, mean, mean);
+    Activate(BasicActivation::kSoftmax, mean, mean);
     classes_heard.insert(BestClasses(mean)[0]);
     return {key, 1 - ToVector<double>(mean)[labels[0]], NameOf(labels[0]),
             NameOf(BestClasses(mean)[0])};
@@ -70,7 +70,8 @@ LossTotals Inspector::Start(const Batch& batch, ConstMatrixView output, MatrixVi
     example.frames.Assign(batch.features.View()
                               .Rows(input.first_row, input.length)
                               .Reshaped(frames, batch.features.NumCols() / stack_frames_));
-    Activate(Activation::kSoftmax, logits, example.posteriors.Resize(length, logits.NumCols()));
+    Activate(BasicActivation::kSoftmax, logits,
+             example.posteriors.Resize(length, logits.NumCols()));
   }
   return loss_.Evaluate(batch, output, diff);
 }

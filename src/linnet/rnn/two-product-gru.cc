@@ -25,10 +25,10 @@ void TwoProductGruForward(const Cell& cell, const LoopWeights& weights, ConstMat
                           MatrixView gates, MatrixView reset_output, MatrixView output) {
   const Gates g(cell, gates);
   weights.recurrent->Multiply(previous, g.both, Write::kAdd);
-  Activate(Activation::kSigmoid, g.both, g.both);
+  Activate(BasicActivation::kSigmoid, g.both, g.both);
   MultiplyElements(g.reset, previous, reset_output);
   weights.candidate->Multiply(reset_output, g.candidate, Write::kAdd);
-  Activate(Activation::kTanh, g.candidate, g.candidate);
+  Activate(BasicActivation::kTanh, g.candidate, g.candidate);
   const double sign = g.aslp ? 1 : -1;
   AddScaled(sign, g.candidate, -sign, previous, output);
   MultiplyElements(g.update, output, output);
@@ -49,12 +49,12 @@ void TwoProductGruBackward(const Cell& cell, const LoopWeights& weights, ConstMa
   if (!g.aslp) AddScaled(1, output_diff, -1, diff.candidate, diff.candidate);
   AddScaled(1, output_diff, -1, diff.candidate, scratch);
   Add(scratch, previous_diff);
-  ActivateBackward(Activation::kTanh, g.candidate, diff.candidate, diff.candidate);
+  ActivateBackward(BasicActivation::kTanh, g.candidate, diff.candidate, diff.candidate);
 
   weights.candidate->Multiply(diff.candidate, scratch);
   MultiplyElements(scratch, previous, diff.reset);
   MultiplyElements(scratch, g.reset, previous_diff, Write::kAdd);
-  ActivateBackward(Activation::kSigmoid, g.both, diff.both, diff.both);
+  ActivateBackward(BasicActivation::kSigmoid, g.both, diff.both, diff.both);
   weights.recurrent->Multiply(diff.both, previous_diff, Write::kAdd);
 }
 

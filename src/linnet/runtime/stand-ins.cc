@@ -1,10 +1,10 @@
 // What the runtime library has in place of liblinnet's dependencies.
 #include <algorithm>
 
-#include "linnet/base/text.h"
-#include "linnet/base/unicode.h"
 #include "linnet/audio/polyphase-resampler.h"
 #include "linnet/audio/resampler.h"
+#include "linnet/base/text.h"
+#include "linnet/base/unicode.h"
 #include "linnet/io/command.h"
 #include "linnet/matrix/gpu-module.h"
 

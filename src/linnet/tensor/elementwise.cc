@@ -1,8 +1,8 @@
 // Arithmetic, comparisons and functions of each element. Floating point takes the vector kernels.
 #include <algorithm>
 
-#include "linnet/matrix/ops/launch.h"
 #include "linnet/matrix/ops/basic.h"
+#include "linnet/matrix/ops/launch.h"
 #include "linnet/tensor/autograd.h"
 
 namespace linnet {
@@ -262,20 +262,20 @@ Tensor Tensor::Sqrt() const {
 
 Tensor Tensor::Tanh() const {
   return Function(
-      "Tanh", *this, [](auto in, auto out) { Activate(Activation::kTanh, in, out); },
+      "Tanh", *this, [](auto in, auto out) { Activate(BasicActivation::kTanh, in, out); },
       [](const Tensor&, const Tensor& y) { return 1 - y * y; });
 }
 
 Tensor Tensor::Sigmoid() const {
   return Function(
-      "Sigmoid", *this, [](auto in, auto out) { Activate(Activation::kSigmoid, in, out); },
+      "Sigmoid", *this, [](auto in, auto out) { Activate(BasicActivation::kSigmoid, in, out); },
       [](const Tensor&, const Tensor& y) { return y * (1 - y); });
 }
 
 Tensor Tensor::Relu() const {
   if (!IsFloating(Type())) return Where(*this < 0, false, *this);
   return Function(
-      "Relu", *this, [](auto in, auto out) { Activate(Activation::kRelu, in, out); },
+      "Relu", *this, [](auto in, auto out) { Activate(BasicActivation::kRelu, in, out); },
       [](const Tensor&, const Tensor& y) { return y > 0; });
 }
 

@@ -3,13 +3,13 @@
 #include <atomic>
 #include <mutex>
 
-#include "linnet/model/model-stream.h"
+#include "linnet/audio/files/audio-reader.h"
 #include "linnet/model/info.h"
+#include "linnet/model/model-stream.h"
 #include "linnet/nnet/run/nnet-pass.h"
 #include "linnet/nnet/run/running-statistics.h"
 #include "linnet/tensor/autograd.h"
 #include "linnet/tensor/network-access.h"
-#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet {
 namespace {

@@ -1,6 +1,6 @@
 // Operations along one axis.
-#include "linnet/matrix/ops/launch.h"
 #include "linnet/matrix/ops/basic.h"
+#include "linnet/matrix/ops/launch.h"
 #include "linnet/tensor/autograd.h"
 
 namespace linnet {
@@ -57,7 +57,7 @@ Tensor MaxOfRows(const Tensor& rows) {
   return SumOfRows(Where(chosen, rows, false)).To(rows.Type());
 }
 
-Tensor Normalized(Activation activation, const Tensor& x, int axis) {
+Tensor Normalized(BasicActivation activation, const Tensor& x, int axis) {
   const Tensor in = x.Detach().To(WorkingType(x.Type())).Transpose(axis, -1).Contiguous();
   const Tensor out = Uninitialized(in.Shape(), in.Type(), in.GetDevice());
   Activate(activation, RowsOf(in, in.Size(-1)), RowsOf(out, in.Size(-1)));
@@ -65,7 +65,7 @@ Tensor Normalized(Activation activation, const Tensor& x, int axis) {
       "Softmax", Rule::kReadsValues, {x},
       out.Transpose(axis, -1).To(IsFloating(x.Type()) ? x.Type() : out.Type()).Contiguous(),
       [=](const BackwardCall& call) -> InputGrads {
-        if (activation == Activation::kLogSoftmax)
+        if (activation == BasicActivation::kLogSoftmax)
           return {call.grad - call.out.Exp() * call.grad.Sum(axis, true)};
         return {call.out * (call.grad - (call.grad * call.out).Sum(axis, true))};
       });
@@ -96,9 +96,11 @@ Tensor Tensor::All(std::optional<int> axis, bool keep) const {
   return Eq(Eq(*this, false).Sum(axis, keep), 0);
 }
 
-Tensor Tensor::Softmax(int axis) const { return Normalized(Activation::kSoftmax, *this, axis); }
+Tensor Tensor::Softmax(int axis) const {
+  return Normalized(BasicActivation::kSoftmax, *this, axis);
+}
 Tensor Tensor::LogSoftmax(int axis) const {
-  return Normalized(Activation::kLogSoftmax, *this, axis);
+  return Normalized(BasicActivation::kLogSoftmax, *this, axis);
 }
 
 }  // namespace linnet

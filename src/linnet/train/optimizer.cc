@@ -11,7 +11,7 @@ namespace {
 bool Decays(const ParameterSlot& slot) { return slot.form == Shape::Form::kMatrix; }
 
 void MakeDistribution(MatrixView value) {
-  Activate(Activation::kRelu, value, value);
+  Activate(BasicActivation::kRelu, value, value);
   const std::vector<double> shares = ToVector<double>(value);
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   ScaleAndShift(value, total > 0 ? 1 / total : 0, total > 0 ? 0 : 1.0 / value.NumCols(), value);

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "linnet/audio/files/audio-reader.h"
 #include "linnet/base/checksum.h"
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/data/folder-files.h"
-#include "linnet/audio/files/audio-reader.h"
 
 namespace linnet {
 namespace {

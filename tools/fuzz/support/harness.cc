@@ -9,9 +9,9 @@
 #include "linnet/io/pipes.h"
 #include "linnet/matrix/ops/basic.h"
 #include "linnet/model/info.h"
+#include "linnet/nnet/file/stored-form.h"
 #include "linnet/nnet/run/nnet-pass.h"
 #include "linnet/nnet/run/nnet-stream.h"
-#include "linnet/nnet/file/stored-form.h"
 
 namespace linnet::fuzz {
 namespace {

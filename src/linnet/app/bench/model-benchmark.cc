@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "linnet/app/bench/benchmark.h"
-#include "linnet/model/model-stream.h"
 #include "linnet/model/info.h"
+#include "linnet/model/model-stream.h"
 #include "linnet/nnet/run/nnet-pass.h"
 
 namespace linnet {
@@ -120,7 +120,7 @@ std::string ModelBenchmark::Run() const {
   const double network = trial.NetworkSeconds();
   const double whole = frontend + network;
   report += fmt::format("whole   {:9.1f} times real time\n", seconds / whole);
-  if (nnet.GetReach().whole || (loaded.frontend && loaded.frontend->NeedsWholeUtterance())) {
+  if (nnet.GetContext().whole || (loaded.frontend && loaded.frontend->NeedsWholeUtterance())) {
     report += "live    no output comes before the utterance ends; nnet-info says why\n";
   } else {
     report += fmt::format("live    {:9.1f} times real time, in chunks of {:g} s\n",

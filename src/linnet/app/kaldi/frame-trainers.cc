@@ -5,8 +5,8 @@
 #include "linnet/app/kaldi/epoch-job.h"
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
-#include "linnet/train/kaldi/frame-objective.h"
 #include "linnet/train/kaldi/batches.h"
+#include "linnet/train/kaldi/frame-objective.h"
 
 namespace linnet {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "linnet/base/options.h"
-#include "linnet/train/kaldi/frame-objective.h"
 #include "linnet/train/kaldi/batches.h"
+#include "linnet/train/kaldi/frame-objective.h"
 #include "linnet/train/kaldi/rbm-trainer.h"
 
 namespace linnet {

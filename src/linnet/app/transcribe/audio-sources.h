@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "linnet/app/transcribe/word-printer.h"
+#include "linnet/audio/files/audio-reader.h"
 #include "linnet/data/data-listing.h"
 
 namespace linnet {

@@ -60,7 +60,7 @@ void Transcriber::Print(const Origin& origin, Search& search) const {
     return;
   }
   printer_->Start(origin);
-  printer_->Print(WithTimes(search.TakeSettled(), model_));
+  printer_->Print(WithTimes(search.TakeFinal(), model_));
   printer_->End();
 }
 
@@ -74,16 +74,16 @@ void Transcriber::Stream(const Recording& recording, std::span<const float> star
       stream.Accept(samples.subspan(first, std::min(kChunk, samples.size() - first)),
                     recording.rate);
     if (!prints_words || samples.empty()) return;
-    const std::vector<TimedWord> settled = stream.TakeSettled();
+    const std::vector<TimedWord> settled = stream.TakeFinal();
     const std::vector<TimedWord> begun =
-        stream.GetSearch().GuessIsSure() ? stream.Guess() : std::vector<TimedWord>();
+        stream.GetSearch().PartialOnlyGrows() ? stream.Partial() : std::vector<TimedWord>();
     printer_->Print(settled, begun.empty() ? TimedWord() : begun[0]);
   };
   accept(start);
   for (auto block = recording.next(); !block.empty(); block = recording.next()) accept(block);
   stream.Finish();
   if (prints_words) {
-    printer_->Print(stream.TakeSettled());
+    printer_->Print(stream.TakeFinal());
     printer_->End();
   } else if (printer_) {
     printer_->PrintAlternatives(recording.origin, stream.GetSearch().Alternatives(), model_);

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "linnet/app/transcribe/audio-sources.h"
 #include "linnet/app/batched-forward.h"
+#include "linnet/app/transcribe/audio-sources.h"
 
 namespace linnet {
 

@@ -45,7 +45,7 @@ double WeightTuner::ErrorPercent(float lm_weight, float word_bonus) const {
       search->Accept(std::span(frames).subspan(first, width));
     search->Finish();
     std::string heard;
-    for (const Word& word : search->TakeSettled()) AppendWord(word.text, word.joined, heard);
+    for (const Word& word : search->TakeFinal()) AppendWord(word.text, word.joined, heard);
     rate.Add(text_.Apply(FindLine(references_, key)->rest), text_.Apply(heard));
   }
   return rate.Percent();

@@ -2,10 +2,10 @@
 // where the bytes end.
 #include <algorithm>
 
-#include "linnet/base/log.h"
-#include "linnet/base/text.h"
 #include "linnet/audio/files/sample-source.h"
 #include "linnet/audio/files/sound-file.h"
+#include "linnet/base/log.h"
+#include "linnet/base/text.h"
 #include "linnet/io/audio-signature.h"
 
 namespace linnet {

@@ -4,9 +4,9 @@
 #include <map>
 #include <optional>
 
-#include "linnet/base/log.h"
 #include "linnet/audio/files/sample-source.h"
 #include "linnet/audio/files/sound-file.h"
+#include "linnet/base/log.h"
 
 namespace linnet {
 namespace {

@@ -1,10 +1,9 @@
 // wav2vec 2.0 (Baevski et al., 2020) and HuBERT (Hsu et al., 2021), which share their layers.
-#include "linnet/interop/hub/import.h"
-
 #include <algorithm>
 
 #include "linnet/base/text.h"
 #include "linnet/interop/hub/folder.h"
+#include "linnet/interop/hub/import.h"
 #include "linnet/interop/nnet-builder.h"
 #include "linnet/tensor/functions.h"
 

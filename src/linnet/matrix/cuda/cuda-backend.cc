@@ -185,8 +185,9 @@ class CudaBackend final : public Backend, RecurrentKernels {
     // cuBLASLt can end a product of floats with its bias and a ReLU.
     const bool of_floats = p.out.Type() == DataType::kFloat;
     if (of_floats && !p.bias.Empty()) gemm.bias = p.bias.Data();
-    gemm.relu = of_floats && epilogue.curve && epilogue.curve->kind == Curve::Kind::kRelu;
-    if (gemm.relu) epilogue.curve.reset();
+    gemm.relu =
+        of_floats && epilogue.activation && epilogue.activation->kind == Activation::Kind::kRelu;
+    if (gemm.relu) epilogue.activation.reset();
     gpu_.Add(gemm);
     if (!of_floats && !p.bias.Empty()) Add(p.bias, p.out);
     epilogue.Apply(p.out);

@@ -23,15 +23,15 @@ template <typename Args>
 constexpr bool kTakesQuads =
     kIsPointwise<Args> ||
     kIsOneOf<Args, OnlyNarrow, kernels::GatherRows, kernels::ShiftFrames, kernels::Softmax,
-             kernels::RowDots, kernels::CurveForward, kernels::CurveBackward, kernels::Normalize,
-             kernels::NormalizeBackward, kernels::GatherWindows>;
+             kernels::RowDots, kernels::ActivationForward, kernels::ActivationBackward,
+             kernels::Normalize, kernels::NormalizeBackward, kernels::GatherWindows>;
 
 /// The kernels in which a thread writes only its own columns of its own row.
 template <typename Args>
 constexpr bool kCanNarrow =
     kIsPointwise<Args> ||
     kIsOneOf<Args, OnlyNarrow, kernels::GatherRows, kernels::Dropout, kernels::CrossEntropy,
-             kernels::CurveForward, kernels::CurveBackward, kernels::MaskedSoftmax,
+             kernels::ActivationForward, kernels::ActivationBackward, kernels::MaskedSoftmax,
              kernels::SoftmaxBackward>;
 
 template <typename Args>

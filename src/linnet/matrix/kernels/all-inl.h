@@ -13,7 +13,7 @@
 
 // clang-format off
 #include "linnet/matrix/kernels/pointwise-inl.h"
-#include "linnet/matrix/kernels/curves-inl.h"
+#include "linnet/matrix/kernels/activations-inl.h"
 #include "linnet/matrix/kernels/rows-inl.h"
 #include "linnet/matrix/kernels/gather-inl.h"
 #include "linnet/matrix/kernels/sequences-inl.h"

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
+#include "linnet/matrix/activation.h"
 #include "linnet/matrix/cell.h"
-#include "linnet/matrix/curve.h"
 #include "linnet/matrix/dtype.h"
 
 namespace linnet::kernels {
@@ -75,18 +75,18 @@ struct AddColumnDots {
   int rows;
 };
 
-// ---- curves-inl.h ----
+// ---- activations-inl.h ----
 
-struct CurveForward {
+struct ActivationForward {
   In in;
   Out out;
-  Curve curve;
+  Activation activation;
 };
 
-struct CurveBackward {
+struct ActivationBackward {
   In in, out, out_diff;
   Out in_diff;
-  Curve curve;
+  Activation activation;
 };
 
 // ---- rows-inl.h ----

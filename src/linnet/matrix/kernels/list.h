@@ -29,9 +29,9 @@ using All = List<
     Pointwise<Function::kSqrt>, Dropout, Sample, ScaleRows, AddColumnDots, Softmax, SoftmaxBackward,
     Normalize, NormalizeBackward, RowDots, ArgMax, GatherRows, PoolColumns, MaxColumnsBackward,
     PickEntries, AddToEntries, ShiftFrames, ShiftFramesBackward, FilterFrames, FilterGradient,
-    PoolSequences, ReduceSequences, SpreadRows, CurveForward, CurveBackward, GatherWindows,
-    ReduceWindows, WindowsBackward, WindowFilterGradient, MoveHeads, MaskedSoftmax, CellForward,
-    CellBackward, CrossEntropy, AddRowSums, Ctc, JudgeGradient, AdamUpdate, MomentumUpdate,
-    LimitRowNorms, MapElements, ReduceElements>;
+    PoolSequences, ReduceSequences, SpreadRows, ActivationForward, ActivationBackward,
+    GatherWindows, ReduceWindows, WindowsBackward, WindowFilterGradient, MoveHeads, MaskedSoftmax,
+    CellForward, CellBackward, CrossEntropy, AddRowSums, Ctc, JudgeGradient, AdamUpdate,
+    MomentumUpdate, LimitRowNorms, MapElements, ReduceElements>;
 
 }  // namespace linnet::kernels

@@ -234,7 +234,7 @@ class Attention::Group {
     StackedProducts(weights, kYes, out_diff, kNo, write_keys, AtKeys(memory_.values_diff_, block));
     const MatrixStack diff = ScoresIn(memory_.weights_diff_, block);
     StackedProducts(out_diff, kNo, AtKeys(memory_.values_, block), kYes, Write::kSet, diff);
-    ActivateBackward(Activation::kSoftmax, weights.blocks, diff.blocks, diff.blocks);
+    ActivateBackward(BasicActivation::kSoftmax, weights.blocks, diff.blocks, diff.blocks);
     StackedProducts(diff, kNo, AtKeys(memory_.keys_, block), kNo, Write::kSet,
                     AtQueries(memory_.queries_diff_, block));
     StackedProducts(diff, kYes, AtQueries(memory_.queries_, block), kNo, write_keys,

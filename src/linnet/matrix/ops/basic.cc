@@ -53,12 +53,12 @@ void AddColumnTotals(const char* name, ConstMatrixView a, ConstMatrixView b, Mat
   });
 }
 
-/// For the curves that have a kernel of their own, and whose slope follows from their output.
-std::optional<Activation> ActivationOf(const Curve& curve) {
-  switch (curve.kind) {
-    case Curve::Kind::kSigmoid: return Activation::kSigmoid;
-    case Curve::Kind::kTanh: return Activation::kTanh;
-    case Curve::Kind::kRelu: return Activation::kRelu;
+/// For the activations that have a kernel of their own, and whose slope follows from their output.
+std::optional<BasicActivation> AsBasic(const Activation& activation) {
+  switch (activation.kind) {
+    case Activation::Kind::kSigmoid: return BasicActivation::kSigmoid;
+    case Activation::Kind::kTanh: return BasicActivation::kTanh;
+    case Activation::Kind::kRelu: return BasicActivation::kRelu;
     default: return std::nullopt;
   }
 }
@@ -111,47 +111,48 @@ void Log(ConstMatrixView in, double offset, MatrixView out) {
   Map<Function::kLog>("Log", in, in, out, offset);
 }
 
-void Activate(Activation activation, ConstMatrixView in, MatrixView out) {
+void Activate(BasicActivation activation, ConstMatrixView in, MatrixView out) {
   switch (activation) {
-    case Activation::kSigmoid: return Map<Function::kSigmoid>("Sigmoid", in, in, out);
-    case Activation::kTanh: return Map<Function::kTanh>("Tanh", in, in, out);
-    case Activation::kRelu: return Map<Function::kRelu>("Relu", in, in, out);
-    case Activation::kSoftmax: return Softmax(/*log=*/false, in, out);
-    case Activation::kLogSoftmax: return Softmax(/*log=*/true, in, out);
+    case BasicActivation::kSigmoid: return Map<Function::kSigmoid>("Sigmoid", in, in, out);
+    case BasicActivation::kTanh: return Map<Function::kTanh>("Tanh", in, in, out);
+    case BasicActivation::kRelu: return Map<Function::kRelu>("Relu", in, in, out);
+    case BasicActivation::kSoftmax: return Softmax(/*log=*/false, in, out);
+    case BasicActivation::kLogSoftmax: return Softmax(/*log=*/true, in, out);
   }
 }
 
-void ActivateBackward(Activation activation, ConstMatrixView out, ConstMatrixView out_diff,
+void ActivateBackward(BasicActivation activation, ConstMatrixView out, ConstMatrixView out_diff,
                       MatrixView in_diff) {
   switch (activation) {
-    case Activation::kSigmoid:
+    case BasicActivation::kSigmoid:
       return Map<Function::kSigmoidBackward>("SigmoidBackward", out, out_diff, in_diff);
-    case Activation::kTanh:
+    case BasicActivation::kTanh:
       return Map<Function::kTanhBackward>("TanhBackward", out, out_diff, in_diff);
-    case Activation::kRelu:
+    case BasicActivation::kRelu:
       return Map<Function::kReluBackward>("ReluBackward", out, out_diff, in_diff);
-    case Activation::kSoftmax: return SoftmaxBackward(/*log=*/false, out, out_diff, in_diff);
-    case Activation::kLogSoftmax: return SoftmaxBackward(/*log=*/true, out, out_diff, in_diff);
+    case BasicActivation::kSoftmax: return SoftmaxBackward(/*log=*/false, out, out_diff, in_diff);
+    case BasicActivation::kLogSoftmax: return SoftmaxBackward(/*log=*/true, out, out_diff, in_diff);
   }
 }
 
-void ApplyCurve(const Curve& curve, ConstMatrixView in, MatrixView out) {
-  if (const auto activation = ActivationOf(curve)) {
-    Activate(*activation, in, out);
+void Activate(const Activation& activation, ConstMatrixView in, MatrixView out) {
+  if (const auto basic = AsBasic(activation)) {
+    Activate(*basic, in, out);
     return;
   }
-  const Operation op("Curve", out);
-  op.Run(kernels::CurveForward{op.In(in), op.Out(out), curve});
+  const Operation op("Activation", out);
+  op.Run(kernels::ActivationForward{op.In(in), op.Out(out), activation});
 }
 
-void ApplyCurveBackward(const Curve& curve, ConstMatrixView in, ConstMatrixView out,
-                        ConstMatrixView out_diff, MatrixView in_diff) {
-  if (const auto activation = ActivationOf(curve)) {
-    ActivateBackward(*activation, out, out_diff, in_diff);
+void ActivateBackward(const Activation& activation, ConstMatrixView in, ConstMatrixView out,
+                      ConstMatrixView out_diff, MatrixView in_diff) {
+  if (const auto basic = AsBasic(activation)) {
+    ActivateBackward(*basic, out, out_diff, in_diff);
     return;
   }
-  const Operation op("CurveBackward", in_diff);
-  op.Run(kernels::CurveBackward{op.In(in), op.In(out), op.In(out_diff), op.Out(in_diff), curve});
+  const Operation op("ActivationBackward", in_diff);
+  op.Run(kernels::ActivationBackward{op.In(in), op.In(out), op.In(out_diff), op.Out(in_diff),
+                                     activation});
 }
 
 void Dropout(ConstMatrixView in, double rate, uint64_t seed, MatrixView out) {

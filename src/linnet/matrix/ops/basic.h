@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "linnet/matrix/curve.h"
+#include "linnet/matrix/activation.h"
 #include "linnet/matrix/view.h"
 
 namespace linnet {
@@ -32,15 +32,15 @@ void Clip(ConstMatrixView in, double limit, MatrixView out);
 /// out = ln(in + offset).
 void Log(ConstMatrixView in, double offset, MatrixView out);
 
-enum class Activation : uint8_t { kSigmoid, kTanh, kRelu, kSoftmax, kLogSoftmax };
+enum class BasicActivation : uint8_t { kSigmoid, kTanh, kRelu, kSoftmax, kLogSoftmax };
 
-void Activate(Activation activation, ConstMatrixView in, MatrixView out);
-void ActivateBackward(Activation activation, ConstMatrixView out, ConstMatrixView out_diff,
+void Activate(BasicActivation activation, ConstMatrixView in, MatrixView out);
+void ActivateBackward(BasicActivation activation, ConstMatrixView out, ConstMatrixView out_diff,
                       MatrixView in_diff);
 
-void ApplyCurve(const Curve& curve, ConstMatrixView in, MatrixView out);
-void ApplyCurveBackward(const Curve& curve, ConstMatrixView in, ConstMatrixView out,
-                        ConstMatrixView out_diff, MatrixView in_diff);
+void Activate(const Activation& activation, ConstMatrixView in, MatrixView out);
+void ActivateBackward(const Activation& activation, ConstMatrixView in, ConstMatrixView out,
+                      ConstMatrixView out_diff, MatrixView in_diff);
 
 /// Zeroes elements with probability `rate` and scales the rest by 1 / (1 - rate). The mask depends
 /// only on the seed and the position, so the backward pass is the same call.

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "linnet/matrix/ops/launch.h"
 #include "linnet/matrix/ops/basic.h"
+#include "linnet/matrix/ops/launch.h"
 
 namespace linnet {
 namespace {
@@ -124,7 +124,7 @@ void Ctc::Evaluate(ConstMatrixView logits, const SequenceLayout& layout,
   const auto upload = [&](MatrixBuffer& buffer, const std::vector<int>& values) {
     return op.Indices(buffer.Assign(ViewOf(values), DataType::kInt32, logits.GetDevice()));
   };
-  Activate(Activation::kLogSoftmax, logits, log_probs_.ResizeLike(logits));
+  Activate(BasicActivation::kLogSoftmax, logits, log_probs_.ResizeLike(logits));
   const MatrixView work = work_.Resize(work_starts.back(), kernels::kCtcWorkUnit, logits);
   op.Run(kernels::Ctc{{},
                       op.In(log_probs_),

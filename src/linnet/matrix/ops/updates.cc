@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "linnet/matrix/ops/launch.h"
 #include "linnet/matrix/ops/basic.h"
+#include "linnet/matrix/ops/launch.h"
 #include "linnet/matrix/ops/products.h"
 
 namespace linnet {

@@ -1,7 +1,7 @@
 #include "linnet/matrix/ops/windows.h"
 
-#include "linnet/matrix/ops/launch.h"
 #include "linnet/matrix/ops/basic.h"
+#include "linnet/matrix/ops/launch.h"
 
 namespace linnet {
 namespace {

@@ -11,9 +11,9 @@ namespace linnet::components {
 /// A function of each element, with no parameters.
 class Nonlinearity final : public ComponentImpl<Nonlinearity> {
  public:
-  explicit Nonlinearity(Curve::Kind kind) : kind_(kind) {}
+  explicit Nonlinearity(Activation::Kind kind) : kind_(kind) {}
 
-  Shortcuts GetShortcuts() const override { return {.curve = GetCurve()}; }
+  Fusion GetFusion() const override { return {.activation = GetActivation()}; }
 
   void Describe(Fields& fields) override {
     ListOptions(fields);
@@ -25,7 +25,7 @@ class Nonlinearity final : public ComponentImpl<Nonlinearity> {
   }
 
  private:
-  using enum Curve::Kind;
+  using enum Activation::Kind;
   static constexpr float kLargest = std::numeric_limits<float>::max();
 
   void ListOptions(Fields& fields) {
@@ -49,27 +49,27 @@ class Nonlinearity final : public ComponentImpl<Nonlinearity> {
     }
   }
 
-  Curve GetCurve() const {
+  Activation GetActivation() const {
     switch (kind_) {
       case kGelu: return {approximation_ == "tanh" ? kGeluByTanh : kGelu};
       case kElu: return {kind_, alpha_};
       case kLeakyRelu: return {kind_, slope_};
       case kClip: return {kind_, least_, most_};
-      case kPower: return Curve::Power(exponent_);
+      case kPower: return Activation::Power(exponent_);
       default: return {kind_, offset_};
     }
   }
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& /*pass*/) const override {
-    ApplyCurve(GetCurve(), in, out);
+    Activate(GetActivation(), in, out);
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& /*pass*/) const override {
     if (args.in_diff.Empty()) return;
-    ApplyCurveBackward(GetCurve(), args.in, args.out, args.out_diff, args.in_diff);
+    ActivateBackward(GetActivation(), args.in, args.out, args.out_diff, args.in_diff);
   }
 
-  Curve::Kind kind_;
+  Activation::Kind kind_;
   std::string approximation_ = "none";
   float alpha_ = 1;
   float slope_ = 0.01F;
@@ -99,7 +99,7 @@ class Glu final : public ComponentImpl<Glu> {
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
     const MatrixView gates = pass.Saved<MatrixBuffer>().ResizeLike(Half(in, 1));
-    Activate(Activation::kSigmoid, Half(in, 1), gates);
+    Activate(BasicActivation::kSigmoid, Half(in, 1), gates);
     MultiplyElements(Half(in, 0), gates, bands_.Places(out));
   }
 
@@ -110,7 +110,7 @@ class Glu final : public ComponentImpl<Glu> {
     const MatrixView gates_diff = Half(args.in_diff, 1);
     MultiplyElements(out_diff, gates, Half(args.in_diff, 0));
     MultiplyElements(out_diff, Half(args.in, 0), gates_diff);
-    ActivateBackward(Activation::kSigmoid, gates, gates_diff, gates_diff);
+    ActivateBackward(BasicActivation::kSigmoid, gates, gates_diff, gates_diff);
   }
 
   Bands bands_;
@@ -119,7 +119,7 @@ class Glu final : public ComponentImpl<Glu> {
 /// A softmax, or its logarithm, with its true derivative in every trainer.
 class ExactSoftmax final : public ComponentImpl<ExactSoftmax> {
  public:
-  explicit ExactSoftmax(Activation activation) : activation_(activation) {}
+  explicit ExactSoftmax(BasicActivation activation) : activation_(activation) {}
 
   void Describe(Fields& fields) override {
     fields.EndOptions();
@@ -135,7 +135,7 @@ class ExactSoftmax final : public ComponentImpl<ExactSoftmax> {
     if (!args.in_diff.Empty()) ActivateBackward(activation_, args.out, args.out_diff, args.in_diff);
   }
 
-  Activation activation_;
+  BasicActivation activation_;
 };
 
 /// Kaldi's losses give the derivative at the logits, so under its habits this passes it through.
@@ -148,7 +148,7 @@ class Softmax final : public ComponentImpl<Softmax> {
 
  private:
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& /*pass*/) const override {
-    Activate(Activation::kSoftmax, in, out);
+    Activate(BasicActivation::kSoftmax, in, out);
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
@@ -156,7 +156,7 @@ class Softmax final : public ComponentImpl<Softmax> {
     if (pass.options.kaldi_habits) {
       Copy(args.out_diff, args.in_diff);
     } else {
-      ActivateBackward(Activation::kSoftmax, args.out, args.out_diff, args.in_diff);
+      ActivateBackward(BasicActivation::kSoftmax, args.out, args.out_diff, args.in_diff);
     }
   }
 };

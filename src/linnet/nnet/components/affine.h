@@ -47,7 +47,7 @@ struct AffineMap {
 /// The base of components that are one AffineMap.
 class AffineLayer : public Component {
  public:
-  Shortcuts GetShortcuts() const override { return {.takes_epilogue = true}; }
+  Fusion GetFusion() const override { return {.takes_epilogue = true}; }
   void KeepOnlyPacked() override { map_.weights.KeepOnlyPacked(); }
 
  protected:

@@ -12,9 +12,9 @@ namespace linnet::components {
 class AttentionLayer final : public ComponentImpl<AttentionLayer> {
  public:
   bool LooksAcrossFrames() const override { return true; }
-  Reach GetReach() const override {
+  FrameContext GetContext() const override {
     if (future_ == kAll) return {.whole = true};
-    return {past_ == kAll ? Reach::kUnlimited : past_, future_};
+    return {past_ == kAll ? FrameContext::kUnlimited : past_, future_};
   }
 
   void Describe(Fields& fields) override {

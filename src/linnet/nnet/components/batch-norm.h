@@ -70,7 +70,7 @@ class BatchNorm final : public ComponentImpl<BatchNorm, NormLayer> {
     }
     const MatrixView scales = memory.scales.ResizeLike(variance);
     ScaleAndShift(variance, 1, epsilon_, scales);
-    ApplyCurve(Curve::Power(-0.5F), scales, scales);
+    Activate(Activation::Power(-0.5F), scales, scales);
     MultiplyElements(normalized, scales, normalized);
     ScaleAndBias(frames, out);
   }

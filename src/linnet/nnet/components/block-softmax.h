@@ -32,7 +32,7 @@ class BlockSoftmax final : public ComponentImpl<BlockSoftmax> {
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& /*pass*/) const override {
     for (int first = 0; const int size : sizes_) {
-      Activate(Activation::kSoftmax, in.Cols(first, size), out.Cols(first, size));
+      Activate(BasicActivation::kSoftmax, in.Cols(first, size), out.Cols(first, size));
       first += size;
     }
   }
@@ -45,7 +45,7 @@ class BlockSoftmax final : public ComponentImpl<BlockSoftmax> {
       const MatrixView in_diff = args.in_diff.Cols(first, size);
       first += size;
       if (!pass.options.kaldi_habits) {
-        ActivateBackward(Activation::kSoftmax, out, out_diff, in_diff);
+        ActivateBackward(BasicActivation::kSoftmax, out, out_diff, in_diff);
         continue;
       }
       // The loss gave e = w * (y - t). Then e - y * sum(e) is e in a block that has a target, and

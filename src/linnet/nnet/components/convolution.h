@@ -11,7 +11,7 @@ namespace linnet::components {
 /// row for each tap and each input channel of that output's group.
 class ConvolutionLayer : public WindowLayer {
  public:
-  Shortcuts GetShortcuts() const override { return {.takes_epilogue = true}; }
+  Fusion GetFusion() const override { return {.takes_epilogue = true}; }
   int NumTaps() const { return shape_.Taps(); }
   void KeepOnlyPacked() override {
     if (IsDepthwise() || !group_weights_.empty()) return;
@@ -198,8 +198,8 @@ class TimeConvolution final : public ComponentImpl<TimeConvolution, ConvolutionL
     ListLearningOptions(fields, range);
     fields.EndOptions();
     const int64_t padding = std::clamp<int64_t>(time.Span() - 1, 0, kLargestDim);
-    Settle(time.pad_before, causal_ ? padding : padding / 2);
-    Settle(time.pad_after, padding - time.pad_before);
+    SetIfChanged(time.pad_before, causal_ ? padding : padding / 2);
+    SetIfChanged(time.pad_after, padding - time.pad_before);
     CheckWindows();
     ListWeights(fields, range);
   }

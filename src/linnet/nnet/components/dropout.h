@@ -8,7 +8,7 @@ namespace linnet::components {
 /// In training, zeroes each value with probability <DropoutRate> and scales up the rest.
 class DropoutLayer final : public ComponentImpl<DropoutLayer> {
  public:
-  Shortcuts GetShortcuts() const override { return {.passes_through = true}; }
+  Fusion GetFusion() const override { return {.passes_through = true}; }
 
   void Describe(Fields& fields) override {
     RareOption retention;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "linnet/io/matrix-io.h"
-#include "linnet/matrix/ops/gather.h"
 #include "linnet/matrix/ops/basic.h"
+#include "linnet/matrix/ops/gather.h"
 #include "linnet/nnet/component.h"
 
 namespace linnet::components {

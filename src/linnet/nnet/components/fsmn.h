@@ -22,7 +22,7 @@ class Fsmn final : public ComponentImpl<Fsmn> {
         future_order_(looks_ahead_ ? 1 : 0) {}
 
   bool LooksAcrossFrames() const override { return true; }
-  Reach GetReach() const override {
+  FrameContext GetContext() const override {
     return {(past_order_ - 1) * int64_t{past_stride_}, future_order_ * int64_t{future_stride_}};
   }
 
@@ -91,7 +91,7 @@ class Fsmn final : public ComponentImpl<Fsmn> {
   /// What the deep ones filter: P * relu(W x + b).
   void Project(ConstMatrixView in, MatrixView projected, ComponentPass& pass) const {
     const MatrixView hidden = pass.Saved<Memory>().hidden.Resize(in.NumRows(), hidden_dim_, in);
-    expansion_.Forward(in, hidden, pass.options, {Curve{Curve::Kind::kRelu}});
+    expansion_.Forward(in, hidden, pass.options, {Activation{Activation::Kind::kRelu}});
     projection_.Forward(hidden, projected, pass.options);
   }
 
@@ -141,7 +141,7 @@ class Fsmn final : public ComponentImpl<Fsmn> {
     if (future_order_ > 0) through(future_, Future());
     if (!deep_) return;
     projection_.Backward(hidden, projected_diff, hidden_diff.ResizeLike(hidden), args.gradients);
-    ActivateBackward(Activation::kRelu, hidden, hidden_diff, hidden_diff);
+    ActivateBackward(BasicActivation::kRelu, hidden, hidden_diff, hidden_diff);
     expansion_.Backward(args.in, hidden_diff, args.in_diff, args.gradients);
     if (!args.in_diff.Empty()) Add(args.out_diff, args.in_diff);
   }

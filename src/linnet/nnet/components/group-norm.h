@@ -11,7 +11,7 @@ namespace linnet::components {
 class GroupNorm final : public ComponentImpl<GroupNorm, NormLayer> {
  public:
   bool LooksAcrossFrames() const override { return true; }
-  Reach GetReach() const override { return {.whole = true}; }
+  FrameContext GetContext() const override { return {.whole = true}; }
 
   void Describe(Fields& fields) override {
     fields.Option("<Groups>", &groups_, "equal blocks of channels", Fields::Use::kRequired);
@@ -60,7 +60,7 @@ class GroupNorm final : public ComponentImpl<GroupNorm, NormLayer> {
     pools.Spread(kSubtract, in, GroupMeans(pools, in, {}, memory.means, memory), normalized);
     const MatrixView scales = GroupMeans(pools, normalized, normalized, memory.scales, memory);
     ScaleAndShift(scales, 1, epsilon_, scales);
-    ApplyCurve(Curve::Power(-0.5F), scales, scales);
+    Activate(Activation::Power(-0.5F), scales, scales);
     pools.Spread(kMultiply, normalized, scales, normalized);
     ScaleAndBias(normalized, out);
   }

@@ -30,7 +30,7 @@ class WindowLayer : public Component {
  public:
   bool LooksAcrossFrames() const override { return shape_.time.taps > 1 || shape_.time.stride > 1; }
   FrameMap GetFrameMap() const override { return shape_.time.Map(); }
-  Reach GetReach() const override {
+  FrameContext GetContext() const override {
     return {shape_.time.pad_before, shape_.time.Span() - 1 - shape_.time.pad_before};
   }
 
@@ -54,7 +54,7 @@ class WindowLayer : public Component {
   /// Call it after EndOptions. Returns the input's channels.
   int CheckWindows() {
     const int channels = bands_.ChannelsOf(InputDim());
-    Settle(shape_.bands, bands_.count);
+    SetIfChanged(shape_.bands, bands_.count);
     CheckAxis(shape_.time, "<KernelSize>", "<Stride>", "<Dilation>", "<PadLeft> or <PadRight>");
     CheckAxis(shape_.band, "<BandKernelSize>", "<BandStride>", "<BandDilation>",
               "<PadLow> or <PadHigh>");
@@ -68,7 +68,7 @@ class WindowLayer : public Component {
   }
 
   /// Threads may list one component's fields at once, so a value is written only when it changes.
-  static void Settle(int& member, int64_t value) {
+  static void SetIfChanged(int& member, int64_t value) {
     if (member != value) member = static_cast<int>(value);
   }
 

@@ -39,7 +39,7 @@ class KlHmm final : public ComponentImpl<KlHmm> {
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
     auto& memory = pass.Saved<Memory>();
-    Activate(Activation::kRelu, in, memory.logs.ResizeLike(in));
+    Activate(BasicActivation::kRelu, in, memory.logs.ResizeLike(in));
     Log(memory.logs, kFloor, memory.logs);
     RowDots(in, memory.logs, memory.column.Resize(in.NumRows(), 1, in));
     MatrixProduct(1, memory.column, Transpose::kNo, minus_ones_, Transpose::kNo, 0, out);
@@ -51,7 +51,7 @@ class KlHmm final : public ComponentImpl<KlHmm> {
     auto& [logs, column, slopes] = pass.Saved<Memory>();
     // The slope of x ln x is ln x + 1, without the 1 where the floor holds.
     Fill(1, slopes.ResizeLike(args.in));
-    ActivateBackward(Activation::kRelu, args.in, slopes, slopes);
+    ActivateBackward(BasicActivation::kRelu, args.in, slopes, slopes);
     Add(logs, slopes);
     RowDots(args.out_diff, minus_ones_, column);
     ScaleRows(slopes, column, args.in_diff);

@@ -37,12 +37,12 @@ class AdditiveMarginSoftmax final : public ComponentImpl<AdditiveMarginSoftmax> 
                   m.classes.ResizeLike(weights_.Value()));
     MultiplyUnpacked(m.frames, m.classes, Transpose::kYes, {}, out);
     ScaleAndShift(out, scale_, 0, out);
-    Activate(Activation::kLogSoftmax, out, out);
+    Activate(BasicActivation::kLogSoftmax, out, out);
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
     auto& m = pass.Saved<Memory>();
-    ActivateBackward(Activation::kLogSoftmax, args.out, args.out_diff,
+    ActivateBackward(BasicActivation::kLogSoftmax, args.out, args.out_diff,
                      m.cosines_diff.ResizeLike(args.out));
     ScaleAndShift(m.cosines_diff, scale_, 0, m.cosines_diff);
     if (const auto gradient = args.gradients.Of(weights_)) {

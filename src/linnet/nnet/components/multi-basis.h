@@ -11,8 +11,8 @@ namespace linnet::components {
 class MultiBasis final : public ComponentImpl<MultiBasis> {
  public:
   /// Which bases take part depends on the whole sequence.
-  Reach GetReach() const override {
-    return {.by_state = Component::GetReach().by_state, .whole = true};
+  FrameContext GetContext() const override {
+    return {.by_state = Component::GetContext().by_state, .whole = true};
   }
 
   void Describe(Fields& fields) override {
@@ -103,7 +103,8 @@ class MultiBasis final : public ComponentImpl<MultiBasis> {
     PoolSequences(weights, pass.layout, {.per_frame = 0, .constant = 1},
                   memory.use.ResizeLike(weights));
     ScaleAndShift(memory.use, 1, -kLeastUse, memory.use);
-    ActivateBackward(Activation::kRelu, memory.use, weights, memory.weights.ResizeLike(weights));
+    ActivateBackward(BasicActivation::kRelu, memory.use, weights,
+                     memory.weights.ResizeLike(weights));
     memory.basis_outputs.clear();
     for (int i = 0; i < std::ssize(bases_); ++i) {
       memory.basis_outputs.push_back(
@@ -127,7 +128,7 @@ class MultiBasis final : public ComponentImpl<MultiBasis> {
       pass.Nested(i + 1, bases_[i]).Backward(memory.basis_diff, args.gradients, basis_in_diff);
       if (wanted) Add(basis_in_diff, args.in_diff.Cols(0, BasisDim()));
     }
-    ActivateBackward(Activation::kRelu, memory.use, weights_diff, weights_diff);
+    ActivateBackward(BasicActivation::kRelu, memory.use, weights_diff, weights_diff);
     if (pass.options.kaldi_habits)
       ScaleAndShift(weights_diff, selector_learn_rate_coef_, 0, weights_diff);
     pass.Nested(0, selector_)

@@ -70,8 +70,8 @@ class Joining final : public ComponentImpl<Joining, NamingLayer> {
   Wiring GetWiring() const override {
     return {Wiring::Kind::kJoin, name_, NamedDim(), /*broadcasts=*/true};
   }
-  Shortcuts GetShortcuts() const override {
-    return kind_ == Kind::kAdd ? Shortcuts{.sum = scale_} : Shortcuts();
+  Fusion GetFusion() const override {
+    return kind_ == Kind::kAdd ? Fusion{.sum = scale_} : Fusion();
   }
 
   void Describe(Fields& fields) override {

@@ -37,7 +37,7 @@ class ParametricRelu final : public ComponentImpl<ParametricRelu> {
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
     auto& memory = pass.Saved<Memory>();
-    Activate(Activation::kRelu, in, memory.above.ResizeLike(in));
+    Activate(BasicActivation::kRelu, in, memory.above.ResizeLike(in));
     AddScaled(1, in, -1, memory.above, memory.below.ResizeLike(in));
     MultiplyElements(memory.above, alpha_.Value(), out);
     MultiplyElements(memory.below, beta_.Value(), out, Write::kAdd);
@@ -51,7 +51,7 @@ class ParametricRelu final : public ComponentImpl<ParametricRelu> {
       AddColumnDots(below, args.out_diff, *gradient);
     if (args.in_diff.Empty()) return;
     ScaleAndShift(args.in, -1, 0, below_diff.ResizeLike(args.in));
-    ActivateBackward(Activation::kRelu, below_diff, args.out_diff, below_diff);
+    ActivateBackward(BasicActivation::kRelu, below_diff, args.out_diff, below_diff);
     AddScaled(1, args.out_diff, -1, below_diff, args.in_diff);
     MultiplyElements(args.in_diff, alpha_.Value(), args.in_diff);
     MultiplyElements(below_diff, beta_.Value(), args.in_diff, Write::kAdd);

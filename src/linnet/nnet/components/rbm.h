@@ -5,8 +5,8 @@
 
 #include "linnet/base/text.h"
 #include "linnet/matrix/ops/basic.h"
-#include "linnet/nnet/component.h"
 #include "linnet/model/model.h"
+#include "linnet/nnet/component.h"
 
 namespace linnet::components {
 
@@ -55,12 +55,12 @@ class Rbm final : public ComponentImpl<Rbm> {
 
   void HiddenMeans(ConstMatrixView visible, MatrixView hidden) const {
     weights.Transposed().MultiplyAddBias(visible, hidden_bias.Value(), hidden);
-    if (HiddenIsBinary()) Activate(Activation::kSigmoid, hidden, hidden);
+    if (HiddenIsBinary()) Activate(BasicActivation::kSigmoid, hidden, hidden);
   }
 
   void VisibleMeans(ConstMatrixView hidden, MatrixView visible) const {
     weights.Plain().MultiplyAddBias(hidden, visible_bias.Value(), visible);
-    if (VisibleIsBinary()) Activate(Activation::kSigmoid, visible, visible);
+    if (VisibleIsBinary()) Activate(BasicActivation::kSigmoid, visible, visible);
   }
 
   Parameter weights;
@@ -101,7 +101,7 @@ class Rbm final : public ComponentImpl<Rbm> {
     ConstMatrixView linear_diff = args.out_diff;
     if (HiddenIsBinary()) {
       const MatrixView through = pass.Saved<MatrixBuffer>().ResizeLike(args.out);
-      ActivateBackward(Activation::kSigmoid, args.out, args.out_diff, through);
+      ActivateBackward(BasicActivation::kSigmoid, args.out, args.out_diff, through);
       linear_diff = through;
     }
     if (!args.in_diff.Empty()) weights.Plain().Multiply(linear_diff, args.in_diff);

@@ -13,7 +13,7 @@ namespace linnet::components {
 class RecurrentLayer : public Component {
  public:
   bool LooksAcrossFrames() const override { return true; }
-  Reach GetReach() const override { return {.by_state = true, .whole = bidirectional_}; }
+  FrameContext GetContext() const override { return {.by_state = true, .whole = bidirectional_}; }
   void KeepOnlyPacked() override {
     for (RecurrentWeights& weights : weights_) {
       for (Parameter* matrix :

@@ -10,7 +10,7 @@ namespace linnet::components {
 /// Every frame becomes its sequence's sum, over (length + <Shrinkage>) unless <OnlySumming>.
 class SimpleSentenceAveraging final : public ComponentImpl<SimpleSentenceAveraging> {
  public:
-  Reach GetReach() const override { return {.whole = true}; }
+  FrameContext GetContext() const override { return {.whole = true}; }
   bool LooksAcrossFrames() const override { return true; }
 
   void Describe(Fields& fields) override {
@@ -56,7 +56,7 @@ class SimpleSentenceAveraging final : public ComponentImpl<SimpleSentenceAveragi
 class StatisticsPooling final : public ComponentImpl<StatisticsPooling> {
  public:
   bool LooksAcrossFrames() const override { return true; }
-  Reach GetReach() const override { return {.whole = true}; }
+  FrameContext GetContext() const override { return {.whole = true}; }
 
   void Describe(Fields& fields) override {
     fields.Option("<Epsilon>", &epsilon_, "added to the variance");
@@ -95,8 +95,8 @@ class StatisticsPooling final : public ComponentImpl<StatisticsPooling> {
 /// A nested network's mean output over the sequence, followed by the frame itself.
 class SentenceAveraging final : public ComponentImpl<SentenceAveraging> {
  public:
-  Reach GetReach() const override {
-    return {.by_state = Component::GetReach().by_state, .whole = true};
+  FrameContext GetContext() const override {
+    return {.by_state = Component::GetContext().by_state, .whole = true};
   }
   bool LooksAcrossFrames() const override { return true; }
 

@@ -12,7 +12,7 @@ class SequencePooling final : public ComponentImpl<SequencePooling, NamingLayer>
   explicit SequencePooling(bool attentive) : attentive_(attentive) {}
 
   bool LooksAcrossFrames() const override { return true; }
-  Reach GetReach() const override { return {.whole = true}; }
+  FrameContext GetContext() const override { return {.whole = true}; }
   FrameMap GetFrameMap() const override { return FrameMap::Pooled(); }
   Wiring GetWiring() const override {
     return attentive_ ? Wiring{Wiring::Kind::kJoin, name_, Dim()} : Wiring();
@@ -71,7 +71,7 @@ class SequencePooling final : public ComponentImpl<SequencePooling, NamingLayer>
     pools.Spread(kSubtract, in, pooled, softmax);
     Exp(softmax, softmax);
     pools.Reduce(kSum, softmax, {}, pooled);
-    ApplyCurve(Curve::Power(-1), pooled, pooled);
+    Activate(Activation::Power(-1), pooled, pooled);
     pools.Spread(kMultiply, softmax, pooled, softmax);
     if (InputDim() == Dim()) return;
     Fill(1, weights);
@@ -92,7 +92,7 @@ class SequencePooling final : public ComponentImpl<SequencePooling, NamingLayer>
     if (!HasDeviation()) return;
     MultiplyElements(memory.weights, memory.centred, memory.frames.ResizeLike(values));
     pools.Reduce(kSum, memory.frames, memory.centred, Deviations(out));
-    ApplyCurve({Curve::Kind::kSqrt, epsilon_}, Deviations(out), Deviations(out));
+    Activate({Activation::Kind::kSqrt, epsilon_}, Deviations(out), Deviations(out));
   }
 
   // With c the centred value, m the mean's derivative and v the variance's, a frame's value gets

@@ -46,7 +46,7 @@ class Splice final : public ComponentImpl<Splice> {
     return std::ranges::count(offsets_, 0) != std::ssize(offsets_);
   }
 
-  Reach GetReach() const override {
+  FrameContext GetContext() const override {
     const auto [first, last] = std::ranges::minmax(offsets_);
     return {-int64_t{std::min(first, 0)}, std::max(last, 0)};
   }

@@ -112,7 +112,7 @@ class TorchRecurrent final : public ComponentImpl<TorchRecurrent, RecurrentLayer
     RecurrentLayer::Forward(in, hidden, pass);
     for (int d = 0; d < NumDirections(); ++d)
       stages_[d].Forward(Part(hidden, d), Part(out, d), pass.options);
-    Activate(Activation::kTanh, out, out);
+    Activate(BasicActivation::kTanh, out, out);
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
@@ -121,7 +121,8 @@ class TorchRecurrent final : public ComponentImpl<TorchRecurrent, RecurrentLayer
       return;
     }
     auto& [hidden, hidden_diff, linear_diff] = pass.Saved<StageMemory>();
-    ActivateBackward(Activation::kTanh, args.out, args.out_diff, linear_diff.ResizeLike(args.out));
+    ActivateBackward(BasicActivation::kTanh, args.out, args.out_diff,
+                     linear_diff.ResizeLike(args.out));
     hidden_diff.ResizeLike(hidden);
     for (int d = 0; d < NumDirections(); ++d) {
       stages_[d].Backward(Part(hidden.View(), d), Part(linear_diff.View(), d),

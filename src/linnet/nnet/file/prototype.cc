@@ -1,9 +1,9 @@
 #include "linnet/nnet/file/prototype.h"
 
 #include "linnet/base/text.h"
+#include "linnet/nnet/file/stored-form.h"
 #include "linnet/nnet/new-component.h"
 #include "linnet/nnet/registry.h"
-#include "linnet/nnet/file/stored-form.h"
 
 namespace linnet {
 

@@ -2,7 +2,7 @@
 
 #include "linnet/base/text.h"
 #include "linnet/io/matrix-io.h"
-#include "linnet/io/narrow-matrix.h"
+#include "linnet/io/quantized-matrix.h"
 #include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/components/convolution.h"
 #include "linnet/nnet/file/low-precision.h"
@@ -139,14 +139,14 @@ class FieldWriter final : public Fields {
     const ConstMatrixView value = parameter.Value();
     Require(AllFinite(value), "'{}' holds NaN or infinity, so the model is not written", name);
     if (shape.form == Shape::Form::kMatrix) {
-      if (!TryWriteNarrow(value)) WriteMatrix(writer_, value);
+      if (!TryWriteQuantized(value)) WriteMatrix(writer_, value);
     } else {
       for (int row = 0; row < value.NumRows(); ++row) WriteVector(writer_, value.Rows(row, 1));
     }
   }
 
  private:
-  bool TryWriteNarrow(ConstMatrixView value) {
+  bool TryWriteQuantized(ConstMatrixView value) {
     constexpr int kFewestWeights =
         8192;  // A smaller matrix saves nothing, and each weight counts for more.
     if (precision_ == Precision::kFp32 || value.Size() < kFewestWeights) return false;

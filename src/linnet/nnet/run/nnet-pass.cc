@@ -13,7 +13,7 @@ constexpr int kNone = PassPlan::kNone;
 
 PassPlan::Merging MergingFor(const PassOptions& options) {
   return options.training || options.keep_for_backward ? PassPlan::Merging::kNothing
-                                                       : PassPlan::Merging::kCurvesAndSums;
+                                                       : PassPlan::Merging::kActivationsAndSums;
 }
 
 }  // namespace
@@ -58,8 +58,8 @@ void NnetPass::Propagate(int index) {
   pass.seed = RandomBits(seed_, step.component - skipped_ + 1);
   pass.shared = &shared_;
   if (step.named != kNone) pass.named = {values_[step.named], &LayoutOf(step.named)};
-  pass.epilogue = {step.curve, step.residual != kNone ? values_[step.residual] : ConstMatrixView(),
-                   step.scale};
+  pass.epilogue = {step.activation,
+                   step.residual != kNone ? values_[step.residual] : ConstMatrixView(), step.scale};
   MatrixBuffer& out = buffers_[buffer_of_step_[index]];
   const Component& component = nnet_->GetComponent(step.component);
   try {

@@ -36,7 +36,7 @@ class StepStream : public ComponentStream {
              MatrixBuffer& out)
       : component_(component), commons_(commons), pass_({.carry_state = true}), out_(out) {
     pass_.shared = &commons.scratch;
-    pass_.epilogue.curve = step.curve;
+    pass_.epilogue.activation = step.activation;
   }
 
  protected:
@@ -83,7 +83,8 @@ class WindowStream final : public StepStream {
       component_.ForwardFromHistory(history_.Rows(), out_, pass_);
       given_ = known;
     }
-    const int64_t first_needed = std::clamp(given_ * map_.stride - reach_.past, dropped_, received);
+    const int64_t first_needed =
+        std::clamp(given_ * map_.stride - context_.past, dropped_, received);
     history_.Drop(static_cast<int>(first_needed - std::exchange(dropped_, first_needed)));
     return count > 0 ? out_.View() : ConstMatrixView();
   }
@@ -92,13 +93,13 @@ class WindowStream final : public StepStream {
   static constexpr int64_t kMostExpected = 1024;
 
   int64_t CompleteWindows(int64_t frames) const {
-    return frames > reach_.future ? (frames - reach_.future - 1) / map_.stride + 1 : 0;
+    return frames > context_.future ? (frames - context_.future - 1) / map_.stride + 1 : 0;
   }
 
-  Reach reach_ = component_.GetReach();
+  FrameContext context_ = component_.GetContext();
   FrameMap map_ = component_.GetFrameMap();
   RowQueue history_{
-      static_cast<int>(std::min(reach_.past + reach_.future + map_.stride, kMostExpected))};
+      static_cast<int>(std::min(context_.past + context_.future + map_.stride, kMostExpected))};
   int64_t dropped_ = 0;  // Frames before the history.
   int64_t given_ = 0;    // Outputs.
 };
@@ -117,7 +118,7 @@ class QueueingStream final : public StepStream {
                  MatrixBuffer& out, const Inputs& inputs)
       : StepStream(component, step, commons, out),
         inputs_(inputs),
-        waits_for_end_(component.GetReach().whole || inputs.in.pooled || inputs.named.pooled) {}
+        waits_for_end_(component.GetContext().whole || inputs.in.pooled || inputs.named.pooled) {}
 
   ConstMatrixView Accept(ConstMatrixView in, ConstMatrixView named, bool last) override {
     const bool in_step = in_.NumRows() + named_.NumRows() == 0 && in.NumRows() == named.NumRows();
@@ -165,13 +166,13 @@ std::unique_ptr<ComponentStream> NewStepStream(const Nnet& nnet, const PassPlan:
   if (auto own = component.NewStream()) return own;
   const Links& links = nnet.GetLinks();
   const int keeper = links.KeeperFor(step.component);
-  const Reach reach = component.GetReach();
-  if (keeper != Links::kNone || reach.whole) {
+  const FrameContext context = component.GetContext();
+  if (keeper != Links::kNone || context.whole) {
     const QueueingStream::Inputs inputs{keeper != Links::kNone, links.MapBefore(step.component),
                                         links.MapBefore(keeper)};
     return std::make_unique<QueueingStream>(component, step, commons, out, inputs);
   }
-  if (reach.past + reach.future > 0 || !component.GetFrameMap().KeepsFrames())
+  if (context.past + context.future > 0 || !component.GetFrameMap().KeepsFrames())
     return std::make_unique<WindowStream>(component, step, commons, out);
   return std::make_unique<FrameStream>(component, step, commons, out);
 }
@@ -195,7 +196,7 @@ int PieceRows(const Nnet& nnet) {
 // A sum cannot join the product before it, because its branches may come at different times.
 NnetStream::NnetStream(const Nnet& nnet)
     : nnet_(nnet),
-      plan_(nnet, 0, nnet.NumComponents(), PassPlan::Merging::kCurves),
+      plan_(nnet, 0, nnet.NumComponents(), PassPlan::Merging::kActivations),
       commons_(std::make_unique<StreamCommons>(plan_)),
       piece_rows_(PieceRows(nnet)),
       values_(plan_.steps.size() + 1) {}
@@ -226,7 +227,7 @@ ConstMatrixView NnetStream::Admit(ConstMatrixView frames, bool last) {
 
 ConstMatrixView NnetStream::Accept(ConstMatrixView frames, bool last) {
   frames = Admit(frames, last);
-  if (streams_.empty() && nnet_.GetReach().whole) {
+  if (streams_.empty() && nnet_.GetContext().whole) {
     if (frames.NumRows() == 0) return NoRows(nnet_.OutputDim());
     if (last && !whole_) whole_.emplace(nnet_);
     if (last) return whole_->Forward(frames, commons_->Layout(frames.NumRows()));

@@ -9,16 +9,16 @@ using Step = PassPlan::Step;
 
 /// Whether the component can become the epilogue of the step that comes just before it.
 bool TryMerge(const Nnet& nnet, int index, int named, PassPlan::Merging merging, Step& product) {
-  if (!nnet.GetComponent(product.component).GetShortcuts().takes_epilogue ||
+  if (!nnet.GetComponent(product.component).GetFusion().takes_epilogue ||
       product.residual != PassPlan::kNone)
     return false;
-  const Shortcuts own = nnet.GetComponent(index).GetShortcuts();
-  if (own.curve && !product.curve) {
-    product.curve = own.curve;
+  const Fusion own = nnet.GetComponent(index).GetFusion();
+  if (own.activation && !product.activation) {
+    product.activation = own.activation;
     return true;
   }
   const Links& links = nnet.GetLinks();
-  if (!own.sum || merging != PassPlan::Merging::kCurvesAndSums ||
+  if (!own.sum || merging != PassPlan::Merging::kActivationsAndSums ||
       links.MapBefore(index) != links.MapBefore(links.KeeperFor(index)))
     return false;
   product.residual = named;
@@ -45,7 +45,7 @@ PassPlan::PassPlan(const Nnet& nnet, int first, int end, Merging merging) {
       continue;
     }
     if (merging != Merging::kNothing) {
-      if (component.GetShortcuts().passes_through) continue;
+      if (component.GetFusion().passes_through) continue;
       if (may_merge && TryMerge(nnet, index, named, merging, steps.back())) continue;
     }
     steps.push_back({index, result, named});

@@ -13,14 +13,14 @@ struct PassPlan {
   static constexpr int kNone = -1;
 
   /// How many components may join a product's last step.
-  enum class Merging : uint8_t { kNothing, kCurves, kCurvesAndSums };
+  enum class Merging : uint8_t { kNothing, kActivations, kActivationsAndSums };
 
   struct Step {
     int component;
     int in;
     int named = kNone;
     // The epilogue.
-    std::optional<Curve> curve;
+    std::optional<Activation> activation;
     int residual = kNone;
     float scale = 1;
 

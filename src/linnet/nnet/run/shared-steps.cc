@@ -41,7 +41,7 @@ SharedSteps::SharedSteps(const Nnet& nnet, const PassPlan& plan)
   for (const PassPlan::Step& step : plan.steps) {
     ComponentPass& pass = passes_.emplace_back(PassOptions{.carry_state = true});
     pass.shared = &scratch_;
-    pass.epilogue.curve = step.curve;
+    pass.epilogue.activation = step.activation;
   }
 }
 

@@ -27,20 +27,20 @@ Name Rows(NetworkWriter& g, const Name& frames, const Name& first, const Name& e
 /// cut.
 Name WriteWithLookAhead(const Layer& l) {
   NetworkWriter& g = l.g;
-  const Reach reach = l.component.GetReach();
+  const FrameContext context = l.component.GetContext();
   const int64_t stride = l.component.GetFrameMap().stride;
-  Require(!reach.by_state,
+  Require(!context.by_state,
           "it both looks ahead and has recurrent state, which --streaming cannot part");
   const auto [state, frames] = g.AfterQueue(l.x, l.component.InputDim());
   const auto not_negative = [&](const Name& count) { return g("Max", {count, g.Ints({0})}); };
   const auto complete_windows = [&](const Name& of) {
-    return g("Div", {not_negative(g("Add", {RowsOf(g, of), g.Ints({stride - 1 - reach.future})})),
+    return g("Div", {not_negative(g("Add", {RowsOf(g, of), g.Ints({stride - 1 - context.future})})),
                      g.Ints({stride})});
   };
   const Name known = complete_windows(frames);
   const Name whole_strides = g("Div", {RowsOf(g, frames), g.Ints({stride})});
   const Name spent = not_negative(
-      g("Min", {g("Sub", {known, g.Ints({(reach.past + stride - 1) / stride})}), whole_strides}));
+      g("Min", {g("Sub", {known, g.Ints({(context.past + stride - 1) / stride})}), whole_strides}));
   g.PassOn(state, Rows(g, frames, g("Mul", {spent, g.Ints({stride})}), RowsOf(g, frames)));
   g.streaming = false;
   const Name all = WriteLayer(Layer(g, l.component, frames, ""));
@@ -63,9 +63,10 @@ Name WriteJoinWithQueues(const Layer& l) {
 
 /// `lags` says whether any layer so far holds frames back.
 Name WriteStreamingLayer(const Layer& layer, bool& lags) {
-  const Reach reach = layer.component.GetReach();
-  Require(!reach.whole, "it needs the whole utterance, so it cannot be exported with --streaming");
-  if (reach.future > 0 || reach.past >= Reach::kUnlimited ||
+  const FrameContext context = layer.component.GetContext();
+  Require(!context.whole,
+          "it needs the whole utterance, so it cannot be exported with --streaming");
+  if (context.future > 0 || context.past >= FrameContext::kUnlimited ||
       !layer.component.GetFrameMap().KeepsFrames()) {
     lags = true;
     return WriteWithLookAhead(layer);
@@ -103,7 +104,7 @@ onnx::GraphProto GraphOf(const Nnet& nnet, bool streaming) {
   const Name input =
       writer.Input("input", {GraphWriter::kFrames, GraphWriter::kBatch, nnet.InputDim()});
   const bool keeps_frames =
-      nnet.GetFrameMap().KeepsFrames() && !(streaming && nnet.GetReach().future > 0);
+      nnet.GetFrameMap().KeepsFrames() && !(streaming && nnet.GetContext().future > 0);
   writer.Output(writer.Network(nnet, input), "output",
                 {keeps_frames ? GraphWriter::kFrames : GraphWriter::kOutputFrames,
                  GraphWriter::kBatch, nnet.OutputDim()});

@@ -19,7 +19,7 @@ Name Filled(NetworkWriter& g, double value, const Name& like) {
 /// The input, after any frames that a stream has kept.
 struct History {
   explicit History(const Layer& l)
-      : frames(l.x), kept(l.g.streaming ? l.component.GetReach().past : 0) {
+      : frames(l.x), kept(l.g.streaming ? l.component.GetContext().past : 0) {
     if (kept == 0) return;
     const auto state = l.g.NewState(kept, l.component.InputDim());
     frames = l.g.AfterPast(state, state.value, l.x);

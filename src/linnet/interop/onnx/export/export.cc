@@ -132,7 +132,7 @@ Name KlHmm(const Layer& l) {
 Name Splice(const Layer& l) {
   NetworkWriter& g = l.g;
   const auto number = [&](int64_t value) { return g.Constant(Tensor::Of(value, Device::Cpu())); };
-  const int64_t past = g.streaming ? l.component.GetReach().past : 0;
+  const int64_t past = g.streaming ? l.component.GetContext().past : 0;
   Name source = l.x;
   if (past > 0) {
     // Before a stream's start, its first frame repeats. A second state tells whether it has begun.
@@ -158,7 +158,7 @@ Name Fsmn(const Layer& l) {
   const bool deep = l.matrices.contains("p_weight");
   const Name p = deep ? g.Affine(g("Relu", {Affine(l)}), l.Matrix("p_weight")) : l.x;
   const int dim = l.component.InputDim();
-  const Reach reach = l.component.GetReach();
+  const FrameContext context = l.component.GetContext();
   const auto filter = [&](const Name& frames, const Tensor& taps, int stride, const Sizes& pads) {
     const Name filtered = g("Conv",
                             {g("Transpose", {frames}, {{"perm", Sizes{1, 2, 0}}}),
@@ -169,16 +169,16 @@ Name Fsmn(const Layer& l) {
   const Tensor past = l.Matrix("l_filter");
   const Tensor oldest_first = past.IndexSelect(0, (-1 - Range(past.Size(0))).ToVector<int64_t>());
   Name frames = p;
-  if (g.streaming && reach.past > 0) {
-    const auto kept = g.NewState(reach.past, dim);
+  if (g.streaming && context.past > 0) {
+    const auto kept = g.NewState(context.past, dim);
     frames = g.AfterPast(kept, kept.value, p);
   }
-  std::vector<Name> terms = {
-      p, filter(frames, oldest_first, l.Get<int>("<LStride>"), {g.streaming ? 0 : reach.past, 0})};
-  if (reach.future > 0) {
+  std::vector<Name> terms = {p, filter(frames, oldest_first, l.Get<int>("<LStride>"),
+                                       {g.streaming ? 0 : context.past, 0})};
+  if (context.future > 0) {
     const Tensor future = l.Matrix("r_filter");
     terms.push_back(filter(p, Cat({future.Narrow(0, 0, 1) * 0, future}), l.Get<int>("<RStride>"),
-                           {0, reach.future}));
+                           {0, context.future}));
   }
   if (deep) terms.push_back(l.x);
   return g("Sum", terms);
@@ -186,10 +186,10 @@ Name Fsmn(const Layer& l) {
 
 Name TimeConvolution(const Layer& l) {
   NetworkWriter& g = l.g;
-  const Reach reach = l.component.GetReach();
+  const FrameContext context = l.component.GetContext();
   Name frames = l.x;
-  if (g.streaming && reach.past > 0) {
-    const auto kept = g.NewState(reach.past, l.component.InputDim());
+  if (g.streaming && context.past > 0) {
+    const auto kept = g.NewState(context.past, l.component.InputDim());
     frames = g.AfterPast(kept, kept.value, l.x);
   }
   const Tensor weights =
@@ -199,7 +199,7 @@ Name TimeConvolution(const Layer& l) {
                       g.Constant(weights.Transpose(0, 2)), l.Row("bias")},
                      {{"group", l.Get<int>("<Groups>")},
                       {"dilations", Sizes{l.Get<int>("<Dilation>")}},
-                      {"pads", Sizes{g.streaming ? 0 : reach.past, reach.future}}});
+                      {"pads", Sizes{g.streaming ? 0 : context.past, context.future}}});
   return g("Transpose", {out}, {{"perm", Sizes{2, 0, 1}}});
 }
 

@@ -12,7 +12,7 @@ namespace linnet {
 namespace {
 
 using Name = std::string;
-using Node = const onnx::NodeProto*;
+using NodePtr = const onnx::NodeProto*;
 
 /// values * weights + biases.
 struct Product {
@@ -65,7 +65,7 @@ class CellFinder {
  private:
   using Pair = std::pair<Name, Name>;
 
-  Node Giver(const Name& value, std::string_view type, int inputs) const {
+  NodePtr Giver(const Name& value, std::string_view type, int inputs) const {
     const auto found = givers_.find(value);
     const bool fits = found != givers_.end() && found->second->op_type() == type &&
                       found->second->input_size() >= inputs;
@@ -74,13 +74,13 @@ class CellFinder {
 
   /// Empty unless a node of this type gives the value.
   Name ArgumentOf(const Name& value, std::string_view type) const {
-    const Node node = Giver(value, type, 1);
+    const NodePtr node = Giver(value, type, 1);
     return node != nullptr ? node->input(0) : "";
   }
 
   /// The operands of a sum or a product, with the one that is `wanted` first. Both may be empty.
   Pair OperandsOf(const Name& value, std::string_view type, const auto& wanted) const {
-    const Node node = Giver(value, type, 2);
+    const NodePtr node = Giver(value, type, 2);
     if (node != nullptr && wanted(node->input(0))) return {node->input(0), node->input(1)};
     if (node != nullptr && wanted(node->input(1))) return {node->input(1), node->input(0)};
     return {};
@@ -94,7 +94,7 @@ class CellFinder {
   }
 
   std::optional<Gate> AsGate(const Name& value) const {
-    const Node split = Giver(value, "Split", 1);
+    const NodePtr split = Giver(value, "Split", 1);
     if (split == nullptr) return std::nullopt;
     const auto& parts = split->output();
     return Gate{split->input(0), std::ranges::find(parts, value) - parts.begin(), parts.size()};
@@ -120,11 +120,11 @@ class CellFinder {
     for (size_t index = 0; index < terms.size(); ++index) {
       if (terms.size() > kMostTerms) return {};
       const Name term = terms[index];
-      if (const Node add = Giver(term, "Add", 2)) {
+      if (const NodePtr add = Giver(term, "Add", 2)) {
         terms.insert(terms.end(), add->input().begin(), add->input().end());
-      } else if (const Node plain = Giver(term, "MatMul", 2)) {
+      } else if (const NodePtr plain = Giver(term, "MatMul", 2)) {
         products.push_back({plain->input(0), plain->input(1), false});
-      } else if (const Node gemm = Giver(term, "Gemm", 2)) {
+      } else if (const NodePtr gemm = Giver(term, "Gemm", 2)) {
         products.push_back(
             {gemm->input(0), gemm->input(1), GraphNode{*gemm}.Int("transB", 0) != 0});
         if (gemm->input_size() > 2 && !gemm->input(2).empty()) biases.push_back(gemm->input(2));
@@ -187,7 +187,7 @@ class CellFinder {
     return Cell{"GRU", input[0], feedback[0], order, output};
   }
 
-  std::map<Name, Node> givers_;
+  std::map<Name, NodePtr> givers_;
   std::set<Name> states_;
 };
 
@@ -203,7 +203,7 @@ class CellWriter : public GraphWriter {
         AsOneStep(cell.feedback.values)};
     const bool is_lstm = !cell.memory_in.empty();
     if (is_lstm) inputs.push_back(AsOneStep(cell.memory_in));
-    const std::vector<Name> outputs = Node(cell.type, inputs, {{"linear_before_reset", 1}}, 3);
+    const std::vector<Name> outputs = NodePtr(cell.type, inputs, {{"linear_before_reset", 1}}, 3);
     Give(First(outputs[0]), cell.output);
     if (is_lstm) Give(outputs[2], cell.memory_out);
   }
@@ -218,7 +218,7 @@ class CellWriter : public GraphWriter {
 
   Name InOnnxOrder(const Name& rows) {
     const std::vector<Name> gates =
-        Node("Split", {rows}, {}, static_cast<int>(cell_.gate_order.size()));
+        NodePtr("Split", {rows}, {}, static_cast<int>(cell_.gate_order.size()));
     std::vector<Name> ordered;
     for (const int64_t place : cell_.gate_order) ordered.push_back(gates[place]);
     return AsOneStep(Concat(ordered, 0));

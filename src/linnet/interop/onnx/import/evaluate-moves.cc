@@ -93,7 +93,7 @@ Tensor Concat(const GraphNode& node) {
   return Cat(node.inputs, node.Axis(0, node.Required(0).Rank()));
 }
 
-std::vector<Tensor> Split(const GraphNode& node) {
+std::vector<Tensor> SplitParts(const GraphNode& node) {
   const Tensor x = node.Required(0);
   const int axis = node.Axis(0, x.Rank());
   const Sizes sizes = node.Ints("split", 1);
@@ -188,7 +188,7 @@ bool OnlyMoves(const std::string& type) {
 }
 
 std::vector<Tensor> EvaluateMove(const GraphNode& node) {
-  if (node.Type() == "Split") return Split(node);
+  if (node.Type() == "Split") return SplitParts(node);
   if (node.Type() == "Pad") return {Pad(node, node.Number("value", 2, 0))};
   return {Moves().at(node.Type())(node)};
 }

@@ -26,8 +26,8 @@ int BatchAxisOf(const Tensor& positions, const InputLayout& layout) {
 }
 
 bool LooksAcrossFrames(const Nnet& nnet) {
-  const Reach reach = nnet.GetReach();
-  return reach.past + reach.future > 0 || reach.by_state || reach.whole ||
+  const FrameContext context = nnet.GetContext();
+  return context.past + context.future > 0 || context.by_state || context.whole ||
          !nnet.GetFrameMap().KeepsFrames();
 }
 

@@ -95,9 +95,9 @@ class SelfCheck {
 bool RunsInChunks(const Translation& translation) {
   if (translation.roles.next_states.empty()) return false;
   // Otherwise the state is an option, and the chunks' own padding would count.
-  const Reach reach = translation.model.nnet.GetReach();
-  return translation.needs_state ||
-         (translation.layout.fixed_frames > 0 && !reach.whole && reach.past + reach.future == 0);
+  const FrameContext context = translation.model.nnet.GetContext();
+  return translation.needs_state || (translation.layout.fixed_frames > 0 && !context.whole &&
+                                     context.past + context.future == 0);
 }
 
 }  // namespace

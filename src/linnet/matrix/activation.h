@@ -4,8 +4,8 @@
 
 namespace linnet {
 
-/// A function of each element. kernels/curves-inl.h has the equations.
-struct Curve {
+/// A function of each element. kernels/activations-inl.h has the equations.
+struct Activation {
   enum class Kind : uint8_t {
     kSigmoid,
     kTanh,
@@ -22,7 +22,7 @@ struct Curve {
     kPower,  // x to the power a. The exponent is whole if b is not 0, and odd if b is negative.
   };
 
-  static Curve Power(float exponent) {
+  static Activation Power(float exponent) {
     // From here on every float is whole and even.
     constexpr float kAllEven = 0x1p24F;
     if (!(exponent > -kAllEven && exponent < kAllEven)) return {Kind::kPower, exponent, 1};

@@ -1,4 +1,4 @@
-#include "linnet/io/narrow-matrix.h"
+#include "linnet/io/quantized-matrix.h"
 
 #include <algorithm>
 #include <cmath>
