@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
-#include <utility>
 
 namespace linnet {
 namespace {
@@ -20,7 +19,10 @@ constexpr int64_t kSumLanes = 8;
 double BesselI0(double x) {
   double sum = 1;
   double term = 1;
-  for (int k = 1; term > 1e-9 * sum; ++k) sum += term *= x * x / (4.0 * k * k);
+  for (int k = 1; term > 1e-9 * sum; ++k) {
+    term *= x * x / (4.0 * k * k);
+    sum += term;
+  }
   return sum;
 }
 
@@ -35,8 +37,8 @@ PolyphaseResampler::PolyphaseResampler(double from_rate, double to_rate)
   const double narrowing = std::min(to_rate / from_rate, 1.0);
   phases_ = std::min(up_, kMostPhases);
   half_ = std::llround(std::ceil(kHalfLength / narrowing / kSumLanes)) * kSumLanes;
-  first_ = 1 - half_;
-  history_.resize(half_ - 1);
+  history_ = SampleQueue(1 - half_);
+  history_.PushZeros(half_ - 1);
   const double band = kCutoff * narrowing;
   const double gain = band / BesselI0(kKaiserBeta);
   for (int64_t phase = 0; phase <= phases_; ++phase) {
@@ -65,22 +67,20 @@ float PolyphaseResampler::Filter(int64_t phase, const float* samples) const {
 
 void PolyphaseResampler::Accept(std::span<const float> samples, bool last,
                                 std::vector<float>& out) {
-  history_.insert(history_.end(), samples.begin(), samples.end());
-  const int64_t received = first_ + std::ssize(history_);
-  if (last) history_.resize(history_.size() + half_ + 1);
+  history_.Push(samples);
+  const int64_t received = history_.End();
+  if (last) history_.PushZeros(half_ + 1);
   const int64_t end =
       last ? (2 * received * up_ + down_) / (2 * down_) : (received - half_) * up_ / down_;
   for (; next_output_ < end; ++next_output_) {
     const int64_t position = next_output_ * down_;
-    const float* window = &history_[position / up_ + 1 - half_ - first_];
+    const float* window = &history_.All()[position / up_ + 1 - half_ - history_.Begin()];
     const int64_t phase = position % up_ * phases_;
     const float before = Filter(phase / up_, window);
     const float share = static_cast<float>(phase % up_) / static_cast<float>(up_);
     out.push_back(share == 0 ? before : std::lerp(before, Filter(phase / up_ + 1, window), share));
   }
-  const int64_t needed = std::min(next_output_ * down_ / up_ + 1 - half_, received);
-  history_.erase(history_.begin(),
-                 history_.begin() + static_cast<ptrdiff_t>(needed - std::exchange(first_, needed)));
+  history_.DropBefore(std::min(next_output_ * down_ / up_ + 1 - half_, received));
 }
 
 }  // namespace linnet

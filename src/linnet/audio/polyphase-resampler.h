@@ -4,6 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "linnet/audio/sample-queue.h"
+
 namespace linnet {
 
 /// The runtime library's Resampler: a Kaiser-windowed sinc, with the band and the timing of soxr's
@@ -23,8 +25,7 @@ class PolyphaseResampler {
   int64_t phases_;  // In the table. Where there are more, two neighbours are mixed.
   int64_t half_;    // Taps on each side.
   std::vector<float> taps_;
-  std::vector<float> history_;
-  int64_t first_;  // Of the history, among the inputs. Zeros come before the first.
+  SampleQueue history_;  // Of the input, with zeros before the first sample.
   int64_t next_output_ = 0;
 };
 

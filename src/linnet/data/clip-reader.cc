@@ -4,7 +4,7 @@
 #include <cmath>
 #include <list>
 
-#include "linnet/audio/resampler.h"
+#include "linnet/audio/sample-queue.h"
 #include "linnet/base/checksum.h"
 #include "linnet/io/tables/table-reader.h"
 
@@ -28,13 +28,13 @@ class ChannelCutter {
   void Accept(const Audio* block, DataProblems& problems,
               FunctionRef<void(const ClipSamples&)> take) {
     if (waiting_.empty()) return;
-    resampler_.Accept(block != nullptr ? mixer_.Pick(*block) : std::vector<float>(),
-                      block == nullptr, samples_);
-    const auto size = static_cast<double>(first_ + std::ssize(samples_));
+    const bool last = block == nullptr;
+    samples_.PushResampled(resampler_, last ? std::vector<float>() : mixer_.Pick(*block), last);
+    const auto size = static_cast<double>(samples_.End());
     for (auto next = waiting_.begin(); next != waiting_.end();) {
       const AudioClip& clip = clips_[*next];
-      if (block != nullptr && clip.start * rate_ > size) break;
-      if (block != nullptr && (clip.end < 0 || std::round(clip.end * rate_) > size)) {
+      if (!last && clip.start * rate_ > size) break;
+      if (!last && (clip.end < 0 || std::round(clip.end * rate_) > size)) {
         ++next;
         continue;
       }
@@ -43,7 +43,7 @@ class ChannelCutter {
     }
     const auto needed = static_cast<int64_t>(
         waiting_.empty() ? size : std::min(clips_[waiting_.front()].start * rate_, size));
-    samples_.erase(samples_.begin(), samples_.begin() + (needed - std::exchange(first_, needed)));
+    samples_.DropBefore(needed);
   }
 
  private:
@@ -58,7 +58,7 @@ class ChannelCutter {
     const AudioClip& clip = clips_[index];
     const int64_t first = std::llround(clip.start * rate_);
     const int64_t end = std::llround(clip.end < 0 ? size : std::min(clip.end * rate_, size));
-    return {index, std::span(samples_).subspan(first - first_, end - first), first};
+    return {index, samples_.Between(first, end), first};
   }
 
   const std::vector<AudioClip>& clips_;
@@ -66,8 +66,7 @@ class ChannelCutter {
   ChannelMixer mixer_;
   Resampler resampler_;
   std::list<size_t> waiting_;
-  std::vector<float> samples_;
-  int64_t first_ = 0;  // Of those samples.
+  SampleQueue samples_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "linnet/audio/sample-queue.h"
 #include "linnet/feat/frontend.h"
 
 namespace linnet {
@@ -21,8 +22,7 @@ class FrontendStream {
   const Frontend& frontend_;
   Resampler resampler_;
   Frontend::Workspace memory_;
-  std::vector<float> samples_;
-  int64_t first_sample_ = 0;
+  SampleQueue samples_;
   int64_t next_frame_ = 0;
   CuMatrix<float> features_{Device::Cpu()};
 };

@@ -9,7 +9,9 @@
 namespace linnet {
 namespace {
 
-constexpr std::string_view kParallel = "<ParallelComponent>";
+bool IsParallel(const Component& component) {
+  return component.GetTraits().branching == Branching::kSideBySide;
+}
 
 Component& NumberedComponent(Nnet& nnet, int number) {
   Require(number >= 1 && number <= nnet.NumComponents(), "found component {}, expected 1 to {}",
@@ -29,8 +31,9 @@ void SetLearnRateCoefs(Nnet& nnet, const std::vector<int>& components, float wei
   const auto set = [&](Component& component) {
     component.SetOption("<LearnRateCoef>", weight_coef);
     component.SetOption("<BiasLearnRateCoef>", bias_coef);
-    const bool has_selector = component.Marker() == "<MultiBasisComponent>";
-    if (!has_selector && component.Marker() != kParallel) return;
+    const Branching branching = component.GetTraits().branching;
+    if (branching == Branching::kNone) return;
+    const bool has_selector = branching == Branching::kMixed;
     const std::vector<Nnet*> nested = component.NestedNetworks();
     for (Nnet* network : std::span(nested).subspan(has_selector ? 1 : 0))
       SetLearnRateCoefs(*network, {}, weight_coef, bias_coef);
@@ -46,11 +49,11 @@ Nnet ParallelBranch(Nnet& nnet, std::string_view which) {
     throw Error("{}", Mismatch(which, "BRANCH or COMPONENT:BRANCH"));
   int number = numbers.size() == 2 ? numbers.front() : 1;
   while (numbers.size() == 1 && number < nnet.NumComponents() &&
-         NumberedComponent(nnet, number).Marker() != kParallel)
+         !IsParallel(NumberedComponent(nnet, number)))
     ++number;
   Component& component = NumberedComponent(nnet, number);
-  Require(component.Marker() == kParallel, "found {}, expected a {}",
-          ComponentLabel(number - 1, component.Marker()), kParallel);
+  Require(IsParallel(component), "found {}, expected a <ParallelComponent>",
+          ComponentLabel(number - 1, component.Marker()));
   const std::vector<Nnet*> branches = component.NestedNetworks();
   Require(numbers.back() >= 1 && numbers.back() <= std::ssize(branches),
           "found branch {}, expected 1 to {}", numbers.back(), branches.size());
@@ -58,22 +61,23 @@ Nnet ParallelBranch(Nnet& nnet, std::string_view which) {
 }
 
 void ReplaceOutputLayer(Nnet& nnet, int outputs, uint64_t seed) {
-  if (nnet.EndsWith("<Sigmoid>") && nnet.OutputDim() == 1) nnet.Remove(nnet.NumComponents() - 1, 1);
+  if (nnet.LastTraits().output == OutputKind::kSeparateProbabilities && nnet.OutputDim() == 1)
+    nnet.Remove(nnet.NumComponents() - 1, 1);
   const bool softmax = nnet.EndsInSoftmax();
   const std::string_view ending =
       softmax ? nnet.GetComponent(nnet.NumComponents() - 1).Marker() : "";
   if (softmax) nnet.Remove(nnet.NumComponents() - 1, 1);
-  const bool margin = nnet.EndsWith("<AdditiveMarginSoftmax>");
-  Require(margin || nnet.EndsWith("<AffineTransform>") || nnet.EndsWith("<LinearTransform>"),
+  Require(nnet.LastTraits().is_fully_connected,
           "a new output layer replaces a last <AffineTransform>, <LinearTransform> or "
           "<AdditiveMarginSoftmax>");
   const Component& old = nnet.GetComponent(nnet.NumComponents() - 1);
   ComponentSpec layer{"<AffineTransform>", old.InputDim(), outputs, {{"<Xavier>", 1}}, {}, seed};
-  if (margin) {
-    const ComponentContents contents(old);
+  // A layer that trains with a margin is drawn as it was, with the same settings.
+  const ComponentContents contents(old);
+  const float scale = contents.Get<float>("<Scale>");
+  if (scale > 0) {
     layer.marker = old.Marker();
-    layer.options = {{"<Scale>", contents.Get<float>("<Scale>")},
-                     {"<Margin>", contents.Get<float>("<Margin>")}};
+    layer.options = {{"<Scale>", scale}, {"<Margin>", contents.Get<float>("<Margin>")}};
   }
   nnet.Remove(nnet.NumComponents() - 1, 1);
   nnet.Append(MakeComponent(layer));

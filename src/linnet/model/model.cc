@@ -77,6 +77,7 @@ ModelFile::ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate)
 Model ModelFile::Finish(PrototypeContext context, Device device) && {
   if (context.input_dim == 0 && model.frontend) context.input_dim = model.frontend->Dim();
   if (context.auto_output_dim == 0) context.auto_output_dim = model.symbols.Size();
+  context.read_model = [](std::string_view name) { return Model::Read(name, Device::Cpu()).nnet; };
   if (prototype) model.nnet = prototype->Build(context);
   model.nnet.MoveTo(device);
   return std::move(model);

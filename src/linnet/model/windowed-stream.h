@@ -1,8 +1,25 @@
 #pragma once
 
+#include "linnet/audio/sample-queue.h"
 #include "linnet/model/model-stream.h"
 
 namespace linnet {
+
+/// The sizes of the windows that a model takes long audio in. Windows overlap. The first and last
+/// 10% of each are context only, and their rows come from the neighbour.
+struct WindowSizes {
+  WindowSizes(const Model& model, double window_seconds);
+
+  /// Whether a recording of this length is surely taken whole, in one window.
+  bool Fits(double seconds) const { return seconds <= longest_whole_seconds; }
+
+  // Rows are those of the network's output, and samples are at the model's rate.
+  int64_t samples_per_row;
+  int64_t context_rows;  // At each end.
+  int64_t rows;
+  int64_t samples;
+  double longest_whole_seconds;
+};
 
 /// Takes one recording through a model that needs whole utterances, in overlapping windows. Each
 /// output row comes from a window that has context on both sides of it, and the rows line up with
@@ -10,7 +27,10 @@ namespace linnet {
 class WindowedStream {
  public:
   /// The stream and its model must outlive this.
-  WindowedStream(ModelStream& stream, const Model& model, double window_seconds, double rate);
+  WindowedStream(ModelStream& stream, const Model& model, const WindowSizes& window, double rate)
+      : stream_(stream),
+        window_(window),
+        resampler_(rate, model.CheckedFrontend().sample_frequency) {}
 
   /// The rows last until the next call.
   ConstMatrixView Accept(std::span<const float> samples, bool last);
@@ -18,18 +38,13 @@ class WindowedStream {
  private:
   /// Of the window that starts at `first_row`, it keeps the rows that are new, up to `end_row`.
   void Run(int64_t first_row, int64_t end_row);
-  int64_t Received() const { return first_sample_ + std::ssize(samples_); }
 
   ModelStream& stream_;
+  WindowSizes window_;
   Resampler resampler_;
-  int64_t row_samples_;
-  int64_t context_rows_;  // At each end of a window.
-  int64_t window_rows_;
-  int64_t window_samples_;
-  std::vector<float> samples_;
-  int64_t first_sample_ = 0;
+  SampleQueue samples_;
   int64_t next_row_ = 0;
-  CuMatrix<float> window_{Device::Cpu()};
+  CuMatrix<float> window_outputs_{Device::Cpu()};
   CuMatrix<float> outputs_{Device::Cpu()};
 };
 

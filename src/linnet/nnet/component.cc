@@ -1,5 +1,7 @@
 #include "linnet/nnet/component.h"
 
+#include <list>
+
 #include "linnet/base/text.h"
 #include "linnet/nnet/file/prototype.h"
 #include "linnet/nnet/file/stored-form.h"

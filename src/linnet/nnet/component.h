@@ -1,7 +1,5 @@
 #pragma once
 
-#include <any>
-#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,12 +8,15 @@
 
 #include "linnet/matrix/sequence-layout.h"
 #include "linnet/nnet/fields.h"
+#include "linnet/nnet/objects-by-type.h"
+#include "linnet/nnet/traits.h"
 
 namespace linnet {
 
 class NnetPass;
 class RunningStatistics;
 struct ComponentKind;
+struct StreamState;
 
 struct PassOptions {
   /// Whether dropout is on.
@@ -47,17 +48,17 @@ class ComponentPass {
   /// Working memory, which lasts from a forward pass to its backward pass.
   template <typename T>
   T& Saved() {
-    return Find<T>(shared != nullptr && !options.keep_for_backward ? *shared : saved_);
+    return options.keep_for_backward ? saved_.Get<T>() : Scratch<T>();
   }
   /// Working memory that lasts only for one call, and which other components use too.
   template <typename T>
   T& Scratch() {
-    return Find<T>(shared != nullptr ? *shared : saved_);
+    return (shared != nullptr ? *shared : saved_).Get<T>();
   }
   /// Memory that lasts from one batch to the next.
   template <typename T>
   T& State() {
-    return Find<T>(state_);
+    return (carried != nullptr ? *carried : state_).Get<T>();
   }
   /// The pass of the component's `index`th nested network, with this pass's options.
   NnetPass& Nested(int index, const Nnet& nnet);
@@ -71,19 +72,13 @@ class ComponentPass {
   NamedValue named;           // For a component that joins one.
   Epilogue epilogue;          // For a component that takes one.
   uint64_t seed;
-  std::list<std::any>* shared = nullptr;
+  // The caller's memory, in place of the pass's own.
+  ObjectsByType* shared = nullptr;   // For Scratch.
+  ObjectsByType* carried = nullptr;  // For State.
 
  private:
-  template <typename T>
-  static T& Find(std::list<std::any>& objects) {
-    for (std::any& object : objects) {
-      if (T* found = std::any_cast<T>(&object)) return *found;
-    }
-    return objects.emplace_back().emplace<T>();
-  }
-
-  std::list<std::any> saved_;
-  std::list<std::any> state_;
+  ObjectsByType saved_;
+  ObjectsByType state_;
 };
 
 struct BackwardArgs {
@@ -126,7 +121,7 @@ struct Wiring {
   bool broadcasts = false;  // Whether one row for a sequence may meet many.
 };
 
-/// What a pass without training may merge or leave out.
+/// How a pass without training may fuse a component into the product before it, or leave it out.
 struct Fusion {
   bool passes_through = false;
   bool takes_epilogue = false;           // It applies ComponentPass::epilogue.
@@ -134,13 +129,14 @@ struct Fusion {
   std::optional<float> sum;              // It is only the named value plus this times its input.
 };
 
-/// One component's part in a stream, with the history that it keeps.
+/// One component's part in a stream. It holds only working memory; its history is in the state.
 class ComponentStream {
  public:
   virtual ~ComponentStream() = default;
   /// Takes the new rows of its input and of any named value. Returns the outputs that are now
   /// known, which last until the next call.
-  virtual ConstMatrixView Accept(ConstMatrixView in, ConstMatrixView named, bool last) = 0;
+  virtual ConstMatrixView Accept(ConstMatrixView in, ConstMatrixView named, bool last,
+                                 StreamState& state) = 0;
 };
 
 /// A parameter as optimisers see it.
@@ -171,6 +167,7 @@ class Component {
   bool IsRecurrent() const { return GetContext().by_state; }
   /// Unless overridden, the widest of its nested networks'.
   virtual FrameContext GetContext() const;
+  virtual Traits GetTraits() const { return {}; }
   virtual FrameMap GetFrameMap() const { return {}; }
   virtual Wiring GetWiring() const { return {}; }
   virtual Fusion GetFusion() const { return {}; }

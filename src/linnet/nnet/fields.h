@@ -103,6 +103,8 @@ class Fields {
     Random& random;
     /// Builds the network of a prototype file that this one names.
     FunctionRef<Nnet(std::string_view)> from_prototype;
+    /// Reads the network of a model file that this one names.
+    FunctionRef<Nnet(std::string_view)> from_model;
     /// The width of the value that an earlier <Keep> has named.
     FunctionRef<int(std::string_view)> named_dim;
   };

@@ -14,8 +14,8 @@ class FieldInitializer : public Fields {
 
   std::unique_ptr<Component> Make() {
     component_->Describe(*this);
-    const ComponentHeader settled{header_.kind, component_->InputDim(), component_->OutputDim()};
-    settled.ApplyTo(*component_);
+    const ComponentHeader complete{header_.kind, component_->InputDim(), component_->OutputDim()};
+    complete.ApplyTo(*component_);
     component_->MoveTo(Device::Cpu());
     return std::move(component_);
   }
@@ -125,11 +125,11 @@ class FromSpec final : public FieldInitializer {
 
 std::unique_ptr<Component> MakeComponent(const ComponentSpec& spec) {
   Random random(spec.seed);
-  const auto no_prototype = [](std::string_view name) -> Nnet {
+  const auto no_files = [](std::string_view name) -> Nnet {
     throw Error("{} can be named only in a prototype", name);
   };
   const auto named_dim = [&](std::string_view /*name*/) { return spec.named_dim; };
-  const Fields::Start start{random, no_prototype, named_dim};
+  const Fields::Start start{random, no_files, no_files, named_dim};
   return WithContext(spec.marker, [&] { return FromSpec(spec, start).Make(); });
 }
 

@@ -10,14 +10,14 @@ Nnet::Nnet(const Nnet& other) : links_(other.links_), device_(other.device_), ty
   for (const auto& component : other.components_) components_.push_back(component->Clone());
 }
 
-bool Nnet::GivesProbabilities() const {
-  return EndsWith("<Softmax>") || EndsWith("<HiddenSoftmax>");
+bool Nnet::EndsInSoftmax() const {
+  const OutputKind output = LastTraits().output;
+  return output == OutputKind::kProbabilities || output == OutputKind::kLogProbabilities;
 }
 
-bool Nnet::EndsInSoftmax() const { return GivesProbabilities() || EndsWith("<LogSoftmax>"); }
-
 bool Nnet::EndsInKaldiSoftmax(bool or_block_softmax) const {
-  return EndsWith("<Softmax>") || (or_block_softmax && EndsWith("<BlockSoftmax>"));
+  const Traits last = LastTraits();
+  return last.is_kaldi_softmax && (or_block_softmax || last.output == OutputKind::kProbabilities);
 }
 
 FrameContext Nnet::GetContext() const {

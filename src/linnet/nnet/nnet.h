@@ -28,8 +28,8 @@ class Nnet {
   bool EndsWith(std::string_view marker) const {
     return !Empty() && components_.back()->Marker() == marker;
   }
-  /// Whether each frame's outputs are probabilities that sum to 1.
-  bool GivesProbabilities() const;
+  /// Of the last component. An empty network has none.
+  Traits LastTraits() const { return Empty() ? Traits() : components_.back()->GetTraits(); }
   /// Whether the last component only normalises each frame's scores, so that a loss on logits can
   /// stand in for it.
   bool EndsInSoftmax() const;

@@ -8,7 +8,6 @@
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/base/unicode.h"
-#include "linnet/nnet/contents.h"
 #include "linnet/nnet/run/nnet-pass.h"
 #include "linnet/train/ranks.h"
 
@@ -37,7 +36,7 @@ int CountUnchanging(Nnet& nnet, std::string_view freeze) {
   const std::vector<bool> frozen = Frozen(nnet, freeze);
   int count = 0;
   while (count + 1 < nnet.NumComponents() && frozen[count] &&
-         nnet.GetComponent(count).Marker() != "<Dropout>" &&
+         !nnet.GetComponent(count).GetTraits().is_random_in_training &&
          nnet.GetComponent(count).NestedNetworks().empty())
     ++count;
   while (count > 0 && (!nnet.CanCutBefore(count) || nnet.GetLinks().MapBefore(count).pooled))

@@ -13,6 +13,9 @@ class Nonlinearity final : public ComponentImpl<Nonlinearity> {
  public:
   explicit Nonlinearity(Activation::Kind kind) : kind_(kind) {}
 
+  Traits GetTraits() const override {
+    return {.output = kind_ == kSigmoid ? OutputKind::kSeparateProbabilities : OutputKind::kScores};
+  }
   Fusion GetFusion() const override { return {.activation = GetActivation()}; }
 
   void Describe(Fields& fields) override {
@@ -121,6 +124,11 @@ class ExactSoftmax final : public ComponentImpl<ExactSoftmax> {
  public:
   explicit ExactSoftmax(BasicActivation activation) : activation_(activation) {}
 
+  Traits GetTraits() const override {
+    const bool is_log = activation_ == BasicActivation::kLogSoftmax;
+    return {.output = is_log ? OutputKind::kLogProbabilities : OutputKind::kProbabilities};
+  }
+
   void Describe(Fields& fields) override {
     fields.EndOptions();
     RequireEqualDims();
@@ -141,6 +149,10 @@ class ExactSoftmax final : public ComponentImpl<ExactSoftmax> {
 /// Kaldi's losses give the derivative at the logits, so under its habits this passes it through.
 class Softmax final : public ComponentImpl<Softmax> {
  public:
+  Traits GetTraits() const override {
+    return {.output = OutputKind::kProbabilities, .is_kaldi_softmax = true};
+  }
+
   void Describe(Fields& fields) override {
     fields.EndOptions();
     RequireEqualDims();

@@ -47,6 +47,7 @@ struct AffineMap {
 /// The base of components that are one AffineMap.
 class AffineLayer : public Component {
  public:
+  Traits GetTraits() const override { return {.is_fully_connected = true}; }
   Fusion GetFusion() const override { return {.takes_epilogue = true}; }
   void KeepOnlyPacked() override { map_.weights.KeepOnlyPacked(); }
 

@@ -11,6 +11,7 @@ namespace linnet::components {
 /// value. A stream's history is therefore its keys and values.
 class AttentionLayer final : public ComponentImpl<AttentionLayer> {
  public:
+  Traits GetTraits() const override { return {.is_attention = true}; }
   bool LooksAcrossFrames() const override { return true; }
   FrameContext GetContext() const override {
     if (future_ == kAll) return {.whole = true};

@@ -11,6 +11,10 @@ namespace linnet::components {
 /// A softmax for each block of columns, as a network with several tasks has.
 class BlockSoftmax final : public ComponentImpl<BlockSoftmax> {
  public:
+  Traits GetTraits() const override {
+    return {.output = OutputKind::kBlockProbabilities, .is_kaldi_softmax = true};
+  }
+
   void Describe(Fields& fields) override {
     std::string listed;
     fields.Option("<BlockDims>", &listed, "the blocks' sizes, such as `2:3`",

@@ -12,7 +12,7 @@ namespace linnet::components {
 class ConvolutionLayer : public WindowLayer {
  public:
   Fusion GetFusion() const override { return {.takes_epilogue = true}; }
-  int NumTaps() const { return shape_.Taps(); }
+  Traits GetTraits() const override { return {.filter_taps = shape_.Taps()}; }
   void KeepOnlyPacked() override {
     if (IsDepthwise() || !group_weights_.empty()) return;
     if (groups_ == 1) {

@@ -8,6 +8,7 @@ namespace linnet::components {
 /// In training, zeroes each value with probability <DropoutRate> and scales up the rest.
 class DropoutLayer final : public ComponentImpl<DropoutLayer> {
  public:
+  Traits GetTraits() const override { return {.is_random_in_training = true}; }
   Fusion GetFusion() const override { return {.passes_through = true}; }
 
   void Describe(Fields& fields) override {

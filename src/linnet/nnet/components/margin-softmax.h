@@ -9,6 +9,10 @@ namespace linnet::components {
 /// training, the loss takes <Margin> off the right class's cosine (Wang et al., 2018).
 class AdditiveMarginSoftmax final : public ComponentImpl<AdditiveMarginSoftmax> {
  public:
+  Traits GetTraits() const override {
+    return {.is_fully_connected = true, .logit_margin = scale_ * margin_};
+  }
+
   void Describe(Fields& fields) override {
     fields.Option("<Scale>", &scale_, "factor on the cosines");
     fields.Option("<Margin>", &margin_, "what `nnet-train` takes off the right class's cosine");

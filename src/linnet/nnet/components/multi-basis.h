@@ -10,6 +10,8 @@ namespace linnet::components {
 /// last columns of the input.
 class MultiBasis final : public ComponentImpl<MultiBasis> {
  public:
+  Traits GetTraits() const override { return {.branching = Branching::kMixed}; }
+
   /// Which bases take part depends on the whole sequence.
   FrameContext GetContext() const override {
     return {.by_state = Component::GetContext().by_state, .whole = true};
@@ -73,8 +75,7 @@ class MultiBasis final : public ComponentImpl<MultiBasis> {
   void Load(const Fields::Start& start, const Files& files) {
     selector_ = NamedNetwork(start, files.selector_model, files.selector_prototype,
                              "<SelectorFilename> and <SelectorProto>");
-    for (const std::string& file : files.basis_models)
-      bases_.push_back(Model::Read(file, Device::Cpu()).nnet);
+    for (const std::string& file : files.basis_models) bases_.push_back(start.from_model(file));
     Require(selector_.OutputDim() <= kMostNewBases,
             "the selector has {} outputs, expected at most {}", selector_.OutputDim(),
             kMostNewBases);

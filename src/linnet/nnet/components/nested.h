@@ -2,7 +2,6 @@
 #pragma once
 
 #include "linnet/base/text.h"
-#include "linnet/model/model.h"
 #include "linnet/nnet/run/nnet-pass.h"
 
 namespace linnet::components {
@@ -20,8 +19,7 @@ inline TaggedValues::Custom FileList(std::vector<std::string>& files) {
 inline Nnet NamedNetwork(const Fields::Start& start, const std::string& model_file,
                          const std::string& prototype_file, std::string_view choices) {
   Require(model_file.empty() != prototype_file.empty(), "expected one of {}", choices);
-  return model_file.empty() ? start.from_prototype(prototype_file)
-                            : Model::Read(model_file, Device::Cpu()).nnet;
+  return model_file.empty() ? start.from_prototype(prototype_file) : start.from_model(model_file);
 }
 
 /// Lists a count, and then each network after a token and its number.

@@ -29,6 +29,9 @@ class LengthNorm final : public ComponentImpl<LengthNorm> {
 /// The base of components that standardise values, and then give each channel a learned scale and
 /// perhaps a bias.
 class NormLayer : public Component {
+ public:
+  Traits GetTraits() const override { return {.normalizing = Normalizing::kFully}; }
+
  protected:
   void ListNormOptions(Fields& fields, bool has_bias) {
     fields.Option("<Epsilon>", &epsilon_, "added to the variance");

@@ -1,48 +1,51 @@
 #pragma once
 
+#include <deque>
+
 #include "linnet/nnet/components/nested.h"
 #include "linnet/nnet/run/nnet-stream.h"
-#include "linnet/nnet/run/row-queue.h"
 
 namespace linnet::components {
 
 /// A stream for each branch. A row comes out when the slowest branch has given its part.
 class ParallelStream final : public ComponentStream {
  public:
-  ParallelStream(const std::vector<Nnet>& branches, int output_dim) : output_dim_(output_dim) {
-    for (const Nnet& nnet : branches) branches_.emplace_back(nnet);
+  ParallelStream(const std::vector<Nnet>& branches, int output_dim)
+      : branches_(branches), output_dim_(output_dim) {
+    for (const Nnet& nnet : branches) streams_.emplace_back(nnet);
   }
 
-  ConstMatrixView Accept(ConstMatrixView in, ConstMatrixView /*named*/, bool last) override {
+  ConstMatrixView Accept(ConstMatrixView in, ConstMatrixView /*named*/, bool last,
+                         StreamState& state) override {
+    constexpr int kUsualLag = 64;
+    state.branches.resize(branches_.size());
+    state.branch_outputs.resize(branches_.size());
     int known = std::numeric_limits<int>::max();
-    for (int first = 0; Branch & branch : branches_) {
-      branch.outputs.Push(branch.stream.Accept(in.Cols(first, branch.input_dim), last));
-      first += branch.input_dim;
-      known = std::min(known, branch.outputs.NumRows());
+    int first_input = 0;
+    for (size_t index = 0; index < branches_.size(); ++index) {
+      const ConstMatrixView own = in.Cols(first_input, branches_[index].InputDim());
+      first_input += own.NumCols();
+      RowQueue& outputs = state.branch_outputs[index];
+      outputs.Expect(kUsualLag);
+      outputs.Push(streams_[index].Accept(own, last, state.branches[index]));
+      known = std::min(known, outputs.NumRows());
     }
+
     const MatrixView out = out_.Resize(known, output_dim_, in);
-    for (int first = 0; Branch & branch : branches_) {
-      const ConstMatrixView part = branch.outputs.Rows().Rows(0, known);
-      Copy(part, out.Cols(first, part.NumCols()));
-      first += part.NumCols();
-      branch.outputs.Drop(known);
+    int first_output = 0;
+    for (RowQueue& outputs : state.branch_outputs) {
+      const ConstMatrixView part = outputs.Rows().Rows(0, known);
+      Copy(part, out.Cols(first_output, part.NumCols()));
+      first_output += part.NumCols();
+      outputs.Drop(known);
     }
     return out;
   }
 
  private:
-  struct Branch {
-    static constexpr int kUsualLag = 64;
-
-    explicit Branch(const Nnet& nnet) : stream(nnet), input_dim(nnet.InputDim()) {}
-
-    NnetStream stream;
-    int input_dim;
-    RowQueue outputs{kUsualLag};
-  };
-
+  const std::vector<Nnet>& branches_;
   int output_dim_;
-  std::list<Branch> branches_;
+  std::deque<NnetStream> streams_;
   MatrixBuffer out_;
 };
 
@@ -50,6 +53,8 @@ class ParallelStream final : public ComponentStream {
 /// output.
 class Parallel final : public ComponentImpl<Parallel> {
  public:
+  Traits GetTraits() const override { return {.branching = Branching::kSideBySide}; }
+
   std::unique_ptr<ComponentStream> NewStream() const override {
     return std::make_unique<ParallelStream>(branches_, OutputDim());
   }
@@ -65,8 +70,7 @@ class Parallel final : public ComponentImpl<Parallel> {
                   "the branches' prototype files, then `</NestedNnetProto>`",
                   Fields::Use::kPrototype);
     fields.EndOptions();
-    for (const std::string& file : models)
-      branches_.push_back(Model::Read(file, Device::Cpu()).nnet);
+    for (const std::string& file : models) branches_.push_back(fields.Starting()->from_model(file));
     for (const std::string& file : prototypes)
       branches_.push_back(fields.Starting()->from_prototype(file));
     DescribeNetworks(fields, "<NestedNnetCount>", "<NestedNnet>", "branch", branches_);

@@ -5,8 +5,7 @@
 
 #include "linnet/base/text.h"
 #include "linnet/matrix/ops/basic.h"
-#include "linnet/model/model.h"
-#include "linnet/nnet/component.h"
+#include "linnet/nnet/nnet.h"
 
 namespace linnet::components {
 
@@ -47,7 +46,8 @@ class Rbm final : public ComponentImpl<Rbm> {
                  Uniform(visible_range / 2, visible_mean), fixed);
     fields.Param("hid_bias", hidden_bias, Shape::Vector(OutputDim()),
                  Uniform(hidden_range / 2, hidden_mean), fixed);
-    if (!cmvn_file.empty()) WithContext(cmvn_file, [&] { MatchVisibleMeans(cmvn_file); });
+    if (!cmvn_file.empty())
+      WithContext(cmvn_file, [&] { MatchVisibleMeans(fields.Starting()->from_model(cmvn_file)); });
   }
 
   bool VisibleIsBinary() const { return visible_type_ == "bern"; }
@@ -79,10 +79,10 @@ class Rbm final : public ComponentImpl<Rbm> {
   }
 
   /// The file's first layer subtracts the visible units' means.
-  void MatchVisibleMeans(const std::string& file) {
+  void MatchVisibleMeans(Nnet nnet) {
     constexpr double kMargin = 1e-4;
-    Nnet nnet = Model::Read(file, Device::Cpu()).nnet;
-    Require(nnet.InputDim() == InputDim() && nnet.GetComponent(0).Marker() == "<AddShift>",
+    Require(nnet.InputDim() == InputDim() &&
+                nnet.GetComponent(0).GetTraits().normalizing == Normalizing::kShift,
             "expected a model that starts with an <AddShift> of {} values, as cmvn-to-nnet writes",
             InputDim());
     std::vector<double> values = ToVector<double>(nnet.Parameters().front().parameter->Value());

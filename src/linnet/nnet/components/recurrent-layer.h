@@ -12,6 +12,7 @@ namespace linnet::components {
 /// output. A derived class lists the fields.
 class RecurrentLayer : public Component {
  public:
+  Traits GetTraits() const override { return {.has_recurrent_state = true}; }
   bool LooksAcrossFrames() const override { return true; }
   FrameContext GetContext() const override { return {.by_state = true, .whole = bidirectional_}; }
   void KeepOnlyPacked() override {

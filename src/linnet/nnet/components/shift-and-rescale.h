@@ -25,6 +25,8 @@ class PerColumn : public Component {
 
 class AddShift final : public ComponentImpl<AddShift, PerColumn> {
  public:
+  Traits GetTraits() const override { return {.normalizing = Normalizing::kShift}; }
+
   void Describe(Fields& fields) override { DescribeAs("shift_data", fields); }
 
  private:
@@ -40,6 +42,8 @@ class AddShift final : public ComponentImpl<AddShift, PerColumn> {
 
 class Rescale final : public ComponentImpl<Rescale, PerColumn> {
  public:
+  Traits GetTraits() const override { return {.normalizing = Normalizing::kScale}; }
+
   void Describe(Fields& fields) override { DescribeAs("scale_data", fields); }
 
  private:

@@ -11,7 +11,7 @@ namespace linnet {
 class PrototypeBuilder {
  public:
   explicit PrototypeBuilder(const PrototypeContext& context)
-      : random_(context.seed), auto_output_dim_(context.auto_output_dim) {}
+      : random_(context.seed), context_(context) {}
 
   Nnet Build(const Prototype& prototype, int input_dim) {
     Nnet nnet;
@@ -41,7 +41,7 @@ class PrototypeBuilder {
   }
 
   Random random_;
-  int auto_output_dim_;
+  PrototypeContext context_;
   int depth_ = 0;
   int components_ = 0;
 };
@@ -75,10 +75,15 @@ std::unique_ptr<Component> PrototypeBuilder::Build(std::string_view line, const 
   if (ParseNumber<int>(reader.PeekToken()))
     reader.Unexpected("options", " This looks like a stored model, not a prototype.");
   const auto from_prototype = [this](std::string_view name) { return BuildFile(name); };
+  const auto from_model = [this](std::string_view name) {
+    Require(context_.read_model != nullptr, "{} can be named only in a prototype file", name);
+    return context_.read_model(name);
+  };
   const auto named_dim = [&](std::string_view name) { return before.GetLinks().NamedDim(name); };
   const auto draw = [&] {
     return DrawComponent(kind, reader, before.Empty() ? first_dim : before.OutputDim(),
-                         auto_output_dim_, {random_, from_prototype, named_dim});
+                         context_.auto_output_dim,
+                         {random_, from_prototype, from_model, named_dim});
   };
   if (depth_ >= kDeepestContext) return draw();
   return WithContext(ComponentLabel(before.NumComponents(), kind.marker), draw);

@@ -16,6 +16,8 @@ struct PrototypeContext {
   int input_dim = 0;
   /// For `<OutputDim> auto`; 0 if unknown.
   int auto_output_dim = 0;
+  /// Reads the network of a model file that a line names. Without it, no line may name one.
+  Nnet (*read_model)(std::string_view rxfilename) = nullptr;
 };
 
 /// The component lines of a prototype.

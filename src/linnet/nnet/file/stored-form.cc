@@ -4,7 +4,6 @@
 #include "linnet/io/matrix-io.h"
 #include "linnet/io/quantized-matrix.h"
 #include "linnet/matrix/ops/basic.h"
-#include "linnet/nnet/components/convolution.h"
 #include "linnet/nnet/file/low-precision.h"
 #include "linnet/nnet/registry.h"
 
@@ -147,8 +146,8 @@ class FieldWriter final : public Fields {
 
  private:
   bool TryWriteQuantized(ConstMatrixView value) {
-    constexpr int kFewestWeights =
-        8192;  // A smaller matrix saves nothing, and each weight counts for more.
+    // A smaller matrix saves nothing, and each of its weights counts for more.
+    constexpr int kFewestWeights = 8192;
     if (precision_ == Precision::kFp32 || value.Size() < kFewestWeights) return false;
     const CuMatrix<float> floats(value, Device::Cpu());
     if (precision_ == Precision::kFp16) return TryWriteFp16Matrix(writer_, floats);
@@ -244,9 +243,8 @@ void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision) {
   for (int index = 0; index < nnet.NumComponents(); ++index) {
     const Component& component = nnet.GetComponent(index);
     WriteHeader(writer, component);
-    const auto* convolution = dynamic_cast<const components::ConvolutionLayer*>(&component);
     FieldWriter fields(writer, index == in_float ? Precision::kFp32 : precision,
-                       convolution != nullptr ? convolution->NumTaps() : 0);
+                       component.GetTraits().filter_taps);
     WithContext(ComponentLabel(index, component.Marker()), [&] { component.Inspect(fields); });
     if (!component.GetKind().IsEesen()) writer.WriteTokenLine(kEndOfComponent);
   }

@@ -58,7 +58,7 @@ class NnetPass {
   uint64_t seed_ = 0;
   std::span<double> seconds_;
   std::vector<ComponentPass> passes_;  // Of each step.
-  std::list<std::any> shared_;
+  ObjectsByType shared_;
 
   SequenceLayout layout_;
   MatrixBuffer moved_input_;

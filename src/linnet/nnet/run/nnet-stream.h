@@ -1,11 +1,12 @@
 #pragma once
 
 #include "linnet/nnet/run/nnet-pass.h"
+#include "linnet/nnet/run/stream-state.h"
 
 namespace linnet {
 
 class SharedSteps;
-struct StreamCommons;
+struct StreamMemory;
 
 /// Runs one utterance through a network in chunks of any size, with the result of one pass.
 ///
@@ -19,7 +20,9 @@ class NnetStream {
 
   /// Returns the outputs that are now known, which last until the next call, and no longer than
   /// `frames`. After the `last` chunk, which may be empty, the next starts another utterance.
-  ConstMatrixView Accept(ConstMatrixView frames, bool last);
+  ConstMatrixView Accept(ConstMatrixView frames, bool last) { return Accept(frames, last, state_); }
+  /// The same with a state that the caller owns, so that it can fork an utterance by copying that.
+  ConstMatrixView Accept(ConstMatrixView frames, bool last, NnetState& state);
 
   /// Accept, without an end, for several streams of one network. Each of `rows` is replaced by its
   /// stream's outputs, which last until the next call of any of them. Steps that need no history,
@@ -27,21 +30,21 @@ class NnetStream {
   static void AcceptTogether(std::span<NnetStream* const> streams, std::span<ConstMatrixView> rows);
 
   /// Drops the utterance that is under way, and keeps the memory.
-  void Restart() { streams_.clear(); }
+  void Restart() { state_ = {}; }
 
  private:
-  void Start();
+  void Start(NnetState& state);
   /// Checks the frames, and gives them as the network takes them.
-  ConstMatrixView Admit(ConstMatrixView frames, bool last);
-  void RunStep(size_t index, bool last);
-  ConstMatrixView AcceptPiece(ConstMatrixView frames, bool last);
+  ConstMatrixView Admit(ConstMatrixView frames, bool last, NnetState& state);
+  void RunStep(size_t index, bool last, NnetState& state);
+  ConstMatrixView AcceptPiece(ConstMatrixView frames, bool last, NnetState& state);
   ConstMatrixView NoRows(int cols) const;
 
   const Nnet& nnet_;
   PassPlan plan_;
-  std::unique_ptr<StreamCommons> commons_;
-  std::vector<std::unique_ptr<ComponentStream>> streams_;  // Of each step; none between utterances.
-  bool ended_ = false;
+  std::unique_ptr<StreamMemory> memory_;
+  std::vector<std::unique_ptr<ComponentStream>> streams_;  // Of each step, made when first needed.
+  NnetState state_;
   int piece_rows_;  // A longer chunk is cut, so that its activations stay in the cache.
   MatrixBuffer joined_pieces_;
   std::optional<NnetPass> whole_;        // For an utterance that comes at once, and cannot be cut.

@@ -65,12 +65,16 @@ std::vector<int> PassPlan::AssignBuffers() const {
   last_reader[result] = count;
 
   std::vector<int> buffers;
-  std::vector<int> holds;  // The value in each buffer.
+  std::vector<int> value_in_buffer;
   for (int index = 0; index < count; ++index) {
-    const auto spent =
-        std::ranges::find_if(holds, [&](int value) { return last_reader[value] < index; });
-    buffers.push_back(static_cast<int>(spent - holds.begin()));
-    (spent != holds.end() ? *spent : holds.emplace_back()) = index + 1;
+    const auto is_dead = [&](int value) { return last_reader[value] < index; };
+    const auto free = std::ranges::find_if(value_in_buffer, is_dead);
+    buffers.push_back(static_cast<int>(free - value_in_buffer.begin()));
+    if (free != value_in_buffer.end()) {
+      *free = index + 1;
+    } else {
+      value_in_buffer.push_back(index + 1);
+    }
   }
   return buffers;
 }

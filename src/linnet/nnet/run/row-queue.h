@@ -8,8 +8,8 @@ namespace linnet {
 /// number stops growing, it allocates nothing.
 class RowQueue {
  public:
-  /// It makes room for `expected` rows from the start.
-  explicit RowQueue(int expected = 0) : expected_(expected) {}
+  /// Whenever it grows, it makes room for this many rows more, so that it soon stops growing.
+  void Expect(int rows) { expected_ = rows; }
 
   int NumRows() const { return end_ - first_; }
   ConstMatrixView Rows() const { return buffer_.View().Rows(first_, NumRows()); }
@@ -37,7 +37,7 @@ class RowQueue {
     first_ = 0;
   }
 
-  int expected_;
+  int expected_ = 0;
   MatrixBuffer buffer_;
   int first_ = 0;
   int end_ = 0;

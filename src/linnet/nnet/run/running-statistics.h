@@ -7,7 +7,8 @@
 
 namespace linnet {
 
-/// The right to change some running statistics, which a component itself lacks during a pass.
+/// Lets batch normalisation update its running mean and variance, though components are const
+/// during a pass.
 class RunningStatistics {
  public:
   /// Those among the slots.

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "linnet/matrix/ops/basic.h"
-#include "linnet/nnet/components/recurrent-layer.h"
+#include "linnet/nnet/run/step-streams.h"
 
 namespace linnet {
 namespace {
@@ -24,7 +24,11 @@ void GatherState(std::span<RecurrentState* const> states, StatePart part, Recurr
       (batch.*part).Resize(static_cast<int>(states.size()), like.NumCols(), like);
   for (int row = 0; const RecurrentState* state : states) {
     const MatrixView own = all.Rows(row++, 1);
-    (state->*part).NumRows() > 0 ? Copy(state->*part, own) : SetZero(own);
+    if ((state->*part).NumRows() > 0) {
+      Copy(state->*part, own);
+    } else {
+      SetZero(own);
+    }
   }
 }
 
@@ -42,11 +46,10 @@ SharedSteps::SharedSteps(const Nnet& nnet, const PassPlan& plan)
     ComponentPass& pass = passes_.emplace_back(PassOptions{.carry_state = true});
     pass.shared = &scratch_;
     pass.epilogue.activation = step.activation;
+    const Component& component = nnet.GetComponent(step.component);
+    const bool state_fits = !component.IsRecurrent() || component.GetTraits().has_recurrent_state;
+    can_share_.push_back(HistoryOf(nnet, step) == History::kNone && state_fits);
   }
-}
-
-bool SharedSteps::HasState(size_t step) const {
-  return dynamic_cast<const components::RecurrentLayer*>(&ComponentOf(step)) != nullptr;
 }
 
 ConstMatrixView SharedSteps::Joined(std::span<const ConstMatrixView> rows, int total) {
@@ -67,7 +70,7 @@ ConstMatrixView SharedSteps::Joined(std::span<const ConstMatrixView> rows, int t
 }
 
 void SharedSteps::Run(size_t step, std::span<ConstMatrixView> rows,
-                      std::span<RecurrentState* const> states) {
+                      std::span<StreamState* const> states) {
   if (!std::ranges::equal(lengths_, rows, {}, {}, &ConstMatrixView::NumRows)) {
     lengths_.resize(rows.size());
     std::ranges::transform(rows, lengths_.begin(), &ConstMatrixView::NumRows);
@@ -82,9 +85,15 @@ void SharedSteps::Run(size_t step, std::span<ConstMatrixView> rows,
   ComponentPass& pass = passes_[step];
   pass.layout = layout_;
   constexpr std::array kParts = {&RecurrentState::output, &RecurrentState::cell};
-  for (const StatePart part : kParts) GatherState(states, part, pass.State<RecurrentState>());
+  recurrent_states_.clear();
+  if (ComponentOf(step).GetTraits().has_recurrent_state) {
+    for (StreamState* state : states)
+      recurrent_states_.push_back(&state->carried.Get<RecurrentState>());
+  }
+  auto& batch = pass.State<RecurrentState>();
+  for (const StatePart part : kParts) GatherState(recurrent_states_, part, batch);
   ComponentOf(step).Propagate(Joined(rows, total), out, pass);
-  for (const StatePart part : kParts) ScatterState(pass.State<RecurrentState>(), part, states);
+  for (const StatePart part : kParts) ScatterState(batch, part, recurrent_states_);
   for (int row = 0; ConstMatrixView & own : rows) {
     own = out.View().Rows(row, own.NumRows());
     row += own.NumRows();

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "linnet/nnet/run/pass-plan.h"
+#include "linnet/nnet/run/stream-state.h"
 #include "linnet/rnn/recurrent-pass.h"
 
 namespace linnet {
@@ -13,12 +14,11 @@ class SharedSteps {
   /// Both must outlive this.
   SharedSteps(const Nnet& nnet, const PassPlan& plan);
 
-  /// Of a step that keeps no history of frames: whether it has no state, or only a RecurrentState.
-  bool CanShare(size_t step) const { return HasState(step) || !ComponentOf(step).IsRecurrent(); }
-  bool HasState(size_t step) const;
+  /// Whether the step keeps no rows, and no state but perhaps a RecurrentState.
+  bool CanShare(size_t step) const { return can_share_[step]; }
 
   /// Replaces each stream's rows with its outputs, which last until this step runs again.
-  void Run(size_t step, std::span<ConstMatrixView> rows, std::span<RecurrentState* const> states);
+  void Run(size_t step, std::span<ConstMatrixView> rows, std::span<StreamState* const> states);
 
  private:
   const Component& ComponentOf(size_t step) const {
@@ -30,7 +30,9 @@ class SharedSteps {
   const PassPlan& plan_;
   std::vector<ComponentPass> passes_;
   std::vector<MatrixBuffer> outputs_;
-  std::list<std::any> scratch_;
+  std::vector<bool> can_share_;
+  ObjectsByType scratch_;
+  std::vector<RecurrentState*> recurrent_states_;  // Of each stream, in the step that is running.
   MatrixBuffer joined_;
   std::vector<int> lengths_;
   SequenceLayout layout_;  // Of those lengths.
