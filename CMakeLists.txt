@@ -72,6 +72,7 @@ write_basic_package_version_file(LinnetConfigVersion.cmake COMPATIBILITY AnyNewe
 install(FILES src/linnet/LinnetConfig.cmake ${PROJECT_BINARY_DIR}/LinnetConfigVersion.cmake
         DESTINATION lib/cmake/Linnet)
 install(FILES src/linnet/api/c-api.h src/linnet/api/recognizer.h DESTINATION include/linnet/api)
+install(FILES src/linnet/base/word.h DESTINATION include/linnet/base)
 
 # ./configure prints the lines that start like this.
 message(STATUS "Linnet: compiler:  ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

@@ -44,16 +44,9 @@ Recognizer NewRecognizer(const ModelSource& model, const nb::kwargs& settings) {
 }
 
 void AcceptFile(const std::string& path, Session& session) {
-  Input input(path);
-  AtPosition(input.Name(), [&] {
-    AudioReader reader(input);
-    ChannelMixer mixer(-1, path);
-    while (const Audio* block = reader.Next()) {
-      std::vector<float> samples = mixer.Pick(*block);
-      for (float& sample : samples) sample /= Audio::kFullScale;
-      session.Accept(samples, reader.Rate());
-    }
-    input.Finish();
+  ReadMonoBlocks(path, [&](std::span<float> samples, int rate) {
+    for (float& sample : samples) sample /= Audio::kFullScale;
+    session.Accept(samples, rate);
   });
 }
 

@@ -47,20 +47,15 @@ std::vector<Word> WithList(const Symbols& symbols, const std::string& list,
   Input input(list, "the list");
   const NgramModel none;
   const Lexicon lexicon(&input, symbols, none);
-  return Found(*NewBeamSearch({symbols, lexicon, none, {}}, {}), probabilities);
+  return Found(*NewBeamSearch({symbols, lexicon, none, {}}, {}, {}), probabilities);
 }
 
-std::string Timed(const std::vector<Word>& words) {
+/// With the times as frames of this length.
+std::string Timed(const std::vector<Word>& words, double frame_seconds = 0.01) {
   std::string text;
   for (const Word& word : words)
-    text += fmt::format("{}:{}-{}:{:.2f} ", word.text, word.first_frame, word.end_frame,
-                        word.confidence);
-  return text;
-}
-
-std::string TextOf(const std::vector<Word>& words) {
-  std::string text;
-  for (const Word& word : words) AppendWord(word.text, word.joined, text);
+    text += fmt::format("{}:{:.0f}-{:.0f}:{:.2f} ", word.text, word.start / frame_seconds,
+                        word.end / frame_seconds, word.confidence);
   return text;
 }
 
@@ -70,12 +65,11 @@ constexpr const char* kArpa =
     "\\2-grams:\n-0.125 <s> b\n-3 a a\n-0.25 a b\n\n\\end\\\n";
 
 TEST_CASE_METHOD(WithLetters, "the best path gives words with their frames", "[decode]") {
-  CHECK(Timed(Found(*NewDefaultSearch(letters, 0.01), Spelt(" .aa.ab.  b"))) ==
+  CHECK(Timed(Found(*NewGreedySearch(letters, {0.01}), Spelt(" .aa.ab.  b"))) ==
         "aab:2-7:0.97 b:10-11:0.97 ");
   const Symbols labels({"no", "yes"});
   // The geometric means are in the ratio of 3 to 4.
-  CHECK(Timed(Found(*NewDefaultSearch(labels, 0.01), {{0.36, 0.64}, {0.5, 0.5}})) ==
-        "yes:0-2:0.57 ");
+  CHECK(Timed(Found(*NewLabelSearch(labels, {}), {{0.36, 0.64}, {0.5, 0.5}})) == "yes:0-2:0.57 ");
 }
 
 TEST_CASE_METHOD(WithLetters, "an n-gram model backs off", "[decode]") {
@@ -125,14 +119,14 @@ TEST_CASE_METHOD(WithLetters, "the beam search finds the text that summing every
   }
   const auto best =
       std::ranges::max_element(scores, {}, [](const auto& entry) { return entry.second; });
-  CHECK(TextOf(Found(*NewBeamSearch({letters, lexicon, lm, {}}, {.lm_weight = 0.5}),
+  CHECK(TextOf(Found(*NewBeamSearch({letters, lexicon, lm, {}}, {.lm_weight = 0.5}, {}),
                      probabilities)) == best->first);
 }
 
 TEST_CASE_METHOD(WithLetters, "a word list mends a misspelling", "[decode]") {
   const auto found = WithList(letters, "<eps> 0\nabba 1\nb 2\ncab 3\n", Spelt("abbba .b."));
   CHECK(TextOf(found) == "abba b");
-  CHECK(found.at(1).first_frame == 7);
+  CHECK(found.at(1).start == FrameTimes().At(7));
   CHECK(TextOf(WithList(letters, "ABBA\n", Spelt("ab.ba"))) == "ABBA");
   CHECK_REFUSES(WithList(letters, "cab\n", Spelt("ab")), "the list", "none of the 1");
 }
@@ -146,7 +140,7 @@ TEST_CASE_METHOD(WithLetters, "a line of a word list is a spelling or else a phr
 TEST_CASE("searches add no space where the script has none", "[decode]") {
   const Symbols han({"<blk>", "<space>", "一", "二"});
   CHECK(TextOf(WithList(han, "一\n二一\n", Spelt("aba .a"))) == "一二一 一");
-  CHECK(Timed(Found(*NewKeywordSearch(han, {{"二"}, 0.5, 0.05}), Spelt("abab"))) ==
+  CHECK(Timed(Found(*NewKeywordSearch(han, {{"二"}, 0.5, {0.05}}), Spelt("abab")), 0.05) ==
         "二:1-2:0.97 二:3-4:0.97 ");
 }
 
@@ -154,10 +148,10 @@ TEST_CASE("word pieces join, and a word may be spelt in any of its ways", "[deco
   const Symbols pieces({"<blank>", "▁a", "b", "▁ab"});
   CHECK(pieces.Encode("ab abb") == std::vector{3, 3, 2});
   const Plain both_ways = Spelt(" a.b.");
-  CHECK(TextOf(Found(*NewDefaultSearch(pieces, 0.01), both_ways)) == "ab ab");
+  CHECK(TextOf(Found(*NewGreedySearch(pieces, {0.01}), both_ways)) == "ab ab");
   CHECK(TextOf(WithList(pieces, "ab\na\n", both_ways)) == "ab ab");
-  CHECK(Found(*NewKeywordSearch(pieces, {{"ab"}, 0.5, 0.05}), both_ways).size() == 2);
-  CHECK(Found(*NewKeywordSearch(pieces, {{"a"}, 0.5, 0.05}), both_ways).empty());
+  CHECK(Found(*NewKeywordSearch(pieces, {{"ab"}, 0.5, {0.05}}), both_ways).size() == 2);
+  CHECK(Found(*NewKeywordSearch(pieces, {{"a"}, 0.5, {0.05}}), both_ways).empty());
 }
 
 TEST_CASE("symbols match text that looks the same", "[decode]") {
@@ -175,7 +169,7 @@ TEST_CASE_METHOD(WithLetters, "a hot word wins a close call, but not as part of 
   const NgramModel none;
   const auto heard = [&](const std::string& hot, int nbest = 1) {
     const HotWords hot_words({hot}, 1);
-    const auto search = NewBeamSearch({letters, open, none, hot_words}, {.nbest = nbest});
+    const auto search = NewBeamSearch({letters, open, none, hot_words}, {.nbest = nbest}, {});
     const std::string best = TextOf(Found(
         *search, {{0.01, 0.01, 0.97, 0.01}, {0.97, 0.01, 0.01, 0.01}, {0.01, 0.01, 0.6, 0.38}}));
     return nbest == 1 ? best : TextOf(search->Alternatives().at(1).words);
@@ -191,8 +185,8 @@ TEST_CASE_METHOD(WithLetters, "a word is settled in the pause after it", "[decod
   const NgramModel none;
   const HotWords no_hot_words;
   const Lexicon lexicon(&list, letters, none);
-  const auto greedy = NewDefaultSearch(letters, 0.1);
-  const auto beam = NewBeamSearch({letters, lexicon, none, no_hot_words}, {.frame_seconds = 0.1});
+  const auto greedy = NewGreedySearch(letters, {0.1});
+  const auto beam = NewBeamSearch({letters, lexicon, none, no_hot_words}, {}, {0.1});
   for (Search* search : {greedy.get(), beam.get()}) {
     const Plain frames = Spelt("ab........");
     for (int row = 0; row < frames.rows; ++row) search->Accept(LogsOf(frames, row));
@@ -202,20 +196,20 @@ TEST_CASE_METHOD(WithLetters, "a word is settled in the pause after it", "[decod
 
 TEST_CASE_METHOD(WithLetters, "an alignment gives the transcript's own words their frames",
                  "[decode]") {
-  CHECK(Timed(Found(*NewAlignment(letters, "“Ab,” — BB!", false), Spelt(".aab. b.b."))) ==
+  CHECK(Timed(Found(*NewAlignment(letters, "“Ab,” — BB!", false, {}), Spelt(".aab. b.b."))) ==
         "“Ab,”:1-4:0.97 BB!:6-9:0.97 ");
-  CHECK(Timed(Found(*NewAlignment(letters, "ab", true), Spelt(".aab."))) ==
+  CHECK(Timed(Found(*NewAlignment(letters, "ab", true, {}), Spelt(".aab."))) ==
         "a:1-3:0.97 b:3-4:0.97 ");
-  CHECK_REFUSES(Found(*NewAlignment(letters, "aa", false), Spelt("aa")), "do not fit");
-  CHECK_REFUSES(NewAlignment(letters, "a 7", false), "the word '7'");
+  CHECK_REFUSES(Found(*NewAlignment(letters, "aa", false, {}), Spelt("aa")), "do not fit");
+  CHECK_REFUSES(NewAlignment(letters, "a 7", false, {}), "the word '7'");
   std::string path;
   std::string transcript;
   for (int word = 0; word < 400; ++word) {
     path += "a.b. ";
     transcript += "ab ";
   }
-  CHECK(Found(*NewAlignment(letters, transcript, false), Spelt(path)).at(333).first_frame ==
-        333 * 5);
+  CHECK(Found(*NewAlignment(letters, transcript, false, {}), Spelt(path)).at(333).start ==
+        FrameTimes().At(333 * 5));
 }
 
 TEST_CASE("segments have hysteresis, least lengths and padding", "[decode]") {
@@ -224,7 +218,7 @@ TEST_CASE("segments have hysteresis, least lengths and padding", "[decode]") {
   const Plain frames(static_cast<int>(speech.size()), 1,
                      [&](int row, int) { return speech[row] + 1e-9; });
   const SegmentOptions options{.min_duration = 0.2F, .min_pause = 0.3F, .padding = 0.1F};
-  CHECK(Timed(Found(*NewSegmentSearch({{"speech", 0}}, options, 0.1), frames)) ==
+  CHECK(Timed(Found(*NewSegmentSearch({{"speech", 0}}, options, {0.1}), frames), 0.1) ==
         "speech:2-8:0.58 ");
 }
 
@@ -234,18 +228,19 @@ TEST_CASE("a class's peaks are found once each, and near 1 they do not tie", "[d
     frames(row, 0) = rest;
     frames(row, 1) = 1 - rest;
   }
-  const auto found = Found(*NewPeakSearch({{"yes", 1}}, 0.5, 0.1), frames);
-  REQUIRE(Timed(found) == "yes:4-5:1.00 yes:30-31:1.00 ");
+  const auto found = Found(*NewPeakSearch({{"yes", 1}}, 0.5, {0.1}), frames);
+  REQUIRE(Timed(found, 0.1) == "yes:4-5:1.00 yes:30-31:1.00 ");
   CHECK(found[0].confidence < found[1].confidence);
 }
 
 TEST_CASE_METHOD(WithLetters, "a keyword is found once each time, and not inside another word",
                  "[decode]") {
-  const auto search = NewKeywordSearch(letters, {{"ab"}, 0.5, 0.05});
-  CHECK(Timed(Found(*search, Spelt("ab ....bab ....aba ....a.b."))) ==
+  const auto search = NewKeywordSearch(letters, {{"ab"}, 0.5, {0.05}});
+  CHECK(Timed(Found(*search, Spelt("ab ....bab ....aba ....a.b.")), 0.05) ==
         "ab:0-2:0.97 ab:23-26:0.96 ");
-  CHECK(Timed(Found(*NewKeywordSearch(letters, {{"ab"}, 0.5, 0.05}),
-                    Spelt("ab ba ab ab.b ab...a"))) == "ab:0-2:0.97 ab:6-8:0.97 ");
+  CHECK(
+      Timed(Found(*NewKeywordSearch(letters, {{"ab"}, 0.5, {0.05}}), Spelt("ab ba ab ab.b ab...a")),
+            0.05) == "ab:0-2:0.97 ab:6-8:0.97 ");
 }
 
 }  // namespace

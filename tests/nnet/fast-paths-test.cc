@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "linnet/app/batched-forward.h"
-#include "linnet/model/model-stream.h"
+#include "linnet/decode/output-stream.h"
 #include "linnet/train/optimizer.h"
 #include "support/scratch.h"
 #include "support/testing.h"
@@ -41,7 +41,7 @@ TEST_CASE("a streaming step allocates nothing", "[nnet]") {
   for (const Precision precision : cpu.Precisions()) {
     const Model model{Setup{cpu.At(precision), DataType::kFloat}.Init(
         std::string(kCausal) + "\n<Fsmn> <LOrder> 4 <ROrder> 2")};
-    ModelStream stream(model);
+    OutputStream stream(model);
     const Plain frame = RandomPlain(1, 9, 1);
     const auto allocations_in_a_step = [&] {
       const int64_t before = allocations;
@@ -79,11 +79,11 @@ TEST_CASE("a steady stream of audio through branches, strides and attention allo
       <MaxPooling> <KernelSize> 2
       <Gru>)");
   const Model model = Model::Init("proto", 1, Device::Cpu());
-  ModelStream stream(model);
+  OutputStream stream(model);
   const std::vector<float> samples = ToVector<float>(RandomPlain(1, chunk, 1).View());
   const auto allocations_in = [&](int steps) {
     const int64_t before = allocations;
-    for (int step = 0; step < steps; ++step) stream.AcceptUnitAudio(samples, rate);
+    for (int step = 0; step < steps; ++step) stream.AcceptAudio(samples, rate);
     return allocations - before;
   };
   CHECK(allocations_in(500) > 0);

@@ -2,8 +2,8 @@
 
 #include "linnet/api/c-errors.h"
 #include "linnet/base/threads.h"
+#include "linnet/decode/output-stream.h"
 #include "linnet/io/pipes.h"
-#include "linnet/model/model-stream.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct linnet_model {
@@ -12,7 +12,7 @@ struct linnet_model {
 
 struct linnet_stream {
   std::shared_ptr<const linnet::Model> model;
-  linnet::ModelStream stream{*model};
+  linnet::OutputStream stream{*model};
   linnet::ConstMatrixView output;
 };
 // NOLINTEND(readability-identifier-naming)
@@ -27,7 +27,8 @@ int Advance(linnet_stream* stream, const float* values, int count, const auto& a
   return Guarded(-1, stream, [&] {
     stream->output = {};
     linnet::CheckedCount(values, count);
-    return (stream->output = accept()).NumRows();
+    stream->output = accept();
+    return stream->output.NumRows();
   });
 }
 
@@ -94,7 +95,7 @@ int linnet_stream_accept_features(linnet_stream* stream, const float* features, 
 
 int linnet_stream_accept_audio(linnet_stream* stream, const float* samples, int count, int rate) {
   return Advance(stream, samples, count, [&] {
-    return stream->stream.AcceptUnitAudio({samples, static_cast<size_t>(count)}, rate);
+    return stream->stream.AcceptAudio({samples, static_cast<size_t>(count)}, rate);
   });
 }
 

@@ -36,20 +36,22 @@ struct RecognizerSettings {
   float endpoint_seconds = 0.8F;
 };
 
-Result ResultOf(std::span<const TimedWord> words) {
-  Result result;
-  for (const TimedWord& word : words) {
-    AppendWord(word.text, word.joined, result.text);
-    result.words.push_back({word.text, word.start, word.end, word.confidence});
-  }
-  return result;
+Result ResultOf(std::vector<Word> words) {
+  std::string text = TextOf(words);
+  return {std::move(text), std::move(words)};
+}
+
+Model ReadForAudio(Input& input, const std::string& precision) {
+  Model model = Model::ReadForInference(input, Device::Cpu().At(ParsePrecision(precision)));
+  model.CheckedFrontend();
+  return model;
 }
 
 }  // namespace
 
 struct Recognizer::Impl {
   Impl(Input& input, RecognizerSettings settings)
-      : model(Model::ReadForInference(input, Device::Cpu().At(ParsePrecision(settings.precision)))),
+      : model(ReadForAudio(input, settings.precision)),
         plan(model, std::move(settings.search)),
         endpoint_seconds(settings.endpoint_seconds) {}
 
@@ -73,7 +75,7 @@ int Recognizer::SampleRate() const {
 }
 
 struct Session::Impl {
-  /// Moves the words that have settled into results, where a pause follows them.
+  /// Moves the words that are final into results, where a pause follows them.
   void Collect() {
     const bool groups = recognizer->plan.GetKind() == SearchPlan::Kind::kWords;
     const bool has_endpoints = recognizer->plan.Settings().beam.nbest == 1;
@@ -81,14 +83,14 @@ struct Session::Impl {
       if (!open.empty() && has_endpoints && start - open.back().end >= recognizer->endpoint_seconds)
         Close();
     };
-    for (TimedWord& word : stream.TakeFinal()) {
+    for (Word& word : stream.TakeFinal()) {
       close_before(word.start);
       open.push_back(std::move(word));
       if (!groups) Close();
     }
     if (open.empty()) return;
-    const std::vector<TimedWord> guess = stream.Partial();
-    close_before(guess.empty() ? stream.SearchedSeconds() : guess.front().start);
+    const std::vector<Word> partial = stream.Partial();
+    close_before(partial.empty() ? stream.SearchedSeconds() : partial.front().start);
   }
 
   void Close() {
@@ -111,7 +113,7 @@ struct Session::Impl {
   std::shared_ptr<const Recognizer::Impl> recognizer;
   WordStream stream{recognizer->plan};
   std::vector<float> scaled;
-  std::vector<TimedWord> open;  // Settled, but before their endpoint.
+  std::vector<Word> open;  // Final, but before their endpoint.
   std::vector<Result> results;
 };
 
@@ -146,7 +148,8 @@ void Session::AcceptMany(std::span<Session* const> sessions,
     Require(session.recognizer == sessions[0]->impl_->recognizer,
             "found sessions of two recognisers, expected those of one");
     streams[index] = &session.stream;
-    scaled[index] = session.scaled = FromUnitScale(samples[index], std::move(session.scaled));
+    session.scaled = FromUnitScale(samples[index], std::move(session.scaled));
+    scaled[index] = session.scaled;
   }
   Impl::Guard(sessions, [&] { WordStream::AcceptTogether(streams, scaled, rate); });
 }
@@ -161,8 +164,7 @@ void Session::Finish() {
   }
   Result& result = impl_->results.emplace_back(ResultOf(std::exchange(impl_->open, {})));
   for (const Hypothesis& hypothesis : ranked)
-    result.alternatives.push_back(
-        {ResultOf(WithTimes(hypothesis.words, impl_->recognizer->model)).text, hypothesis.score});
+    result.alternatives.push_back({TextOf(hypothesis.words), hypothesis.score});
 }
 
 void Session::Reset() {
@@ -178,9 +180,9 @@ std::vector<Result> Session::TakeResults() {
 
 Result Session::Partial() {
   impl_->Collect();
-  std::vector<TimedWord> words = impl_->open;
-  for (TimedWord& word : impl_->stream.Partial()) words.push_back(std::move(word));
-  return ResultOf(words);
+  std::vector<Word> words = impl_->open;
+  for (Word& word : impl_->stream.Partial()) words.push_back(std::move(word));
+  return ResultOf(std::move(words));
 }
 
 }  // namespace linnet

@@ -10,16 +10,13 @@
 #include <string_view>
 #include <vector>
 
+#include "linnet/base/word.h"
+
 namespace linnet {
 
 /// Words up to an endpoint, or one keyword, segment or label.
 struct Result {
-  struct Word {
-    std::string text;
-    double start = 0;  // In seconds from the start of the recording.
-    double end = 0;
-    double confidence = 0;
-  };
+  using Word = linnet::Word;
   struct Alternative {
     std::string text;
     double score = 0;

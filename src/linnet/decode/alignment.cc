@@ -120,8 +120,8 @@ std::vector<int> SpellLeniently(const Symbols& symbols, const std::string& word)
 
 class Alignment final : public Search {
  public:
-  Alignment(const Symbols& symbols, std::string_view transcript, bool by_symbol)
-      : outputs_{symbols.Blank()} {
+  Alignment(const Symbols& symbols, std::string_view transcript, bool by_symbol, FrameTimes times)
+      : Search(times), outputs_{symbols.Blank()} {
     const std::optional<int> space = symbols.Find(Symbols::kSpace);
     for (const std::string& word : Split(NormalizeText(transcript))) {
       const std::vector<int> spelling = SpellLeniently(symbols, word);
@@ -140,15 +140,18 @@ class Alignment final : public Search {
     const std::vector<int64_t> path = Trellis(log_probs_, columns, labels_).BestPath();
     Require(!path.empty(), "the transcript's {} symbols do not fit into the audio's {} frames",
             labels_.size(), frame_);
-    WordJoiner joiner;
+    WordJoiner joiner(times_);
     for (int64_t frame = 0; frame < frame_; ++frame) {
       const int64_t label = path[frame] / 2;
       if (path[frame] % 2 == 0 || !in_word_[label]) continue;
       const float log_prob = log_probs_[frame * columns + labels_[label]];
       const bool starts_word =
           !texts_[label].empty() && (frame == 0 || path[frame - 1] != path[frame]);
-      starts_word ? joiner.Add(texts_[label], frame, log_prob, final_words_)
-                  : joiner.Prolong(frame, log_prob);
+      if (starts_word) {
+        joiner.Add(texts_[label], frame, log_prob, final_words_);
+      } else {
+        joiner.Prolong(frame, log_prob);
+      }
     }
     joiner.Close(final_words_);
   }
@@ -177,8 +180,8 @@ class Alignment final : public Search {
 }  // namespace
 
 std::unique_ptr<Search> NewAlignment(const Symbols& symbols, std::string_view transcript,
-                                     bool by_symbol) {
-  return std::make_unique<Alignment>(symbols, transcript, by_symbol);
+                                     bool by_symbol, FrameTimes times) {
+  return std::make_unique<Alignment>(symbols, transcript, by_symbol, times);
 }
 
 }  // namespace linnet

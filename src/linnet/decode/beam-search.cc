@@ -28,6 +28,7 @@ struct History {
 
   std::shared_ptr<History> earlier;
   Word word;
+  int64_t first_frame = 0;  // Of that word.
   int64_t length = 0;
   uint64_t hash = 0;         // Of all its words.
   std::vector<int> context;  // What the n-gram model still sees.
@@ -58,13 +59,14 @@ uint64_t KeyOf(uint64_t past, const Prefix& prefix) {
 
 class BeamSearch final : public Search {
  public:
-  BeamSearch(const Language& language, const BeamOptions& options)
-      : symbols_(language.symbols),
+  BeamSearch(const Language& language, const BeamOptions& options, FrameTimes times)
+      : Search(times),
+        symbols_(language.symbols),
         lexicon_(language.lexicon),
         lm_(language.lm),
         hot_words_(language.hot_words),
         options_(options),
-        pause_frames_(std::llround(std::ceil(kWordPauseSeconds / options.frame_seconds))) {
+        pause_frames_(WordPauseFrames(times)) {
     beam_.push_back(
         {.history = std::make_shared<History>(), .last_symbol = blank_, .ends_in_blank = 0});
     beam_[0].history->hot_state = hot_words_.Start();
@@ -80,9 +82,7 @@ class BeamSearch final : public Search {
       const double end =
           lm_.Words().contains("</s>") ? lm_.LogProb(history.context, lm_.IdOf("</s>")) : 0;
       const Hypothesis fresh{PartialWords(history), -HUGE_VAL};
-      std::string text;
-      for (const Word& word : fresh.words) AppendWord(word.text, word.joined, text);
-      double& total = by_text.try_emplace(text, fresh).first->second.score;
+      double& total = by_text.try_emplace(TextOf(fresh.words), fresh).first->second.score;
       total = LogAdd(
           total, Score(prefix) + options_.lm_weight * end + hot_words_.Finish(history.hot_state));
     }
@@ -113,16 +113,18 @@ class BeamSearch final : public Search {
            options_.lm_weight * lexicon_[prefix.node].best_unigram;
   }
 
-  /// Adds the history's words that are not settled. An open lexicon's are symbols, to be joined.
+  /// Adds the history's words that are not final. An open lexicon's are symbols, to be joined.
   void Replay(const History& latest, WordJoiner& joiner, std::vector<Word>& words) const {
-    std::vector<const Word*> entries;
+    std::vector<const History*> steps;
     for (const History* step = &latest; step->length > final_length_; step = step->earlier.get())
-      entries.push_back(&step->word);
-    for (size_t index = entries.size(); index-- > 0;) {
-      const Word& entry = *entries[index];
-      lexicon_.IsOpen()
-          ? joiner.Add(entry.text, entry.first_frame, std::log(entry.confidence), words)
-          : words.push_back(entry);
+      steps.push_back(step);
+    std::ranges::reverse(steps);
+    for (const History* step : steps) {
+      if (lexicon_.IsOpen()) {
+        joiner.Add(step->word.text, step->first_frame, std::log(step->word.confidence), words);
+      } else {
+        words.push_back(step->word);
+      }
     }
   }
 
@@ -167,8 +169,9 @@ class BeamSearch final : public Search {
     const History& before = *prefix.history;
     const auto history = std::make_shared<History>();
     history->earlier = prefix.history;
-    history->word = {entry.text, prefix.first_frame, prefix.end_frame,
+    history->word = {entry.text, times_.At(prefix.first_frame), times_.At(prefix.end_frame),
                      std::exp(prefix.log_prob / prefix.symbols), prefix.joined};
+    history->first_frame = prefix.first_frame;
     history->length = before.length + 1;
     history->hash = RandomBits(before.hash, std::hash<std::string>()(entry.text));
     const bool earns_bonus = !lexicon_.IsOpen() || entry.text.starts_with(' ');
@@ -221,7 +224,8 @@ class BeamSearch final : public Search {
       if (joined && !EndsUnspaced(before) && !StartsUnspaced(first)) return;
     }
     Prefix longer = After(prefix, symbol, log_prob);
-    if (longer.symbols++ == 0) longer.first_frame = frame_;
+    if (longer.symbols == 0) longer.first_frame = frame_;
+    ++longer.symbols;
     longer.node = node;
     longer.joined = joined;
     longer.end_frame = frame_ + 1;
@@ -307,23 +311,24 @@ class BeamSearch final : public Search {
   BeamOptions options_;
   int64_t pause_frames_;
   int blank_ = symbols_.Blank();
-  int space_ =
-      lexicon_.IsOpen() ? -1 : symbols_.Find(Symbols::kSpace).value_or(-1);  // Between words.
-  std::vector<Prefix> beam_;                                                 // Best first.
+  // The symbol between words, or -1.
+  int space_ = lexicon_.IsOpen() ? -1 : symbols_.Find(Symbols::kSpace).value_or(-1);
+  std::vector<Prefix> beam_;  // Best first.
   std::vector<Prefix> next_;
   std::unordered_map<uint64_t, size_t> places_;  // In `next_`.
   std::vector<int> likeliest_;                   // Of this frame's symbols.
   double best_ = 0;
   int64_t quiet_frames_ = 0;
   int64_t final_length_ = 0;
-  WordJoiner joiner_;
+  WordJoiner joiner_{times_};
   std::vector<Hypothesis> ranked_;  // After Finish.
 };
 
 }  // namespace
 
-std::unique_ptr<Search> NewBeamSearch(const Language& language, const BeamOptions& options) {
-  return std::make_unique<BeamSearch>(language, options);
+std::unique_ptr<Search> NewBeamSearch(const Language& language, const BeamOptions& options,
+                                      FrameTimes times) {
+  return std::make_unique<BeamSearch>(language, options, times);
 }
 
 }  // namespace linnet

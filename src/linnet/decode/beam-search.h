@@ -10,9 +10,8 @@ struct BeamOptions {
   int beam_size = 64;
   float lm_weight = 1;
   float word_bonus = 0;  // Added to the log-probability for each word.
-  /// With more than 1, no word is settled before the end.
+  /// With more than 1, no word is final before the end.
   int nbest = 1;
-  double frame_seconds = 0.01;
 };
 
 /// What a beam search goes by. All of it must outlive the search.
@@ -25,6 +24,7 @@ struct Language {
 
 /// CTC prefix beam search through a lexicon (Hannun et al., 2014). In a pause it commits to the
 /// best words so far.
-std::unique_ptr<Search> NewBeamSearch(const Language& language, const BeamOptions& options);
+std::unique_ptr<Search> NewBeamSearch(const Language& language, const BeamOptions& options,
+                                      FrameTimes times);
 
 }  // namespace linnet

@@ -9,9 +9,7 @@
 namespace linnet {
 namespace {
 
-int64_t FramesIn(double seconds, double frame_seconds) {
-  return std::llround(seconds / frame_seconds);
-}
+int64_t FramesIn(double seconds, FrameTimes times) { return std::llround(seconds / times.step); }
 
 double ProbabilityOf(const FrameClass& wanted, std::span<const float> log_probs) {
   const double own = std::exp(double{log_probs[wanted.output]});
@@ -27,13 +25,13 @@ double ProbabilityOf(const FrameClass& wanted, std::span<const float> log_probs)
 
 class SegmentSearch final : public Search {
  public:
-  SegmentSearch(std::vector<FrameClass> classes, const SegmentOptions& options,
-                double frame_seconds)
-      : options_(options),
-        least_frames_(FramesIn(options.min_duration, frame_seconds)),
-        padding_(FramesIn(options.padding, frame_seconds)),
+  SegmentSearch(std::vector<FrameClass> classes, const SegmentOptions& options, FrameTimes times)
+      : Search(times),
+        options_(options),
+        least_frames_(FramesIn(options.min_duration, times)),
+        padding_(FramesIn(options.padding, times)),
         // Segments whose padding would touch are one.
-        pause_frames_(std::max(FramesIn(options.min_pause, frame_seconds), 2 * padding_ + 1)) {
+        pause_frames_(std::max(FramesIn(options.min_pause, times), 2 * padding_ + 1)) {
     for (FrameClass& each : classes) tracks_.push_back({std::move(each)});
   }
 
@@ -58,8 +56,6 @@ class SegmentSearch final : public Search {
     double sum_in_pause = 0;  // and from there on.
   };
 
-  bool TakesSigmoids() const override { return true; }
-
   void Advance(std::span<const float> log_probs) override {
     for (Track& track : tracks_) {
       const double probability = ProbabilityOf(track.of, log_probs);
@@ -68,7 +64,8 @@ class SegmentSearch final : public Search {
       if (probability >= options_.threshold * (goes_on ? options_.release_share : 1)) {
         if (!is_open) track = {std::move(track.of), frame_};
         track.end = frame_ + 1;
-        track.sum += probability + std::exchange(track.sum_in_pause, 0);
+        track.sum += probability + track.sum_in_pause;
+        track.sum_in_pause = 0;
       } else if (frame_ + 1 - track.end >= pause_frames_) {
         Close(track, frame_ + 1);
       } else {
@@ -82,8 +79,8 @@ class SegmentSearch final : public Search {
   }
 
   Word Padded(const Track& track, int64_t frames) const {
-    return {track.of.name, std::max<int64_t>(track.first - padding_, 0),
-            std::min(track.end + padding_, frames),
+    return {track.of.name, times_.At(std::max<int64_t>(track.first - padding_, 0)),
+            times_.At(std::min(track.end + padding_, frames)),
             track.sum / static_cast<double>(track.end - track.first)};
   }
 
@@ -101,8 +98,8 @@ class SegmentSearch final : public Search {
 
 class PeakSearch final : public Search {
  public:
-  PeakSearch(std::vector<FrameClass> classes, double threshold, double frame_seconds)
-      : threshold_(threshold), frame_seconds_(frame_seconds) {
+  PeakSearch(std::vector<FrameClass> classes, double threshold, FrameTimes times)
+      : Search(times), threshold_(threshold) {
     for (FrameClass& each : classes) tracks_.push_back({std::move(each)});
   }
 
@@ -119,50 +116,66 @@ class PeakSearch final : public Search {
 
   struct Track {
     FrameClass of;
-    Word peak;          // Waiting if it has a text, and otherwise the last one.
-    double trough = 0;  // The least since the last one.
+    // The highest point of the latest peak.
+    int64_t peak_frame = 0;
+    double peak = 0;
+    bool is_waiting = false;  // Whether that peak has yet to be reported.
+    double trough = 0;        // The least probability since the last report.
   };
-
-  bool TakesSigmoids() const override { return true; }
 
   void Advance(std::span<const float> log_probs) override {
     for (Track& track : tracks_) {
       const double probability = ProbabilityOf(track.of, log_probs);
-      const double since_peak =
-          static_cast<double>(frame_ - track.peak.first_frame) * frame_seconds_;
-      const bool is_waiting = !track.peak.text.empty();
+      const double since_peak = times_.SecondsIn(frame_ - track.peak_frame);
       track.trough = std::min(track.trough, probability);
       const double least_new =
-          kProminence * (since_peak < kRefractorySeconds ? track.peak.confidence : track.trough);
-      if (probability >= threshold_ &&
-          probability > (is_waiting ? track.peak.confidence : least_new)) {
-        track.peak = {track.of.name, frame_, frame_ + 1, probability};
-      } else if (probability < track.peak.confidence / kProminence ||
-                 since_peak >= kLongestWaitSeconds) {
+          kProminence * (since_peak < kRefractorySeconds ? track.peak : track.trough);
+      if (probability >= threshold_ && probability > (track.is_waiting ? track.peak : least_new)) {
+        track.peak_frame = frame_;
+        track.peak = probability;
+        track.is_waiting = true;
+      } else if (probability < track.peak / kProminence || since_peak >= kLongestWaitSeconds) {
         Report(track);
       }
     }
   }
 
   void Report(Track& track) {
-    if (track.peak.text.empty()) return;
-    final_words_.push_back(track.peak);
-    track.peak.text.clear();
-    track.trough = track.peak.confidence;
+    if (!track.is_waiting) return;
+    final_words_.push_back(
+        {track.of.name, times_.At(track.peak_frame), times_.At(track.peak_frame + 1), track.peak});
+    track.is_waiting = false;
+    track.trough = track.peak;
   }
 
   double threshold_;
-  double frame_seconds_;
   std::vector<Track> tracks_;
 };
 
-}  // namespace
+class LabelSearch final : public Search {
+ public:
+  LabelSearch(const Symbols& symbols, FrameTimes times)
+      : Search(times), symbols_(symbols), sums_(symbols.Size()) {}
 
-bool IsDetector(const Model& model) {
-  const Symbols& symbols = model.symbols;
-  return !symbols.HasBlank() && !model.nnet.GetFrameMap().pooled &&
-         (symbols.Size() == 1 || symbols.Find(Symbols::kNone));
-}
+  void Finish() override {
+    if (frame_ == 0) return;
+    const auto best = std::ranges::max_element(sums_);
+    double total = 0;
+    for (const double sum : sums_) total += std::exp((sum - *best) / frame_);
+    final_words_.push_back(
+        {symbols_.Names()[best - sums_.begin()], times_.At(0), Seconds(), 1 / total});
+  }
+
+ private:
+  void Advance(std::span<const float> log_probs) override {
+    std::ranges::transform(sums_, log_probs, sums_.begin(), std::plus());
+  }
+
+  const Symbols& symbols_;
+  std::vector<double> sums_;
+};
+
+}  // namespace
 
 std::vector<FrameClass> ClassesNamed(const Symbols& symbols, std::string_view list) {
   std::vector<FrameClass> classes;
@@ -194,13 +207,17 @@ FrameClass SpeechClass(const Symbols& symbols) {
 }
 
 std::unique_ptr<Search> NewSegmentSearch(std::vector<FrameClass> classes,
-                                         const SegmentOptions& options, double frame_seconds) {
-  return std::make_unique<SegmentSearch>(std::move(classes), options, frame_seconds);
+                                         const SegmentOptions& options, FrameTimes times) {
+  return std::make_unique<SegmentSearch>(std::move(classes), options, times);
 }
 
 std::unique_ptr<Search> NewPeakSearch(std::vector<FrameClass> classes, double threshold,
-                                      double frame_seconds) {
-  return std::make_unique<PeakSearch>(std::move(classes), threshold, frame_seconds);
+                                      FrameTimes times) {
+  return std::make_unique<PeakSearch>(std::move(classes), threshold, times);
+}
+
+std::unique_ptr<Search> NewLabelSearch(const Symbols& symbols, FrameTimes times) {
+  return std::make_unique<LabelSearch>(symbols, times);
 }
 
 }  // namespace linnet

@@ -1,13 +1,9 @@
-// Searches in the outputs of a frame classifier.
+// Searches in the outputs of a classifier of frames or utterances.
 #pragma once
 
 #include "linnet/decode/search.h"
 
 namespace linnet {
-
-/// Whether the model surely classifies frames: it has one output, or the class <none>. Other
-/// models without a blank are taken to label whole utterances, unless a search says otherwise.
-bool IsDetector(const Model& model);
 
 struct FrameClass {
   std::string name;
@@ -30,13 +26,17 @@ struct SegmentOptions {
   float padding = 0.03F;
 };
 
-/// Gives each class's segments as they end, with their mean probabilities. The guess has those
-/// that are under way, as far as they surely reach.
+/// Gives each class's segments as they end, with their mean probabilities. The partial result
+/// has those that are under way, as far as they are sure to last.
 std::unique_ptr<Search> NewSegmentSearch(std::vector<FrameClass> classes,
-                                         const SegmentOptions& options, double frame_seconds);
+                                         const SegmentOptions& options, FrameTimes times);
 
 /// Gives each peak of a class's probability that reaches the threshold.
 std::unique_ptr<Search> NewPeakSearch(std::vector<FrameClass> classes, double threshold,
-                                      double frame_seconds);
+                                      FrameTimes times);
+
+/// Gives one label for the utterance: the best by its mean log-probability. The symbols must
+/// outlive it.
+std::unique_ptr<Search> NewLabelSearch(const Symbols& symbols, FrameTimes times);
 
 }  // namespace linnet

@@ -6,6 +6,7 @@
 #include "linnet/base/script.h"
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"
+#include "linnet/decode/greedy.h"
 
 namespace linnet {
 namespace {
@@ -31,12 +32,19 @@ struct State {
   Path path;
 };
 
+/// The frames and the score of a path that has spelt a keyword. Without one, the score is 0.
+struct Match {
+  int64_t first_frame = 0;
+  int64_t end_frame = 0;
+  double score = 0;
+};
+
 struct Keyword {
   std::string text;
   bool ends_anywhere;         // Whether more letters may follow it at once.
   double symbols;             // Of its shortest spelling.
   std::vector<State> states;  // Each comes after those that lead to it.
-  Word found;                 // Waiting, if it has a text.
+  Match found;                // The best that has yet to be reported.
   int64_t free_from = 0;      // The end of the last detection.
 };
 
@@ -45,7 +53,8 @@ std::vector<State> StatesOf(const Symbols::Spellings& spellings, int blank) {
   std::vector<std::vector<int>> arriving(spellings.text.size() + 1);
   int place = 0;
   for (const Symbols::Arc& arc : spellings.arcs) {
-    if (std::exchange(place, arc.from) != arc.from) {
+    if (arc.from != place) {
+      place = arc.from;
       states.push_back({blank, arriving[place]});
       arriving[place].push_back(static_cast<int>(states.size()) - 1);
     }
@@ -61,7 +70,7 @@ std::vector<State> StatesOf(const Symbols::Spellings& spellings, int blank) {
 class KeywordSearch final : public Search {
  public:
   KeywordSearch(const Symbols& symbols, const KeywordOptions& options)
-      : symbols_(symbols), options_(options) {
+      : Search(options.times), symbols_(symbols), options_(options) {
     for (const std::string& given : options.keywords) {
       const Symbols::Spellings spellings = WithContext("the keyword " + Quoted(given), [&] {
         return symbols.Spell(symbols.InKnownCase(given));
@@ -85,9 +94,9 @@ class KeywordSearch final : public Search {
   }
 
   void Advance(std::span<const float> log_probs) override {
-    const auto best = static_cast<int>(std::ranges::max_element(log_probs) - log_probs.begin());
-    const bool fresh = std::exchange(previous_, best) != best && best != symbols_.Blank();
-    if (Seconds(last_letter_frame_) >= kPauseSeconds) in_word_ = false;
+    const bool fresh = best_path_.StepToBest(log_probs);
+    const int best = best_path_.Latest();
+    if (SecondsSince(last_letter_frame_) >= kPauseSeconds) in_word_ = false;
     for (Keyword& keyword : keywords_) Judge(keyword, Extend(keyword, log_probs), best, fresh);
     if (best == symbols_.Blank()) return;
     in_word_ = symbols_.TextOf(best) != " " && !EndsUnspaced(symbols_.TextOf(best));
@@ -97,25 +106,25 @@ class KeywordSearch final : public Search {
   /// `best` is this frame's likeliest symbol, which is `fresh` if it starts here.
   void Judge(Keyword& keyword, const Path& path, int best, bool fresh) {
     const double score = std::exp(path.log_prob / keyword.symbols);
-    Word& found = keyword.found;
-    const bool is_better = score >= options_.threshold && score > found.confidence;
+    Match& found = keyword.found;
+    const bool is_better = score >= options_.threshold && score > found.score;
     const bool is_another = path.first_frame >= found.end_frame;
     if (fresh && (!is_better || is_another)) {
       // What the best path gives next ends the keyword, or shows that it began a longer word.
-      keyword.ends_anywhere || StartsWord(best) ? Report(keyword) : void(found = {});
+      if (keyword.ends_anywhere || StartsWord(best)) Report(keyword);
+      found = {};
     }
     if (score >= options_.threshold && path.first_frame >= keyword.free_from) {
-      if (score > found.confidence) found = {keyword.text, path.first_frame, frame_ + 1, score};
-      if (path.first_frame == found.first_frame && score >= found.confidence / 2)
+      if (score > found.score) found = {path.first_frame, frame_ + 1, score};
+      if (path.first_frame == found.first_frame && score >= found.score / 2)
         found.end_frame = frame_ + 1;
     }
-    if (Seconds(found.end_frame) >= (keyword.ends_anywhere ? kHoldSeconds : kLetterWaitSeconds))
+    if (SecondsSince(found.end_frame) >=
+        (keyword.ends_anywhere ? kHoldSeconds : kLetterWaitSeconds))
       Report(keyword);
   }
 
-  double Seconds(int64_t since) const {
-    return static_cast<double>(frame_ - since) * options_.frame_seconds;
-  }
+  double SecondsSince(int64_t frame) const { return times_.SecondsIn(frame_ - frame); }
 
   /// Returns the best path that has spelt it all.
   Path Extend(Keyword& keyword, std::span<const float> log_probs) const {
@@ -129,23 +138,25 @@ class KeywordSearch final : public Search {
       }
       path.log_prob += log_probs[state->symbol];
       if (state->symbol != symbols_.Blank()) path.last_symbol_frame = frame_;
-      if (Seconds(path.last_symbol_frame) > kPauseSeconds) path = {};
+      if (SecondsSince(path.last_symbol_frame) > kPauseSeconds) path = {};
       if (state->ends && path.log_prob > whole.log_prob) whole = path;
     }
     return whole;
   }
 
   void Report(Keyword& keyword) {
-    if (keyword.found.text.empty()) return;
-    keyword.free_from = keyword.found.end_frame;
-    final_words_.push_back(std::exchange(keyword.found, {}));
+    const auto [first_frame, end_frame, score] = keyword.found;
+    if (score == 0) return;
+    final_words_.push_back({keyword.text, times_.At(first_frame), times_.At(end_frame), score});
+    keyword.free_from = end_frame;
+    keyword.found = {};
   }
 
   const Symbols& symbols_;
   KeywordOptions options_;
   std::vector<Keyword> keywords_;
   // By the best path: a keyword starts only where a word does.
-  int previous_ = -1;
+  CtcPath best_path_{symbols_.Blank()};
   bool in_word_ = false;
   int64_t last_letter_frame_ = 0;
 };

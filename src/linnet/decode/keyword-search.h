@@ -7,7 +7,7 @@ namespace linnet {
 struct KeywordOptions {
   std::vector<std::string> keywords;  // Words or phrases.
   double threshold;
-  double frame_seconds;
+  FrameTimes times;
 };
 
 /// Finds each keyword's best CTC paths, starting anywhere. A path's score is its probability, to

@@ -1,6 +1,7 @@
 #include "linnet/decode/search-plan.h"
 
 #include "linnet/base/text.h"
+#include "linnet/decode/greedy.h"
 #include "linnet/decode/keyword-search.h"
 
 namespace linnet {
@@ -17,42 +18,51 @@ bool WantsBeamSearch(const SearchOptions& options) {
          options.beam.nbest > 1;
 }
 
-SearchPlan::Kind KindOf(const Model& model, const SearchOptions& options) {
-  using enum SearchPlan::Kind;
-  model.CheckedFrontend();
-  const bool is_ctc = model.CheckedSymbols().HasBlank();
+/// The options must suit the model, and may ask for frame classes where its file does not say so.
+Task TaskFor(const Model& model, const SearchOptions& options) {
+  model.CheckedSymbols();
+  const Task task = Task::Of(model);
   const bool wants_frames = !options.keywords.empty() || !options.segments.empty();
   Require(options.keywords.empty() || (!WantsBeamSearch(options) && options.segments.empty()),
           "found --keywords with another search's options, expected one kind of search");
-  Require(is_ctc || !WantsBeamSearch(options),
+  Require(task.IsCtc() || !WantsBeamSearch(options),
           "found classes or labels, but such a search needs a model trained on transcripts");
-  Require(!is_ctc || options.segments.empty(),
+  Require(!task.IsCtc() || options.segments.empty(),
           "found a model of transcripts, but --segments needs a frame classifier");
-  Require(!wants_frames || !model.nnet.GetFrameMap().pooled,
+  Require(!wants_frames || task.has_frames,
           "found labels of whole utterances, but such a search needs an output for each frame");
   Require(options.vad.empty() || options.beam.nbest == 1,
           "found --nbest with --vad, expected one of them");
-  if (!options.keywords.empty()) return kKeywords;
-  if (is_ctc) return kWords;
-  return wants_frames || IsDetector(model) ? kSegments : kLabel;
+  return wants_frames && !task.IsCtc() ? Task::Of(model, Task::Kind::kFrameClasses) : task;
 }
 
-double WindowSecondsOf(const Model& model, const SearchOptions& options) {
-  constexpr double kShortest = 1;
-  const Nnet& nnet = model.nnet;
-  if (options.window_seconds == 0) return 0;
-  if (options.window_seconds > 0) {
-    Require(!nnet.GetFrameMap().pooled, "--window-seconds needs an output for each frame");
-    Require(options.window_seconds >= kShortest, "found --window-seconds={}, expected at least {}",
-            options.window_seconds, kShortest);
-    return options.window_seconds;
-  }
-  for (int index = 0; index < nnet.NumComponents() && !nnet.GetFrameMap().pooled; ++index) {
+SearchPlan::Kind KindOfSearch(const Task& task, const SearchOptions& options) {
+  using enum SearchPlan::Kind;
+  if (!options.keywords.empty()) return kKeywords;
+  if (task.IsCtc()) return kWords;
+  return task.kind == Task::Kind::kFrameClasses ? kSegments : kLabel;
+}
+
+bool HasWholeAttention(const Nnet& nnet) {
+  for (int index = 0; index < nnet.NumComponents(); ++index) {
     const Component& component = nnet.GetComponent(index);
-    if (component.Marker() == "<Attention>" && component.GetContext().whole)
-      return kAttentionWindowSeconds;
+    if (component.GetTraits().is_attention && component.GetContext().whole) return true;
   }
-  return 0;
+  return false;
+}
+
+/// `seconds` is the option's value.
+std::optional<WindowSizes> WindowsFor(const Model& model, const Task& task, float seconds) {
+  constexpr double kShortest = 1;
+  if (seconds > 0) {
+    Require(task.has_frames, "--window-seconds needs an output for each frame");
+    Require(seconds >= kShortest, "found --window-seconds={}, expected at least {}", seconds,
+            kShortest);
+    return WindowSizes(model, seconds);
+  }
+  if (seconds == 0 || !model.TakesAudio() || !task.has_frames || !HasWholeAttention(model.nnet))
+    return std::nullopt;
+  return WindowSizes(model, kAttentionWindowSeconds);
 }
 
 }  // namespace
@@ -105,16 +115,18 @@ void SearchOptions::Complete(const Options& given) {
 SearchPlan::SearchPlan(const Model& model, SearchOptions options)
     : model_(model),
       options_(std::move(options)),
-      kind_(KindOf(model, options_)),
-      window_seconds_(WindowSecondsOf(model, options_)) {
+      task_(TaskFor(model, options_)),
+      kind_(KindOfSearch(task_, options_)),
+      windows_(WindowsFor(model, task_, options_.window_seconds)) {
   if (WantsBeamSearch(options_)) PrepareBeamSearch();
   if (!options_.vad.empty()) {
     Input input = Open(options_.vad);
     vad_ = std::make_unique<Model>(Model::ReadForInference(input, Device::Cpu()));
     AtPosition(input.Name(), [&] {
       vad_->CheckedFrontend();
-      Require(!vad_->CheckedSymbols().HasBlank() && !vad_->nnet.GetFrameMap().pooled,
-              "--vad needs a frame classifier");
+      vad_->CheckedSymbols();
+      Require(Task::Of(*vad_).MayClassifyFrames(), "--vad needs a frame classifier");
+      vad_task_ = Task::Of(*vad_, Task::Kind::kFrameClasses);
       NewVadSearch();
     });
   }
@@ -146,28 +158,27 @@ void SearchPlan::PrepareBeamSearch() {
   }
 }
 
-std::unique_ptr<Search> SearchPlan::NewSearch(BeamOptions beam) const {
+std::unique_ptr<Search> SearchPlan::NewSearch(const BeamOptions& beam, double offset) const {
   const Symbols& symbols = model_.symbols;
-  const double frame_seconds = model_.OutputRowSeconds();
+  const FrameTimes times = FrameTimes::Of(model_, offset);
   const float threshold = options_.segment.threshold;
-  if (kind_ == Kind::kKeywords && symbols.HasBlank())
-    return NewKeywordSearch(symbols, {Split(options_.keywords, ","), threshold, frame_seconds});
-  if (kind_ == Kind::kKeywords)
-    return NewPeakSearch(ClassesNamed(symbols, options_.keywords), threshold, frame_seconds);
+  if (kind_ == Kind::kLabel) return NewLabelSearch(symbols, times);
   if (kind_ == Kind::kSegments) {
-    return NewSegmentSearch(
-        ClassesNamed(symbols, options_.segments.empty() ? "all" : options_.segments),
-        options_.segment, frame_seconds);
+    const std::string list = options_.segments.empty() ? "all" : options_.segments;
+    return NewSegmentSearch(ClassesNamed(symbols, list), options_.segment, times);
   }
-  beam.frame_seconds = frame_seconds;
-  return lexicon_ ? NewBeamSearch({symbols, *lexicon_, lm_, hot_words_}, beam)
-                  : NewDefaultSearch(symbols, frame_seconds);
+  if (kind_ == Kind::kKeywords && task_.IsCtc())
+    return NewKeywordSearch(symbols, {Split(options_.keywords, ","), threshold, times});
+  if (kind_ == Kind::kKeywords)
+    return NewPeakSearch(ClassesNamed(symbols, options_.keywords), threshold, times);
+  if (lexicon_) return NewBeamSearch({symbols, *lexicon_, lm_, hot_words_}, beam, times);
+  return NewGreedySearch(symbols, times);
 }
 
 std::unique_ptr<Search> SearchPlan::NewVadSearch() const {
   SegmentOptions options = options_.segment;
   options.threshold = options_.vad_threshold;
-  return NewSegmentSearch({SpeechClass(vad_->symbols)}, options, vad_->OutputRowSeconds());
+  return NewSegmentSearch({SpeechClass(vad_->symbols)}, options, FrameTimes::Of(*vad_));
 }
 
 }  // namespace linnet

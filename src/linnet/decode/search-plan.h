@@ -3,6 +3,7 @@
 #include "linnet/base/options.h"
 #include "linnet/decode/beam-search.h"
 #include "linnet/decode/class-searches.h"
+#include "linnet/model/windowed-stream.h"
 
 namespace linnet {
 
@@ -38,15 +39,23 @@ class SearchPlan {
 
   const Model& GetModel() const { return model_; }
   const SearchOptions& Settings() const { return options_; }
+  /// The model's, as these options read it.
+  const Task& GetTask() const { return task_; }
   Kind GetKind() const { return kind_; }
-  std::unique_ptr<Search> NewSearch() const { return NewSearch(options_.beam); }
-  std::unique_ptr<Search> NewSearch(BeamOptions beam) const;
+  /// For an utterance that starts `offset` seconds into its recording.
+  std::unique_ptr<Search> NewSearch(double offset = 0) const {
+    return NewSearch(options_.beam, offset);
+  }
+  std::unique_ptr<Search> NewSearch(const BeamOptions& beam, double offset = 0) const;
 
   /// Null without one.
   const Model* Vad() const { return vad_.get(); }
   std::unique_ptr<Search> NewVadSearch() const;
-  /// The length of the windows that longer audio is cut into, or 0.
-  double WindowSeconds() const { return window_seconds_; }
+  const Task& VadTask() const { return vad_task_; }
+  /// Of the windows that longer audio is cut into, if it is.
+  const std::optional<WindowSizes>& Windows() const { return windows_; }
+  /// Whether a recording of this length goes through the network in one pass.
+  bool TakesWhole(double seconds) const { return !vad_ && (!windows_ || windows_->Fits(seconds)); }
 
  private:
   Input Open(const std::string& name) const;
@@ -54,12 +63,14 @@ class SearchPlan {
 
   const Model& model_;
   SearchOptions options_;
+  Task task_;
   Kind kind_;
   NgramModel lm_;
   HotWords hot_words_;
   std::unique_ptr<Lexicon> lexicon_;
   std::unique_ptr<Model> vad_;
-  double window_seconds_;
+  Task vad_task_;
+  std::optional<WindowSizes> windows_;
 };
 
 }  // namespace linnet

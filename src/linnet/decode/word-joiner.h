@@ -6,9 +6,17 @@
 
 namespace linnet {
 
+/// After this many frames without a symbol, a word is taken to have ended.
+inline int64_t WordPauseFrames(FrameTimes times) {
+  constexpr double kPauseSeconds = 0.7;
+  return std::llround(std::ceil(kPauseSeconds / times.step));
+}
+
 /// Makes words of the symbols along a CTC path.
 class WordJoiner {
  public:
+  explicit WordJoiner(FrameTimes times) : times_(times) {}
+
   /// `text` is the symbol's Symbols::TextOf. Finished words go to `words`.
   void Add(std::string_view text, int64_t frame, double log_prob, std::vector<Word>& words) {
     if (text.starts_with(' ')) {
@@ -17,7 +25,7 @@ class WordJoiner {
       text.remove_prefix(1);
     }
     if (text.empty()) return;
-    if (word_.text.empty()) word_ = {.first_frame = frame, .joined = follows_word_};
+    if (word_.text.empty()) word_ = {.start = times_.At(frame), .joined = follows_word_};
     word_.text += text;
     Prolong(frame, log_prob);
   }
@@ -25,9 +33,11 @@ class WordJoiner {
   /// For another frame of the same symbol.
   void Prolong(int64_t frame, double log_prob) {
     if (word_.text.empty()) return;
-    word_.end_frame = frame + 1;
+    end_frame_ = frame + 1;
+    word_.end = times_.At(end_frame_);
     log_prob_ += log_prob;
-    word_.confidence = std::exp(log_prob_ / ++count_);
+    ++count_;
+    word_.confidence = std::exp(log_prob_ / count_);
   }
 
   /// If no space comes, the next word will be joined to this one.
@@ -40,9 +50,13 @@ class WordJoiner {
 
   /// It has no text if none has begun.
   const Word& Begun() const { return word_; }
+  /// The frame after the latest symbol of a word.
+  int64_t EndFrame() const { return end_frame_; }
 
  private:
+  FrameTimes times_;
   Word word_;
+  int64_t end_frame_ = 0;
   double log_prob_ = 0;
   double count_ = 0;  // Of the word's frames that are not blank.
   bool follows_word_ = false;

@@ -5,23 +5,9 @@
 
 namespace linnet {
 
-std::vector<TimedWord> WithTimes(const std::vector<Word>& words, const Model& model,
-                                 double offset) {
-  const auto time_of = [&](int64_t frame) {
-    return offset + model.FirstOutputSeconds() +
-           model.OutputRowSeconds() * static_cast<double>(frame);
-  };
-  std::vector<TimedWord> timed;
-  timed.reserve(words.size());
-  for (const Word& word : words)
-    timed.push_back({word.text, time_of(word.first_frame), time_of(word.end_frame), word.confidence,
-                     word.joined});
-  return timed;
-}
-
 WordStream::WordStream(const SearchPlan& plan, SearchMaker make_search)
     : plan_(plan), model_(plan.GetModel()), make_search_(std::move(make_search)) {
-  if (plan.Vad() != nullptr) vad_ = std::make_unique<ModelStream>(*plan.Vad(), /*with_text=*/false);
+  if (plan.Vad() != nullptr) vad_ = std::make_unique<ModelStream>(*plan.Vad());
 }
 
 void WordStream::Reset() {
@@ -38,9 +24,9 @@ void WordStream::Begin(double rate) {
   if (rate == 0) rate = model_.CheckedFrontend().sample_frequency;
   Require(rate_ == 0 || rate == rate_,
           "found audio at {} Hz, but the recording began at {} Hz; finish it first", rate, rate_);
-  if (std::exchange(rate_, rate) != 0) return;
-  waiting_.clear();
-  first_waiting_ = 0;
+  if (rate_ != 0) return;
+  rate_ = rate;
+  waiting_.Restart();
   if (vad_) {
     vad_search_ = plan_.NewVadSearch();
     search_ = plan_.NewSearch();
@@ -49,40 +35,55 @@ void WordStream::Begin(double rate) {
   }
 }
 
-void WordStream::StartUtterance(int64_t first_sample) {
-  search_ = make_search_ ? make_search_() : plan_.NewSearch();
-  if (plan_.WindowSeconds() > 0) windows_.emplace(stream_, model_, plan_.WindowSeconds(), rate_);
-  utterance_start_ = static_cast<double>(first_sample) / rate_;
+void WordStream::StartUtterance(double offset) {
+  search_ = make_search_ ? make_search_(offset) : plan_.NewSearch(offset);
+  const std::optional<WindowSizes>& sizes = plan_.Windows();
+  if (sizes && rate_ != 0) windows_.emplace(stream_, model_, *sizes, rate_);
   in_utterance_ = true;
 }
 
 void WordStream::Recognize(std::span<const float> samples) {
-  search_->AcceptOutputs(model_.nnet, windows_ ? windows_->Accept(samples, /*last=*/false)
-                                               : stream_.AcceptAudio(samples, rate_));
+  search_->AcceptOutputs(plan_.GetTask(), windows_ ? windows_->Accept(samples, /*last=*/false)
+                                                   : stream_.AcceptAudio(samples, rate_));
 }
 
 void WordStream::EndUtterance() {
-  search_->AcceptOutputs(model_.nnet,
+  search_->AcceptOutputs(plan_.GetTask(),
                          windows_ ? windows_->Accept({}, /*last=*/true) : stream_.Finish());
+  EndSearch();
+}
+
+void WordStream::EndSearch() {
   search_->Finish();
   CollectWords();
   in_utterance_ = false;
 }
 
 void WordStream::CollectWords() {
-  std::ranges::move(WithTimes(search_->TakeFinal(), model_, utterance_start_),
-                    std::back_inserter(final_words_));
+  std::ranges::move(search_->TakeFinal(), std::back_inserter(final_words_));
 }
 
 void WordStream::Accept(std::span<const float> samples, double rate) {
+  // A piece at a time, so that memory does not grow with the chunk.
+  constexpr size_t kLongestPiece = 1 << 18;
   Begin(rate);
-  if (!vad_) {
-    Recognize(samples);
-    return;
-  }
-  waiting_.insert(waiting_.end(), samples.begin(), samples.end());
-  vad_search_->AcceptOutputs(plan_.Vad()->nnet, vad_->AcceptAudio(samples, rate_));
-  FollowVad();
+  do {
+    const std::span<const float> piece = samples.first(std::min(kLongestPiece, samples.size()));
+    samples = samples.subspan(piece.size());
+    if (vad_) {
+      waiting_.Push(piece);
+      vad_search_->AcceptOutputs(plan_.VadTask(), vad_->AcceptAudio(piece, rate_));
+      FollowVad();
+    } else {
+      Recognize(piece);
+    }
+  } while (!samples.empty());
+}
+
+void WordStream::AcceptOutputs(ConstMatrixView outputs, bool last) {
+  if (!in_utterance_) StartUtterance(0);
+  search_->AcceptOutputs(plan_.GetTask(), outputs);
+  if (last) EndSearch();
 }
 
 void WordStream::AcceptTogether(std::span<WordStream* const> streams,
@@ -90,7 +91,7 @@ void WordStream::AcceptTogether(std::span<WordStream* const> streams,
   if (streams.empty()) return;
   const SearchPlan& plan = streams[0]->plan_;
   // Segments and windows end at different times in each stream.
-  if (plan.Vad() != nullptr || plan.WindowSeconds() > 0) {
+  if (plan.Vad() != nullptr || plan.Windows()) {
     for (size_t index = 0; index < streams.size(); ++index)
       streams[index]->Accept(samples[index], rate);
     return;
@@ -103,21 +104,15 @@ void WordStream::AcceptTogether(std::span<WordStream* const> streams,
   }
   ModelStream::AcceptAudioTogether(networks, samples, rate);
   for (WordStream* stream : streams)
-    stream->search_->AcceptOutputs(stream->model_.nnet, stream->stream_.Outputs());
+    stream->search_->AcceptOutputs(plan.GetTask(), stream->stream_.Outputs());
 }
 
 void WordStream::RecognizeSegment(const Word& segment) {
-  const TimedWord times = WithTimes({segment}, *plan_.Vad())[0];
-  const auto place_of = [this](double seconds) {
-    return std::clamp<int64_t>(std::llround(seconds * rate_) - first_waiting_, 0,
-                               std::ssize(waiting_));
-  };
-  const int64_t first = in_utterance_ ? 0 : place_of(times.start);
-  const int64_t end = place_of(times.end);
-  if (!in_utterance_) StartUtterance(first_waiting_ + first);
-  Recognize(std::span(waiting_).subspan(first, end - first));
-  waiting_.erase(waiting_.begin(), waiting_.begin() + end);
-  first_waiting_ += end;
+  const int64_t first = in_utterance_ ? waiting_.Begin() : waiting_.Clamp(SampleAt(segment.start));
+  const int64_t end = SampleAt(segment.end);
+  if (!in_utterance_) StartUtterance(static_cast<double>(first) / rate_);
+  Recognize(waiting_.Between(first, end));
+  waiting_.DropBefore(end);
 }
 
 void WordStream::FollowVad() {
@@ -126,17 +121,13 @@ void WordStream::FollowVad() {
     EndUtterance();
   }
   for (const Word& segment : vad_search_->Partial()) RecognizeSegment(segment);
-  if (in_utterance_) return;
-  const int64_t unneeded = std::clamp<int64_t>(
-      std::llround(SearchedSeconds() * rate_) - first_waiting_, 0, std::ssize(waiting_));
-  waiting_.erase(waiting_.begin(), waiting_.begin() + unneeded);
-  first_waiting_ += unneeded;
+  if (!in_utterance_) waiting_.DropBefore(SampleAt(SearchedSeconds()));
 }
 
 void WordStream::Finish() {
   if (rate_ == 0) Begin(0);
   if (vad_) {
-    vad_search_->AcceptOutputs(plan_.Vad()->nnet, vad_->Finish());
+    vad_search_->AcceptOutputs(plan_.VadTask(), vad_->Finish());
     vad_search_->Finish();
     FollowVad();
   } else {
@@ -145,28 +136,23 @@ void WordStream::Finish() {
   rate_ = 0;
 }
 
-std::vector<TimedWord> WordStream::TakeFinal() {
+std::vector<Word> WordStream::TakeFinal() {
   if (in_utterance_) CollectWords();
   return std::exchange(final_words_, {});
 }
 
-std::vector<TimedWord> WordStream::Partial() const {
-  return in_utterance_ ? WithTimes(search_->Partial(), model_, utterance_start_)
-                       : std::vector<TimedWord>();
+std::vector<Word> WordStream::Partial() const {
+  return in_utterance_ ? search_->Partial() : std::vector<Word>();
 }
 
 double WordStream::SearchedSeconds() const {
-  const auto time_reached = [](const Search& search, const Model& model) {
-    return model.FirstOutputSeconds() +
-           model.OutputRowSeconds() * static_cast<double>(search.Frames());
-  };
-  if (in_utterance_) return utterance_start_ + time_reached(*search_, model_);
+  if (in_utterance_) return search_->Seconds();
   if (!vad_search_) return 0;
   // A segment that is not yet known to be long enough may have begun this much earlier.
   const SegmentOptions& segment = plan_.Settings().segment;
   const double undecided = segment.min_duration + segment.min_pause + 3 * segment.padding +
                            4 * plan_.Vad()->OutputRowSeconds();
-  return time_reached(*vad_search_, *plan_.Vad()) - undecided;
+  return vad_search_->Seconds() - undecided;
 }
 
 }  // namespace linnet

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 
 #include "linnet/decode/search-plan.h"
@@ -7,25 +8,14 @@
 
 namespace linnet {
 
-/// A Word, with its times in seconds.
-struct TimedWord {
-  std::string text;
-  double start = 0;
-  double end = 0;
-  double confidence = 0;
-  bool joined = false;
-};
-
-/// For words of the model's outputs, where its input began `offset` seconds into the recording.
-std::vector<TimedWord> WithTimes(const std::vector<Word>& words, const Model& model,
-                                 double offset = 0);
-
-/// Takes one recording in chunks to its words, through any voice detector, windows and search.
+/// Takes one recording in chunks to its words, through any voice detector, windows and search. It
+/// is the one path from audio to text, under every program and interface.
 class WordStream {
  public:
-  using SearchMaker = std::function<std::unique_ptr<Search>()>;
+  /// Makes the search for an utterance that starts this many seconds into the recording.
+  using SearchMaker = std::function<std::unique_ptr<Search>(double)>;
 
-  /// The plan must outlive this. `make_search` stands in for the plan's search, if it is given.
+  /// The plan must outlive this. If `make_search` is given, it stands in for the plan's search.
   explicit WordStream(const SearchPlan& plan, SearchMaker make_search = {});
 
   /// Drops the recording that is under way, and keeps the memory.
@@ -35,12 +25,15 @@ class WordStream {
   /// The same for several streams of one plan, with their networks' steps batched.
   static void AcceptTogether(std::span<WordStream* const> streams,
                              std::span<const std::span<const float>> samples, double rate);
-  /// Settles the rest. The next chunk starts another recording.
+  /// In place of Accept and Finish, for a caller that takes the whole recording through the network
+  /// itself: see SearchPlan::TakesWhole.
+  void AcceptOutputs(ConstMatrixView outputs, bool last);
+  /// Makes the rest final. The next chunk starts another recording.
   void Finish();
 
-  std::vector<TimedWord> TakeFinal();
+  std::vector<Word> TakeFinal();
   /// The likeliest words after those.
-  std::vector<TimedWord> Partial() const;
+  std::vector<Word> Partial() const;
   /// After Finish, the search that saw the end.
   const Search& GetSearch() const { return *search_; }
   /// The time up to which the audio has been searched.
@@ -48,29 +41,29 @@ class WordStream {
 
  private:
   void Begin(double rate);
-  void StartUtterance(int64_t first_sample);
+  void StartUtterance(double offset);
+  void EndSearch();
   void Recognize(std::span<const float> samples);
   void EndUtterance();
   void CollectWords();
   /// Recognises the speech that the voice detector has found so far.
   void FollowVad();
   void RecognizeSegment(const Word& segment);
+  int64_t SampleAt(double seconds) const { return std::llround(seconds * rate_); }
 
   const SearchPlan& plan_;
   const Model& model_;
   SearchMaker make_search_;
-  ModelStream stream_{model_, /*with_text=*/false};
+  ModelStream stream_{model_};
   std::optional<WindowedStream> windows_;
   std::unique_ptr<Search> search_;
   double rate_ = 0;  // 0 between recordings.
   bool in_utterance_ = false;
-  double utterance_start_ = 0;
-  std::vector<TimedWord> final_words_;
+  std::vector<Word> final_words_;
 
   std::unique_ptr<ModelStream> vad_;
   std::unique_ptr<Search> vad_search_;
-  std::vector<float> waiting_;  // Samples that may yet turn out to be speech.
-  int64_t first_waiting_ = 0;
+  SampleQueue waiting_;  // Samples that may yet turn out to be speech.
 };
 
 }  // namespace linnet

@@ -20,8 +20,6 @@ void ModelStream::Continue(double source) {
   network_.Restart();
   running_ = true;
   source_ = source;
-  settled_size_ = 0;
-  if (with_text_) search_ = NewDefaultSearch(model_);
 }
 
 ConstMatrixView ModelStream::AcceptFeatures(ConstMatrixView frames) {
@@ -57,13 +55,7 @@ void ModelStream::AcceptAudioTogether(std::span<ModelStream* const> streams,
     rows[index] = stream.features_->Accept(samples[index], /*last=*/false);
   }
   NnetStream::AcceptTogether(networks, rows);
-  for (size_t index = 0; index < streams.size(); ++index)
-    streams[index]->Deliver(rows[index], /*last=*/false);
-}
-
-ConstMatrixView ModelStream::AcceptUnitAudio(std::span<const float> samples, double rate) {
-  scaled_samples_ = FromUnitScale(samples, std::move(scaled_samples_));
-  return AcceptAudio(scaled_samples_, rate);
+  for (size_t index = 0; index < streams.size(); ++index) streams[index]->Deliver(rows[index]);
 }
 
 ConstMatrixView ModelStream::Finish() {
@@ -74,10 +66,10 @@ ConstMatrixView ModelStream::Finish() {
 }
 
 ConstMatrixView ModelStream::Run(ConstMatrixView frames, bool last) {
-  return Deliver(network_.Accept(frames, last), last);
+  return Deliver(network_.Accept(frames, last));
 }
 
-ConstMatrixView ModelStream::Deliver(ConstMatrixView outputs, bool last) {
+ConstMatrixView ModelStream::Deliver(ConstMatrixView outputs) {
   outputs_.Assign(outputs);
   for (int row = 0; row < outputs_.NumRows(); ++row) {
     const std::span<const float> scores = outputs_.HostRow(row);
@@ -86,22 +78,8 @@ ConstMatrixView ModelStream::Deliver(ConstMatrixView outputs, bool last) {
       throw Error("the network's output holds NaN or Inf");
     }
   }
-  if (search_) {
-    search_->AcceptOutputs(model_.nnet, outputs_);
-    if (last) search_->Finish();
-  }
   return outputs_;
 }
 // NOLINTEND(bugprone-unchecked-optional-access)
-
-const std::string& ModelStream::Text() {
-  model_.CheckedSymbols();
-  if (!search_) return text_;
-  text_.resize(settled_size_);
-  for (const Word& word : search_->TakeFinal()) AppendWord(word.text, word.joined, text_);
-  settled_size_ = text_.size();
-  for (const Word& word : search_->Partial()) AppendWord(word.text, word.joined, text_);
-  return text_;
-}
 
 }  // namespace linnet

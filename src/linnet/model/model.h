@@ -21,6 +21,8 @@ struct Model {
              Precision precision = Precision::kFp32) const;
   void Write(Output& output, bool binary, Precision precision = Precision::kFp32) const;
 
+  bool TakesAudio() const { return frontend && frontend->Dim() == nnet.InputDim(); }
+  bool NamesOutputs() const { return !symbols.Empty() && symbols.Size() == nnet.OutputDim(); }
   /// Throws unless there is a <Frontend> that fits the network.
   const FrontendOptions& CheckedFrontend() const;
   /// Throws unless there are <Symbols> that fit the network.

@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "linnet/audio/files/audio-reader.h"
+#include "linnet/decode/output-stream.h"
 #include "linnet/model/info.h"
-#include "linnet/model/model-stream.h"
 #include "linnet/nnet/run/nnet-pass.h"
 #include "linnet/nnet/run/running-statistics.h"
 #include "linnet/tensor/autograd.h"
@@ -28,11 +28,14 @@ Tensor FeaturesOf(const Audio& audio, const Model& model) {
   return Tensor(features);
 }
 
-std::string TextOf(const Audio& audio, const Model& model) {
-  ModelStream stream(model);
-  stream.AcceptAudio(audio.Mono(), audio.rate);
+/// `feed` gives the stream a whole recording.
+std::string TranscriptOf(const Model& model, FunctionRef<void(WordStream&)> feed) {
+  model.CheckedFrontend();
+  const SearchPlan plan(model, {});
+  WordStream stream(plan);
+  feed(stream);
   stream.Finish();
-  return stream.Text();
+  return TextOf(stream.TakeFinal());
 }
 
 }  // namespace
@@ -50,7 +53,7 @@ struct Stream::Impl {
   explicit Impl(std::shared_ptr<const Model> shared) : model(std::move(shared)), stream(*model) {}
 
   std::shared_ptr<const Model> model;
-  ModelStream stream;
+  OutputStream stream;
   std::mutex mutex;
 };
 
@@ -168,11 +171,22 @@ Tensor Network::Features(const std::string& path) const {
 Tensor Network::Features(Samples samples) const {
   return FeaturesOf(AudioOf(samples, *impl_->model), *impl_->model);
 }
+
 std::string Network::Transcribe(const std::string& path) const {
-  return TextOf(ReadAudioFile(path), *impl_->model);
+  return TranscriptOf(*impl_->model, [&](WordStream& stream) {
+    ReadMonoBlocks(path, [&](std::span<float> block, int rate) { stream.Accept(block, rate); });
+  });
 }
+
 std::string Network::Transcribe(Samples samples) const {
-  return TextOf(AudioOf(samples, *impl_->model), *impl_->model);
+  return TranscriptOf(*impl_->model, [&](WordStream& stream) {
+    std::span<const float> rest = samples.values;
+    do {
+      const std::span<const float> block = rest.first(std::min(kSamplesPerBlock, rest.size()));
+      stream.Accept(FromUnitScale(block), samples.rate);
+      rest = rest.subspan(block.size());
+    } while (!rest.empty());
+  });
 }
 
 Stream Network::NewStream() const {
@@ -190,7 +204,7 @@ Tensor Stream::Accept(const Tensor& features) {
 
 Tensor Stream::Accept(Samples samples) {
   const std::scoped_lock lock(impl_->mutex);
-  return TensorFrom(impl_->stream.AcceptUnitAudio(samples.values, samples.rate));
+  return TensorFrom(impl_->stream.AcceptAudio(samples.values, samples.rate));
 }
 
 Tensor Stream::Finish() {

@@ -53,6 +53,7 @@ class Network {
   /// What the front end gives the first component, from an audio file or from samples.
   Tensor Features(const std::string& path) const;
   Tensor Features(Samples samples) const;
+  /// The text that a Session gives with its default options.
   std::string Transcribe(const std::string& path) const;
   std::string Transcribe(Samples samples) const;
 
@@ -75,7 +76,7 @@ class Stream {
   Tensor Accept(Samples samples);
   /// Ends the utterance. The next chunk starts another.
   Tensor Finish();
-  /// The latest utterance's words so far.
+  /// The latest utterance's words so far, as Transcribe gives them.
   std::string Text() const;
 
  private:

@@ -62,7 +62,7 @@ class Trial {
   double LiveSeconds(double chunk_seconds) {
     const int chunk = UnitsIn(chunk_seconds);
     const int total = frontend_ ? static_cast<int>(samples_.size()) : features_.NumRows();
-    ModelStream stream(model_, /*with_text=*/false);
+    ModelStream stream(model_);
     return BestSecondsOf([&] {
       for (int first = 0; first < total; first += chunk) {
         const int count = std::min(chunk, total - first);

@@ -4,12 +4,11 @@
 
 #include "linnet/app/score/score-job.h"
 #include "linnet/base/log.h"
-#include "linnet/base/script.h"
 #include "linnet/base/text.h"
-#include "linnet/base/unicode.h"
 #include "linnet/data/clip-reader.h"
 #include "linnet/data/label-tracks.h"
 #include "linnet/report/charts.h"
+#include "linnet/score/detections.h"
 
 namespace linnet {
 namespace {
@@ -26,68 +25,6 @@ double HoursOf(const DataListing& listing) {
     });
   }
   return seconds / 3600;
-}
-
-/// In lower case, with a space around each word.
-std::string ForMatching(std::string text) {
-  std::ranges::replace(text, '_', ' ');
-  return " " + LowerCase(DropPunctuation(NormalizeText(text))) + " ";
-}
-
-int64_t CountOccurrences(const std::string& keyword, const std::string& text) {
-  std::string wanted = ForMatching(keyword);
-  if (StartsUnspaced(keyword)) wanted.erase(0, 1);
-  if (EndsUnspaced(keyword)) wanted.pop_back();
-  const std::string all = ForMatching(text);
-  int64_t count = 0;
-  const size_t step = std::max<size_t>(wanted.size() - 1, 1);  // A space between two serves both.
-  for (size_t place = all.find(wanted); place != std::string::npos;
-       place = all.find(wanted, place + step))
-    ++count;
-  return count;
-}
-
-struct Detection {
-  double score;
-  std::string key;
-  std::string score_text;
-};
-
-/// Each keyword's, the highest first.
-std::map<std::string, std::vector<Detection>> ReadDetections(const std::string& file) {
-  std::map<std::string, std::vector<Detection>> detections;
-  for (Input input(file); const auto line = ReadKeyedLine(input);) {
-    const std::vector<std::string> fields = Split(line->rest);
-    const double score = fields.size() == 3 ? ParseNumber<double>(fields[2]).value_or(NAN) : NAN;
-    Require(std::isfinite(score), "{}: found {}, expected a key, a keyword, a time and a score",
-            line->position, Quoted(line->rest));
-    detections[ForMatching(fields[0])].push_back({score, line->key, fields[2]});
-  }
-  for (auto& [keyword, own] : detections)
-    std::ranges::stable_sort(own, std::greater(), &Detection::score);
-  return detections;
-}
-
-struct OperatingPoint {
-  std::string threshold;
-  int64_t misses;
-  int64_t false_alarms = 0;
-};
-
-/// For each distinct score as the threshold. An utterance's highest detections are its hits, as
-/// many as its text has of the keyword.
-std::vector<OperatingPoint> OperatingPoints(const std::vector<Detection>& detections,
-                                            std::map<std::string, int64_t> unfound) {
-  std::vector<OperatingPoint> points = {{"none", 0}};
-  for (const auto& [key, count] : unfound) points[0].misses += count;
-  for (const Detection& detection : detections) {
-    Require(unfound.contains(detection.key),
-            "found a detection in '{}', which the reference does not list", detection.key);
-    if (detection.score_text != points.back().threshold)
-      points.push_back({detection.score_text, points.back().misses, points.back().false_alarms});
-    unfound[detection.key]-- > 0 ? --points.back().misses : ++points.back().false_alarms;
-  }
-  return points;
 }
 
 /// The time that the spans cover, counted once.

@@ -91,20 +91,16 @@ std::unique_ptr<Optimizer> MakeOptimizer(const TrainJob& job, Nnet& nnet) {
 }
 
 std::unique_ptr<Loss> MakeLoss(const TrainingSetUp& data) {
-  const Nnet& nnet = data.model.nnet;
-  const ComponentContents last(nnet.GetComponent(nnet.NumComponents() - 1));
-  const double margin = last.Get<float>("<Scale>") * last.Get<float>("<Margin>");
-  if (data.targets == Targets::kUtteranceLabels) return std::make_unique<PooledLoss>(margin);
-  if (data.targets == Targets::kFrameClasses)
-    return std::make_unique<CrossEntropyLoss>(CrossEntropyLoss::Input::kLogits, margin);
-  return std::make_unique<CtcLoss>(data.model.symbols.Blank());
+  if (data.task.IsCtc()) return std::make_unique<CtcLoss>(data.model.symbols.Blank());
+  const double margin = data.model.nnet.LastTraits().logit_margin;
+  if (data.task.kind == Task::Kind::kUtteranceLabels) return std::make_unique<PooledLoss>(margin);
+  return std::make_unique<CrossEntropyLoss>(CrossEntropyLoss::Input::kLogits, margin);
 }
 
 std::vector<float> ClassWeights(std::string_view option, const TrainingSetUp& data,
                                 const UtteranceStore& store) {
   if (option.empty()) return {};
-  Require(data.targets != Targets::kTranscripts,
-          "--class-weights is for labels and frame classes, not transcripts");
+  Require(!data.task.IsCtc(), "--class-weights is for labels and frame classes, not transcripts");
   const int classes = std::max(data.model.nnet.OutputDim(), data.classes.Size());
   if (option == "balanced") return BalancedWeights(data, store, classes);
   std::vector<float> weights(classes, 1);
@@ -155,7 +151,7 @@ std::optional<FrameMap> MapFromHidden(const TrainingSetUp& data) {
 }
 
 void RequireRoomForCtc(const TrainingSetUp& data) {
-  if (data.targets != Targets::kTranscripts) return;
+  if (!data.task.IsCtc()) return;
   rlimit limit{};
   getrlimit(RLIMIT_AS, &limit);
   const double memory =

@@ -43,13 +43,12 @@ TrainingRun::TrainingRun(const TrainJob& job, TrainingSetUp& data, const Utteran
 }
 
 TrainerOptions TrainingRun::OptionsFor(bool training) {
-  const Nnet& nnet = data_.model.nnet;
   const int64_t steps = int64_t{job_.epochs} * batches_.NumBatches();
   TrainerOptions options{
       .schedule = {job_.learn_rate, std::llround(job_.warmup * static_cast<double>(steps)), steps,
                    job_.final_learn_rate_share},
       .seed = RandomBits(job_.set_up.seed, 0),
-      .omitted = (data_.has_one_logit ? nnet.EndsWith("<Sigmoid>") : nnet.EndsInSoftmax()) ? 1 : 0,
+      .omitted = data_.task.LossReplacesLastComponent() ? 1 : 0,
       .max_gradient_norm = job_.max_grad_norm,
       // Ranks sum their losses with their gradients.
       .steps_ahead = rank_.count > 1 ? 1 : 0,
@@ -181,7 +180,7 @@ void TrainingRun::WarnIfNothingIsLearnt(const Inspector& inspector) const {
   if (inspector.classes_heard.size() != 1) return;
   const int only = *inspector.classes_heard.begin();
   if (inspector.classes_wanted.size() == inspector.classes_wanted.count(only)) return;
-  if (data_.targets == Targets::kTranscripts) {
+  if (data_.task.IsCtc()) {
     LINNET_WARN(
         "The model gives only {}. CTC often starts so: try more --epochs, another --learn-rate, or "
         "fewer rows a "
@@ -200,7 +199,7 @@ void TrainingRun::TrainEpoch(int epoch, ProgressBar& bar) {
   double last_step = WallSeconds();
   batches_.StartEpoch(RandomBits(job_.set_up.seed, epoch), progress_.steps % batches_.NumBatches());
   OneLogitLoss one_logit(*loss_);
-  trainer_.RunEpoch(batches_, data_.has_one_logit ? one_logit : *loss_,
+  trainer_.RunEpoch(batches_, data_.task.has_one_logit ? one_logit : *loss_,
                     [&](const LossTotals& step) {
                       const double now = WallSeconds();
                       progress_.steps = trainer_.Steps();
@@ -230,7 +229,7 @@ std::string TrainingRun::FinishEpoch(int epoch) {
   Inspector inspector(*loss_, data_.classes, data_.targets,
                       data_.cached_components > 0 ? 1 : data_.stack_frames);
   OneLogitLoss one_logit(inspector);
-  Loss& loss = data_.has_one_logit ? static_cast<Loss&>(one_logit) : inspector;
+  Loss& loss = data_.task.has_one_logit ? static_cast<Loss&>(one_logit) : inspector;
   const TrainerOptions options = OptionsFor(/*training=*/false);
   const LossTotals valid = WithContext(
       "after its last step, training has diverged; try a lower --learn-rate",

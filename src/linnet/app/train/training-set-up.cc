@@ -28,6 +28,13 @@ std::optional<Targets> TargetsNamed(std::string_view name) {
                             : Targets::kUtteranceLabels;
 }
 
+/// What a model learns from such targets.
+Task::Kind TaskKindFor(Targets targets) {
+  if (targets == Targets::kTranscripts) return Task::Kind::kCtc;
+  return targets == Targets::kFrameClasses ? Task::Kind::kFrameClasses
+                                           : Task::Kind::kUtteranceLabels;
+}
+
 bool HasTracks(const DataListing& listing) { return !listing.tracks.empty(); }
 
 Symbols CollectSymbols(const std::vector<DataListing>& listings, const SetUpOptions& options) {
@@ -93,7 +100,7 @@ std::vector<DataListing> ListData(const SetUpOptions& options, const std::string
   return listings;
 }
 
-/// Settles the model's symbols and the classes that the targets are read as.
+/// Chooses the model's symbols and the classes that the targets are read as.
 void ChooseSymbols(const SetUpOptions& options, const std::vector<DataListing>& listings,
                    Symbols& symbols, TrainingSetUp& set_up) {
   const bool has_tracks = HasTracks(listings[0]);
@@ -104,10 +111,7 @@ void ChooseSymbols(const SetUpOptions& options, const std::vector<DataListing>& 
         "<Symbols> must have {} for transcripts, and not for labels; --new-output replaces them",
         Symbols::kBlank);
   }
-  set_up.has_one_logit =
-      set_up.targets == Targets::kFrameClasses && symbols.Size() == 1 && !options.as_released;
-  set_up.classes =
-      set_up.has_one_logit ? Symbols({std::string(Symbols::kNone), symbols.Names()[0]}) : symbols;
+  set_up.classes = Task::ClassesOf(symbols, TaskKindFor(set_up.targets));
 }
 
 std::string DescribeTargets(const TrainingSetUp& set_up, int outputs) {
@@ -224,7 +228,7 @@ void CheckFit(const TrainingSetUp& set_up, const std::pair<int, std::string>& gr
           "the network has {} outputs, but there are {} symbols; in a prototype, write <OutputDim> "
           "auto, and for a model give --new-output",
           outputs, model.symbols.Size());
-  Require(greatest_class.first < (set_up.has_one_logit ? 2 : outputs),
+  Require(greatest_class.first < (set_up.task.has_one_logit ? 2 : outputs),
           "the network has {} outputs, but utterance '{}' has the class {}", outputs,
           greatest_class.second, greatest_class.first);
 }
@@ -232,9 +236,9 @@ void CheckFit(const TrainingSetUp& set_up, const std::pair<int, std::string>& gr
 /// Leaves out the utterances that the network's strides leave with too few rows for their labels.
 void DropTooShort(TrainingSetUp& set_up) {
   const FrameMap map = set_up.model.nnet.GetFrameMap();
-  Require(!map.pooled || set_up.targets == Targets::kUtteranceLabels,
+  Require(set_up.task.has_frames || set_up.task.kind == Task::Kind::kUtteranceLabels,
           "the network gives one row for an utterance, which suits labels, but not {}",
-          set_up.targets == Targets::kTranscripts ? "transcripts" : "a class for each frame");
+          set_up.task.IsCtc() ? "transcripts" : "a class for each frame");
   DataProblems problems;
   const auto too_short = [&](const Utterance& utterance) {
     const int inputs = (utterance.frames.rows - 1) / set_up.stack_frames + 1;
@@ -361,6 +365,7 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
   if (model_checksum.empty()) model_checksum = ChecksumOfNetwork(nnet);
   AtPosition(model_file, [&] {
     if (new_output) ReplaceOutputLayer(nnet, outputs, seed);
+    set_up.task = Task::Of(set_up.model, TaskKindFor(set_up.targets));
     CheckFit(set_up, greatest_class);
     DropTooShort(set_up);
   });

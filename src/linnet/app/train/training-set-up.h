@@ -6,6 +6,7 @@
 #include "linnet/base/options.h"
 #include "linnet/data/data-listing.h"
 #include "linnet/model/model.h"
+#include "linnet/model/task.h"
 #include "linnet/train/checkpoint.h"
 #include "linnet/train/normalization.h"
 #include "linnet/train/utterance-batches.h"
@@ -15,15 +16,15 @@ namespace linnet {
 /// A model that is ready to train, and its data.
 struct TrainingSetUp {
   Model model;
+  Task task;
   std::vector<Utterance> train;
   std::vector<Utterance> valid;
   FeatureStats stats;  // Of the training frames, before stacking.
   Targets targets = Targets::kTranscripts;
   int stack_frames = 1;
   RunIdentity identity;  // Of the model's file and the data.
-  /// The targets' names. They are the model's symbols, unless its one output stands for two.
+  /// The targets' names: see Task::ClassesOf.
   Symbols classes;
-  bool has_one_logit = false;
   bool from_audio = false;
   std::vector<std::string> description;  // What was understood of the data, for the log.
   /// The components that each utterance's `hidden` rows have been through.

@@ -2,9 +2,9 @@
 
 #include "linnet/app/score/score-job.h"
 #include "linnet/app/transcribe/transcriber.h"
-#include "linnet/app/transcribe/weight-tuner.h"
 #include "linnet/base/text.h"
 #include "linnet/decode/alignment.h"
+#include "linnet/score/weight-tuner.h"
 
 namespace linnet {
 namespace {
@@ -51,8 +51,8 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
   Require(!tune.empty() || (!given.WasGiven("case") && !given.WasGiven("drop-punctuation")),
           "--case and --drop-punctuation are for --tune");
   const bool asks_for_segments = format == "rttm" || format == "audacity" || format == "segments";
-  if (asks_for_segments && !model.symbols.HasBlank() && !model.nnet.GetFrameMap().pooled &&
-      search.keywords.empty() && search.segments.empty())
+  if (asks_for_segments && Task::Of(model).MayClassifyFrames() && search.keywords.empty() &&
+      search.segments.empty())
     search.segments = "all";
   const SearchPlan plan(model, search);
   if (tune.empty()) {
@@ -60,8 +60,10 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
     AudioSources(audio, RateOf(model), transcriber).Read(sources);
     return;
   }
-  WeightTuner tuner(plan, ReadReference(tune, {.split = audio.split}).labels, text);
-  Transcriber transcriber(plan, "", [&](const std::string& key) { return tuner.NewRecorder(key); });
+  WeightTuner tuner(plan, ReadReference(tune, {.split = audio.split}).labels,
+                    [this](std::string_view given_text) { return text.Apply(given_text); });
+  Transcriber transcriber(
+      plan, "", [&](const std::string& key, double /*offset*/) { return tuner.NewRecorder(key); });
   AudioSources(audio, RateOf(model), transcriber).Read(sources);
   PrintToStandardOutput(tuner.Report());
 }
@@ -77,11 +79,11 @@ void AlignJob::Register(Options& options) {
 
 void AlignJob::Run(const std::string& model_file, std::span<const std::string> sources) const {
   const Model model = ReadForInference(model_file);
-  Require(model.symbols.HasBlank(),
+  Require(Task::Of(model).IsCtc(),
           "{}: found classes or labels, expected a model trained on transcripts", model_file);
   const SearchPlan plan(model, {.window_seconds = window_seconds});
   const auto alignment_of = [&](const std::string& transcript) {
-    return NewAlignment(model.symbols, transcript, level == "symbols");
+    return NewAlignment(model.symbols, transcript, level == "symbols", FrameTimes::Of(model));
   };
   if (sources.size() == 2) {
     Require(!DataListing::IsCorpus(sources[0]) && !TableName::IsSpecifier(sources[0]),
@@ -89,8 +91,9 @@ void AlignJob::Run(const std::string& model_file, std::span<const std::string> s
             Quoted(sources[0]));
     const std::string transcript = WholeText(sources[1]);
     AtPosition(sources[1], [&] { alignment_of(transcript); });
-    Transcriber transcriber(plan, format,
-                            [&](const std::string& /*key*/) { return alignment_of(transcript); });
+    Transcriber transcriber(plan, format, [&](const std::string& /*key*/, double /*offset*/) {
+      return alignment_of(transcript);
+    });
     AudioSources(audio, RateOf(model), transcriber).Read(sources.first(1));
     return;
   }
@@ -98,7 +101,7 @@ void AlignJob::Run(const std::string& model_file, std::span<const std::string> s
   const DataListing listing(sources[0], {.wanted = Targets::kTranscripts, .split = audio.split},
                             problems);
   problems.Report(/*warns=*/true);
-  Transcriber transcriber(plan, format, [&](const std::string& key) {
+  Transcriber transcriber(plan, format, [&](const std::string& key, double /*offset*/) {
     const KeyedLine* line = FindLine(listing.labels, key);
     Require(line != nullptr, "found no transcript of '{}' in {}", key, listing.targets_name);
     return WithContext(line->position, [&] { return alignment_of(line->rest); });

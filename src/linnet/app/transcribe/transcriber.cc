@@ -11,23 +11,22 @@ Transcriber::Transcriber(const SearchPlan& plan, const std::string& format, Sear
       frontend_(model_.CheckedFrontend()),
       printer_(format.empty() ? nullptr : std::make_unique<WordPrinter>(format, plan.GetKind())) {
   if (!make_search_)
-    make_search_ = [&plan](const std::string& /*key*/) { return plan.NewSearch(); };
+    make_search_ = [&plan](const std::string& /*key*/, double offset) {
+      return plan.NewSearch(offset);
+    };
 }
 
 void Transcriber::Add(const Recording& recording) {
-  constexpr double kMostBatchedSamples = 1 << 19;
-  const double most = plan_.WindowSeconds() > 0
-                          ? std::min(plan_.WindowSeconds() * recording.rate, kMostBatchedSamples)
-                          : kMostBatchedSamples;
+  constexpr size_t kMostBatchedSamples = 1 << 19;
   std::vector<float> samples;
-  while (!recording.is_live && plan_.Vad() == nullptr &&
-         static_cast<double>(samples.size()) <= most) {
+  while (!recording.is_live && samples.size() <= kMostBatchedSamples &&
+         plan_.TakesWhole(static_cast<double>(samples.size()) / recording.rate)) {
     const std::span<const float> block = recording.next();
     samples.insert(samples.end(), block.begin(), block.end());
     if (!block.empty()) continue;
     const CuMatrix<float> features = frontend_.Features(
         Resample(std::move(samples), recording.rate, frontend_.Settings().sample_frequency));
-    waiting_.push_back({recording.origin, make_search_(recording.origin.key)});
+    waiting_.push_back({recording.origin, make_search_(recording.origin.key, 0)});
     batches_.Add(recording.origin.key, features);
     return;
   }
@@ -45,7 +44,7 @@ void Transcriber::operator()(const std::string& key, MatrixView outputs) const {
   waiting_.pop_front();
   try {
     Require(AllFinite(outputs), "the network's output holds NaN or Inf");
-    search->AcceptOutputs(model_.nnet, outputs);
+    search->AcceptOutputs(plan_.GetTask(), outputs);
     search->Finish();
     if (printer_) Print(origin, *search);
   } catch (const Error& error) {
@@ -56,17 +55,18 @@ void Transcriber::operator()(const std::string& key, MatrixView outputs) const {
 
 void Transcriber::Print(const Origin& origin, Search& search) const {
   if (plan_.Settings().beam.nbest > 1) {
-    printer_->PrintAlternatives(origin, search.Alternatives(), model_);
+    printer_->PrintAlternatives(origin, search.Alternatives());
     return;
   }
   printer_->Start(origin);
-  printer_->Print(WithTimes(search.TakeFinal(), model_));
+  printer_->Print(search.TakeFinal());
   printer_->End();
 }
 
 void Transcriber::Stream(const Recording& recording, std::span<const float> start) {
   constexpr size_t kChunk = 1 << 14;
-  WordStream stream(plan_, [&] { return make_search_(recording.origin.key); });
+  WordStream stream(plan_,
+                    [&](double offset) { return make_search_(recording.origin.key, offset); });
   const bool prints_words = printer_ && plan_.Settings().beam.nbest == 1;
   if (prints_words) printer_->Start(recording.origin);
   const auto accept = [&](std::span<const float> samples) {
@@ -74,10 +74,10 @@ void Transcriber::Stream(const Recording& recording, std::span<const float> star
       stream.Accept(samples.subspan(first, std::min(kChunk, samples.size() - first)),
                     recording.rate);
     if (!prints_words || samples.empty()) return;
-    const std::vector<TimedWord> settled = stream.TakeFinal();
-    const std::vector<TimedWord> begun =
-        stream.GetSearch().PartialOnlyGrows() ? stream.Partial() : std::vector<TimedWord>();
-    printer_->Print(settled, begun.empty() ? TimedWord() : begun[0]);
+    const std::vector<Word> final_words = stream.TakeFinal();
+    const std::vector<Word> begun =
+        stream.GetSearch().PartialOnlyGrows() ? stream.Partial() : std::vector<Word>();
+    printer_->Print(final_words, begun.empty() ? Word() : begun[0]);
   };
   accept(start);
   for (auto block = recording.next(); !block.empty(); block = recording.next()) accept(block);
@@ -86,7 +86,7 @@ void Transcriber::Stream(const Recording& recording, std::span<const float> star
     printer_->Print(stream.TakeFinal());
     printer_->End();
   } else if (printer_) {
-    printer_->PrintAlternatives(recording.origin, stream.GetSearch().Alternatives(), model_);
+    printer_->PrintAlternatives(recording.origin, stream.GetSearch().Alternatives());
   }
 }
 

@@ -11,8 +11,8 @@ namespace linnet {
 /// others as streams.
 class Transcriber final : public AudioSources::Consumer {
  public:
-  /// Makes the search for an utterance, by its key.
-  using SearchMaker = std::function<std::unique_ptr<Search>(const std::string&)>;
+  /// Makes the search for an utterance, by its key and its start in the recording.
+  using SearchMaker = std::function<std::unique_ptr<Search>(const std::string&, double)>;
 
   /// The plan must outlive this. Without a format it prints nothing.
   Transcriber(const SearchPlan& plan, const std::string& format, SearchMaker make_search = {});

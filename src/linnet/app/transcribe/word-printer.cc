@@ -26,20 +26,20 @@ std::string ScoreText(double score) {
   return fmt::format("{:.{}f}", std::floor(score * scale) / scale, shown);
 }
 
-int ColumnsOf(const TimedWord& word) {
+int ColumnsOf(const Word& word) {
   const auto characters =
       std::ranges::count_if(word.text, [](char byte) { return (byte & 0xc0) != 0x80; });
   return static_cast<int>(characters) * (StartsUnspaced(word.text) ? 2 : 1) + (word.joined ? 0 : 1);
 }
 
-int ColumnsOf(std::span<const TimedWord> words) {
+int ColumnsOf(std::span<const Word> words) {
   int columns = -1;
-  for (const TimedWord& word : words) columns += ColumnsOf(word);
+  for (const Word& word : words) columns += ColumnsOf(word);
   return columns;
 }
 
 /// Where to break them so that the longer line is shortest.
-size_t BestBreak(std::span<const TimedWord> words) {
+size_t BestBreak(std::span<const Word> words) {
   if (ColumnsOf(words) <= kLineColumns) return words.size();
   const auto longer = [&](size_t place) {
     return std::max(ColumnsOf(words.first(place)), ColumnsOf(words.subspan(place)));
@@ -85,8 +85,8 @@ void WordPrinter::Start(const Origin& origin) {
   if (IsOneLine()) output_.Write(origin.key);
 }
 
-void WordPrinter::Print(const std::vector<TimedWord>& words, const TimedWord& begun) {
-  for (const TimedWord& word : words) {
+void WordPrinter::Print(const std::vector<Word>& words, const Word& begun) {
+  for (const Word& word : words) {
     if (IsOneLine()) {
       PrintInLine(word);
     } else if (IsSubtitles()) {
@@ -101,40 +101,39 @@ void WordPrinter::Print(const std::vector<TimedWord>& words, const TimedWord& be
 }
 
 void WordPrinter::End() {
-  if (std::exchange(is_open_, false) && IsOneLine()) output_.Write("\n");
+  if (is_open_ && IsOneLine()) output_.Write("\n");
+  is_open_ = false;
   PrintCue(HUGE_VAL);
   printed_ = 0;
   output_.Flush();
 }
 
 void WordPrinter::PrintAlternatives(const Origin& origin,
-                                    const std::vector<Hypothesis>& alternatives,
-                                    const Model& model) {
+                                    const std::vector<Hypothesis>& alternatives) {
   for (int rank = 1; const Hypothesis& hypothesis : alternatives) {
     if (format_ == "json") {
-      std::string text;
-      for (const Word& word : hypothesis.words) AppendWord(word.text, word.joined, text);
       output_.Write(fmt::format(R"({{"key":{},"rank":{},"text":{},"score":{:.3f}}})"
                                 "\n",
-                                JsonString(origin.key), rank++, JsonString(text),
-                                hypothesis.score));
+                                JsonString(origin.key), rank++,
+                                JsonString(TextOf(hypothesis.words)), hypothesis.score));
       continue;
     }
     Origin numbered = origin;
     numbered.key = numbered.recording = fmt::format("{}-{}", origin.key, rank++);
     Start(numbered);
-    Print(WithTimes(hypothesis.words, model));
+    Print(hypothesis.words);
     End();
   }
   output_.Flush();
 }
 
-void WordPrinter::PrintInLine(const TimedWord& word) {
+void WordPrinter::PrintInLine(const Word& word) {
   if (printed_ == 0 && !word.joined) output_.Write(" ");
-  output_.Write(std::string_view(word.text).substr(std::exchange(printed_, word.text.size())));
+  output_.Write(std::string_view(word.text).substr(printed_));
+  printed_ = word.text.size();
 }
 
-std::string WordPrinter::LineOf(const TimedWord& word) const {
+std::string WordPrinter::LineOf(const Word& word) const {
   const double start = origin_.start + word.start;
   const double end = origin_.start + word.end;
   const int channel = std::max(origin_.channel, 0) + 1;
@@ -163,8 +162,8 @@ std::string WordPrinter::LineOf(const TimedWord& word) const {
   return fmt::format("{} {:.3f} {:.3f} {}\n", origin_.key, word.start, word.end, word.text);
 }
 
-void WordPrinter::AddToCue(const TimedWord& word) {
-  std::vector<TimedWord> longer = cue_;
+void WordPrinter::AddToCue(const Word& word) {
+  std::vector<Word> longer = cue_;
   longer.push_back(word);
   const size_t place = BestBreak(longer);
   const bool fits = std::max(ColumnsOf(std::span(longer).first(place)),
@@ -181,7 +180,7 @@ void WordPrinter::PrintCue(double latest_end) {
   const size_t place = BestBreak(cue_);
   std::array<std::string, 2> lines;
   for (size_t index = 0; index < cue_.size(); ++index)
-    AppendWord(cue_[index].text, cue_[index].joined, lines[index < place ? 0 : 1]);
+    AppendWord(cue_[index], lines[index < place ? 0 : 1]);
   const double end =
       std::max(std::min(cue_.back().end + kLingerSeconds, latest_end), cue_.back().end);
   const char mark = is_vtt ? '.' : ',';

@@ -25,19 +25,18 @@ class WordPrinter {
 
   void Start(const Origin& origin);
   /// `begun` is how the next word surely starts, if it has a text.
-  void Print(const std::vector<TimedWord>& words, const TimedWord& begun = {});
+  void Print(const std::vector<Word>& words, const Word& begun = {});
   /// Ends the utterance's line or subtitle, if one is under way.
   void End();
   /// The N best, in place of Start, Print and End.
-  void PrintAlternatives(const Origin& origin, const std::vector<Hypothesis>& alternatives,
-                         const Model& model);
+  void PrintAlternatives(const Origin& origin, const std::vector<Hypothesis>& alternatives);
 
  private:
   bool IsOneLine() const;
   bool IsSubtitles() const { return format_ == "srt" || format_ == "vtt"; }
-  std::string LineOf(const TimedWord& word) const;
-  void PrintInLine(const TimedWord& word);
-  void AddToCue(const TimedWord& word);
+  std::string LineOf(const Word& word) const;
+  void PrintInLine(const Word& word);
+  void AddToCue(const Word& word);
   /// It stays on the screen a little after its last word, but not beyond `latest_end`.
   void PrintCue(double latest_end);
 
@@ -47,7 +46,7 @@ class WordPrinter {
   Origin origin_;
   bool is_open_ = false;
   size_t printed_ = 0;  // Bytes of the word that has begun.
-  std::vector<TimedWord> cue_;
+  std::vector<Word> cue_;
   int64_t cues_ = 0;
 };
 

@@ -80,6 +80,20 @@ Audio ReadAudioFile(std::string_view rxfilename) {
   });
 }
 
+void ReadMonoBlocks(std::string_view rxfilename,
+                    FunctionRef<void(std::span<float> samples, int rate)> take) {
+  Input input(rxfilename);
+  AtPosition(input.Name(), [&] {
+    AudioReader reader(input);
+    ChannelMixer mixer(-1, input.Name());
+    while (const Audio* block = reader.Next()) {
+      std::vector<float> samples = mixer.Pick(*block);
+      take(samples, reader.Rate());
+    }
+    input.Finish();
+  });
+}
+
 void ReadInBlocks(ValueSource& source, FunctionRef<void(AudioReader&)> read) {
   AtPosition(source.input.Name(), [&] {
     Input embedded(source.alone ? "" : ReadEmbeddedWav(source.input), "");

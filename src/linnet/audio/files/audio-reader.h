@@ -32,6 +32,9 @@ class AudioReader {
 };
 
 Audio ReadAudioFile(std::string_view rxfilename);
+/// The same a block at a time, with the channels mixed. `take` may change the samples.
+void ReadMonoBlocks(std::string_view rxfilename,
+                    FunctionRef<void(std::span<float> samples, int rate)> take);
 
 /// A script may name any audio file; an archive holds WAV files.
 void ReadValue(ValueSource& source, Audio& value);

@@ -1,7 +1,9 @@
 #pragma once
 
-#include "linnet/data/data-listing.h"
+#include <functional>
+
 #include "linnet/decode/search-plan.h"
+#include "linnet/io/keyed-lines.h"
 
 namespace linnet {
 
@@ -9,8 +11,11 @@ namespace linnet {
 /// network runs once, and its outputs stay in memory.
 class WeightTuner {
  public:
+  /// What is done to both texts before they are compared.
+  using TextFilter = std::function<std::string(std::string_view)>;
+
   /// The plan must outlive this.
-  WeightTuner(const SearchPlan& plan, std::vector<KeyedLine> references, TextOptions text);
+  WeightTuner(const SearchPlan& plan, std::vector<KeyedLine> references, TextFilter filter);
 
   /// A search that only keeps the utterance's frames. This must outlive it.
   std::unique_ptr<Search> NewRecorder(const std::string& key);
@@ -22,7 +27,7 @@ class WeightTuner {
 
   const SearchPlan& plan_;
   std::vector<KeyedLine> references_;
-  TextOptions text_;
+  TextFilter filter_;
   std::map<std::string, std::vector<float>> log_probs_;
 };
 

@@ -1,4 +1,4 @@
-#include "linnet/app/transcribe/weight-tuner.h"
+#include "linnet/score/weight-tuner.h"
 
 #include <fmt/ranges.h>
 
@@ -10,7 +10,9 @@ namespace {
 
 class Recorder final : public Search {
  public:
-  explicit Recorder(std::vector<float>& frames) : frames_(frames) { frames.clear(); }
+  explicit Recorder(std::vector<float>& frames) : Search(FrameTimes()), frames_(frames) {
+    frames.clear();
+  }
   void Finish() override {}
 
  private:
@@ -24,8 +26,8 @@ class Recorder final : public Search {
 }  // namespace
 
 WeightTuner::WeightTuner(const SearchPlan& plan, std::vector<KeyedLine> references,
-                         TextOptions text)
-    : plan_(plan), references_(std::move(references)), text_(std::move(text)) {
+                         TextFilter filter)
+    : plan_(plan), references_(std::move(references)), filter_(std::move(filter)) {
   const SearchOptions& options = plan.Settings();
   Require((!options.lm.empty() || !options.words.empty()) && options.vad.empty(),
           "--tune needs --lm or --words, and no --vad");
@@ -40,13 +42,12 @@ double WeightTuner::ErrorPercent(float lm_weight, float word_bonus) const {
   const size_t width = plan_.GetModel().nnet.OutputDim();
   ErrorRate rate(/*characters=*/false);
   for (const auto& [key, frames] : log_probs_) {
-    const auto search = plan_.NewSearch({plan_.Settings().beam.beam_size, lm_weight, word_bonus});
+    const auto search =
+        plan_.NewSearch(BeamOptions{plan_.Settings().beam.beam_size, lm_weight, word_bonus});
     for (size_t first = 0; first < frames.size(); first += width)
       search->Accept(std::span(frames).subspan(first, width));
     search->Finish();
-    std::string heard;
-    for (const Word& word : search->TakeFinal()) AppendWord(word.text, word.joined, heard);
-    rate.Add(text_.Apply(FindLine(references_, key)->rest), text_.Apply(heard));
+    rate.Add(filter_(FindLine(references_, key)->rest), filter_(TextOf(search->TakeFinal())));
   }
   return rate.Percent();
 }

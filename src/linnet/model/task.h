@@ -1,0 +1,45 @@
+#pragma once
+
+#include "linnet/model/symbols.h"
+#include "linnet/nnet/traits.h"
+
+namespace linnet {
+
+struct Model;
+
+/// What a model's outputs are for. Searches and training both go by this.
+struct Task {
+  enum class Kind : uint8_t {
+    kPlainOutputs,    // They have no names.
+    kCtc,             // Transcripts: one of the symbols is a blank.
+    kFrameClasses,    // A class for each frame, as in a voice detector or a wake word.
+    kUtteranceLabels  // One label for the utterance.
+  };
+
+  /// As far as the model's file tells. It surely classifies frames if it has one output, or the
+  /// class <none>. Other models without a blank are taken to label utterances.
+  static Task Of(const Model& model);
+  /// Where the training data or the user says what the outputs are for.
+  static Task Of(const Model& model, Kind kind);
+
+  /// The classes that such a model tells apart. They are its symbols, unless one logit stands for
+  /// two classes: its own, and <none>.
+  static Symbols ClassesOf(const Symbols& symbols, Kind kind);
+
+  bool IsCtc() const { return kind == Kind::kCtc; }
+  /// Whether each frame's outputs may be read as its classes, also where `kind` only supposes
+  /// labels of utterances.
+  bool MayClassifyFrames() const { return !IsCtc() && has_frames; }
+  /// Whether the last component only turns logits into probabilities, so that a loss on logits
+  /// takes its place in training.
+  bool LossReplacesLastComponent() const;
+  /// Turns the network's outputs into log-probabilities, in place.
+  void ToLogProbabilities(MatrixView outputs) const;
+
+  Kind kind = Kind::kPlainOutputs;
+  OutputKind output = OutputKind::kScores;
+  bool has_frames = true;  // False if the network pools an utterance into one row.
+  bool has_one_logit = false;
+};
+
+}  // namespace linnet
