@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Linnet VERSION 0.1.0 LANGUAGES CXX)
+project(Linnet VERSION 0.3.0 LANGUAGES CXX)
 
 set(LINNET_CUDA OFF CACHE BOOL "Build the CUDA module")
 set(LINNET_CUDA_ARCH "" CACHE STRING "GPU architectures; empty for the local card, or else all")

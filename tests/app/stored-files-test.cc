@@ -1,5 +1,8 @@
 // Each folder of tests/stored holds files that a release wrote. They are never written again.
+#include <boost/algorithm/string/replace.hpp>
+
 #include "linnet/audio/files/audio-reader.h"
+#include "linnet/base/checksum.h"
 #include "linnet/feat/frontend.h"
 #include "linnet/io/tables/table-reader.h"
 #include "linnet/train/checkpoint.h"
@@ -11,8 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> Releases() {
-  return {fs::directory_iterator(TestsFolder() / "stored"), fs::directory_iterator()};
+/// The folders that hold this file or subfolder.
+std::vector<fs::path> StoredWith(const std::string& name) {
+  std::vector<fs::path> folders;
+  for (const fs::path& folder : fs::directory_iterator(TestsFolder() / "stored")) {
+    if (fs::exists(folder / name)) folders.push_back(folder);
+  }
+  return folders;
 }
 
 Plain FirstMatrix(const std::string& archive) {
@@ -22,7 +30,7 @@ Plain FirstMatrix(const std::string& archive) {
 }
 
 TEST_CASE("a stored model of every component gives its stored output", "[app]") {
-  const fs::path release = GENERATE(from_range(Releases()));
+  const fs::path release = GENERATE(from_range(StoredWith("components.txt")));
   const fs::path file = release / GENERATE("components.txt", "components.nnet");
   CAPTURE(file);
   const Model model = Model::Read(file.native());
@@ -53,7 +61,7 @@ TEST_CASE("stored quantised weights are near the floats that they were made of",
 }
 
 TEST_CASE("a stored checkpoint has its model's weights, and its run resumes", "[app]") {
-  const fs::path release = GENERATE(from_range(Releases()));
+  const fs::path release = GENERATE(from_range(StoredWith("run")));
   const Scratch scratch;
   fs::copy(release / "run", ".", fs::copy_options::recursive);
   const Checkpoint checkpoint = Checkpoint::Decode(ReadFile("exp/checkpoint"));
@@ -65,6 +73,71 @@ TEST_CASE("a stored checkpoint has its model's weights, and its run resumes", "[
   CHECK(Mentions(resumed.err, {fmt::format("Resuming after step {} ", checkpoint.progress.steps),
                                "Wrote exp/final.nnet"}));
   CHECK(ReadFile("exp/metrics.jsonl").starts_with(checkpoint.progress.metrics.at(0)));
+}
+
+/// The largest difference between the parameters of two models.
+double DistanceOfModels(const std::string& first, const std::string& second) {
+  Model one = Model::Read(first);
+  Model other = Model::Read(second);
+  const std::vector<ParameterSlot> others = other.nnet.Parameters();
+  double largest = 0;
+  for (size_t index = 0; const ParameterSlot& slot : one.nnet.Parameters())
+    largest =
+        std::max(largest, Distance(slot.parameter->Value(), others.at(index++).parameter->Value()));
+  return largest;
+}
+
+constexpr const char* kResume = "nnet-train --config=train.conf --use-gpu=no nnet.proto data exp";
+
+TEST_CASE("a stored run on a folder of audio ends as its own release would have ended it",
+          "[app]") {
+  const fs::path release = GENERATE(from_range(StoredWith("run/unbroken.nnet")));
+  CAPTURE(release);
+  const Scratch scratch;
+  fs::copy(release / "run", ".", fs::copy_options::recursive);
+  REQUIRE(DistanceOfModels("exp/latest.nnet", "unbroken.nnet") > 1e-2);
+  const Outcome resumed = Shell(kResume);
+  CHECK_FALSE(Mentions(resumed.err, {"differs"}));
+  CHECK(DistanceOfModels("exp/final.nnet", "unbroken.nnet") < 1e-3);
+}
+
+// Version 0.1 trained on the folders train and test alike, and took the symbol z from a transcript
+// without audio.
+TEST_CASE("a run whose data is now read differently keeps its symbols and its epoch, and says so",
+          "[app]") {
+  const Scratch scratch;
+  fs::copy(TestsFolder() / "stored/0.1-splits/run", ".", fs::copy_options::recursive);
+  const std::vector<std::string> symbols = Model::Read("exp/latest.nnet").symbols.Names();
+  REQUIRE(std::ranges::count(symbols, "z") == 1);
+  const Outcome resumed = Shell(kResume);
+  INFO(resumed.err);
+  CHECK(Mentions(resumed.err, {"differs", "list of training utterances changed", "Wrote"}));
+  CHECK(Model::Read("exp/final.nnet").symbols.Names() == symbols);
+  CHECK(ShellOutput("cut -d, -f1 exp/metrics.jsonl | tr -dc 0-9") == "123456");
+
+  // Its checkpoint is now one of today's.
+  const std::string model = ReadFile("exp/final.nnet");
+  const Outcome again = Shell(kResume);
+  CHECK(again.status == 0);
+  CHECK_FALSE(Mentions(again.err, {"differs"}));
+  CHECK(ReadFile("exp/final.nnet") == model);
+}
+
+TEST_CASE("a checkpoint of another version keeps to the utterances that it names", "[app]") {
+  const Scratch scratch;
+  fs::copy(TestsFolder() / "stored/0.3/run", ".", fs::copy_options::recursive);
+  const std::string stored = ReadFile("exp/checkpoint");
+  const DataChoices choices = Checkpoint::Decode(stored).choices;
+  CHECK(choices.train.size() == 6);
+  CHECK(choices.valid.size() == 2);
+
+  const std::string body = boost::replace_first_copy(
+      stored.substr(stored.find('\n') + 1), R"("version":"0.3.0")", R"("version":"0.0.1")");
+  WriteFile("exp/checkpoint",
+            fmt::format("linnet-checkpoint 1 {:08x}\n{}", ChecksumOf(body), body));
+  ShellOutput("cp data/ab.wav data/another.wav; echo ba >data/another.txt");
+  CHECK(Mentions(Shell(kResume).err, {"differs", "6 utterances to train on, 2 to validate on"}));
+  CHECK(DistanceOfModels("exp/final.nnet", "unbroken.nnet") < 1e-3);
 }
 
 }  // namespace

@@ -48,6 +48,9 @@ TEST_CASE_METHOD(WithTones, "a folder's run is never mixed with another", "[app]
   CHECK(Mentions(error_after("", "--gain=2"), {"--gain was '0' and is now '2'", "--restart"}));
   CHECK(Mentions(error_after("sed -i 's/^ab ab/ab ba/' data/text"),
                  {"transcripts or targets changed"}));
+  CHECK(Mentions(error_after("sed -i 's/^ab ab/ab ax/' data/text"), {"'x'", "--restart"}));
+  CHECK(Mentions(error_after("echo 'c wav/a.wav' >>data/wav.scp; echo 'c a' >>data/text"),
+                 {"list of training utterances changed"}));
   CHECK(Mentions(error_after("cp wav/ba.wav wav/ab.wav"), {"audio or features changed"}));
   CHECK(Mentions(error_after("sed -i s/24/26/ proto"), {"prototype changed"}));
   CHECK(Mentions(error_after("truncate -s -1 exp/checkpoint"), {"exp/checkpoint", "checksum"}));

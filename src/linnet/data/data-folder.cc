@@ -165,8 +165,7 @@ std::vector<Labels> ReadLabels(const DataListing& listing, const ReadingOptions&
   };
   for (const KeyedLine& line : listing.labels) {
     add(line.key, line.position, [&] {
-      std::vector<int> ids = options.as_released ? options.symbols.EncodeAsWritten(line.rest)
-                                                 : options.symbols.Encode(line.rest);
+      std::vector<int> ids = options.symbols.Encode(line.rest);
       Require(listing.targets == Targets::kTranscripts || ids.size() == 1,
               "found {} words after the key, expected one label", ids.size());
       return ids;

@@ -13,7 +13,6 @@ struct ReadingOptions {
   const Symbols& symbols;
   double padding = 0;  // Seconds of silence at each end of an utterance.
   bool keeps_samples = false;
-  bool as_released = false;
 };
 
 /// A folder's usable utterances, sorted by key.

@@ -58,8 +58,6 @@ void TakeItems(ItemList list, const ListingOptions& options, DataListing& listin
   for (const KeyedLine& line : list.unpaired) {
     problems.Skip("they have targets but no audio or features",
                   fmt::format("{}: '{}'", line.position, line.key));
-    // Version 0.1 took its symbols from these too.
-    if (options.as_released) listing.labels.push_back(line);
   }
   SortByKey(listing.labels, [](const std::string& /*named_with_the_audio*/) {});
 }
@@ -132,7 +130,7 @@ DataListing::DataListing(const std::string& source, const ListingOptions& option
   } else {
     TakeItems(ListFolder(source, options, problems), options, *this, problems);
   }
-  if (!options.as_released) NormalizeTargets(options, *this, problems);
+  NormalizeTargets(options, *this, problems);
 }
 
 std::string DataListing::Description() const {

@@ -47,8 +47,6 @@ struct ListingOptions {
   TextOptions text;
   /// The label that every span gets, if any.
   std::string single_class;
-  /// As version 0.1 did: Kaldi's folders and plain ones only, and text byte for byte.
-  bool as_released = false;
 };
 
 /// What a corpus lists, in any of the layouts of docs/data.md. Its lists are sorted by key, and no

@@ -12,7 +12,7 @@ namespace linnet {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> FilesUnder(const fs::path& folder, bool each_once) {
+std::vector<fs::path> FilesUnder(const fs::path& folder) {
   std::vector<fs::path> files;
   std::set<fs::path> seen;
   std::vector<std::string> repeats;
@@ -27,7 +27,7 @@ std::vector<fs::path> FilesUnder(const fs::path& folder, bool each_once) {
     const bool leads_up =
         is_folder && path != folder && std::ranges::mismatch(real, root).in1 == real.end();
     // Transcripts may well be links to one file.
-    if (each_once && !real.empty() && (is_folder || IsAudioName(path)) &&
+    if (!real.empty() && (is_folder || IsAudioName(path)) &&
         (leads_up || !seen.insert(real).second)) {
       repeats.push_back(path);
     } else if (!is_folder) {

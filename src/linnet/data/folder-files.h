@@ -6,10 +6,9 @@
 
 namespace linnet {
 
-/// Sorted, and without hidden files and folders. Links are followed, but with `each_once` a file
-/// that has several names comes under one, its own if that lies in the folder.
-std::vector<std::filesystem::path> FilesUnder(const std::filesystem::path& folder,
-                                              bool each_once = true);
+/// Sorted, and without hidden files and folders. Links are followed, but a recording that has
+/// several names comes under one, its own if that lies in the folder.
+std::vector<std::filesystem::path> FilesUnder(const std::filesystem::path& folder);
 
 /// `extensions` are in lower case, with spaces between.
 bool HasExtension(const std::filesystem::path& file, std::string_view extensions);

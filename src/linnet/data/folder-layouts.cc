@@ -45,18 +45,13 @@ bool IsAboutTheCorpus(const fs::path& file) {
 class FolderLister {
  public:
   FolderLister(const fs::path& folder, const ListingOptions& options, DataProblems& problems)
-      : folder_(folder),
-        options_(options),
-        problems_(problems),
-        files_(FilesUnder(folder, !options.as_released)) {}
+      : folder_(folder), options_(options), problems_(problems), files_(FilesUnder(folder)) {}
 
   ItemList List() {
-    const bool finds_layout = !options_.as_released;
     const auto metadata = FilesWhere([](const fs::path& file) {
       return file.filename() == "metadata.csv" || file.filename() == "metadata.jsonl";
     });
-    if (finds_layout && !metadata.empty() && !PairsWithoutTable(metadata[0]))
-      return ListTables(metadata);
+    if (!metadata.empty() && !PairsWithoutTable(metadata[0])) return ListTables(metadata);
     ListAudio();
     if (options_.needs_targets) FindTargets();
     return std::move(list_);
@@ -128,14 +123,13 @@ class FolderLister {
 
   void ListAudio() {
     std::vector<fs::path> audio = AudioAmong(files_);
-    if (!options_.as_released)
-      std::erase_if(audio,
-                    [&](const fs::path& file) { return PartsOf(file)[0] == "_background_noise_"; });
+    std::erase_if(audio,
+                  [&](const fs::path& file) { return PartsOf(file)[0] == "_background_noise_"; });
     Require(!audio.empty(), "{}: expected wav.scp, feats.scp or audio files in this folder",
             folder_.native());
-    const int depth = options_.as_released ? -1 : DepthOfSplits(audio);
+    const int depth = DepthOfSplits(audio);
     label_depth_ = depth + 1;
-    is_librispeech_ = !options_.as_released && std::ranges::any_of(files_, IsChapter);
+    is_librispeech_ = std::ranges::any_of(files_, IsChapter);
     list_.layout = is_librispeech_ ? "LibriSpeech's layout" : "a folder of audio";
     for (const fs::path& file : audio) {
       list_.items.push_back({.key = KeyOfPath(file, is_librispeech_ ? file.parent_path() : folder_),
@@ -143,7 +137,7 @@ class FolderLister {
                              .position = file,
                              .split = depth >= 0 ? SplitNamed(PartsOf(file)[depth]) : ""});
     }
-    if (!options_.as_released) SplitByLists();
+    SplitByLists();
   }
 
   static bool IsChapter(const fs::path& file) { return file.native().ends_with(".trans.txt"); }
@@ -187,16 +181,14 @@ class FolderLister {
     for (const Item& item : list_.items) {
       const fs::path stem = fs::path(item.path).stem();
       const auto beside = by_path.find(fs::path(item.path).replace_extension());
-      const bool is_unique =
-          !options_.as_released && by_name.count(stem) == 1 && audio_names.count(stem) == 1;
+      const bool is_unique = by_name.count(stem) == 1 && audio_names.count(stem) == 1;
       texts_.push_back(beside != by_path.end() ? beside->second
                        : is_unique             ? by_name.find(stem)->second
                                                : fs::path());
       paired.insert(texts_.back());
     }
     for (const auto& [stem, file] : by_path) {
-      if (!paired.contains(file) && (options_.as_released || !IsAboutTheCorpus(file)))
-        unpaired_texts_.push_back(file);
+      if (!paired.contains(file) && !IsAboutTheCorpus(file)) unpaired_texts_.push_back(file);
     }
   }
 
@@ -222,13 +214,11 @@ class FolderLister {
     }
     PairTexts();
     const bool has_texts = std::ranges::count(texts_, fs::path()) < std::ssize(texts_);
-    const auto rttm = FilesWhere(
-        [&](const fs::path& file) { return !options_.as_released && HasExtension(file, ".rttm"); });
+    const auto rttm = FilesWhere([&](const fs::path& file) { return HasExtension(file, ".rttm"); });
     if (options_.wanted) {
       list_.targets = *options_.wanted;
     } else if (has_texts) {
-      list_.targets = !options_.as_released && TextsAreTracks() ? Targets::kFrameClasses
-                                                                : Targets::kTranscripts;
+      list_.targets = TextsAreTracks() ? Targets::kFrameClasses : Targets::kTranscripts;
     } else {
       list_.targets = rttm.empty() ? Targets::kUtteranceLabels : Targets::kFrameClasses;
     }
@@ -257,8 +247,7 @@ class FolderLister {
       });
     }
     for (const fs::path& file : unpaired_texts_)
-      list_.unpaired.push_back(
-          {KeyOfPath(file, folder_), options_.as_released ? WholeTranscript(file) : "", file});
+      list_.unpaired.push_back({KeyOfPath(file, folder_), "", file});
   }
 
   void ReadChapters() {
@@ -327,7 +316,7 @@ class FolderLister {
   }
 
   void LabelByFolder() {
-    if (!options_.wanted && !options_.as_released) RefuseOtherTargets();
+    if (!options_.wanted) RefuseOtherTargets();
     list_.layout += ", with a subfolder for each label";
     list_.targets_name = "a label's subfolder";
     for (Item& item : list_.items) {
@@ -379,7 +368,7 @@ ItemList ListCommonVoice(const fs::path& folder, const ListingOptions& options,
 
 ItemList ListFolder(const fs::path& folder, const ListingOptions& options, DataProblems& problems) {
   const auto exists = [&](const char* name) { return fs::exists(folder / name); };
-  if (!options.as_released && exists("clips") &&
+  if (exists("clips") &&
       std::ranges::any_of(std::array{"train.tsv", "test.tsv", "validated.tsv"}, exists))
     return ListCommonVoice(folder, options, problems);
   return FolderLister(folder, options, problems).List();

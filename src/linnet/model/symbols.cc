@@ -16,7 +16,7 @@ constexpr std::string_view kOtherBlank = "<blank>";
 constexpr std::string_view kWordStart = "\xe2\x96\x81";  // SentencePiece's U+2581.
 constexpr int kSymbolsPerLine = 30;
 
-std::vector<std::string> Units(std::string_view transcript, bool characters, bool tags) {
+std::vector<std::string> Units(std::string_view transcript, bool characters) {
   std::vector<std::string> words = Split(transcript);
   if (!characters) return words;
   const std::string text = Join(words, " ");
@@ -28,7 +28,7 @@ std::vector<std::string> Units(std::string_view transcript, bool characters, boo
       units.back() += character;
     } else {
       units.push_back(character == " " ? std::string(Symbols::kSpace) : character);
-      if (tags) tag_end = place + TagSize(std::string_view(text).substr(place));
+      tag_end = place + TagSize(std::string_view(text).substr(place));
     }
     place += character.size();
   }
@@ -79,11 +79,10 @@ void Symbols::AddSpellings(int id) {
   if (kind_ == Kind::kPieces && TagSize(name) > 0) by_text_.emplace(" " + Decompose(name), id);
 }
 
-Symbols Symbols::Collect(const std::vector<std::string_view>& transcripts, bool characters,
-                         bool tags) {
+Symbols Symbols::Collect(const std::vector<std::string_view>& transcripts, bool characters) {
   std::set<std::string> units;
   for (const std::string_view transcript : transcripts) {
-    for (std::string& unit : Units(transcript, characters, tags)) {
+    for (std::string& unit : Units(transcript, characters)) {
       if (!IsReserved(unit)) units.insert(std::move(unit));
     }
   }
@@ -144,7 +143,9 @@ Symbols::Spellings Symbols::Spell(std::string_view text) const {
   if (may_skip_space) add_arcs(0, 1);
   int furthest = 0;
   for (int from = 0; from < size; ++from) {
-    if (reached[from]) add_arcs(furthest = from, from);
+    if (!reached[from]) continue;
+    furthest = from;
+    add_arcs(from, from);
   }
   if (!reached[size]) RefuseUnit(spellings.text, furthest);
 
@@ -193,12 +194,12 @@ std::vector<int> Symbols::Spellings::Shortest() const {
 std::vector<int> Symbols::Encode(std::string_view transcript) const {
   const bool is_cut_already =
       kind_ == Kind::kPieces && transcript.find(kWordStart) != std::string_view::npos;
-  return is_cut_already ? EncodeAsWritten(transcript) : Spell(transcript).Shortest();
+  return is_cut_already ? EncodePieces(transcript) : Spell(transcript).Shortest();
 }
 
-std::vector<int> Symbols::EncodeAsWritten(std::string_view transcript) const {
+std::vector<int> Symbols::EncodePieces(std::string_view transcript) const {
   std::vector<int> ids;
-  for (const std::string& unit : Units(transcript, AreCharacters(), /*tags=*/false)) {
+  for (const std::string& unit : Split(transcript)) {
     const auto id = ids_.find(unit);
     if (id == ids_.end() || id->second == blank_) Refuse(unit);
     ids.push_back(id->second);

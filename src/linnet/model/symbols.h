@@ -37,10 +37,9 @@ class Symbols {
 
   Symbols() = default;
   explicit Symbols(const std::vector<std::string>& names);
-  /// The blank and every unit of the transcripts, in byte order. With `tags`, one such as <unk>
-  /// counts as one character.
-  static Symbols Collect(const std::vector<std::string_view>& transcripts, bool characters,
-                         bool tags = true);
+  /// The blank and every unit of the transcripts, in byte order. A tag such as <unk> counts as one
+  /// character.
+  static Symbols Collect(const std::vector<std::string_view>& transcripts, bool characters);
 
   /// Reads what follows <Symbols>.
   static Symbols Read(Reader& reader);
@@ -63,8 +62,6 @@ class Symbols {
   /// These throw on a unit that is not among the symbols.
   Spellings Spell(std::string_view text) const;
   std::vector<int> Encode(std::string_view transcript) const;
-  /// Character by character or word by word, and byte for byte.
-  std::vector<int> EncodeAsWritten(std::string_view transcript) const;
   /// The text if it can be spelt, or else in the case that can. Throws if none can.
   std::string InKnownCase(std::string_view text) const;
   std::string Decode(const std::vector<int>& ids) const;
@@ -73,6 +70,8 @@ class Symbols {
   enum class Kind : uint8_t { kWords, kCharacters, kPieces };
 
   void AddSpellings(int id);
+  /// For a transcript that is cut into word pieces already, with spaces between them.
+  std::vector<int> EncodePieces(std::string_view transcript) const;
   [[noreturn]] void RefuseUnit(const std::string& text, size_t place) const;
 
   std::vector<std::string> names_;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "linnet/base/checksum.h"
+#include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/io/matrix-io.h"
 
@@ -40,17 +41,45 @@ T CountIn(const json& value) {
   return value.get<T>();
 }
 
+/// Before 0.3 only the log of the epochs tells it.
+int64_t StepsInEpoch(const json& header, const Progress& progress) {
+  if (header.contains("steps_in_epoch")) return CountIn<int64_t>(header["steps_in_epoch"]);
+  if (progress.metrics.empty()) return progress.steps;
+  const auto before = CountIn<int64_t>(json::parse(progress.metrics.back()).at("steps"));
+  Require(before <= progress.steps, "it is damaged: its last epoch ends after its last step");
+  return progress.steps - before;
+}
+
+/// Keys are not in the JSON, because a file's name need not be UTF-8.
+DataChoices ReadChoices(const json& header, Input& input) {
+  if (!header.contains("train_utterances")) return {};
+  const std::vector<std::string> all = Split(input.ReadUpTo(), "\n");
+  const auto train = CountIn<int>(header["train_utterances"]);
+  Require(train <= std::ssize(all), "it is damaged: found {} keys, expected at least {}",
+          all.size(), train);
+  return {{all.begin(), all.begin() + train},
+          {all.begin() + train, all.end()},
+          header.at("symbols").get<std::vector<std::string>>()};
+}
+
 }  // namespace
 
-std::string Checkpoint::Encode(const RunIdentity& identity, const Progress& progress, Nnet& nnet,
-                               Optimizer& optimizer) {
+std::string Checkpoint::Encode(const RunIdentity& identity, const DataChoices& choices,
+                               const Progress& progress, Nnet& nnet, Optimizer& optimizer) {
   auto state = StateOf<ConstMatrixView>(
       nnet, optimizer, [](const Parameter& parameter) { return parameter.Value(); });
   for (const auto& [name, average] : progress.averages)
     state.emplace_back(std::string(kAverage) + name, average);
-  json header = {{"identity", identity},         {"steps", progress.steps},
-                 {"loss", progress.totals.loss}, {"weight", progress.totals.weight},
-                 {"seconds", progress.seconds},  {"metrics", progress.metrics},
+  json header = {{"version", Version()},
+                 {"identity", identity},
+                 {"train_utterances", choices.train.size()},
+                 {"symbols", choices.symbols},
+                 {"steps", progress.steps},
+                 {"steps_in_epoch", progress.steps_in_epoch},
+                 {"loss", progress.totals.loss},
+                 {"weight", progress.totals.weight},
+                 {"seconds", progress.seconds},
+                 {"metrics", progress.metrics},
                  {"matrices", json::array()}};
   if (const auto [factor, calm_steps] = progress.loss_scale; factor > 0)
     header["loss_scale"] = {factor, calm_steps};
@@ -59,6 +88,7 @@ std::string Checkpoint::Encode(const RunIdentity& identity, const Progress& prog
   body.Write(header.dump(-1, ' ', false, json::error_handler_t::replace) + "\n");
   Writer writer(body, /*binary=*/true);
   for (const auto& [name, view] : state) WriteMatrix(writer, view);
+  for (const auto* part : {&choices.train, &choices.valid}) body.Write(Join(*part, "\n") + "\n");
   return fmt::format("{} {} {:08x}\n", kMagic, kVersion, ChecksumOf(body.Text())) + body.Text();
 }
 
@@ -76,11 +106,14 @@ Checkpoint Checkpoint::Decode(const std::string& bytes) try {
   std::string line;
   input.ReadLine(line);
   const json header = json::parse(line);
-  Checkpoint checkpoint{header.at("identity").get<RunIdentity>(),
-                        {CountIn<int64_t>(header.at("steps")),
-                         {header.at("loss"), header.at("weight")},
-                         header.at("seconds"),
-                         header.at("metrics").get<std::vector<std::string>>()}};
+  Checkpoint checkpoint{
+      .version = header.value("version", ""),
+      .identity = header.at("identity").get<RunIdentity>(),
+      .progress = {.steps = CountIn<int64_t>(header.at("steps")),
+                   .totals = {header.at("loss"), header.at("weight")},
+                   .seconds = header.at("seconds"),
+                   .metrics = header.at("metrics").get<std::vector<std::string>>()}};
+  checkpoint.progress.steps_in_epoch = StepsInEpoch(header, checkpoint.progress);
   if (header.contains("loss_scale"))
     checkpoint.progress.loss_scale = {header["loss_scale"].at(0),
                                       CountIn<int>(header["loss_scale"].at(1))};
@@ -92,10 +125,13 @@ Checkpoint Checkpoint::Decode(const std::string& bytes) try {
       checkpoint.matrices.emplace(name, ReadMatrix<float>(reader));
     }
   }
+  checkpoint.choices = ReadChoices(header, input);
   return checkpoint;
 } catch (const json::exception& error) {
   throw Error("it is damaged: {}", error.what());
 }
+
+bool Checkpoint::IsOfOtherVersion() const { return Exists() && version != Version(); }
 
 std::vector<std::string> Checkpoint::Changes(const RunIdentity& now) const {
   std::vector<std::string> changes;

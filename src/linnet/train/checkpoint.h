@@ -12,10 +12,20 @@ namespace linnet {
 /// Names and values of all that decides a run's result.
 using RunIdentity = std::map<std::string, std::string>;
 
+/// What a run has made of its data. A later version of Linnet might choose otherwise, so a
+/// checkpoint holds it. Those from before 0.3 do not.
+struct DataChoices {
+  // The keys of the utterances, in the order that the run holds them.
+  std::vector<std::string> train;
+  std::vector<std::string> valid;
+  std::vector<std::string> symbols;
+};
+
 /// How far a run has come.
 struct Progress {
   int64_t steps = 0;
   // Of the epoch that is under way.
+  int64_t steps_in_epoch = 0;
   LossTotals totals;
   double seconds = 0;
 
@@ -26,18 +36,24 @@ struct Progress {
   std::map<std::string, CuMatrix<float>> averages;
 };
 
-/// A training run between two steps. docs/training.md has the format.
+/// A training run between two steps. docs/formats.md has the format.
 struct Checkpoint {
   /// Throws if the bytes are damaged, or of a later version.
   static Checkpoint Decode(const std::string& bytes);
-  static std::string Encode(const RunIdentity& identity, const Progress& progress, Nnet& nnet,
-                            Optimizer& optimizer);
+  static std::string Encode(const RunIdentity& identity, const DataChoices& choices,
+                            const Progress& progress, Nnet& nnet, Optimizer& optimizer);
 
+  /// Whether it holds a run at all.
+  bool Exists() const { return !identity.empty(); }
+  /// Whether another version of Linnet wrote it, which may have read the same data differently.
+  bool IsOfOtherVersion() const;
   /// Says what `now` has that the run had not. A name that only one of them has is no change.
   std::vector<std::string> Changes(const RunIdentity& now) const;
   void Restore(Nnet& nnet, Optimizer& optimizer) const;
 
+  std::string version;  // Of Linnet. Empty before 0.3.
   RunIdentity identity;
+  DataChoices choices;
   Progress progress;
   std::map<std::string, CuMatrix<float>> matrices;
 };

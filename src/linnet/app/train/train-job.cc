@@ -4,13 +4,11 @@
 
 #include "linnet/app/train/training-choices.h"
 #include "linnet/app/train/training-run.h"
+#include "linnet/base/log.h"
 #include "linnet/base/text.h"
 
 namespace linnet {
 namespace {
-
-// A checkpoint without this is from version 0.1, and its run goes on with the data as that read it.
-constexpr const char* kReadingVersion = "the way of reading data";
 
 RunIdentity IdentityOf(const Options& options) {
   RunIdentity identity = options.Values();
@@ -47,12 +45,46 @@ void RequireKnownOptions(const Checkpoint& checkpoint, const RunIdentity& identi
   Options options;
   plain.Register(options);
   for (const auto& [flag, value] : options.Values()) {
-    const bool is_new = !checkpoint.identity.empty() && !checkpoint.identity.contains(flag) &&
-                        identity.contains(flag);
+    const bool is_new =
+        checkpoint.Exists() && !checkpoint.identity.contains(flag) && identity.contains(flag);
     Require(!is_new || identity.at(flag) == value,
             "'{}' holds a run without {}. Train into a new folder, or give --restart.", folder,
             flag);
   }
+}
+
+/// Under one version, other data is the user's doing, and makes another run. Another version may
+/// have read the same files differently, and its run must still go on.
+void RequireSameData(const Checkpoint& checkpoint, const TrainingSetUp& data,
+                     const std::string& folder) {
+  if (!checkpoint.IsOfOtherVersion()) {
+    RequireSameRun(checkpoint, data.data_identity, folder);
+    return;
+  }
+  std::vector<std::string> changes = checkpoint.Changes(data.data_identity);
+  for (const auto& [name, value] : data.data_identity) {
+    if (!checkpoint.identity.contains(name)) changes.push_back(name + " is new");
+  }
+  if (changes.empty() || Rank::Current().index != 0) return;
+  LINNET_WARN(
+      "Another version of Linnet began this run, and the data as it is read now differs: {}. {} "
+      "--restart starts afresh.",
+      Join(changes, "; "),
+      checkpoint.choices.train.empty()
+          ? "The run goes on with this data, so it may validate on what it has trained on."
+          : "The run goes on with those of its own utterances that are still there.");
+}
+
+/// The weights of a stopped run are for the symbols that it began with. Where the checkpoint does
+/// not list them, the model beside it does.
+DataChoices ChoicesOf(const Checkpoint& checkpoint, const ExperimentFolder& folder,
+                      Communicator& communicator) {
+  if (!checkpoint.Exists() || !checkpoint.choices.train.empty()) return checkpoint.choices;
+  std::string bytes = Rank::Current().index == 0 ? folder.Read("latest.nnet") : "";
+  communicator.Broadcast(bytes);
+  if (bytes.empty()) return {};
+  Input input(std::move(bytes), folder.PathOf("latest.nnet"));
+  return {.symbols = Model::ReadForInference(input, Device::Cpu()).symbols.Names()};
 }
 
 /// Leaves no model in the folder that is not this run's. Returns the model or prototype to start
@@ -157,16 +189,15 @@ void TrainJob::Run(const Options& options, const std::string& model_file,
 
   TrainJob job = *this;
   job.set_up.keeps_samples = sound.Any();
-  job.set_up.as_released =
-      !checkpoint.identity.empty() && !checkpoint.identity.contains(kReadingVersion);
+  job.set_up.stopped_choices = ChoicesOf(checkpoint, folder, *communicator);
   UtteranceStore store(exp_folder);
-  TrainingSetUp data = job.set_up.Prepare(start, data_folder, store);
+  const auto prepare = [&] { return job.set_up.Prepare(start, data_folder, store); };
+  const std::string resuming =
+      fmt::format("resuming the run in '{}' (--restart starts afresh)", exp_folder);
+  TrainingSetUp data = checkpoint.Exists() ? WithContext(resuming, prepare) : prepare();
   if (rank.index == 0) fmt::print(stderr, "{}\n", fmt::join(data.description, "\n"));
   RequireRoomForCtc(data);
-  if (!job.set_up.as_released) {
-    identity[kReadingVersion] = "2";
-    job.augment = SuitedToFrontend(augment, options, data.model);
-  }
+  job.augment = SuitedToFrontend(augment, options, data.model);
   std::unique_ptr<SoundAugmenter> sound_augmenter;
   if (sound.Any()) {
     Require(data.from_audio,
@@ -174,14 +205,16 @@ void TrainJob::Run(const Options& options, const std::string& model_file,
     sound_augmenter = std::make_unique<SoundAugmenter>(sound, data.model.CheckedFrontend(), store);
     identity["the noises or rooms"] = std::to_string(sound_augmenter->Digest());
   }
-  identity.merge(data.identity);
+  identity.merge(data.model_identity);
+  RequireSameData(checkpoint, data, exp_folder);
   RequireSameRun(checkpoint, identity, exp_folder);
+  identity.merge(data.data_identity);
   const std::string own = fmt::format("{}", identity);
-  communicator->Broadcast(stored = own);
+  stored = own;
+  communicator->Broadcast(stored);
   Require(stored == own, "rank {} has other data, options or model than rank 0", rank.index);
 
-  if (!sound.Any() && !job.augment.Any() && !job.set_up.as_released)
-    CacheFrozenStart(freeze, data, store);
+  if (!sound.Any() && !job.augment.Any()) CacheFrozenStart(freeze, data, store);
   TrainingRun(job, data, store, folder, *communicator, identity, sound_augmenter.get())
       .Run(std::move(checkpoint));
 }

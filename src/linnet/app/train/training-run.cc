@@ -89,7 +89,12 @@ void TrainingRun::MeasureLayers(Gradients& gradients, double scale) {
 void TrainingRun::Run(Checkpoint checkpoint) {
   const bool leads = rank_.index == 0;
   const int64_t per_epoch = batches_.NumBatches();
-  if (!checkpoint.matrices.empty()) {
+  if (checkpoint.Exists()) {
+    // With other data an epoch has another number of steps. The run keeps its place among the
+    // epochs.
+    Progress& stopped = checkpoint.progress;
+    stopped.steps_in_epoch = std::min(stopped.steps_in_epoch, per_epoch - 1);
+    stopped.steps = std::ssize(stopped.metrics) * per_epoch + stopped.steps_in_epoch;
     AtPosition(folder_.PathOf(kCheckpointFile),
                [&] { checkpoint.Restore(data_.model.nnet, *optimizer_); });
     progress_ = std::exchange(checkpoint, {}).progress;
@@ -204,7 +209,8 @@ void TrainingRun::TrainEpoch(int epoch, ProgressBar& bar) {
                       const double now = WallSeconds();
                       progress_.steps = trainer_.Steps();
                       progress_.totals += step;
-                      progress_.seconds += now - std::exchange(last_step, now);
+                      progress_.seconds += now - last_step;
+                      last_step = now;
                       if (rank_.index != 0) return;
                       bar.Update(progress_.steps, name);
                       if (now - last_saved_ >= job_.checkpoint_seconds &&
@@ -280,8 +286,9 @@ void TrainingRun::SaveEpoch(int epoch, const Inspector& inspector) {
 
 void TrainingRun::SaveCheckpoint() {
   progress_.loss_scale = trainer_.GetLossScale();
-  folder_.Write(kCheckpointFile,
-                Checkpoint::Encode(identity_, progress_, data_.model.nnet, *optimizer_));
+  progress_.steps_in_epoch = progress_.steps % batches_.NumBatches();
+  folder_.Write(kCheckpointFile, Checkpoint::Encode(identity_, data_.choices, progress_,
+                                                    data_.model.nnet, *optimizer_));
   last_saved_ = WallSeconds();
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linnet/app/train/validation-split.h"
 #include "linnet/base/checksum.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
@@ -52,14 +53,14 @@ Symbols CollectSymbols(const std::vector<DataListing>& listings, const SetUpOpti
     return Symbols(names);
   }
   if (data.targets == Targets::kTranscripts)
-    return Symbols::Collect(texts, options.units == "characters", /*tags=*/!options.as_released);
+    return Symbols::Collect(texts, options.units == "characters");
   std::vector<std::string> names = Symbols::Collect(texts, /*characters=*/false).Names();
   names.erase(names.begin());
   if (HasTracks(data)) {
     std::erase(names, Symbols::kNone);
     names.emplace(names.begin(), Symbols::kNone);
   }
-  Require(names.size() != 1 || options.as_released,
+  Require(names.size() != 1,
           "{}: found only the class {}, expected two or more. For transcripts, put a .txt beside "
           "each recording.",
           data.folder, Quoted(Join(names, "")));
@@ -86,11 +87,10 @@ std::vector<DataListing> ListData(const SetUpOptions& options, const std::string
   ListingOptions listing{.wanted = TargetsNamed(options.targets),
                          .split = "train",
                          .text = options.text,
-                         .single_class = options.single_class,
-                         .as_released = options.as_released};
+                         .single_class = options.single_class};
   std::vector<DataListing> listings;
   listing.wanted = listings.emplace_back(source, listing, problems).targets;
-  if (!options.as_released) CheckTranscripts(listings[0]);
+  CheckTranscripts(listings[0]);
   listing.split = "valid";
   if (!options.valid_data.empty()) {
     listings.emplace_back(options.valid_data, listing, problems);
@@ -172,47 +172,6 @@ std::string ChecksumOfNetwork(const Nnet& nnet) {
   return std::to_string(ChecksumOf(bytes.Text()));
 }
 
-void HoldOut(double fraction, uint64_t seed, TrainingSetUp& set_up) {
-  std::vector<Utterance>& train = set_up.train;
-  const auto count = std::min<int64_t>(std::llround(fraction * static_cast<double>(train.size())),
-                                       std::ssize(train) - 1);
-  Random(seed).Shuffle(train);
-  set_up.valid.assign(std::make_move_iterator(train.end() - count),
-                      std::make_move_iterator(train.end()));
-  train.erase(train.end() - count, train.end());
-}
-
-/// Whole speakers, until they make up the share. At least one stays on each side.
-void HoldOutSpeakers(double fraction, uint64_t seed, const DataListing& listing,
-                     TrainingSetUp& set_up) {
-  const auto speaker_of = [&](const Utterance& utterance) -> const std::string& {
-    const auto speaker = listing.speakers.find(utterance.key);
-    Require(speaker != listing.speakers.end(),
-            "{}: --valid-by=speaker needs the speaker of {}, as from utt2spk", listing.folder,
-            Quoted(utterance.key));
-    return speaker->second;
-  };
-  std::map<std::string, int> counts;
-  for (const Utterance& utterance : set_up.train) ++counts[speaker_of(utterance)];
-  Require(counts.size() > 1, "{}: found one speaker, but --valid-by=speaker needs more",
-          listing.folder);
-  std::vector<std::pair<std::string, int>> speakers(counts.begin(), counts.end());
-  Random(seed).Shuffle(speakers);
-  std::set<std::string> held;
-  for (double wanted = fraction * static_cast<double>(set_up.train.size());
-       wanted > 0 && speakers.size() > 1; speakers.pop_back()) {
-    held.insert(speakers.back().first);
-    wanted -= speakers.back().second;
-  }
-  const auto is_held = [&](const Utterance& utterance) {
-    return held.contains(speaker_of(utterance));
-  };
-  std::ranges::copy_if(set_up.train, std::back_inserter(set_up.valid), is_held);
-  std::erase_if(set_up.train, is_held);
-  set_up.description.push_back(
-      fmt::format("Validation: {} of the {} speakers", held.size(), counts.size()));
-}
-
 void CheckFit(const TrainingSetUp& set_up, const std::pair<int, std::string>& greatest_class) {
   const Model& model = set_up.model;
   const int inputs = model.nnet.InputDim();
@@ -276,17 +235,16 @@ std::pair<int, std::string> ReadData(const SetUpOptions& options,
   std::pair<int, std::string> greatest = {-1, ""};
   for (size_t index = 0; index < listings.size(); ++index) {
     problems.Try([&] {
-      DataFolder data(
-          listings[index],
-          {frontend.get(), options.channel, set_up.stack_frames, set_up.classes,
-           options.pad_seconds, options.keeps_samples && index == 0, options.as_released},
-          store, problems);
+      DataFolder data(listings[index],
+                      {frontend.get(), options.channel, set_up.stack_frames, set_up.classes,
+                       options.pad_seconds, options.keeps_samples && index == 0},
+                      store, problems);
       const std::string_view part = index == 0 ? "training" : "validation";
-      set_up.identity[fmt::format("the list of {} utterances", part)] =
+      set_up.data_identity[fmt::format("the list of {} utterances", part)] =
           std::to_string(data.keys_digest);
-      set_up.identity[fmt::format("the {} audio or features", part)] =
+      set_up.data_identity[fmt::format("the {} audio or features", part)] =
           std::to_string(data.inputs_digest);
-      set_up.identity[fmt::format("the {} transcripts or targets", part)] =
+      set_up.data_identity[fmt::format("the {} transcripts or targets", part)] =
           std::to_string(data.targets_digest);
       set_up.description.push_back((index == 0 ? "Data: " : "Validation: ") +
                                    DescribeData(listings[index], data, frontend.get()));
@@ -335,23 +293,24 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
   DataProblems problems;
   const std::vector<DataListing> listings = ListData(*this, data_folder, problems);
   set_up.targets = listings[0].targets;
-  std::string& model_checksum = set_up.identity["the model or prototype"];
+  std::string& model_checksum = set_up.model_identity["the model or prototype"];
   ModelFile file = ReadModelFile(model_file, listings[0], model_checksum);
   const bool fresh = file.prototype.has_value();
   Require(!fresh || !new_output, "{} is a prototype, and --new-output is for a trained model",
           model_file);
   Symbols& symbols = file.model.symbols;
   if (new_output) symbols = {};
+  if (symbols.Empty()) symbols = Symbols(stopped_choices.symbols);
   // Where nothing could be listed, that is the cause of all else.
   if (listings[0].clips.empty() && !listings[0].Has("feats.scp")) problems.Report(/*warns=*/false);
   WithContext("the symbols for " + model_file,
               [&] { ChooseSymbols(*this, listings, symbols, set_up); });
-  set_up.identity["the set of symbols"] = std::to_string(ChecksumOf(Join(symbols.Names(), " ")));
+  set_up.choices.symbols = symbols.Names();
+  set_up.model_identity["the set of symbols"] =
+      std::to_string(ChecksumOf(Join(symbols.Names(), " ")));
 
   const auto greatest_class = ReadData(*this, listings, file.model, store, problems, set_up);
-  if (listings.size() == 1)
-    valid_by == "speaker" ? HoldOutSpeakers(valid_fraction, seed, listings[0], set_up)
-                          : HoldOut(valid_fraction, seed, set_up);
+  SplitForValidation(*this, listings, set_up);
   for (const Utterance& utterance : set_up.train) set_up.stats.Add(store.Frames(utterance));
 
   const int outputs =

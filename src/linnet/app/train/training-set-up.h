@@ -22,7 +22,9 @@ struct TrainingSetUp {
   FeatureStats stats;  // Of the training frames, before stacking.
   Targets targets = Targets::kTranscripts;
   int stack_frames = 1;
-  RunIdentity identity;  // Of the model's file and the data.
+  RunIdentity model_identity;  // Of its file and its symbols.
+  RunIdentity data_identity;
+  DataChoices choices;
   /// The targets' names: see Task::ClassesOf.
   Symbols classes;
   bool from_audio = false;
@@ -48,7 +50,7 @@ struct SetUpOptions {
   float pad_seconds = 0;
   // Not flags.
   bool keeps_samples = false;
-  bool as_released = false;  // See ListingOptions.
+  DataChoices stopped_choices;  // Of the run that is resumed, as far as they are known.
 
   void Register(Options& options);
   TrainingSetUp Prepare(const std::string& model_file, const std::string& data_folder,
