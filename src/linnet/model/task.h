@@ -1,5 +1,6 @@
 #pragma once
 
+#include "linnet/matrix/view.h"
 #include "linnet/model/symbols.h"
 #include "linnet/nnet/traits.h"
 

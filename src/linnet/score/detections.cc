@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linnet/base/error.h"
 #include "linnet/base/script.h"
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"

@@ -25,9 +25,9 @@ struct DataChoices {
 struct Progress {
   int64_t steps = 0;
   // Of the epoch that is under way.
-  int64_t steps_in_epoch = 0;
   LossTotals totals;
   double seconds = 0;
+  int64_t steps_in_epoch = 0;
 
   /// A line of JSON for each finished epoch.
   std::vector<std::string> metrics;
