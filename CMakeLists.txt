@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Linnet VERSION 0.3.0 LANGUAGES CXX)
 
 set(LINNET_CUDA OFF CACHE BOOL "Build the CUDA module")
-set(LINNET_CUDA_ARCH "" CACHE STRING "GPU architectures; empty for the local card, or else all")
+set(LINNET_CUDA_ARCH "" CACHE STRING "GPU architectures; empty for Turing to Blackwell")
 set(LINNET_ONNX AUTO CACHE STRING "Read and write ONNX: ON, OFF, or AUTO for where libonnx is found")
 set(LINNET_MPI AUTO CACHE STRING "Build the MPI module: ON, OFF, or AUTO for where Open MPI is found")
 set(LINNET_RUNTIME_ONLY OFF CACHE BOOL "Build only liblinnet-runtime")

@@ -5,17 +5,21 @@
 all: build/build.ninja
 	@cmake --build build
 
-# The CUDA module takes time to compile, so the demo builds it only where it can run.
+# The CUDA module takes long to compile for every architecture, so these two build that only where
+# it can run.
+BUILD_FOR_GPU = if nvidia-smi -L >/dev/null 2>&1; then cmake --build build; fi
+
 demo: build/build.ninja
 	@tools/install-deps demo
 	@cmake --build build --target engine-programs
-	@if nvidia-smi -L >/dev/null 2>&1; then cmake --build build; fi
+	@$(BUILD_FOR_GPU)
 	@egs/prompts/run.sh
 
-test: all
+test: build/build.ninja
 	@tools/install-deps test
 	@cmake -B build -DLINNET_TESTS=ON --log-level=WARNING >/dev/null
 	@cmake --build build --target tests
+	@$(BUILD_FOR_GPU)
 	@ctest --test-dir build --output-on-failure --parallel $$(nproc)
 
 test-python:

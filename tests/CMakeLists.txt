@@ -48,10 +48,11 @@ endforeach()
 
 if(LINNET_CUDA)
   add_subdirectory(emulated-gpu)
-  add_dependencies(tests emulated_cuda)
+  add_dependencies(tests emulated_cuda cuda-for-tests)
+  # The CPU targets have had their turn above.
   foreach(tag gpu emulated matrix rnn nnet train)
-    add_test(NAME emulated-gpu-${tag} COMMAND linnet-tests "[${tag}]")
+    add_test(NAME emulated-gpu-${tag} COMMAND linnet-tests "[${tag}]~[cpu]")
     set_tests_properties(emulated-gpu-${tag} PROPERTIES TIMEOUT 900
-      ENVIRONMENT "LINNET_REQUIRE_GPU=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulated-gpu")
+      ENVIRONMENT "LINNET_REQUIRE_GPU=1;LINNET_TEST_ONLY_GPU=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulated-gpu")
   endforeach()
 endif()

@@ -57,7 +57,11 @@ Result Transcribe(const Recognizer& recognizer, const AudioSource& audio, std::o
   const std::vector<float> samples = is_path ? std::vector<float>() : MonoSamples(audio.object);
   return Released([&] {
     Session session(recognizer);
-    is_path ? AcceptFile(path, session) : session.Accept(samples, rate.value_or(0));
+    if (is_path) {
+      AcceptFile(path, session);
+    } else {
+      session.Accept(samples, rate.value_or(0));
+    }
     session.Finish();
     Result whole;
     for (const Result& part : session.TakeResults()) {

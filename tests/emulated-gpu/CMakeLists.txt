@@ -6,12 +6,12 @@ pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
 
 set(module ${PROJECT_SOURCE_DIR}/src/linnet/matrix/cuda)
 file(GLOB kernels CONFIGURE_DEPENDS ${module}/*.cu)
-file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cc *.cc)
 # The kernels' loops are for nvcc to unroll, and their packets are read as several types.
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX
   COMPILE_OPTIONS "-O1;-Wno-unknown-pragmas;-fno-strict-aliasing")
 
-add_library(emulated_cuda MODULE ${kernels} ${sources})
+add_library(emulated_cuda MODULE ${kernels})
+linnet_add_folders(emulated_cuda ${module} .)
 target_include_directories(emulated_cuda PRIVATE . include)
 target_include_directories(emulated_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(emulated_cuda PRIVATE linnet Boost::context PkgConfig::OpenBlas ${CMAKE_DL_LIBS})

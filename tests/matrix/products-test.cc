@@ -84,7 +84,7 @@ TEST_CASE("general and packed products match a plain loop", "[matrix][threads]")
 }
 
 TEST_CASE("on the CPU, a row's packed product has the same bits in any batch",
-          "[matrix][threads]") {
+          "[matrix][threads][cpu]") {
   const Setup setup{GENERATE(from_range(Device::CpuTargets())), DataType::kFloat};
   const MatrixBuffer in = setup.Make(RandomPlain(23, 1200, 1));
   PackedMatrix packed;

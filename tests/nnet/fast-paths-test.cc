@@ -36,7 +36,7 @@ constexpr const char* kCausal =
     "<AffineTransform> <OutputDim> 5\n<Softmax>";
 
 #ifndef LINNET_SANITIZED
-TEST_CASE("a streaming step allocates nothing", "[nnet]") {
+TEST_CASE("a streaming step allocates nothing", "[nnet][cpu]") {
   const Device cpu = GENERATE(from_range(Device::CpuTargets()));
   for (const Precision precision : cpu.Precisions()) {
     const Model model{Setup{cpu.At(precision), DataType::kFloat}.Init(
@@ -56,7 +56,7 @@ TEST_CASE("a streaming step allocates nothing", "[nnet]") {
 
 // No allocation also means constant memory, however long the stream.
 TEST_CASE("a steady stream of audio through branches, strides and attention allocates nothing",
-          "[nnet]") {
+          "[nnet][cpu]") {
   const std::string frontend = GENERATE(
       "<Type> fbank <NumMelBins> 12 <StackFrames> 2", "<Type> mfcc <SnipEdges> F",
       "<Type> samples <FrameSamples> 40 <ShiftSamples> 40",

@@ -76,6 +76,7 @@ std::ostream& operator<<(std::ostream& out, const Setup& setup) {
 }
 
 std::vector<Device> Devices() {
+  if (std::getenv("LINNET_TEST_ONLY_GPU") != nullptr) return {Device::Gpu()};
   std::vector<Device> devices = Device::CpuTargets();
   if (const Device gpu = Device::Select("optional"); gpu.IsGpu()) devices.push_back(gpu);
   return devices;

@@ -35,7 +35,11 @@ std::vector<fs::path> FilesUnder(const fs::path& folder) {
     } else {
       for (const fs::path& entry : std::set<fs::path>(fs::directory_iterator(path), {})) {
         if (entry.filename().native().starts_with('.')) continue;
-        fs::is_symlink(entry) ? waiting.push_back(entry) : waiting.push_front(entry);
+        if (fs::is_symlink(entry)) {
+          waiting.push_back(entry);
+        } else {
+          waiting.push_front(entry);
+        }
       }
     }
   }

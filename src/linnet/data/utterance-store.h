@@ -26,8 +26,8 @@ struct Utterance {
   /// The frames that its labels need, after stacking.
   int fewest_rows = 1;
   StorePlace samples;  // Where they are kept for augmentation.
-  StorePlace
-      hidden;  // What a frozen lower part of the network makes of the frames, if that is kept.
+  /// The outputs of the frozen components at the network's start, where those are cached.
+  StorePlace hidden;
 };
 
 /// Keeps features and labels in a file without a name, so that memory does not grow with the data,

@@ -48,7 +48,7 @@ class SearchPlan {
   }
   std::unique_ptr<Search> NewSearch(const BeamOptions& beam, double offset = 0) const;
 
-  /// Null without one.
+  /// The voice detector, or null.
   const Model* Vad() const { return vad_.get(); }
   std::unique_ptr<Search> NewVadSearch() const;
   const Task& VadTask() const { return vad_task_; }

@@ -50,7 +50,11 @@ LossTotals Trainer::RunEpoch(BatchSource& source, Loss& loss, BatchCallback afte
     ++steps_;
     rows_ += batch_.features.NumRows();
     if (IsTimeToRead()) report();
-    overlaps ? background.Await() : fetch();
+    if (overlaps) {
+      background.Await();
+    } else {
+      fetch();
+    }
   }
   if (steps_read_ < steps_) report();
   return totals;

@@ -45,7 +45,11 @@ class BatchNorm final : public ComponentImpl<BatchNorm, NormLayer> {
   /// Each column's mean of a * b, or of `a` if `b` is empty.
   static MatrixView ColumnMeans(ConstMatrixView a, ConstMatrixView b, MatrixBuffer& out) {
     SetZero(out.Resize(1, a.NumCols(), a));
-    b.Empty() ? AddColumnSums(a, out) : AddColumnDots(a, b, out);
+    if (b.Empty()) {
+      AddColumnSums(a, out);
+    } else {
+      AddColumnDots(a, b, out);
+    }
     ScaleAndShift(out, 1.0 / a.NumRows(), 0, out);
     return out;
   }
