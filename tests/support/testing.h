@@ -59,7 +59,7 @@ struct Setup {
 
 std::ostream& operator<<(std::ostream& out, const Setup& setup);
 
-/// Each CPU target, and the GPU if there is one.
+/// Each CPU target, and the GPU if there is one. Under LINNET_TEST_ONLY_GPU, the GPU alone.
 std::vector<Device> Devices();
 /// Each device, in float and in double.
 std::vector<Setup> Setups();
