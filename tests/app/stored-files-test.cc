@@ -61,7 +61,7 @@ TEST_CASE("stored quantised weights are near the floats that they were made of",
 }
 
 TEST_CASE("a stored checkpoint has its model's weights, and its run resumes", "[app]") {
-  const fs::path release = GENERATE(from_range(StoredWith("run")));
+  const fs::path release = GENERATE(from_range(StoredWith("run/data/feats.scp")));
   const Scratch scratch;
   fs::copy(release / "run", ".", fs::copy_options::recursive);
   const Checkpoint checkpoint = Checkpoint::Decode(ReadFile("exp/checkpoint"));
