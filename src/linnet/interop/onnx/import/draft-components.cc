@@ -26,7 +26,10 @@ bool TryFold(const DraftLayer& scaling, DraftLayer& layer) {
       layer.marker == "<LayerNorm>" || layer.marker == "<RmsNorm>" || layer.marker == "<GroupNorm>";
   const bool frozen = layer.options.contains("<LearnRateCoef>");
   if (frozen || (!linear && !norm && layer.marker != "<Convolution>")) return false;
-  Tensor& weights = layer.values.at(linear ? "linearity" : norm ? "scale" : "weights");
+  std::string weights_name = "weights";
+  if (linear) weights_name = "linearity";
+  if (norm) weights_name = "scale";
+  Tensor& weights = layer.values.at(weights_name);
   const int64_t channels = weights.Size(linear ? 0 : -1);
   const auto scale = PerChannel(scaling.values.at("scale"), channels);
   const auto shift = PerChannel(scaling.values.at("shift"), channels);
@@ -137,10 +140,16 @@ Nnet NetworkDraft::ToNnet(int first, int result) && {
   std::map<int, std::string> names;
   for (int previous = first; const int index : kept) {
     const std::vector<int>& inputs = layers_[index].inputs;
-    if (inputs[0] != std::exchange(previous, index)) names[inputs[0]];
-    if (inputs.size() > 1) names[inputs[1]];
+    const bool branches = inputs[0] != previous;
+    if (branches) names.try_emplace(inputs[0]);
+    if (inputs.size() > 1) names.try_emplace(inputs[1]);
+    previous = index;
   }
-  for (int count = 0; auto& [index, name] : names) name = fmt::format("x{}", ++count);
+  int count = 0;
+  for (auto& [index, name] : names) {
+    ++count;
+    name = fmt::format("x{}", count);
+  }
 
   NnetBuilder builder(layers_[first].width);
   for (int previous = first; const int index : kept) {

@@ -151,8 +151,13 @@ Tensor Reduce(const GraphNode& node) {
   const bool keep = node.Int("keepdims", 1) != 0;
   Tensor x = squares ? node.Required(0) * node.Required(0) : node.Required(0);
   const std::vector<int> axes = node.ReducedAxes();
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis)
-    x = is_max ? x.Max(*axis, keep) : is_mean ? x.Mean(*axis, keep) : x.Sum(*axis, keep);
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    if (is_max) {
+      x = x.Max(*axis, keep);
+    } else {
+      x = is_mean ? x.Mean(*axis, keep) : x.Sum(*axis, keep);
+    }
+  }
   return type == "ReduceL2" ? x.Sqrt() : x;
 }
 

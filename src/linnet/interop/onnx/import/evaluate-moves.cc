@@ -151,8 +151,11 @@ Tensor PadAxis(const Tensor& x, int axis, Padding padding, const std::string& mo
   Sizes sources;  // `size` stands for the fill.
   for (int64_t at = -padding.before; at < size + padding.after; ++at) {
     const int64_t nearest = std::max<int64_t>(std::min(at, size - 1), 0);
-    const int64_t beyond = mode == "edge" ? nearest : mode == "reflect" ? 2 * nearest - at : size;
-    sources.push_back(at == nearest ? at : beyond);
+    if (at == nearest || mode == "edge") {
+      sources.push_back(nearest);
+    } else {
+      sources.push_back(mode == "reflect" ? 2 * nearest - at : size);
+    }
   }
   shape[axis] = 1;
   return Cat({x, Tensor::Full(shape, fill, x.Type(), Device::Cpu())}, axis)

@@ -44,9 +44,9 @@ Tensor InputLayout::Arrange(const Tensor& frames) const {
   if (batch_axis != kNone) time_first[batch_axis] = 1;
   std::rotate(time_first.begin(), time_first.begin() + time_axis,
               time_first.begin() + time_axis + 1);
-  std::vector<int> back;
-  for (int axis = 0; axis < std::ssize(shape); ++axis)
-    back.push_back(axis == time_axis ? 0 : axis < time_axis ? axis + 1 : axis);
+  std::vector<int> back;  // Moves time from the front to its own place.
+  for (int axis = 1; axis < std::ssize(shape); ++axis) back.push_back(axis);
+  back.insert(back.begin() + time_axis, 0);
   return frames.Reshape(time_first).Permute(back).Expand(Bounded(whole));
 }
 
@@ -98,7 +98,8 @@ InputLayout GraphPorts::LayoutWith(int time_axis) const {
   if (rank == 3 && time_axis < 2 && declared_[2] > 0) layout.batch_axis = 1 - time_axis;
   for (int axis = 0; axis < rank; ++axis) {
     if (declared_[axis] > 0) continue;
-    // Beside a fixed length, an open axis must prove to be a batch: it might be time.
+    // With a fixed length, an open axis might be the real time axis. It gets two entries, so that
+    // the import fails unless the graph treats them as a batch.
     const bool proves = layout.fixed_frames > 0 &&
                         (layout.batch_axis == InputLayout::kNone || layout.batch_axis == axis);
     if (proves) layout.batch_axis = axis;
@@ -140,9 +141,8 @@ Sizes GraphPorts::ShapeOf(const onnx::ValueInfoProto& input, const InputLayout& 
   Sizes shape;
   for (const auto& axis : AxesOf(input)) {
     const bool is_time = !time_name.empty() && axis.dim_param() == time_name;
-    shape.push_back(axis.dim_value() > 0 ? axis.dim_value()
-                    : is_time            ? layout.shape[layout.time_axis]
-                                         : batch);
+    const int64_t if_open = is_time ? layout.shape[layout.time_axis] : batch;
+    shape.push_back(axis.dim_value() > 0 ? axis.dim_value() : if_open);
   }
   return Bounded(shape);
 }

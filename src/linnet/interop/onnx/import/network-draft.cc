@@ -106,7 +106,7 @@ int NetworkDraft::Reframe(int x, int64_t before, int64_t after) {
 }
 
 DraftLayer ReframingLayer(int64_t width, int64_t before, int64_t after) {
-  // Just so long that its padding is shorter.
+  // The shortest filter that is longer than its padding on either side, as a component's must be.
   const int64_t tap = std::max({after, -before, int64_t{0}});
   const int64_t taps = 1 + std::max({before + tap, tap, tap - after});
   const Tensor filter = Tensor::Zeros(Bounded({taps, width}), DType::kFloat32, Device::Cpu());

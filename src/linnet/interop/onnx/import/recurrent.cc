@@ -24,9 +24,9 @@ bool UsesRelu(const GraphNode& node, int directions) {
     return Join(std::vector(directions, names), " ");
   };
   if (node.Type() == "RNN" && found == repeated("relu")) return true;
-  const std::string usual = repeated(node.Type() == "RNN"   ? "tanh"
-                                     : node.Type() == "GRU" ? "sigmoid tanh"
-                                                            : "sigmoid tanh tanh");
+  static const std::map<std::string, std::string> defaults = {
+      {"RNN", "tanh"}, {"GRU", "sigmoid tanh"}, {"LSTM", "sigmoid tanh tanh"}};
+  const std::string usual = repeated(defaults.at(node.Type()));
   if (found != usual) throw Error("activations: {}", Mismatch(found, usual));
   return false;
 }
@@ -51,11 +51,15 @@ std::map<std::string, Tensor> ValuesOf(const GraphNode& node, const Tensor& bias
   std::map<std::string, Tensor> values;
   for (int d = 0; d < directions; ++d) {
     const std::string suffix = d == 0 ? "" : "_reverse";
-    const std::string prefix = directions == 1 ? "" : d == 0 ? "f_" : "b_";
-    values["w_x"] = values[prefix + "w_gifo_x"] = values["weight_ih" + suffix] =
-        Reordered(node.inputs[1][d], order);
-    values[prefix + "w_gifo_r"] = values["weight_hh" + suffix] =
-        Reordered(node.inputs[2][d], order);
+    const std::string side = d == 0 ? "f_" : "b_";
+    const std::string prefix = directions == 1 ? "" : side;
+    const Tensor input = Reordered(node.inputs[1][d], order);
+    const Tensor recurrent = Reordered(node.inputs[2][d], order);
+    values["w_x"] = input;
+    values[prefix + "w_gifo_x"] = input;
+    values["weight_ih" + suffix] = input;
+    values[prefix + "w_gifo_r"] = recurrent;
+    values["weight_hh" + suffix] = recurrent;
     values["bias_ih" + suffix] = Reordered(biases[d].Narrow(0, 0, rows), order);
     values["bias_hh" + suffix] = Reordered(biases[d].Narrow(0, rows, rows), order);
     values[prefix + "bias"] = values["bias_ih" + suffix] + values["bias_hh" + suffix];
@@ -165,7 +169,9 @@ DraftLayer RecurrentNode::ToLayer() const {
     layer.values["w_gates_h"] = layer.values["weight_hh"].Narrow(0, 0, 2 * units_);
     layer.values["w_candidate_h"] = layer.values["weight_hh"].Narrow(0, 2 * units_, units_);
   } else {
-    layer.marker = lstm ? "<Lstm>" : gru ? "<Gru>" : "<Rnn>";
+    static const std::map<std::string, std::string_view> markers = {
+        {"RNN", "<Rnn>"}, {"GRU", "<Gru>"}, {"LSTM", "<Lstm>"}};
+    layer.marker = markers.at(node_.Type());
     layer.options = {{"<Bidirectional>", directions_ == 2},
                      {"<HasBias>", node_.Optional(3).Defined()}};
     if (relu_) layer.options["<Nonlinearity>"] = std::string("relu");

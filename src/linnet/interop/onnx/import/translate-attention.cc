@@ -127,10 +127,10 @@ GraphValue Translator::Attend(const AttentionScores& scores, const GraphValue& v
   const int64_t size = shape.back();
   const int64_t width = heads.count * size;
   Sources thirds(heads.sources.size());
-  for (int64_t index = 0; const Source& source : heads.sources) {
+  for (int64_t index = 0; index < std::ssize(thirds); ++index) {
     const int64_t head = index / (3 * size);
     const int64_t third = index / size % 3;
-    thirds[third * width + head * size + index++ % size] = source;
+    thirds[third * width + head * size + index % size] = heads.sources[index];
   }
   const double scale = scores.scale * TakeScale(draft_, std::span(thirds).subspan(0, width)) *
                        TakeScale(draft_, std::span(thirds).subspan(width, width));

@@ -57,9 +57,10 @@ GraphValue Translator::MapColumns(const GraphValues& data, const std::vector<Ten
       elements[index++].constants.push_back(std::bit_cast<int64_t>(value));
   }
 
-  // Each different element becomes a column. Sorted, they usually are a layer's own.
+  // Each distinct element becomes a column. Sorting usually restores the order in which a layer
+  // gives them, so that no <Copy> is needed.
   std::map<Operands, int> column_of;
-  for (const Operands& element : elements) column_of[element];
+  for (const Operands& element : elements) column_of.try_emplace(element);
   std::vector<Sources> sources(data.size());
   std::vector<std::vector<double>> numbers(constants.size());
   for (int count = 0; auto& [element, column] : column_of) {
