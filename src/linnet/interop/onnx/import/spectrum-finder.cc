@@ -102,23 +102,42 @@ bool TryFrameRecording(const NetworkDraft& draft, const SpectrumPart& part,
   return input == NetworkDraft::kInput;
 }
 
+constexpr int kZeroColumn = -1;
+
+/// Zeros that a graph pads a row with have become copied columns that are scaled by 0.
+Columns ColumnsAndZeros(const NetworkDraft& draft, int index) {
+  const DraftLayer& layer = draft[index];
+  if (layer.marker != DraftLayer::kScaleAndShift || layer.values.at("shift").Any().As<bool>())
+    return {draft, index};
+  Columns picked(draft, layer.inputs[0]);
+  const std::vector<double> scales = layer.values.at("scale").ToVector<double>();
+  for (size_t column = 0; column < scales.size(); ++column) {
+    if (scales[column] == 0) {
+      picked.columns[column] = kZeroColumn;
+    } else if (scales[column] != 1) {
+      return {draft, index};
+    }
+  }
+  return picked;
+}
+
 /// For spectra within each row, which may be padded by itself.
 bool TryFrameRows(const NetworkDraft& draft, const SpectrumPart& part, FrontendOptions& options) {
-  constexpr int kZero = -1;
-  const Columns padded(draft, part.input);
+  const Columns padded = ColumnsAndZeros(draft, part.input);
   if (padded.layer != NetworkDraft::kInput) return false;
   const WindowAxis& axis = part.Axis();
   const int first = part.first_spectrum * axis.stride - axis.pad_before;
   std::vector<int> samples;
   for (int at = first; at < first + (part.spectra - 1) * axis.stride + part.taps; ++at)
-    samples.push_back(at >= 0 && at < std::ssize(padded.columns) ? padded.columns[at] : kZero);
+    samples.push_back(at >= 0 && at < std::ssize(padded.columns) ? padded.columns[at]
+                                                                 : kZeroColumn);
 
   const auto size = static_cast<int>(draft[NetworkDraft::kInput].width);
   const auto left = static_cast<int>(std::ranges::find(samples, 0) - samples.begin());
-  const bool reflects = std::ranges::count(samples, kZero) == 0;
+  const bool reflects = std::ranges::count(samples, kZeroColumn) == 0;
   for (int at = -left; const int sample : samples) {
     const int nearest = std::clamp(at, 0, size - 1);
-    if (sample != (at == nearest || reflects ? 2 * nearest - at : kZero)) return false;
+    if (sample != (at == nearest || reflects ? 2 * nearest - at : kZeroColumn)) return false;
     ++at;
   }
   options.frame_samples = options.shift_samples = size;
@@ -160,7 +179,10 @@ std::optional<FrontendOptions> AsSpectrum(const NetworkDraft& draft, int sum) {
 /// Makes the front end do this layer's work too, if it can.
 bool TryTakeIn(const DraftLayer& layer, FrontendOptions& options) {
   if (options.filters.NumRows() > 0) return false;
-  if (layer.marker == "<Sqrt>") return std::exchange(options.use_power, false);
+  if (layer.marker == "<Sqrt>" && options.use_power) {
+    options.use_power = false;
+    return true;
+  }
   if (layer.marker != "<LinearTransform>" || options.NumSpectra() > 1) return false;
   const Tensor filters = layer.values.at("linearity").To(DType::kFloat32).Contiguous();
   if (!(filters >= 0).All().As<bool>()) return false;
