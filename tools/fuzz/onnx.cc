@@ -48,13 +48,12 @@ std::vector<std::string> ValueNames(const onnx::GraphProto& graph) {
 void ChangeOnePlace(onnx::ModelProto& model, Random& random) {
   static constexpr auto kNumbers = std::to_array<int64_t>(
       {0, 1, 2, 3, 4, 6, 7, 9, -1, -2, -3, 1000, 1 << 20, INT32_MAX, INT64_MAX, INT64_MIN});
-  static constexpr auto kOperations =
-      std::to_array<const char*>({"Add",     "Cast",   "Concat",  "Constant",  "ConstantOfShape",
-                                  "Conv",    "Div",    "Equal",   "Expand",    "Flatten",
-                                  "GRU",     "Gather", "Gemm",    "LSTM",      "MatMul",
-                                  "PRelu",   "RNN",    "Reshape", "Shape",     "Slice",
-                                  "Softmax", "Split",  "Squeeze", "Transpose", "Unsqueeze",
-                                  "Where"});
+  static constexpr auto kOperations = std::to_array<const char*>(
+      {"Add",    "Cast",    "Concat",    "Constant",  "ConstantOfShape", "Conv",  "Div",
+       "Equal",  "Expand",  "Flatten",   "GRU",       "Gather",          "Gemm",  "LSTM",
+       "MatMul", "PRelu",   "RNN",       "Reshape",   "Shape",           "Slice", "Softmax",
+       "Split",  "Squeeze", "Transpose", "Unsqueeze", "Where",           "Mod",   "Scan",
+       "Sum"});
   std::vector<Place> places;
   ListPlaces(model, places);
   const auto pick = [&](const auto& items) {
@@ -81,6 +80,13 @@ void ChangeOnePlace(onnx::ModelProto& model, Random& random) {
       data.replace(random.Bits() % (data.size() / sizeof(number)) * sizeof(number), sizeof(number),
                    reinterpret_cast<const char*>(&number), sizeof(number));
     access.SetString(owner, field, data);
+  } else if (field->name() == "value" && field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
+    // An entry of the metadata, such as the network's description.
+    std::string text = access.GetString(*owner, field);
+    const size_t size = text.size();
+    text.resize(size + 16);
+    text.resize(LLVMFuzzerMutate(reinterpret_cast<uint8_t*>(text.data()), size, text.size()));
+    access.SetString(owner, field, text);
   } else if (field->name() == "input" && field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
     const std::vector<std::string> names = ValueNames(model.graph());
     random.Below(4) == 0 ? access.AddString(owner, field, pick(names))

@@ -23,15 +23,17 @@ struct OnnxHints {
 struct ImportedGraph {
   Model model;
   double largest_difference;  // From a plain evaluation of the graph.
-  bool takes_samples;
-  int64_t fixed_frames;  // The only length that the graph takes, or 0.
+  bool takes_samples = false;
+  int64_t fixed_frames = 0;  // The only length that the graph takes, or 0.
 };
 
 /// Throws, naming the node, unless components can do all that the graph does.
 ImportedGraph ImportOnnx(const std::string& path, const OnnxHints& hints = {});
 
 /// The graph takes `input` and gives `output`, both (frames, batch, features). If `streaming`, it
-/// also takes each `state_N` and gives its `next_state_N`; the first chunk's are zeros.
+/// also takes each `state_N` and gives its `next_state_N`; the first chunk's are zeros. The
+/// metadata describes the network, without its weights, so that ImportOnnx gives the same
+/// components.
 void ExportOnnx(const Model& model, bool streaming, const std::string& path);
 
 }  // namespace linnet

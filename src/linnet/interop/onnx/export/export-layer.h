@@ -17,11 +17,12 @@ struct Layer : ComponentContents {
         x(std::move(x)),
         named(std::move(named)) {}
 
-  /// Undefined if the component has none of this name.
-  Tensor Matrix(const std::string& name) const {
-    return matrices.contains(name) ? TensorFrom(matrices.at(name)) : Tensor();
+  /// Of a parameter's weights; see WeightTable. Undefined if the component has none of this name.
+  Tensor Ids(const std::string& name) const {
+    return matrices.contains(name) ? g.weights.IdsOf(matrices.at(name)) : Tensor();
   }
-  Name Row(const std::string& name) const { return g.Constant(Matrix(name)[0]); }
+  /// A parameter that is a vector.
+  Name Row(const std::string& name) const { return g.Weights(Ids(name)[0]); }
   Name Number(const std::string& option) const { return g.Number(Get<float>(option)); }
   Name Columns(int64_t first, int64_t count) const { return g.Slice(x, 2, first, first + count); }
   Name Picked(const Tensor& columns) const {

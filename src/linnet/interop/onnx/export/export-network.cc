@@ -1,20 +1,16 @@
 // A whole network's graph, what its streams carry from chunk to chunk, and its metadata.
-#include <boost/beast/core/detail/base64.hpp>
-
 #include "linnet/base/log.h"
+#include "linnet/interop/onnx/description/description.h"
 #include "linnet/interop/onnx/export/export-layer.h"
-#include "linnet/interop/onnx/model-proto.h"
-#include "linnet/nnet/file/stored-form.h"
+#include "linnet/interop/onnx/onnx.h"
 
 namespace linnet {
 namespace {
 
-namespace base64 = boost::beast::detail::base64;
 using Name = GraphWriter::Name;
 
 constexpr int kIrVersion = 8;
 constexpr int kOpset = 17;
-constexpr std::string_view kNetworkKey = "linnet.network";
 
 Name RowsOf(NetworkWriter& g, const Name& frames) { return g.Slice(g("Shape", {frames}), 0, 0, 1); }
 
@@ -22,9 +18,9 @@ Name Rows(NetworkWriter& g, const Name& frames, const Name& first, const Name& e
   return g("Slice", {frames, first, end, g.Ints({0})});
 }
 
-/// The layer runs on the frames that it has kept and the new ones, as on a whole utterance. Its
-/// padding is then right at the stream's two ends, and the outputs that it spoils elsewhere are
-/// cut.
+/// The layer runs on its queued frames and the new ones, as if they were a whole utterance. Its
+/// padding is then right at the stream's start and end. At the other ends of a chunk, the outputs
+/// that have seen padding are dropped.
 Name WriteWithLookAhead(const Layer& l) {
   NetworkWriter& g = l.g;
   const FrameContext context = l.component.GetContext();
@@ -89,28 +85,18 @@ std::string TextOf(const auto& block) {
   return text.Text();
 }
 
-void CarryNetwork(const Nnet& nnet, onnx::ModelProto& proto) {
-  Output bytes;
-  Writer writer(bytes, /*binary=*/true);
-  WriteNnet(writer, nnet);
-  std::string text(base64::encoded_size(bytes.Text().size()), '\0');
-  base64::encode(text.data(), bytes.Text().data(), bytes.Text().size());
-  AddMetadata(proto, kNetworkKey, text);
-}
-
-onnx::GraphProto GraphOf(const Nnet& nnet, bool streaming) {
+void WriteGraph(const Nnet& nnet, NetworkWriter& writer) {
   Require(!nnet.Empty(), "the network has no components");
-  NetworkWriter writer(streaming);
   const Name input =
       writer.Input("input", {GraphWriter::kFrames, GraphWriter::kBatch, nnet.InputDim()});
   const bool keeps_frames =
-      nnet.GetFrameMap().KeepsFrames() && !(streaming && nnet.GetContext().future > 0);
+      nnet.GetFrameMap().KeepsFrames() && !(writer.streaming && nnet.GetContext().future > 0);
   writer.Output(writer.Network(nnet, input), "output",
                 {keeps_frames ? GraphWriter::kFrames : GraphWriter::kOutputFrames,
                  GraphWriter::kBatch, nnet.OutputDim()});
+  // The result, which was added last, goes before the states.
   auto& outputs = *writer.graph.mutable_output();
   std::rotate(outputs.pointer_begin(), outputs.pointer_end() - 1, outputs.pointer_end());
-  return std::move(writer.graph);
 }
 
 }  // namespace
@@ -130,46 +116,19 @@ Name NetworkWriter::Network(const Nnet& nnet, Name x) {
   return x;
 }
 
-std::optional<Nnet> CarriedNetwork(const onnx::ModelProto& proto) {
-  for (const auto& entry : proto.metadata_props()) {
-    if (entry.key() != kNetworkKey) continue;
-    std::string bytes(base64::decoded_size(entry.value().size() + 4), '\0');
-    bytes.resize(base64::decode(bytes.data(), entry.value().data(), entry.value().size()).first);
-    Input input(std::move(bytes), entry.key());
-    Reader reader(input, Reader::Content::kModel);
-    Nnet nnet = ReadNnet(reader);
-    const bool streaming = proto.graph().input_size() > 1;
-    if (GraphOf(nnet, streaming).SerializeAsString() == proto.graph().SerializeAsString())
-      return nnet;
-    LINNET_WARN(
-        "The graph has been changed since its export, so the network in its metadata is not used");
-  }
-  return std::nullopt;
-}
-
 void ExportOnnx(const Model& model, bool streaming, const std::string& path) {
   onnx::ModelProto proto;
   proto.set_ir_version(kIrVersion);
   proto.add_opset_import()->set_version(kOpset);
   proto.set_producer_name("Linnet");
   proto.set_producer_version(std::string(Version()));
-  *proto.mutable_graph() = GraphOf(model.nnet, streaming);
+  NetworkWriter writer(streaming);
+  WriteGraph(model.nnet, writer);
+  *proto.mutable_graph() = std::move(writer.graph);
+  const auto locate = [&](ConstMatrixView parameter) { return writer.weights.RunsOf(parameter); };
+  AddMetadata(proto, kDescriptionKey, WriteDescription(model.nnet, locate, proto));
   if (model.frontend) AddMetadata(proto, "linnet.frontend", TextOf(*model.frontend));
   if (!model.symbols.Empty()) AddMetadata(proto, "linnet.symbols", TextOf(model.symbols));
-  std::string obstacle;
-  try {
-    const ImportedGraph traced = TraceProto(proto, {}, {});
-    if (traced.takes_samples || traced.model.nnet.GetFrameMap() != model.nnet.GetFrameMap())
-      obstacle = "it would be taken for another kind";
-  } catch (const Error& error) {
-    obstacle = error.what();
-  }
-  if (!obstacle.empty()) {
-    LINNET_LOG(
-        "The metadata holds a copy of the network, because nnet-import cannot follow this graph");
-    LINNET_VLOG(1, "{}", obstacle);
-    CarryNetwork(model.nnet, proto);
-  }
   std::string bytes;
   Require(proto.SerializeToString(&bytes), "the model is over ONNX's limit of 2 GB");
   Output output(path);

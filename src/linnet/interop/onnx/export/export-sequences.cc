@@ -104,11 +104,11 @@ Name Hidden(NetworkWriter& g, const Name& where, const Name& values) {
 
 Name ExportConvolution(const Layer& l) {
   const ImageWindows windows(l);
-  const Tensor stored = l.Matrix("weights");
+  const Tensor stored = l.Ids("weights");
   const Tensor weights =
       stored.View({windows.Taps()[0], windows.Taps()[1], -1, stored.Size(1)}).Permute({3, 2, 0, 1});
   return windows.Frames(windows.Apply(
-      "Conv", {windows.Image(windows.history.frames), l.g.Constant(weights), l.Row("bias")},
+      "Conv", {windows.Image(windows.history.frames), l.g.Weights(weights), l.Row("bias")},
       {{"group", l.Get<int>("<Groups>")}}));
 }
 

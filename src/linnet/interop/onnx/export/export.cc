@@ -11,10 +11,10 @@ using Name = GraphWriter::Name;
 
 Tensor Range(int64_t count) { return Tensor::Range(count, Device::Cpu()); }
 
-Name Affine(const Layer& l) { return l.g.Affine(l.x, l.Matrix("linearity"), l.Matrix("bias")); }
+Name Affine(const Layer& l) { return l.g.Affine(l.x, l.Ids("linearity"), l.Ids("bias")); }
 
 Name Rbm(const Layer& l) {
-  const Name linear = l.g.Affine(l.x, l.Matrix("vis_hid"), l.Matrix("hid_bias"));
+  const Name linear = l.g.Affine(l.x, l.Ids("vis_hid"), l.Ids("hid_bias"));
   return l.Get<std::string>("hidden_type") == "bern" ? l.g("Sigmoid", {linear}) : linear;
 }
 
@@ -35,10 +35,11 @@ Name RmsNorm(const Layer& l) {
 }
 
 Name BatchNorm(const Layer& l) {
-  const Tensor factors =
-      l.Matrix("scale") / (l.Matrix("running_var") + l.Get<float>("<Epsilon>")).Sqrt();
-  const Name centred = l.g("Sub", {l.Places(), l.Row("running_mean")});
-  return l.Flattened(l.g("Add", {l.g("Mul", {centred, l.g.Constant(factors[0])}), l.Row("bias")}));
+  NetworkWriter& g = l.g;
+  const Name deviations = g("Sqrt", {g("Add", {l.Row("running_var"), l.Number("<Epsilon>")})});
+  const Name factors = g("Div", {l.Row("scale"), deviations});
+  const Name centred = g("Sub", {l.Places(), l.Row("running_mean")});
+  return l.Flattened(g("Add", {g("Mul", {centred, factors}), l.Row("bias")}));
 }
 
 Name Gelu(const Layer& l) {
@@ -71,32 +72,36 @@ Name Append(const Layer& l) {
 }
 
 Name LengthNorm(const Layer& l) {
-  return l.g(
-      "Div",
-      {l.x, l.g("Sqrt", {l.g("Add", {l.Sum(l.g("Mul", {l.x, l.x}), 2), l.g.Number(1e-36)})})});
+  const Name squares = l.Sum(l.g("Mul", {l.x, l.x}), 2);
+  const Name lengths = l.g("Sqrt", {l.g("Add", {squares, l.g.Number(1e-36)})});
+  return l.g("Div", {l.x, lengths});
 }
 
 Name ParametricRelu(const Layer& l) {
-  return l.g("Mul", {l.x, l.g("Where",
-                              {l.g("Less", {l.x, l.g.Number(0)}), l.Row("beta"), l.Row("alpha")})});
+  const Name is_negative = l.g("Less", {l.x, l.g.Number(0)});
+  const Name slopes = l.g("Where", {is_negative, l.Row("beta"), l.Row("alpha")});
+  return l.g("Mul", {l.x, slopes});
 }
 
 Name BlockSoftmax(const Layer& l) {
   std::vector<Name> blocks;
-  for (int first = 0; const int size : l.Get<std::vector<int>>("block_dims"))
-    blocks.push_back(l.g("Softmax", {l.Columns(std::exchange(first, first + size), size)}));
+  int first = 0;
+  for (const int size : l.Get<std::vector<int>>("block_dims")) {
+    blocks.push_back(l.g("Softmax", {l.Columns(first, size)}));
+    first += size;
+  }
   return l.g.Concat(blocks, 2);
 }
 
 Name Convolutional(const Layer& l) {
   const int bands = l.Get<int>("<PatchStride>");
-  const Tensor filters = l.Matrix("filters");
+  const Tensor filters = l.Ids("filters");
   const Tensor patch =
       Range(l.component.InputDim() / bands).Unsqueeze(1) * bands + Range(l.Get<int>("<PatchDim>"));
   const Tensor starts =
       Range(l.component.OutputDim() / filters.Size(0)) * l.Get<int>("<PatchStep>");
   return l.Flattened(
-      l.g.Affine(l.Picked(starts.Unsqueeze(1) + patch.View({-1})), filters, l.Matrix("bias")));
+      l.g.Affine(l.Picked(starts.Unsqueeze(1) + patch.View({-1})), filters, l.Ids("bias")));
 }
 
 Name Pooling(const Layer& l) {
@@ -113,7 +118,7 @@ Name FramePooling(const Layer& l) {
   const int dim = l.Get<int>("<FeatureDim>");
   std::vector<Name> pools;
   for (const int offset : l.Get<std::vector<int>>("<FrameOffset>")) {
-    const Tensor weights = l.Matrix(fmt::format("weights_{}", pools.size() + 1));
+    const Tensor weights = l.Ids(fmt::format("weights_{}", pools.size() + 1));
     pools.push_back(l.g.Affine(
         l.Picked(Range(dim).Unsqueeze(1) + (Range(weights.Size(1)) + offset) * dim), weights));
   }
@@ -122,11 +127,13 @@ Name FramePooling(const Layer& l) {
 
 Name KlHmm(const Layer& l) {
   constexpr double kFloor = 1e-20;
-  const auto floored = [](const Tensor& x) { return Where(x < kFloor, kFloor, x); };
-  const Tensor counts = l.Matrix("kl_stats");
-  const Name logs = l.g("Log", {l.g("Add", {l.g("Relu", {l.x}), l.g.Number(kFloor)})});
-  return l.g("Sub", {l.g.Affine(l.x, floored(counts / floored(counts.Sum(1, true))).Log()),
-                     l.Sum(l.g("Mul", {l.x, logs}), 2)});
+  NetworkWriter& g = l.g;
+  const Name floor = g.Number(kFloor);
+  const Name counts = g.Weights(l.Ids("kl_stats").Transpose());
+  const Name shares = g("Div", {counts, g("Max", {l.Sum(counts, 0), floor})});
+  const Name log_shares = g("Log", {g("Max", {shares, floor})});
+  const Name log_inputs = g("Log", {g("Add", {g("Relu", {l.x}), floor})});
+  return g("Sub", {g("MatMul", {l.x, log_shares}), l.Sum(g("Mul", {l.x, log_inputs}), 2)});
 }
 
 Name Splice(const Layer& l) {
@@ -156,17 +163,17 @@ Name Splice(const Layer& l) {
 Name Fsmn(const Layer& l) {
   NetworkWriter& g = l.g;
   const bool deep = l.matrices.contains("p_weight");
-  const Name p = deep ? g.Affine(g("Relu", {Affine(l)}), l.Matrix("p_weight")) : l.x;
+  const Name p = deep ? g.Affine(g("Relu", {Affine(l)}), l.Ids("p_weight")) : l.x;
   const int dim = l.component.InputDim();
   const FrameContext context = l.component.GetContext();
   const auto filter = [&](const Name& frames, const Tensor& taps, int stride, const Sizes& pads) {
     const Name filtered = g("Conv",
                             {g("Transpose", {frames}, {{"perm", Sizes{1, 2, 0}}}),
-                             g.Constant(taps.Transpose().Unsqueeze(1))},
+                             g.Weights(taps.Transpose().Unsqueeze(1))},
                             {{"group", dim}, {"dilations", Sizes{stride}}, {"pads", pads}});
     return g("Transpose", {filtered}, {{"perm", Sizes{2, 0, 1}}});
   };
-  const Tensor past = l.Matrix("l_filter");
+  const Tensor past = l.Ids("l_filter");
   const Tensor oldest_first = past.IndexSelect(0, (-1 - Range(past.Size(0))).ToVector<int64_t>());
   Name frames = p;
   if (g.streaming && context.past > 0) {
@@ -176,9 +183,10 @@ Name Fsmn(const Layer& l) {
   std::vector<Name> terms = {p, filter(frames, oldest_first, l.Get<int>("<LStride>"),
                                        {g.streaming ? 0 : context.past, 0})};
   if (context.future > 0) {
-    const Tensor future = l.Matrix("r_filter");
-    terms.push_back(filter(p, Cat({future.Narrow(0, 0, 1) * 0, future}), l.Get<int>("<RStride>"),
-                           {0, context.future}));
+    const Tensor future = l.Ids("r_filter");
+    const Tensor no_present = future.Narrow(0, 0, 1) * 0;  // The other filter has that tap.
+    terms.push_back(
+        filter(p, Cat({no_present, future}), l.Get<int>("<RStride>"), {0, context.future}));
   }
   if (deep) terms.push_back(l.x);
   return g("Sum", terms);
@@ -193,10 +201,10 @@ Name TimeConvolution(const Layer& l) {
     frames = g.AfterPast(kept, kept.value, l.x);
   }
   const Tensor weights =
-      l.Matrix("weights").View({l.Get<int>("<KernelSize>"), -1, l.component.OutputDim()});
+      l.Ids("weights").View({l.Get<int>("<KernelSize>"), -1, l.component.OutputDim()});
   const Name out = g("Conv",
                      {g("Transpose", {frames}, {{"perm", Sizes{1, 2, 0}}}),
-                      g.Constant(weights.Transpose(0, 2)), l.Row("bias")},
+                      g.Weights(weights.Transpose(0, 2)), l.Row("bias")},
                      {{"group", l.Get<int>("<Groups>")},
                       {"dilations", Sizes{l.Get<int>("<Dilation>")}},
                       {"pads", Sizes{g.streaming ? 0 : context.past, context.future}}});
@@ -204,10 +212,12 @@ Name TimeConvolution(const Layer& l) {
 }
 
 Name MarginSoftmax(const Layer& l) {
-  const Tensor weights = l.Matrix("weights").To(DType::kFloat64);
-  const Tensor lengths = (weights.Pow(2).Sum(1, true) + 1e-24).Sqrt();
-  return l.g("LogSoftmax",
-             {l.g.Affine(LengthNorm(l), weights / lengths * l.Get<float>("<Scale>"))});
+  NetworkWriter& g = l.g;
+  const Name weights = g.Weights(l.Ids("weights").Transpose());
+  const Name squares = g("ReduceSumSquare", {weights}, {{"axes", Sizes{0}}});
+  const Name lengths = g("Sqrt", {g("Add", {squares, g.Number(1e-24)})});
+  const Name scaled = g("Mul", {weights, g("Div", {l.Number("<Scale>"), lengths})});
+  return g("LogSoftmax", {g("MatMul", {LengthNorm(l), scaled})});
 }
 
 Name Statistics(const Layer& l) {
@@ -234,9 +244,11 @@ Name NestedAverage(const Layer& l) {
 
 Name Parallel(const Layer& l) {
   std::vector<Name> outputs;
-  for (int first = 0; const Nnet* branch : l.networks)
-    outputs.push_back(l.g.Network(
-        *branch, l.Columns(std::exchange(first, first + branch->InputDim()), branch->InputDim())));
+  int first = 0;
+  for (const Nnet* branch : l.networks) {
+    outputs.push_back(l.g.Network(*branch, l.Columns(first, branch->InputDim())));
+    first += branch->InputDim();
+  }
   return l.g.Concat(outputs, 2);
 }
 

@@ -10,19 +10,29 @@ using onnx::AttributeProto;
 struct AttributeSetter {
   AttributeProto& to;
 
-  auto operator()(int value) const { return to.set_i(value), AttributeProto::INT; }
-  auto operator()(float value) const { return to.set_f(value), AttributeProto::FLOAT; }
-  auto operator()(const std::string& value) const {
-    return to.set_s(value), AttributeProto::STRING;
+  void operator()(int value) const {
+    to.set_type(AttributeProto::INT);
+    to.set_i(value);
   }
-  auto operator()(const Sizes& values) const {
-    return to.mutable_ints()->Add(values.begin(), values.end()), AttributeProto::INTS;
+  void operator()(float value) const {
+    to.set_type(AttributeProto::FLOAT);
+    to.set_f(value);
   }
-  auto operator()(const std::vector<std::string>& values) const {
-    return to.mutable_strings()->Add(values.begin(), values.end()), AttributeProto::STRINGS;
+  void operator()(const std::string& value) const {
+    to.set_type(AttributeProto::STRING);
+    to.set_s(value);
   }
-  auto operator()(const onnx::GraphProto& value) const {
-    return *to.mutable_g() = value, AttributeProto::GRAPH;
+  void operator()(const Sizes& values) const {
+    to.set_type(AttributeProto::INTS);
+    to.mutable_ints()->Add(values.begin(), values.end());
+  }
+  void operator()(const std::vector<std::string>& values) const {
+    to.set_type(AttributeProto::STRINGS);
+    to.mutable_strings()->Add(values.begin(), values.end());
+  }
+  void operator()(const onnx::GraphProto& value) const {
+    to.set_type(AttributeProto::GRAPH);
+    *to.mutable_g() = value;
   }
 };
 
@@ -32,13 +42,12 @@ void Declare(onnx::ValueInfoProto& value, const std::string& name, const Sizes& 
   type.set_elem_type(onnx::TensorProto::FLOAT);
   for (const int64_t size : shape) {
     auto& axis = *type.mutable_shape()->add_dim();
-    if (size == GraphWriter::kAnyRows) continue;
-    if (size < 0) {
-      axis.set_dim_param(size == GraphWriter::kBatch    ? "batch"
-                         : size == GraphWriter::kFrames ? "frames"
-                                                        : "output_frames");
-    } else {
-      axis.set_dim_value(size);
+    switch (size) {
+      case GraphWriter::kAnyRows: break;
+      case GraphWriter::kBatch: axis.set_dim_param("batch"); break;
+      case GraphWriter::kFrames: axis.set_dim_param("frames"); break;
+      case GraphWriter::kOutputFrames: axis.set_dim_param("output_frames"); break;
+      default: axis.set_dim_value(size);
     }
   }
 }
@@ -54,31 +63,31 @@ std::vector<GraphWriter::Name> GraphWriter::Node(const std::string& type,
   for (const auto& [name, value] : attributes) {
     AttributeProto& attribute = *node.add_attribute();
     attribute.set_name(name);
-    attribute.set_type(std::visit(AttributeSetter{attribute}, value));
+    std::visit(AttributeSetter{attribute}, value);
   }
   while (node.output_size() < outputs) node.add_output(NewName(type));
   node.set_name(node.output(0));
   return {node.output().begin(), node.output().end()};
 }
 
-GraphWriter::Name GraphWriter::Constant(const Tensor& value) {
+void GraphWriter::AddInitializer(const Name& name, const Tensor& value) {
   const bool floating = IsFloating(value.Type());
   const Tensor stored = value.To(floating ? DType::kFloat32 : DType::kInt64).Contiguous();
   onnx::TensorProto& proto = *graph.add_initializer();
-  proto.set_name(NewName("constant"));
+  proto.set_name(name);
   proto.set_data_type(floating ? onnx::TensorProto::FLOAT : onnx::TensorProto::INT64);
   proto.mutable_dims()->Add(stored.Shape().begin(), stored.Shape().end());
   proto.set_raw_data(DenseData(stored).first, stored.NumElements() * SizeOf(stored.Type()));
-  return proto.name();
+}
+
+GraphWriter::Name GraphWriter::Constant(const Tensor& value) {
+  Name name = NewName("constant");
+  AddInitializer(name, value);
+  return name;
 }
 
 GraphWriter::Name GraphWriter::Slice(const Name& x, int axis, int64_t first, int64_t end) {
   return (*this)("Slice", {x, Ints({first}), Ints({end}), Ints({axis})});
-}
-
-GraphWriter::Name GraphWriter::Affine(const Name& x, const Tensor& weights, const Tensor& bias) {
-  const Name product = (*this)("MatMul", {x, Constant(weights.Transpose())});
-  return bias.Defined() ? (*this)("Add", {product, Constant(bias.Reshape({-1}))}) : product;
 }
 
 GraphWriter::Name GraphWriter::Input(const Name& name, const Sizes& shape) {
@@ -90,6 +99,17 @@ void GraphWriter::Output(const Name& value, const Name& name, const Sizes& shape
   (*this)("Identity", {value});
   graph.mutable_node()->rbegin()->set_output(0, name);
   Declare(*graph.add_output(), name, shape);
+}
+
+GraphWriter::Name NetworkWriter::Weights(const Tensor& ids) {
+  Name name = NewName("weights");
+  AddInitializer(name, weights.Place(ids, name));
+  return name;
+}
+
+GraphWriter::Name NetworkWriter::Affine(const Name& x, const Tensor& matrix, const Tensor& bias) {
+  const Name product = (*this)("MatMul", {x, Weights(matrix.Transpose())});
+  return bias.Defined() ? (*this)("Add", {product, Weights(bias.Reshape({-1}))}) : product;
 }
 
 NetworkWriter::State NetworkWriter::NewState(int64_t rows, int64_t width) {

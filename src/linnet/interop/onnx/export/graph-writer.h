@@ -4,6 +4,7 @@
 
 #include <variant>
 
+#include "linnet/interop/onnx/export/weight-table.h"
 #include "linnet/nnet/nnet.h"
 #include "linnet/tensor/tensor.h"
 
@@ -32,7 +33,7 @@ class GraphWriter {
     return Node(type, inputs, attributes, 1)[0];
   }
 
-  /// Floating point becomes float32, and the rest int64.
+  /// For what is no weight. Floating point becomes float32, and the rest int64.
   Name Constant(const Tensor& value);
   Name Number(double value) { return Constant(Tensor::Of(value, Device::Cpu())); }
   Name Ints(const Sizes& values) { return Constant(Tensor::Of(values, Device::Cpu())); }
@@ -43,19 +44,19 @@ class GraphWriter {
   Name Concat(const std::vector<Name>& parts, int axis) {
     return (*this)("Concat", parts, {{"axis", axis}});
   }
-  /// x * weights^T + bias, where the bias may be undefined.
-  Name Affine(const Name& x, const Tensor& weights, const Tensor& bias = {});
 
   Name Input(const Name& name, const Sizes& shape);
   void Output(const Name& value, const Name& name, const Sizes& shape);
 
   onnx::GraphProto graph;
 
- private:
+ protected:
+  void AddInitializer(const Name& name, const Tensor& value);
   Name NewName(const std::string& kind) {
     return fmt::format("{}/{}_{}", graph.name(), kind, names_++);
   }
 
+ private:
   int names_ = 0;
 };
 
@@ -74,6 +75,11 @@ class NetworkWriter : public GraphWriter {
   Name Network(const Nnet& nnet, Name x);
   Name Recurrent(const Component& component, const Name& x);
 
+  /// An initializer of the weights that have these ids in `weights`.
+  Name Weights(const Tensor& ids);
+  /// x * matrix^T + bias. Both are given by their ids, and the bias may be undefined.
+  Name Affine(const Name& x, const Tensor& matrix, const Tensor& bias = {});
+
   State NewState(int64_t rows, int64_t width);
   void PassOn(const State& state, const Name& next);
   /// Puts the stream's past frames before these, and passes the latest on.
@@ -85,6 +91,7 @@ class NetworkWriter : public GraphWriter {
   Name IsLast();
 
   bool streaming;
+  WeightTable weights;
 
  private:
   Name is_last_;

@@ -15,7 +15,8 @@ namespace {
 using Unary = std::function<double(double)>;
 using Binary = Tensor (*)(const Tensor&, const Tensor&);
 
-double Clamp(double x, double low, double high) { return x < low ? low : x > high ? high : x; }
+/// NaN stays NaN.
+double Clamp(double x, double low, double high) { return std::min(std::max(x, low), high); }
 
 double Gelu(double x, bool by_tanh) {
   const double cubic = std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
@@ -27,6 +28,7 @@ Unary UnaryOf(const GraphNode& node) {
   static const std::map<std::string, Unary> plain = {
       {"Abs", [](double x) { return std::abs(x); }},
       {"Ceil", [](double x) { return std::ceil(x); }},
+      {"Cos", [](double x) { return std::cos(x); }},
       {"Erf", [](double x) { return std::erf(x); }},
       {"Floor", [](double x) { return std::floor(x); }},
       {"HardSwish", [](double x) { return x * Clamp(x / 6 + 0.5, 0, 1); }},
@@ -36,6 +38,7 @@ Unary UnaryOf(const GraphNode& node) {
       {"Reciprocal", [](double x) { return 1 / x; }},
       {"Relu", [](double x) { return x < 0 ? 0 : x; }},
       {"Sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }},
+      {"Sin", [](double x) { return std::sin(x); }},
       {"Sqrt", [](double x) { return std::sqrt(x); }},
       {"Tanh", [](double x) { return std::tanh(x); }}};
   const std::string& type = node.Type();
@@ -92,6 +95,30 @@ const std::map<std::string, Binary>& Binaries() {
   return binaries;
 }
 
+/// A result that is no larger than an operand needs no limit. That operand may be a large weight.
+Tensor Combine(Binary operation, const Tensor& a, const Tensor& b) {
+  const Sizes shape = BroadcastShapes(a.Shape(), b.Shape());
+  if (CountElements(shape) > std::max(a.NumElements(), b.NumElements())) Bounded(shape);
+  return operation(a, b);
+}
+
+Tensor SumOfInputs(const GraphNode& node) {
+  Tensor sum = node.Required(0);
+  for (size_t index = 1; index < node.inputs.size(); ++index)
+    sum = Combine(Binaries().at("Add"), sum, node.Required(index));
+  return sum;
+}
+
+/// It has the sign of the divisor, or with `fmod` that of the dividend.
+Tensor Remainder(const GraphNode& node) {
+  const Tensor dividend = node.Required(0);
+  const Tensor divisor = node.Required(1);
+  const bool truncates = node.Int("fmod", 0) != 0;
+  const Tensor quotient = Apply([&](double x) { return truncates ? std::trunc(x) : std::floor(x); },
+                                Combine(Divide, dividend.To(DType::kFloat64), divisor));
+  return (dividend - quotient * divisor).To(dividend.Type());
+}
+
 Tensor ShapeOf(const GraphNode& node) {
   const Sizes& shape = node.inputs[0].Shape();
   const int64_t rank = std::ssize(shape);
@@ -136,9 +163,10 @@ std::vector<Tensor> Evaluate(const GraphNode& node) {
   if (const Unary function = UnaryOf(node)) return {Apply(function, x)};
   if (Binaries().contains(type)) {
     Require(node.inputs.size() == 2, "found {} inputs, expected two", node.inputs.size());
-    Bounded(BroadcastShapes(x.Shape(), node.Required(1).Shape()));
-    return {Binaries().at(type)(x, node.inputs[1])};
+    return {Combine(Binaries().at(type), x, node.Required(1))};
   }
+  if (type == "Mod") return {Remainder(node)};
+  if (type == "Sum") return {SumOfInputs(node)};
   if (type == "Shape") return {ShapeOf(node)};
   if (type == "Cast") return {x.To(OnnxType(node.Int("to", 0)))};
   if (type == "CastLike") return {x.To(node.Required(1).Type())};

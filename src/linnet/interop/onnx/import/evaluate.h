@@ -2,6 +2,7 @@
 // outputs that an import is checked against, so it uses none of the components.
 #pragma once
 
+#include "linnet/base/function-ref.h"
 #include "linnet/interop/onnx/import/graph-node.h"
 
 namespace linnet {
@@ -20,6 +21,10 @@ Tensor PadAxis(const Tensor& x, int axis, Padding padding, const std::string& mo
 
 /// Products, windows, norms, reductions and recurrent layers. Empty for any other operation.
 std::vector<Tensor> EvaluateLayer(const GraphNode& node);
+
+/// From the states and one step's inputs to the next states and that step's outputs.
+using ScanBody = FunctionRef<std::vector<Tensor>(const std::vector<Tensor>&)>;
+std::vector<Tensor> EvaluateScan(const GraphNode& node, ScanBody body);
 
 /// Whether an AveragePool node counts its padding, as zeros.
 bool CountsPadding(const GraphNode& node);

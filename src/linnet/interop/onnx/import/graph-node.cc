@@ -184,8 +184,9 @@ Tensor ReadOnnxTensor(const TensorProto& proto, const std::filesystem::path& fol
 
 Sizes Bounded(Sizes shape) {
   constexpr int64_t kMost = 1 << 23;
-  Require(CountElements(shape) <= kMost, "found a value of shape {}, expected at most {} elements",
-          Show(shape), kMost);
+  if (CountElements(shape) > kMost)
+    throw ExampleTooLarge("found a value of shape {}, expected at most {} elements", Show(shape),
+                          kMost);
   return shape;
 }
 

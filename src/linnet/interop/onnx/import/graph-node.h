@@ -14,6 +14,11 @@ struct ExampleTooShort : Error {
   using Error::Error;
 };
 
+/// The values that are computed for the example are over a limit.
+struct ExampleTooLarge : Error {
+  using Error::Error;
+};
+
 /// What the example takes for time is something else, such as the batch.
 struct NotTheTimeAxis : Error {
   using Error::Error;
@@ -55,11 +60,15 @@ struct GraphNode {
   std::vector<WindowAxis> Windows() const;
 };
 
+inline bool IsStandardDomain(const std::string& domain) {
+  return domain.empty() || domain == "ai.onnx";
+}
+
 /// On the CPU. A tensor that is stored apart must lie in `folder`.
 Tensor ReadOnnxTensor(const onnx::TensorProto& proto, const std::filesystem::path& folder);
 DType OnnxType(int64_t code);
 
-/// Throws if a tensor of this shape is far larger than a network's wiring needs.
+/// Throws ExampleTooLarge if a tensor of this shape is far larger than a network's wiring needs.
 Sizes Bounded(Sizes shape);
 
 /// Counted from the front, in their order.

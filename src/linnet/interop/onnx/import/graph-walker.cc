@@ -11,7 +11,11 @@
 namespace linnet {
 namespace {
 
-bool IsStandard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+/// The visitor for a walk in which all values are constants.
+constexpr auto kRefuseData = [](const GraphNode& /*node*/,
+                                const GraphValues& /*inputs*/) -> GraphValues {
+  throw Error("expected constants");
+};
 
 /// With those of the nodes in its branches.
 void AddInputNames(const onnx::NodeProto& node, std::set<std::string>& names) {
@@ -62,7 +66,10 @@ GraphValues Constants(const GraphNode& node, const GraphValues& inputs,
       inputs, [](const GraphValue& input) { return input.follows_length || !input.IsConstant(); });
   if (result.follows_length) result.threshold = ThresholdOf(node, inputs);
   GraphValues results;
-  for (const Tensor& tensor : tensors) results.emplace_back(result).tensor = tensor;
+  for (const Tensor& tensor : tensors) {
+    result.tensor = tensor;
+    results.push_back(result);
+  }
   return results;
 }
 
@@ -73,7 +80,7 @@ GraphWalker::GraphWalker(const onnx::ModelProto& model, std::filesystem::path fo
     : graph_(model.graph()), folder_(std::move(folder)), drop_peak_floor_(drop_peak_floor) {
   constexpr int64_t kUsesOfEachWeight = 8;
   for (const auto& set : model.opset_import()) {
-    if (IsStandard(set.domain())) opset_ = set.version();
+    if (IsStandardDomain(set.domain())) opset_ = set.version();
   }
   AddInitializers(graph_, initializers_);
   for (const auto& [name, value] : initializers_)
@@ -104,10 +111,7 @@ GraphValues GraphWalker::Walk(const Named& inputs, const std::vector<std::string
 }
 
 GraphValues GraphWalker::Evaluate(const Named& inputs, const std::vector<std::string>& outputs) {
-  return Walk(inputs, outputs,
-              [](const GraphNode& /*node*/, const GraphValues& /*inputs*/) -> GraphValues {
-                throw Error("expected constants");
-              });
+  return Walk(inputs, outputs, kRefuseData);
 }
 
 GraphValues GraphWalker::WalkGraph(const onnx::GraphProto& graph,
@@ -117,18 +121,19 @@ GraphValues GraphWalker::WalkGraph(const onnx::GraphProto& graph,
     GraphNode node{*proto, opset_};
     WithContext(node.Label(), [&] {
       GraphValues inputs;
-      for (const std::string& name : proto->input())
-        node.inputs.push_back(inputs.emplace_back(name.empty() ? GraphValue() : Find(name)).tensor);
-      Require(IsStandard(proto->domain()), "Linnet has no component for operations of {}",
+      for (const std::string& name : proto->input()) {
+        inputs.push_back(name.empty() ? GraphValue() : Find(name));
+        node.inputs.push_back(inputs.back().tensor);
+      }
+      Require(IsStandardDomain(proto->domain()), "Linnet has no component for operations of {}",
               Quoted(proto->domain()));
       const GraphValues results = node.Type() == "If" ? TakeBranch(node, inputs, needed, visitor)
                                                       : Visit(node, inputs, visitor);
       for (int index = 0; index < std::min<int64_t>(proto->output_size(), std::ssize(results));
            ++index) {
         values_[proto->output(index)] = results[index];
-        if (results[index].tensor.Defined()) given_ += results[index].tensor.NumElements();
+        if (results[index].tensor.Defined()) Charge(results[index].tensor.NumElements());
       }
-      Require(given_ <= allowance_, "the graph's values are over the limit for a file of its size");
     });
   }
   GraphValues results;
@@ -144,6 +149,7 @@ GraphValues GraphWalker::Visit(const GraphNode& node, const GraphValues& inputs,
     const Sizes shape(node.Int("keepdims", 1) != 0 ? node.inputs[0].Rank() : 0, 1);
     return {{.tensor = Tensor::Full(shape, -HUGE_VAL, DType::kFloat32, Device::Cpu())}};
   }
+  if (type == "Scan") return RunScan(node, inputs);
   if (type != "Shape" && !std::ranges::all_of(inputs, &GraphValue::IsConstant))
     return visitor(node, inputs);
   const bool is_constant = type == "Constant" || type == "ConstantOfShape";
@@ -168,6 +174,40 @@ GraphValues GraphWalker::TakeBranch(const GraphNode& node, const GraphValues& in
       outputs[index] = branch->g().output(index).name();
   }
   return WalkGraph(branch->g(), outputs, visitor);
+}
+
+GraphValues GraphWalker::RunScan(const GraphNode& node, const GraphValues& inputs) {
+  // A step takes time even if its values are tiny.
+  constexpr int64_t kChargeForEachNode = 64;
+  Require(std::ranges::all_of(inputs, &GraphValue::IsConstant),
+          "Linnet has no component for a loop over the frames");
+  Require(node.Attribute("body") != nullptr, "its body is missing");
+  const onnx::GraphProto& body = node.Attribute("body")->g();
+  Require(body.input_size() == std::ssize(inputs), "found {} inputs in its body, expected {}",
+          body.input_size(), inputs.size());
+  std::vector<std::string> outputs;
+  for (const onnx::ValueInfoProto& output : body.output()) outputs.push_back(output.name());
+  AddInitializers(body, values_);
+
+  const auto step = [&](const std::vector<Tensor>& arguments) {
+    Charge(kChargeForEachNode * (body.node_size() + body.input_size() + body.output_size()));
+    for (int index = 0; index < body.input_size(); ++index)
+      values_[body.input(index).name()] = {.tensor = arguments[index]};
+    std::vector<Tensor> results;
+    for (const GraphValue& result : WalkGraph(body, outputs, kRefuseData)) {
+      Require(result.IsConstant(), "Linnet has no component for a loop over the frames");
+      Charge(result.tensor.NumElements());
+      results.push_back(result.tensor);
+    }
+    return results;
+  };
+  return Constants(node, inputs, EvaluateScan(node, step));
+}
+
+void GraphWalker::Charge(int64_t elements) {
+  given_ += elements;
+  if (given_ > allowance_)
+    throw ExampleTooLarge("the graph's values are over the limit for a file of its size");
 }
 
 Tensor GraphWalker::Constant(const GraphNode& node) const {

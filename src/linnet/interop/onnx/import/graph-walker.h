@@ -34,8 +34,8 @@ struct GraphValue {
 
 using GraphValues = std::vector<GraphValue>;
 
-/// Goes through a graph's nodes in order. It evaluates those whose inputs are all constants, and
-/// takes the right branch of each If.
+/// Goes through a graph's nodes in order. It evaluates those whose inputs are all constants, a
+/// Scan too, and takes the right branch of each If.
 class GraphWalker {
  public:
   using Named = std::map<std::string, GraphValue>;
@@ -60,6 +60,9 @@ class GraphWalker {
   GraphValues Visit(const GraphNode& node, const GraphValues& inputs, Visitor visitor);
   GraphValues TakeBranch(const GraphNode& node, const GraphValues& inputs,
                          const std::set<std::string>& needed, Visitor visitor);
+  GraphValues RunScan(const GraphNode& node, const GraphValues& inputs);
+  /// Counts values towards the allowance.
+  void Charge(int64_t elements);
   Tensor Constant(const GraphNode& node) const;
 
   const onnx::GraphProto& graph_;

@@ -1,198 +1,14 @@
-// An import runs the graph on positions (frames.h), drafts layers for what it finds (translator.h),
-// and then compares the model with a plain evaluation of the graph (self-check.h).
-#include <algorithm>
-
+// A graph becomes a network in one of two ways. Linnet's own exports say in their metadata which
+// network they are, and any other graph is traced. Either result is compared with the graph.
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
-#include "linnet/interop/onnx/import/cell-patterns.h"
-#include "linnet/interop/onnx/import/self-check.h"
-#include "linnet/interop/onnx/import/spectrum-finder.h"
-#include "linnet/interop/onnx/import/translator.h"
-#include "linnet/interop/onnx/model-proto.h"
+#include "linnet/interop/onnx/description/description.h"
+#include "linnet/interop/onnx/import/carried-network.h"
+#include "linnet/interop/onnx/import/export-check.h"
+#include "linnet/interop/onnx/import/trace.h"
 
 namespace linnet {
 namespace {
-
-/// One along which each entry is the same, because all of the batch is one utterance.
-int BatchAxisOf(const Tensor& positions, const InputLayout& layout) {
-  const int64_t batch =
-      layout.batch_axis == InputLayout::kNone ? 1 : layout.shape[layout.batch_axis];
-  for (int axis = 0; axis < positions.Rank() && batch > 1; ++axis) {
-    if (positions.Size(axis) == batch &&
-        Eq(positions, positions.Narrow(axis, 0, 1)).All().As<bool>())
-      return axis;
-  }
-  return InputLayout::kNone;
-}
-
-bool LooksAcrossFrames(const Nnet& nnet) {
-  const FrameContext context = nnet.GetContext();
-  return context.past + context.future > 0 || context.by_state || context.whole ||
-         !nnet.GetFrameMap().KeepsFrames();
-}
-
-class Importer {
- public:
-  Importer(const onnx::ModelProto& model, const std::filesystem::path& folder,
-           const OnnxHints& hints)
-      : hints_(hints),
-        walker_(model, folder, hints.drop_peak_floor),
-        joined_(JoinCells(model)),
-        ports_(model.graph(), walker_, hints, /*one_step=*/joined_.has_value()) {
-    if (joined_) joined_walker_.emplace(*joined_, folder, hints.drop_peak_floor);
-  }
-
-  /// Of the axes that may be time, it takes the one along which the graph computes something. With
-  /// the batch taken for time, any graph would seem to take frames one by one.
-  Translation Translate() {
-    std::optional<Translation> frame_by_frame;
-    std::optional<Error> refusal;
-    bool refusal_is_weak = true;
-    for (const InputLayout& layout : ports_.Layouts()) {
-      try {
-        Translation translation = TranslateLongEnough(layout);
-        if (LooksAcrossFrames(translation.model.nnet) ||
-            (translation.model.frontend && !translation.model.frontend->IsSamples()))
-          return translation;
-        if (!frame_by_frame) frame_by_frame = std::move(translation);
-      } catch (const Error& error) {
-        if (layout.fixed_frames == 1 && (frame_by_frame || refusal)) continue;
-        const bool is_weak = dynamic_cast<const NotTheTimeAxis*>(&error) != nullptr;
-        if (refusal && (is_weak || !refusal_is_weak)) continue;
-        refusal = is_weak ? Error("{}; --time-axis names the input's", error.what()) : error;
-        refusal_is_weak = is_weak;
-      }
-    }
-    if (refusal && ports_.MayTakeWindows())
-      throw Error(
-          "{}. If the graph takes one window of samples at a time, --window gives its length",
-          refusal->what());
-    if (refusal) throw Error(*refusal);
-    return std::move(frame_by_frame).value();  // NOLINT(bugprone-unchecked-optional-access)
-  }
-
-  double Check(const Translation& translation) {
-    return CheckAgainstGraph(translation, ports_, walker_);
-  }
-
- private:
-  Translation TranslateLongEnough(const InputLayout& layout) {
-    constexpr int64_t kFirstLength = 48;  // The usual strides divide it.
-    constexpr int64_t kLongest = kFirstLength << 10;
-    for (int64_t frames = layout.fixed_frames > 0 ? layout.fixed_frames : kFirstLength;;
-         frames *= 2) {
-      try {
-        return TranslateExample(layout, frames);
-      } catch (const ExampleTooShort& error) {
-        if (layout.fixed_frames > 0 || frames * layout.Width() >= kLongest * 4 ||
-            frames >= kLongest)
-          throw NotTheTimeAxis("{}", error.what());
-      }
-    }
-  }
-
-  Translation TranslateExample(const InputLayout& layout, int64_t frames) {
-    // Evaluating it first shows that the graph is sound, and which output is which.
-    const auto constants =
-        ports_.Inputs(layout, NoiseFrames(frames, layout.Width(), 1), GraphValue::Kind::kConstant);
-    Translation translation{
-        .layout = layout,
-        .example_frames = frames,
-        .roles = ports_.FindRoles(constants, walker_.Evaluate(constants, ports_.OutputNames()))};
-
-    Require(!joined_ || !translation.roles.next_states.empty(),
-            "the graph has a recurrent cell, but no output to carry each of its states");
-
-    NetworkDraft draft(layout.Width(), frames);
-    Translator translator(draft, /*any_length=*/layout.fixed_frames == 0);
-    const std::string& name = ports_.OutputNames()[translation.roles.result];
-    GraphWalker& walker = joined_walker_ ? *joined_walker_ : walker_;
-    const GraphValue output =
-        walker.Walk(ports_.Inputs(layout, PositionsOf(draft, NetworkDraft::kInput),
-                                  GraphValue::Kind::kPositions),
-                    {name}, [&](const GraphNode& node, const GraphValues& inputs) {
-                      return translator.Visit(node, inputs);
-                    })[0];
-    const std::string label = "the output " + Quoted(name);
-    draft.SetOrigin(label);
-    const int result = WithContext(label, [&] { return GatherOutput(output, draft, translation); });
-    translation.needs_state = translator.UsesCaches() || joined_.has_value();
-
-    const int first = ChooseFrontend(draft, result, translation);
-    translation.model.nnet = std::move(draft).ToNnet(first, result);
-    Require(!translation.model.nnet.Empty() || first != NetworkDraft::kInput,
-            "the graph computes nothing");
-    return translation;
-  }
-
-  static int GatherOutput(GraphValue output, NetworkDraft& draft, Translation& translation) {
-    Require(output.kind == GraphValue::Kind::kPositions,
-            "expected a value for each frame that is computed from the first input");
-    translation.output_batch_axis = BatchAxisOf(output.tensor, translation.layout);
-    if (translation.output_batch_axis != InputLayout::kNone)
-      output.tensor = output.tensor.Narrow(translation.output_batch_axis, 0, 1);
-    translation.output_time_axis = TimeAxisOf(draft, output.tensor);
-    const Frames frames(draft, output, translation.output_time_axis, {});
-    frames.RequireOrder();
-    const int result = frames.Gather(frames.AllSources());
-    if (translation.layout.fixed_frames == 0 && !draft[result].pooled && frames.NumRows() < 2)
-      throw ExampleTooShort("it has only one of the frames");
-    return result;
-  }
-
-  /// Returns the layer whose output it gives.
-  int ChooseFrontend(const NetworkDraft& draft, int result, Translation& translation) const {
-    const auto width = static_cast<int>(translation.layout.Width());
-    std::optional<FoundFrontend> found = FindSpectrum(draft, result);
-    if (!found && (width == 1 || hints_.hop > 0 || hints_.window > 0)) {
-      found = {NetworkDraft::kInput, PlainFrontend("samples")};
-      found->options.frame_samples = found->options.shift_samples = width;
-    }
-    translation.takes_samples = found.has_value();
-    if (!found) return NetworkDraft::kInput;
-    found->options.sample_frequency = hints_.sample_frequency;
-    found->options.full_scale = hints_.full_scale;
-    found->options.Check();
-    translation.model.frontend = found->options;
-    return found->layer;
-  }
-
-  const OnnxHints& hints_;
-  GraphWalker walker_;
-  // The translation goes through these, if the graph has cells. The check never does.
-  std::optional<onnx::ModelProto> joined_;
-  std::optional<GraphWalker> joined_walker_;
-  GraphPorts ports_;
-};
-
-/// The check has cut its samples into rows that do not overlap. A recording's rows may.
-void PlaceRows(const OnnxHints& hints, int64_t row_samples, FrontendOptions& frontend) {
-  if (row_samples == 1) {
-    Require(
-        hints.hop == 0 && hints.pad_left == 0,
-        "--hop and --pad-left are for a graph that takes windows, and this one takes a recording");
-    return;
-  }
-  Require(hints.hop > 0,
-          "the graph takes windows of {} samples; --hop says how far apart they "
-          "start, and --pad-left how many zeros come before the first sample",
-          row_samples);
-  frontend.shift_samples = hints.hop;
-  frontend.pad_left = hints.pad_left;
-  frontend.Check();
-}
-
-/// Those that nnet-export has stored.
-void ReadBlocks(const onnx::ModelProto& proto, Model& model) {
-  for (const auto& entry : proto.metadata_props()) {
-    Input text(entry.value(), entry.key());
-    Reader reader(text, Reader::Content::kModel);
-    if (entry.key() == "linnet.frontend" && reader.TryToken("<Frontend>"))
-      model.frontend = FrontendOptions::Read(reader, [] { return FrontendOptions::kDefaultRate; });
-    if (entry.key() == "linnet.symbols" && reader.TryToken("<Symbols>"))
-      model.symbols = Symbols::Read(reader);
-  }
-}
 
 onnx::ModelProto Parse(Input& input) {
   constexpr int kLongestGraph = std::numeric_limits<int>::max();
@@ -204,27 +20,77 @@ onnx::ModelProto Parse(Input& input) {
   return model;
 }
 
-}  // namespace
-
-ImportedGraph TraceProto(const onnx::ModelProto& proto, const std::filesystem::path& folder,
-                         const OnnxHints& hints) {
-  Importer importer(proto, folder, hints);
-  Translation translation = importer.Translate();
-  const double difference =
-      WithContext("the check of the import", [&] { return importer.Check(translation); });
-  Model& model = translation.model;
-  if (model.frontend) PlaceRows(hints, translation.layout.Width(), *model.frontend);
-  return {std::move(model), difference, translation.takes_samples, translation.layout.fixed_frames};
+/// Those that nnet-export has stored.
+void ReadBlocks(const onnx::ModelProto& proto, Model& model) {
+  for (const auto& entry : proto.metadata_props()) {
+    if (entry.key() != "linnet.frontend" && entry.key() != "linnet.symbols") continue;
+    Input text(entry.value(), entry.key());
+    Reader reader(text, Reader::Content::kModel);
+    if (reader.TryToken("<Frontend>")) {
+      model.frontend = FrontendOptions::Read(reader, [] { return FrontendOptions::kDefaultRate; });
+    } else if (reader.TryToken("<Symbols>")) {
+      model.symbols = Symbols::Read(reader);
+    }
+  }
 }
+
+/// The entry of the metadata that gives the network, or null.
+const onnx::StringStringEntryProto* FindNetworkEntry(const onnx::ModelProto& proto) {
+  for (const auto& entry : proto.metadata_props()) {
+    if (entry.key() == kDescriptionKey || entry.key() == kCarriedNetworkKey) return &entry;
+  }
+  return nullptr;
+}
+
+/// Whether the hints ask for something else than the network that was exported.
+bool ReadsExportDifferently(const OnnxHints& hints) {
+  const bool other_output = !hints.output.empty() && hints.output != "output";
+  return other_output || !hints.settings.empty() || hints.time_axis > 0 || hints.window > 0 ||
+         hints.hop > 0;
+}
+
+ImportedGraph FromMetadata(const onnx::StringStringEntryProto& entry, const onnx::ModelProto& proto,
+                           const std::filesystem::path& folder) {
+  Nnet nnet = entry.key() == kDescriptionKey
+                  ? ReadDescription(entry.value(), proto, folder)
+                  : ReadCarriedNetwork(entry.value(), proto.graph(), folder);
+  const double difference = CheckAgainstExport(nnet, proto, folder);
+  if (entry.key() == kCarriedNetworkKey) {
+    LINNET_LOG(
+        "The network is the copy that Linnet 0.2 put in the metadata. If the graph has been edited "
+        "since, an edit too slight to show in its output may be lost.");
+  }
+  return {.model = {std::move(nnet)}, .largest_difference = difference};
+}
+
+ImportedGraph FromProto(const onnx::ModelProto& proto, const std::filesystem::path& folder,
+                        const OnnxHints& hints) {
+  const auto* entry = FindNetworkEntry(proto);
+  if (entry == nullptr || ReadsExportDifferently(hints)) return TraceGraph(proto, folder, hints);
+  std::string obstacle;
+  try {
+    return FromMetadata(*entry, proto, folder);
+  } catch (const Error& error) {
+    obstacle = error.what();
+  }
+  try {
+    ImportedGraph traced = TraceGraph(proto, folder, hints);
+    LINNET_WARN("The import follows the graph's nodes, and not the network in its metadata: {}",
+                obstacle);
+    return traced;
+  } catch (const Error& error) {
+    throw Error("the network in the metadata cannot be used: {}. Nor can the nodes be followed: {}",
+                obstacle, error.what());
+  }
+}
+
+}  // namespace
 
 ImportedGraph ImportOnnx(const std::string& path, const OnnxHints& hints) {
   Input input(path);
   return AtPosition(input.Name(), [&] {
     const onnx::ModelProto proto = Parse(input);
-    std::optional<Nnet> carried = hints.output.empty() ? CarriedNetwork(proto) : std::nullopt;
-    ImportedGraph graph = carried
-                              ? ImportedGraph{{std::move(*carried)}, 0, false, 0}
-                              : TraceProto(proto, std::filesystem::path(path).parent_path(), hints);
+    ImportedGraph graph = FromProto(proto, std::filesystem::path(path).parent_path(), hints);
     WithContext("the metadata", [&] { ReadBlocks(proto, graph.model); });
     return graph;
   });

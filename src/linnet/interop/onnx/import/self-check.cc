@@ -10,7 +10,8 @@
 namespace linnet {
 namespace {
 
-bool IsFinite(const Tensor& values) { return (values.Abs() < HUGE_VAL).All().As<bool>(); }
+constexpr std::string_view kNotFinite =
+    "the graph gives NaN or infinity for noise, so the import cannot be checked";
 
 class SelfCheck {
  public:
@@ -26,29 +27,12 @@ class SelfCheck {
                              : 1;
     Tensor input = NoiseFrames(frames * chunks, translation_.layout.Width(), level);
     Tensor expected = FromGraph(input.Chunk(chunks));
-    if (!IsFinite(expected)) {
+    if (!AllFinite(expected)) {
       input = input.Abs();  // For a graph that takes energies.
       expected = FromGraph(input.Chunk(chunks));
     }
-    Require(IsFinite(expected),
-            "the graph gives NaN or infinity for noise, so the import cannot be checked");
-
-    const Tensor found = FromModel(input);
-    const std::string trial =
-        fmt::format("for {} frames{}", frames * chunks,
-                    chunks > 1 ? " in chunks, with the graph's state carried" : "");
-    Require(found.Shape() == expected.Shape(),
-            "{}, the model would give {} values and the graph gives {}", trial, Show(found.Shape()),
-            Show(expected.Shape()));
-    const double share = expected.Type() == DType::kFloat16 ? 2e-2 : 1e-3;
-    const auto size = expected.Abs().Max().As<double>();
-    const auto difference =
-        IsFinite(found) ? (found - expected).Abs().Max().As<double>() : HUGE_VAL;
-    Require(difference <= share * size + 1e-6,
-            "{}, the model would differ from the graph by {:.3g}, in "
-            "outputs of up to {:.3g}",
-            trial, difference, size);
-    return difference;
+    Require(AllFinite(expected), "{}", kNotFinite);
+    return CheckedDifference(FromModel(input), expected, frames * chunks, chunks > 1);
   }
 
  private:
@@ -107,6 +91,27 @@ Tensor NoiseFrames(int64_t frames, int64_t width, double deviation) {
   std::vector<float> values(CountElements(Bounded({frames, width})));
   for (float& value : values) value = static_cast<float>(deviation * random.Gaussian());
   return Tensor::Of(values, Device::Cpu()).View({frames, width});
+}
+
+bool AllFinite(const Tensor& values) { return (values.Abs() < HUGE_VAL).All().As<bool>(); }
+
+double CheckedDifference(const Tensor& found, const Tensor& expected, int64_t frames,
+                         bool in_chunks) {
+  const std::string trial = fmt::format(
+      "for {} frames{}", frames, in_chunks ? " in chunks, with the graph's state carried" : "");
+  Require(found.Shape() == expected.Shape(),
+          "{}, the model would give {} values and the graph gives {}", trial, Show(found.Shape()),
+          Show(expected.Shape()));
+  const Tensor is_finite = expected.Abs() < HUGE_VAL;
+  Require(is_finite.Any().As<bool>(), "{}", kNotFinite);
+  const auto size = Where(is_finite, expected.Abs(), 0).Max().As<double>();
+  const Tensor differences = Where(is_finite, (found - expected).Abs(), 0);
+  const double largest = AllFinite(differences) ? differences.Max().As<double>() : HUGE_VAL;
+  const double share = expected.Type() == DType::kFloat16 ? 2e-2 : 1e-3;
+  Require(largest <= share * size + 1e-6,
+          "{}, the model would differ from the graph by {:.3g}, in outputs of up to {:.3g}", trial,
+          largest, size);
+  return largest;
 }
 
 double CheckAgainstGraph(const Translation& translation, const GraphPorts& ports,

@@ -19,6 +19,13 @@ struct Translation {
 /// Seeded noise, as (frames, width).
 Tensor NoiseFrames(int64_t frames, int64_t width, double deviation);
 
+bool AllFinite(const Tensor& values);
+
+/// The largest difference between a model's output and its graph's, wherever the graph's is finite.
+/// Throws if that is more than rounding explains. The last two arguments are for the message.
+double CheckedDifference(const Tensor& found, const Tensor& expected, int64_t frames,
+                         bool in_chunks);
+
 /// Runs both on noise of several lengths, and in chunks if the graph carries state from one to the
 /// next. Returns the largest difference, and throws if that is more than rounding explains.
 double CheckAgainstGraph(const Translation& translation, const GraphPorts& ports,
