@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
   program.AddPrecision(/*trains=*/false);
   program.AddUseGpu("no");
   program.AddNumThreads(linnet::Program::kAllCores);
-  program.QuietByDefault();
+  program.UseOwnConventions();
   return program.Run(argc, argv, 2, 3,
                      [&](const auto& args) { job.Run(args[0], std::span(args).subspan(1)); });
 }

@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
   program.AddUseGpu("no");
   program.ForbidCpuFallback();
   program.AddNumThreads(1);
-  program.QuietByDefault();
+  program.UseOwnConventions();
   linnet::ModelBenchmark own;
   own.Register(program);
   return program.Run(argc, argv, 0, linnet::Program::kUnlimited, [&](const auto& args) {

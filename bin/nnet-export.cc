@@ -13,7 +13,7 @@ int main(int argc, char** argv) {
   std::string names;
   program.Add("streaming", &streaming, "Give a graph its state as inputs and outputs");
   program.Add("names", &names, "Prefixes for a state_dict's modules, such as rnn,fc");
-  program.QuietByDefault();
+  program.UseOwnConventions();
   return program.Run(argc, argv, 2, 2, [&](const auto& args) {
     const bool onnx = linnet::NamesOnnx(args[1]);
     linnet::Require(onnx ? names.empty() : !streaming,

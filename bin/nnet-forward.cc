@@ -3,7 +3,7 @@
 
 int main(int argc, char** argv) {
   linnet::Program program({"nnet-forward", "Run features through a model.",
-                           "MODEL FEATURES-RSPECIFIER OUTPUT-WSPECIFIER",
+                           "MODEL FEATURES-RSPECIFIER FEATURES-WSPECIFIER",
                            "final.nnet scp:feats.scp ark,t:-"});
   linnet::ForwardJob job;
   job.Register(program);

@@ -74,7 +74,7 @@ int main(int argc, char** argv) {
                     "Of a state_dict's plain RNN");
   linnet::AddOnnxFlags(program, graph_hints);
   program.Add("binary", &binary, "Write the model in binary");
-  program.QuietByDefault();
+  program.UseOwnConventions();
   return program.Run(argc, argv, 2, 2, [&](const auto& args) {
     const bool is_folder = std::filesystem::is_directory(args[0]);
     const bool is_graph = !is_folder && linnet::NamesOnnx(args[0]);

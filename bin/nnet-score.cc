@@ -11,6 +11,6 @@ int main(int argc, char** argv) {
                            "--errors=5 --confusions=10 data/test exp/test.hyp"});
   linnet::ScoreJob job;
   job.Register(program);
-  program.QuietByDefault();
+  program.UseOwnConventions();
   return program.Run(argc, argv, 2, 2, [&](const auto& args) { job.Run(args[0], args[1]); });
 }

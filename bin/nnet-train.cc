@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
   program.AddPrecision(/*trains=*/true);
   program.AddUseGpu("optional");
   program.AddNumThreads(linnet::Program::kAllCores);
-  program.QuietByDefault();
+  program.UseOwnConventions();
   return program.Run(argc, argv, 3, 3,
                      [&](const auto& args) { job.Run(program, args[0], args[1], args[2]); });
 }

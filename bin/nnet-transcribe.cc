@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
   program.AddPrecision(/*trains=*/false);
   program.AddUseGpu("no");
   program.AddNumThreads(linnet::Program::kAllCores);
-  program.QuietByDefault();
+  program.UseOwnConventions();
   return program.Run(argc, argv, 2, linnet::Program::kUnlimited, [&](const auto& args) {
     job.Run(program, args[0], std::span(args).subspan(1));
   });

@@ -5,7 +5,8 @@ int main(int argc, char** argv) {
   linnet::Program program(
       {"paste-post",
        "Join the targets of several tasks, shifting each one's ids past those before.",
-       "LENGTHS-RSPECIFIER SIZES POSTERIORS-RSPECIFIER-1 POSTERIORS-RSPECIFIER-2... WSPECIFIER",
+       "LENGTHS-RSPECIFIER SIZES POSTERIORS-RSPECIFIER-1 POSTERIORS-RSPECIFIER-2... "
+       "POSTERIORS-WSPECIFIER",
        "ark:lengths.txt 1000:40 ark:pdfs.ark ark:phones.ark ark:both.ark"});
   bool allow_partial = false;
   program.Add("allow-partial", &allow_partial, "Keep utterances that only some of the tables have");

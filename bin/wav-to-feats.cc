@@ -9,7 +9,8 @@ int main(int argc, char** argv) {
        "--type=mfcc --sample-frequency=8000 scp:wav.scp ark,scp:feats.ark,feats.scp"});
   linnet::FeaturesJob job;
   job.Register(program);
-  program.QuietByDefault();
+  program.UseOwnConventions();
+  program.AllowPipesByDefault();
   return program.Run(argc, argv, 2, 2,
                      [&](const auto& args) { job.Run(program, args[0], args[1]); });
 }

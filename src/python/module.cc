@@ -22,8 +22,9 @@ void Bind(nb::module_& module) {
   nb::register_exception_translator(Translate, type.ptr());
   module.def("set_num_threads", SetNumThreads, "count"_a, WithoutGil(),
              "Sizes the one pool. It starts at 1.");
-  module.def("set_allow_pipes", SetAllowPipes, "allowed"_a,
-             "Whether a file name that ends or starts with | may run its command.");
+  module.def(
+      "set_allow_pipes", SetAllowPipes, "allowed"_a,
+      "Whether a file name that ends or starts with | may run its command. It starts as False.");
   BindTensor(module);
   BindFunctions(module);
   BindModel(module);

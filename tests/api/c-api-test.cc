@@ -59,11 +59,15 @@ TEST_CASE("eight threads stream audio through one model of the C interface", "[a
   linnet_model_free(model);
 }
 
-TEST_CASE("the C interface can forbid commands", "[api]") {
-  linnet_set_allow_pipes(0);
-  CHECK(linnet_model_load("echo '<Tanh> 1 1' |", nullptr) == nullptr);
-  linnet_set_allow_pipes(1);
+TEST_CASE("the C interface runs no command until it is allowed to", "[api]") {
+  const char* name = "echo '<Tanh> 1 1' |";
+  CHECK(linnet_model_load(name, nullptr) == nullptr);
   CHECK(Mentions(linnet_last_error(), {"found the command"}));
+  linnet_set_allow_pipes(1);
+  linnet_model* model = linnet_model_load(name, nullptr);
+  linnet_set_allow_pipes(0);
+  CHECK(linnet_model_input_dim(model) == 1);
+  linnet_model_free(model);
 }
 
 }  // namespace

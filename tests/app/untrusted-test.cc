@@ -109,7 +109,6 @@ TEST_CASE("--allow-pipes=false keeps scripts and prototypes from running command
   WriteFile("read.scp", "u ./part |");
   WriteFile("write.scp", "u | ./part");
   WriteFile("proto", "<LinearTransform> <InputDim> 1 <ReadMatrix> ./part|");
-  WriteFile("gru", "<Gru> <OutputDim> auto");
   WriteFile("data/wav.scp", "u ./part |");
   WriteFile("data/text", "u a");
   const auto [program, arguments] = GENERATE(table<std::string, std::string>({
@@ -117,7 +116,8 @@ TEST_CASE("--allow-pipes=false keeps scripts and prototypes from running command
       {"nnet-forward", "/dev/null ark:feats scp:write.scp"},
       {"nnet-initialize", "proto out"},
       {"nnet-info", "'./part |'"},
-      {"nnet-train", "gru data exp"},
+      {"nnet-score", "'./part |' data/text"},
+      {"wav-to-feats", "scp:data/wav.scp ark:out"},
   }));
   CAPTURE(program, arguments);
   const Outcome refused =
@@ -127,6 +127,69 @@ TEST_CASE("--allow-pipes=false keeps scripts and prototypes from running command
   CHECK_FALSE(std::filesystem::exists("ran"));
   Shell(fmt::format("{} {}", program, arguments));
   CHECK(std::filesystem::exists("ran"));
+}
+
+TEST_CASE("our own programs run only the commands that are typed, until pipes are allowed",
+          "[app]") {
+  const Scratch scratch;
+  std::filesystem::copy(TestsFolder() / "support/pitches.nnet", "model");
+  WriteFile("part", "#!/bin/sh\ntouch ran\n");
+  WriteFile("u.wav", WavBytes(std::vector<float>(800), 8000));
+  WriteFile("data/wav.scp", "u ./part |");
+  WriteFile("data/text", "u a");
+  WriteFile("plain/u.txt", "a");
+  WriteFile("proto", "<LinearTransform> <OutputDim> auto <ReadMatrix> ./part|");
+  WriteFile("conf", "--words=./part |");
+  ShellOutput("chmod +x part; cp u.wav plain");
+  const auto [program, arguments] = GENERATE(table<std::string, std::string>({
+      {"nnet-transcribe", "model data"},
+      {"nnet-transcribe", "'cat model |' 'scp:cat data/wav.scp |'"},
+      {"nnet-transcribe", "--config=conf model u.wav"},
+      {"nnet-align", "model data"},
+      {"nnet-train", "model data exp"},
+      {"nnet-train", "proto plain exp"},
+  }));
+  CAPTURE(program, arguments);
+  const Outcome refused = Shell(fmt::format("{} {}", program, arguments));
+  CHECK(refused.status == 255);
+  CHECK(Mentions(refused.err, {"the command './part'", "--allow-pipes=true"}));
+  CHECK_FALSE(std::filesystem::exists("ran"));
+  Shell(fmt::format("{} --allow-pipes=true {}", program, arguments));
+  CHECK(std::filesystem::exists("ran"));
+}
+
+TEST_CASE("a manifest's cell is a file, whatever it looks like", "[app]") {
+  const Scratch scratch;
+  std::filesystem::copy(TestsFolder() / "support/pitches.nnet", "model");
+  WriteFile("d/x;touch ran |[0:1]", WavBytes(std::vector<float>(800), 8000));
+  WriteFile("d/metadata.csv", "file_name,text\nx;touch ran |[0:1],a\n");
+  CHECK(Shell("nnet-transcribe --allow-pipes=true model d").status == 0);
+  CHECK_FALSE(std::filesystem::exists("ran"));
+}
+
+TEST_CASE("no output replaces an input of another kind", "[app]") {
+  const Scratch scratch;
+  const auto [bytes, script] = GENERATE(table<std::string, std::string>({
+      {"u a\n", "nnet-score --report=link in in"},
+      {"<Tanh> <InputDim> 1\n", "nnet-initialize in ./in"},
+      {"<Tanh> 1 1\n", "echo 'u [ 1 ]' | nnet-forward in ark:- ark:link"},
+      {"u m\n", "echo '[ 1 ]' >m; nnet-forward /dev/null scp:in ark:in"},
+      {"u [ 1 ]\n", "feat-to-post ark:in ark:in"},
+      {"[ 1 ]\n", "transf-to-nnet in in"},
+  }));
+  CAPTURE(script);
+  WriteFile("in", bytes);
+  CHECK(Mentions(Shell("ln -s in link; " + script).err, {"would replace the input"}));
+  CHECK(ReadFile("in") == bytes);
+}
+
+TEST_CASE("an option after the file names is refused before any work", "[app]") {
+  const Scratch scratch;
+  WriteFile("--text", "u a\n");
+  const Outcome late = Shell("nnet-train proto data exp --epochs=1");
+  CHECK(Mentions(late.err, {"'--epochs=1'", "all options first"}));
+  CHECK_FALSE(std::filesystem::exists("exp"));
+  CHECK(Shell("nnet-score -- --text --text").status == 0);
 }
 
 }  // namespace

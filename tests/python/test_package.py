@@ -25,13 +25,13 @@ def test_arrays_cross_without_a_copy(name):
     assert not np.shares_memory(linnet.tensor(array).numpy(), array)
 
 
-def test_commands_can_be_forbidden():
+def test_no_command_runs_until_it_is_allowed():
     name = "echo '<Tanh> 1 1' |"
-    linnet.set_allow_pipes(False)
     with pytest.raises(linnet.Error, match="found the command"):
         linnet.load(name)
     linnet.set_allow_pipes(True)
     assert linnet.load(name).input_dim == 1
+    linnet.set_allow_pipes(False)
 
 
 def test_borrowed_memory_outlives_its_owner_and_keeps_its_protection():

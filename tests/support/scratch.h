@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "linnet/io/pipes.h"
+
 namespace linnet::test {
 
 /// A new folder, which is the working directory for as long as this lasts.
@@ -17,6 +19,13 @@ class Scratch {
  private:
   std::filesystem::path previous_;
   std::string path_;
+};
+
+/// Lets the library run commands for as long as this lasts.
+struct WithPipes {
+  WithPipes() { SetAllowPipes(true); }
+  WithPipes(const WithPipes&) = delete;
+  ~WithPipes() { SetAllowPipes(false); }
 };
 
 /// Makes the folders on the way.

@@ -22,7 +22,8 @@ typedef struct linnet_stream linnet_stream;
 /* The message of this thread's latest failure. */
 const char* linnet_last_error(void);
 
-/* Whether a path such as "gzip -dc model.gz |" may run its command. It may, until this gets 0. */
+/* Whether a path such as "gzip -dc model.gz |" may run its command. It may not, until this gets 1.
+ */
 void linnet_set_allow_pipes(int allowed);
 
 /* Threads for the products of all models. There is one, the caller's, until this asks for more. */

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "linnet/app/arguments.h"
 #include "linnet/base/error.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
@@ -66,7 +67,9 @@ int Program::Run(int argc, char** argv, int fewest, int most,
       "How much to log; from 1 on a GPU, and else 2, the time of each operation too");
   Add("print-args", &print_args_, "Echo the command line");
   Add("allow-pipes", &allow_pipes_,
-      "Run the commands that file names, scripts and prototypes hold");
+      allow_pipes_ ? "Run the commands that file names, scripts and prototypes hold"
+                   : "Run the commands that scripts and prototypes hold; those typed as arguments "
+                     "run unless this is set to false");
   Add("version", &version_, "Print the version");
   Add("help", &help_, "Print this text");
   const auto report = [this](const char* message) {
@@ -102,9 +105,12 @@ void Program::ParseAndRun(const Arguments& words, int fewest, int most,
     std::ranges::transform(words, quoted.begin(), ShellQuoted);
     std::fprintf(stderr, "%s \n", Join(quoted, " ").c_str());
   }
+  if (is_own_) RefuseLateOptions(words, arguments);
   if (std::ssize(arguments) < fewest || std::ssize(arguments) > most) throw WrongArgumentCount();
   SetVerbosity(verbose_);
   SetAllowPipes(allow_pipes_);
+  if (!WasGiven("allow-pipes")) AllowTypedCommands(words);
+  RefuseReplacedInputs(manual_.arguments, arguments);
   const int cores = TakeShareOfCores();
   SetNumThreads(num_threads_ != kAllCores ? num_threads_ : cores);
   if (!may_fall_back_ && use_gpu_ != "no") WithContext("no usable GPU", Device::Gpu);

@@ -40,8 +40,15 @@ class Program : public Options {
   /// For a program whose figures would mislead if they came from the wrong device.
   void ForbidCpuFallback() { may_fall_back_ = false; }
   void SetDefaultVerbosity(int level) { verbose_ = level; }
-  /// Kaldi's programs echo their command line. Ours, whose output people read, do not.
-  void QuietByDefault() { print_args_ = false; }
+  /// For a program that Kaldi lacks. It does not echo its command line, refuses an option after the
+  /// other arguments, and by default runs no commands but those that are typed as its arguments.
+  void UseOwnConventions() {
+    is_own_ = true;
+    print_args_ = false;
+    allow_pipes_ = false;
+  }
+  /// After that, for one that stands in for a program of Kaldi's in its scripts.
+  void AllowPipesByDefault() { allow_pipes_ = true; }
 
   /// Returns the exit status: 0, 1 for a wrong number of arguments, 255 for an error, or the one
   /// that the job has set.
@@ -55,6 +62,7 @@ class Program : public Options {
   std::string Usage() const;
 
   Manual manual_;
+  bool is_own_ = false;
   int verbose_ = 0;
   bool print_args_ = true;
   bool allow_pipes_ = true;

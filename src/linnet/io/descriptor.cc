@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <set>
 #include <utility>
 
 #include "linnet/base/error.h"
@@ -17,11 +18,18 @@ namespace linnet {
 
 namespace {
 
-std::atomic<bool> pipes_allowed = true;
+std::atomic<bool> pipes_allowed = false;
+
+std::set<std::string>& TypedCommands() {
+  static std::set<std::string> commands;
+  return commands;
+}
 
 }  // namespace
 
 void SetAllowPipes(bool allowed) { pipes_allowed = allowed; }
+
+void AllowTypedCommand(const std::string& command) { TypedCommands().insert(command); }
 
 void Descriptor::Adopt(int number) {
   Release();
@@ -29,7 +37,9 @@ void Descriptor::Adopt(int number) {
 }
 
 void Descriptor::StartCommand(const std::string& command, bool reading) {
-  Require(pipes_allowed, "found the command {}, expected a file name, as --allow-pipes is false",
+  Require(pipes_allowed || TypedCommands().contains(command),
+          "found the command {}, expected a file name. If you trust where it comes from, give "
+          "--allow-pipes=true, or in a program of your own call SetAllowPipes.",
           Quoted(Trim(command)));
   const Command started = LaunchCommand(command, reading);
   process_ = started.process;

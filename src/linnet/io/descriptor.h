@@ -4,6 +4,9 @@
 
 namespace linnet {
 
+/// Lets this very command run although pipes are not allowed. Call it before any thread starts.
+void AllowTypedCommand(const std::string& command);
+
 /// An open file, or a pipe to a shell command. Standard input and output are never closed.
 class Descriptor {
  public:

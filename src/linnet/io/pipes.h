@@ -3,7 +3,7 @@
 namespace linnet {
 
 /// Whether a file name such as "gzip -dc data.gz |" may run its command, in the whole process.
-/// It starts as true. Scripts and prototypes hold such names, so forbid them for untrusted data.
+/// It starts as false, because scripts and prototypes from other people may hold such names.
 void SetAllowPipes(bool allowed);
 
 }  // namespace linnet

@@ -6,7 +6,6 @@
 #include <stdexcept>
 
 #include "linnet/feat/frontend.h"
-#include "linnet/io/pipes.h"
 #include "linnet/matrix/ops/basic.h"
 #include "linnet/model/info.h"
 #include "linnet/nnet/file/stored-form.h"
@@ -87,7 +86,6 @@ void Exercise(Model& model) {
 }  // namespace linnet::fuzz
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  linnet::SetAllowPipes(false);
   linnet::fuzz::Attempt([&] { linnet::fuzz::Try({data, data + size}); });
   return 0;
 }

@@ -1,5 +1,6 @@
 #include "linnet/app/score/score-job.h"
 
+#include "linnet/app/arguments.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/data/label-tracks.h"
@@ -57,7 +58,10 @@ void ScoreJob::Register(Options& options) {
 }
 
 void ScoreJob::Run(const std::string& reference_source, const std::string& hypothesis_file) const {
+  for (const std::string& input : {reference_source, hypothesis_file, utt2spk})
+    RefuseReplacing(TextTableFile(input), report);
   const DataListing reference = ReadReference(reference_source, {.split = split});
+  RefuseReplacing(reference.targets_name, report);
   ScoreSheet sheet;
   if (!keywords.empty()) {
     ScoreKeywords(*this, reference, hypothesis_file, sheet);

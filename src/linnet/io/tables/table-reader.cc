@@ -1,5 +1,7 @@
 #include "linnet/io/tables/table-reader.h"
 
+#include <filesystem>
+
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/io/audio-signature.h"
@@ -17,8 +19,11 @@ std::string Utterance(std::string_view key) { return fmt::format("utterance '{}'
 bool ScriptOpener::Read(const KeyedLine& line, ValueCallback read, bool permissive) {
   std::string_view name = line.rest;
   std::string_view range;
-  if (const size_t bracket = name.rfind('[');
-      name.ends_with(']') && bracket != std::string_view::npos) {
+  // A file that exists is read as one. Without its brackets, its name might be a command.
+  std::error_code ignored;
+  const size_t bracket = name.rfind('[');
+  if (name.ends_with(']') && bracket != std::string_view::npos &&
+      !std::filesystem::exists(name, ignored)) {
     range = name.substr(bracket + 1, name.size() - bracket - 2);
     name = name.substr(0, bracket);
   }
