@@ -49,7 +49,8 @@ class ChannelCutter {
  private:
   void RequireInside(const AudioClip& clip, double size) const {
     constexpr double kOvershootSeconds = 0.5;  // As in Kaldi's extract-segments.
-    Require(std::max(clip.start, clip.end - kOvershootSeconds) * rate_ <= size,
+    const double needed = clip.end_is_limit ? clip.start : clip.end - kOvershootSeconds;
+    Require(std::max(clip.start, needed) * rate_ <= size,
             "{}: the segment from {} to {} s lies beyond its recording of {:.2f} s", clip.position,
             clip.start, clip.end, size / rate_);
   }

@@ -50,7 +50,8 @@ void TakeItems(ItemList list, const ListingOptions& options, DataListing& listin
     }
     const auto [recording, is_new] = recordings.try_emplace(item.path, listing.audio.size());
     if (is_new) listing.audio.push_back({item.key, item.path, item.position});
-    listing.clips.push_back({item.key, item.position, recording->second, item.start, item.end});
+    listing.clips.push_back({item.key, item.position, recording->second, item.start, item.end,
+                             /*channel=*/-1, item.end_is_limit});
     if (item.label) listing.labels.push_back({item.key, item.label->rest, item.label->position});
     if (item.track) listing.tracks[item.key] = std::move(*item.track);
     if (!item.speaker.empty()) listing.speakers[item.key] = item.speaker;
@@ -95,13 +96,13 @@ std::string TextOptions::Apply(std::string_view text) const {
   return NormalizeText(letter_case == "lower" ? LowerCase(plain) : UpperCase(plain));
 }
 
-std::string SplitNamed(std::string_view name) {
-  static const std::map<std::string, std::string> splits = {
-      {"train", "train"}, {"training", "train"}, {"dev", "valid"},
-      {"val", "valid"},   {"valid", "valid"},    {"validation", "valid"},
-      {"test", "test"},   {"testing", "test"},   {"eval", "test"}};
-  const auto split = splits.find(ToLower(name.substr(0, name.find_first_of("-_."))));
-  return split != splits.end() ? split->second : "";
+fs::path NormalPath(const fs::path& path) {
+  const fs::path whole = fs::absolute(path);
+  // After a symbolic link, ".." does not lead back to where the link lies.
+  if (std::ranges::count(whole, fs::path("..")) == 0) return whole.lexically_normal();
+  std::error_code error;
+  const fs::path folder = fs::weakly_canonical(whole.parent_path(), error);
+  return error ? whole : (folder / whole.filename()).lexically_normal();
 }
 
 std::string KeyOfPath(const fs::path& file, const fs::path& root) {
@@ -119,7 +120,7 @@ DataListing::DataListing(const std::string& source, const ListingOptions& option
                          DataProblems& problems)
     : folder(source) {
   if (IsManifest(source) && !fs::is_directory(source)) {
-    const fs::path file = fs::absolute(source).lexically_normal();
+    const fs::path file = NormalPath(source);
     TakeItems(ListManifest(file, file.parent_path(), options, problems), options, *this, problems);
   } else if (access(source.c_str(), X_OK) != 0 || !fs::is_directory(source)) {
     throw Error("cannot open the data folder '{}': {}", source,

@@ -33,8 +33,9 @@ struct AudioClip {
   std::string position;
   size_t recording = 0;
   double start = 0;
-  double end = -1;   // To the end of the recording.
-  int channel = -1;  // The one that the program is told.
+  double end = -1;            // To the end of the recording.
+  int channel = -1;           // The one that the program is told.
+  bool end_is_limit = false;  // Whether the recording may end long before `end`.
 };
 
 struct ListingOptions {

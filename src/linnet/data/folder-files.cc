@@ -12,6 +12,21 @@ namespace linnet {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// Without the hidden ones, and the folder that a file system keeps for itself.
+std::set<fs::path> EntriesOf(const fs::path& folder) {
+  std::error_code error;
+  std::set<fs::path> entries(fs::directory_iterator(folder, error), {});
+  Require(!error, "cannot read the folder '{}': {}", folder.native(), error.message());
+  std::erase_if(entries, [](const fs::path& entry) {
+    return entry.filename().native().starts_with('.') || entry.filename() == "lost+found";
+  });
+  return entries;
+}
+
+}  // namespace
+
 std::vector<fs::path> FilesUnder(const fs::path& folder) {
   std::vector<fs::path> files;
   std::set<fs::path> seen;
@@ -33,8 +48,7 @@ std::vector<fs::path> FilesUnder(const fs::path& folder) {
     } else if (!is_folder) {
       files.push_back(path);
     } else {
-      for (const fs::path& entry : std::set<fs::path>(fs::directory_iterator(path), {})) {
-        if (entry.filename().native().starts_with('.')) continue;
+      for (const fs::path& entry : EntriesOf(path)) {
         if (fs::is_symlink(entry)) {
           waiting.push_back(entry);
         } else {

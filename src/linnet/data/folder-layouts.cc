@@ -1,5 +1,6 @@
 // Tells which layout a folder has, and reads those in which the files themselves are the list.
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <functional>
 
 #include "linnet/base/log.h"
@@ -7,11 +8,14 @@
 #include "linnet/data/folder-files.h"
 #include "linnet/data/label-tracks.h"
 #include "linnet/data/layouts.h"
+#include "linnet/data/splits.h"
 
 namespace linnet {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kPlainLayout = "a folder of audio";
 
 std::vector<KeyedLine> LinesOf(const fs::path& file) {
   std::vector<KeyedLine> lines;
@@ -52,8 +56,11 @@ class FolderLister {
       return file.filename() == "metadata.csv" || file.filename() == "metadata.jsonl";
     });
     if (!metadata.empty() && !PairsWithoutTable(metadata[0])) return ListTables(metadata);
+    RefuseParquet();
     ListAudio();
     if (options_.needs_targets) FindTargets();
+    FindSplits();
+    if (options_.needs_targets && list_.targets == Targets::kUtteranceLabels) LabelByFolder();
     return std::move(list_);
   }
 
@@ -62,6 +69,16 @@ class FolderLister {
     std::vector<fs::path> found;
     std::ranges::copy_if(files_, std::back_inserter(found), test);
     return found;
+  }
+
+  void RefuseParquet() const {
+    const auto tables =
+        FilesWhere([](const fs::path& file) { return file.filename() == "metadata.parquet"; });
+    if (tables.empty() || !options_.needs_targets) return;
+    throw Error(
+        "{}: Linnet does not read Parquet. Convert it to metadata.csv, as in Python with "
+        "pandas.read_parquet('metadata.parquet').to_csv('metadata.csv', index=False)",
+        tables[0].native());
   }
 
   /// A metadata.csv that is not Hugging Face's may lie beside audio that has targets of its own.
@@ -75,50 +92,49 @@ class FolderLister {
            });
   }
 
+  /// `paths` are the items', within the folder.
+  void AssignSplits(const std::vector<fs::path>& paths, bool folders_are_classes) {
+    splits_ = AtPosition(folder_.native(),
+                         [&] { return SplitsOf(paths, folders_are_classes, options_); });
+    for (size_t index = 0; index < paths.size(); ++index)
+      list_.items[index].split = splits_[index].name;
+  }
+
+  ItemList ListTables(const std::vector<fs::path>& tables) {
+    const fs::path root = NormalPath(folder_);
+    ListingOptions options = options_;
+    std::vector<fs::path> paths;
+    for (const fs::path& table : tables) {
+      ItemList part = ListManifest(NormalPath(table), root, options, problems_);
+      // A table lies in its split's folder, or else serves all the splits.
+      const fs::path own = table.lexically_relative(folder_);
+      const bool names_split = !SplitOfFolders(own, /*has_class=*/false).name.empty();
+      for (const Item& item : part.items) {
+        const fs::path audio = fs::path(item.path).lexically_relative(root);
+        paths.push_back(names_split || audio.native().starts_with("../") ? own : audio);
+      }
+      options.wanted = part.targets;
+      std::ranges::move(part.items, std::back_inserter(list_.items));
+      part.items = std::move(list_.items);
+      list_ = std::move(part);
+    }
+    AssignSplits(paths, /*folders_are_classes=*/false);
+    return std::move(list_);
+  }
+
   std::vector<std::string> PartsOf(const fs::path& file) const {
     const fs::path inside = file.lexically_relative(folder_);
     return {inside.begin(), inside.end()};
   }
 
-  /// How many folders down the names of the splits lie, if all these files are in such folders; or
-  /// -1.
-  int DepthOfSplits(const std::vector<fs::path>& files) const {
-    for (size_t depth = 0; depth < 2; ++depth) {
-      std::set<std::string> parents;
-      std::set<std::string> splits;
-      for (const fs::path& file : files) {
-        const std::vector<std::string> parts = PartsOf(file);
-        splits.insert(parts.size() > depth + 1 ? SplitNamed(parts[depth]) : "");
-        parents.insert(depth > 0 ? parts[0] : "");
-      }
-      if (parents.size() == 1 && !splits.contains("")) return static_cast<int>(depth);
-      Require(
-          parents.size() > 1 || !splits.contains("train") || splits.size() < 3 || options_.wanted,
-          "{}: found folders of splits, such as train, beside other audio. Name one of them, or if "
-          "they are "
-          "classes give --targets=labels.",
-          folder_.native());
-    }
-    return -1;
-  }
-
-  ItemList ListTables(const std::vector<fs::path>& tables) {
-    const int depth = DepthOfSplits(tables);
-    ListingOptions options = options_;
-    for (const fs::path& table : tables) {
-      ItemList part = ListManifest(fs::absolute(table).lexically_normal(),
-                                   fs::absolute(folder_).lexically_normal(), options, problems_);
-      std::vector<fs::path> paths;
-      for (const Item& item : part.items) paths.push_back(folder_ / item.key);
-      // One table may also serve all the splits.
-      const int own_depth = depth >= 0 || paths.empty() ? depth : DepthOfSplits(paths);
-      for (size_t index = 0; own_depth >= 0 && index < paths.size(); ++index)
-        part.items[index].split = SplitNamed(PartsOf(depth >= 0 ? table : paths[index])[own_depth]);
-      options.wanted = part.targets;
-      std::ranges::move(list_.items, std::back_inserter(part.items));
-      list_ = std::move(part);
-    }
-    return std::move(list_);
+  void FindSplits() {
+    splits_.resize(list_.items.size());
+    if (SplitByLists()) return;
+    std::vector<fs::path> paths;
+    for (const Item& item : list_.items)
+      paths.push_back(fs::path(item.path).lexically_relative(folder_));
+    // Without targets, it is not known whether the folders are classes.
+    AssignSplits(paths, !options_.needs_targets || list_.targets == Targets::kUtteranceLabels);
   }
 
   void ListAudio() {
@@ -127,27 +143,24 @@ class FolderLister {
                   [&](const fs::path& file) { return PartsOf(file)[0] == "_background_noise_"; });
     Require(!audio.empty(), "{}: expected wav.scp, feats.scp or audio files in this folder",
             folder_.native());
-    const int depth = DepthOfSplits(audio);
-    label_depth_ = depth + 1;
     is_librispeech_ = std::ranges::any_of(files_, IsChapter);
-    list_.layout = is_librispeech_ ? "LibriSpeech's layout" : "a folder of audio";
+    list_.layout = is_librispeech_ ? "LibriSpeech's layout" : kPlainLayout;
     for (const fs::path& file : audio) {
       list_.items.push_back({.key = KeyOfPath(file, is_librispeech_ ? file.parent_path() : folder_),
                              .path = file,
-                             .position = file,
-                             .split = depth >= 0 ? SplitNamed(PartsOf(file)[depth]) : ""});
+                             .position = file});
     }
-    SplitByLists();
   }
 
   static bool IsChapter(const fs::path& file) { return file.native().ends_with(".trans.txt"); }
 
-  void SplitByLists() {
+  /// False if the folder has no such lists.
+  bool SplitByLists() {
     std::map<std::string, std::string> splits;
     for (const auto& [name, split] :
          {std::pair{"validation_list.txt", "valid"}, {"testing_list.txt", "test"}}) {
       if (!fs::exists(folder_ / name)) continue;
-      list_.layout = "Speech Commands' layout";
+      boost::replace_first(list_.layout, kPlainLayout, "Speech Commands' layout");
       for (const KeyedLine& line : LinesOf(folder_ / name)) {
         std::string path = line.key + " " + line.rest;
         std::ranges::replace(path, '\\', '/');
@@ -155,7 +168,7 @@ class FolderLister {
             split;
       }
     }
-    if (splits.empty()) return;
+    if (splits.empty()) return false;
     for (Item& item : list_.items) {
       const auto listed = splits.find(item.key);
       item.split = listed != splits.end() ? listed->second : "train";
@@ -164,26 +177,27 @@ class FolderLister {
             "{}: validation_list.txt and testing_list.txt name none of the audio files, expected "
             "lines such as yes/1.wav",
             folder_.native());
+    return true;
   }
 
   /// Beside its audio, or else anywhere, if no other has its name.
   void PairTexts() {
     std::map<fs::path, fs::path> by_path;
-    std::multimap<fs::path, fs::path> by_name;
+    std::map<fs::path, std::vector<fs::path>> by_name;
     for (const fs::path& file :
          FilesWhere([](const fs::path& file) { return HasExtension(file, ".txt"); })) {
       by_path[fs::path(file).replace_extension()] = file;
-      by_name.emplace(file.stem(), file);
+      by_name[file.stem()].push_back(file);
     }
-    std::multiset<fs::path> audio_names;
-    for (const Item& item : list_.items) audio_names.insert(fs::path(item.path).stem());
+    std::map<fs::path, int> audio_names;
+    for (const Item& item : list_.items) ++audio_names[fs::path(item.path).stem()];
     std::set<fs::path> paired;
     for (const Item& item : list_.items) {
       const fs::path stem = fs::path(item.path).stem();
       const auto beside = by_path.find(fs::path(item.path).replace_extension());
-      const bool is_unique = by_name.count(stem) == 1 && audio_names.count(stem) == 1;
+      const bool is_unique = by_name[stem].size() == 1 && audio_names[stem] == 1;
       texts_.push_back(beside != by_path.end() ? beside->second
-                       : is_unique             ? by_name.find(stem)->second
+                       : is_unique             ? by_name[stem][0]
                                                : fs::path());
       paired.insert(texts_.back());
     }
@@ -222,9 +236,8 @@ class FolderLister {
     } else {
       list_.targets = rttm.empty() ? Targets::kUtteranceLabels : Targets::kFrameClasses;
     }
-    if (list_.targets == Targets::kUtteranceLabels) {
-      LabelByFolder();
-    } else if (list_.targets == Targets::kFrameClasses && !rttm.empty()) {
+    if (list_.targets == Targets::kUtteranceLabels) return;  // They depend on the splits.
+    if (list_.targets == Targets::kFrameClasses && !rttm.empty()) {
       ReadRttmFiles(rttm);
     } else {
       Require(has_texts, "{}: expected a .txt beside each audio file{}", folder_.native(),
@@ -319,12 +332,16 @@ class FolderLister {
     if (!options_.wanted) RefuseOtherTargets();
     list_.layout += ", with a subfolder for each label";
     list_.targets_name = "a label's subfolder";
-    for (Item& item : list_.items) {
+    for (size_t index = 0; index < list_.items.size(); ++index) {
+      Item& item = list_.items[index];
       const std::vector<std::string> parts = PartsOf(item.path);
-      if (parts.size() < label_depth_ + 2) continue;
+      // The folder inside the split's, as in train/yes, or else the one around it, as in yes/train.
+      const int split_depth = splits_[index].depth;
+      const int depth = split_depth + 2 < std::ssize(parts) ? split_depth + 1 : split_depth - 1;
+      if (depth < 0) continue;
       problems_.Try([&] {
-        AtPosition(item.path, [&] { RequireText(parts[label_depth_]); });
-        item.label = {"", Join(Split(parts[label_depth_]), "_"), item.path};
+        AtPosition(item.path, [&] { RequireText(parts[depth]); });
+        item.label = {"", Join(Split(parts[depth]), "_"), item.path};
       });
       if (const size_t end = parts.back().find("_nohash_"); end != std::string::npos)
         item.speaker = parts.back().substr(0, end);
@@ -337,15 +354,15 @@ class FolderLister {
   std::vector<fs::path> files_;
   ItemList list_;
   bool is_librispeech_ = false;
-  size_t label_depth_ = 0;
-  std::vector<fs::path> texts_;  // For each item; empty if it has none.
+  std::vector<FileSplit> splits_;  // For each item.
+  std::vector<fs::path> texts_;    // For each item; empty if it has none.
   std::vector<fs::path> unpaired_texts_;
 };
 
 /// Its other lists repeat these, or hold clips that nobody has checked.
 ItemList ListCommonVoice(const fs::path& folder, const ListingOptions& options,
                          DataProblems& problems) {
-  const fs::path root = fs::absolute(folder).lexically_normal();
+  const fs::path root = NormalPath(folder);
   if (!fs::exists(root / "train.tsv") && fs::exists(root / "validated.tsv"))
     return ListManifest(root / "validated.tsv", root, options, problems);
   ItemList list;

@@ -18,6 +18,7 @@ struct Item {
   std::optional<std::vector<Span>> track;
   std::string speaker;
   std::string split;  // train, valid, test or nothing.
+  bool end_is_limit = false;
 };
 
 struct ItemList {
@@ -37,8 +38,8 @@ ItemList ListFolder(const std::filesystem::path& folder, const ListingOptions& o
 ItemList ListManifest(const std::filesystem::path& file, const std::filesystem::path& root,
                       const ListingOptions& options, DataProblems& problems);
 
-/// train, valid or test for the usual names of such folders and files, and otherwise nothing.
-std::string SplitNamed(std::string_view name);
+/// An absolute path to the same file, without "." and "..".
+std::filesystem::path NormalPath(const std::filesystem::path& path);
 /// The path within `root`, without its extension, as one word.
 std::string KeyOfPath(const std::filesystem::path& file, const std::filesystem::path& root);
 

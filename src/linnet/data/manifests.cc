@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "linnet/base/text.h"
+#include "linnet/base/unicode.h"
 #include "linnet/data/label-tracks.h"
 #include "linnet/data/layouts.h"
 
@@ -15,7 +16,8 @@ namespace fs = std::filesystem;
 
 using Names = std::initializer_list<std::string_view>;
 constexpr auto kFileColumns =
-    std::to_array<std::string_view>({"audio_filepath", "file_name", "path"});
+    std::to_array<std::string_view>({"audio_filepath", "audio_filename", "file_name", "path"});
+constexpr auto kNemoColumns = std::to_array<std::string_view>({"audio_filepath", "audio_filename"});
 constexpr auto kTextColumns =
     std::to_array<std::string_view>({"transcription", "text", "sentence"});
 
@@ -141,7 +143,7 @@ std::vector<Row> ReadTable(const fs::path& file, DataProblems& problems) {
 /// It must exist, so that a manifest's cell is never taken for a command.
 fs::path AudioFileOf(const std::string& name, const fs::path& folder) {
   for (const fs::path& path : {folder / name, folder / "clips" / name, fs::absolute(name)}) {
-    if (std::error_code error; fs::is_regular_file(path, error)) return path.lexically_normal();
+    if (std::error_code error; fs::is_regular_file(path, error)) return NormalPath(path);
   }
   throw Error("there is no file {}", Quoted(name));
 }
@@ -151,15 +153,20 @@ Item ItemOf(const Row& row, const fs::path& folder, const fs::path& root, Target
   Require(name != nullptr && !name->empty(), "found no audio_filepath, file_name or path");
   const fs::path path = AudioFileOf(*name, folder);
   Item item{KeyOfPath(path, root), path, row.position};
-  // Without an offset, a duration only describes the file.
+  const std::string* duration = row.Find({"duration"});
+  const bool has_duration = duration != nullptr && !duration->empty();
   if (const std::string* offset = row.Find({"offset"}); offset != nullptr && !offset->empty()) {
     item.start = ParseSeconds(*offset);
-    const std::string* duration = row.Find({"duration"});
-    if (duration != nullptr && !duration->empty()) item.end = item.start + ParseSeconds(*duration);
-    Require(item.start >= 0 && (item.end > item.start || duration == nullptr || duration->empty()),
+    if (has_duration) item.end = item.start + ParseSeconds(*duration);
+    Require(item.start >= 0 && (item.end > item.start || !has_duration),
             "found a segment from {} to {} s, expected a start from 0 and a later end", item.start,
             item.end);
     item.key += fmt::format("-{:08.0f}", 1000 * item.start);
+  } else if (has_duration && row.Find(kNemoColumns) != nullptr) {
+    // NeMo reads only this much, unless it is 0. In other tables a duration describes the file.
+    const double seconds = ParseSeconds(*duration);
+    item.end_is_limit = seconds > 0;
+    if (seconds > 0) item.end = seconds;
   }
   const std::string* label =
       targets == Targets::kTranscripts ? row.Find(kTextColumns) : row.Find({"label"});
@@ -171,6 +178,15 @@ Item ItemOf(const Row& row, const fs::path& folder, const fs::path& root, Target
   return item;
 }
 
+/// NeMo's manifests for classifiers give each row a label, and one stand-in such as "_" as its
+/// text.
+bool HasOnlyLabels(const std::vector<Row>& rows) {
+  return std::ranges::all_of(rows, [](const Row& row) {
+    const std::string* text = row.Find(kTextColumns);
+    return row.Find({"label"}) != nullptr && (text == nullptr || DropPunctuation(*text).empty());
+  });
+}
+
 }  // namespace
 
 ItemList ListManifest(const fs::path& file, const fs::path& root, const ListingOptions& options,
@@ -180,12 +196,12 @@ ItemList ListManifest(const fs::path& file, const fs::path& root, const ListingO
   const auto has = [&](auto columns) {
     return std::ranges::any_of(rows, [&](const Row& row) { return row.Find(columns) != nullptr; });
   };
-  ItemList list{has(Names{"audio_filepath"}) ? "a NeMo manifest"
-                : has(Names{"file_name"})    ? "a Hugging Face audiofolder"
-                                             : "Common Voice's layout"};
+  ItemList list{has(std::span<const std::string_view>(kNemoColumns)) ? "a NeMo manifest"
+                : has(Names{"file_name"})                            ? "a Hugging Face audiofolder"
+                                                                     : "Common Voice's layout"};
   const bool has_text = has(std::span<const std::string_view>(kTextColumns));
-  list.targets =
-      options.wanted.value_or(has_text ? Targets::kTranscripts : Targets::kUtteranceLabels);
+  list.targets = options.wanted.value_or(
+      has_text && !HasOnlyLabels(rows) ? Targets::kTranscripts : Targets::kUtteranceLabels);
   list.targets_name = file;
   if (options.needs_targets && !rows.empty()) {
     std::vector<std::string> columns;

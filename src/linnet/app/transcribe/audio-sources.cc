@@ -84,6 +84,7 @@ void AudioSources::Read(std::span<const std::string> sources) {
         DataProblems problems;
         const DataListing listing(source, {.needs_targets = false, .split = settings_.split},
                                   problems);
+        if (listing.audio.empty()) problems.Report(/*warns=*/false);
         ReadCorpus(listing);
         problems.Report(/*warns=*/false);
       } else {
