@@ -61,6 +61,24 @@ TEST_CASE_METHOD(WithTones, "a folder's run is never mixed with another", "[app]
                  {"epoch 1/2", "Wrote"}));
 }
 
+TEST_CASE_METHOD(WithTones, "an early stop averages the epochs that turned out to be the last",
+                 "[app]") {
+  // The validation's transcripts are wrong, so it soon stalls. At one rate, the number of epochs
+  // does not change the steps.
+  ShellOutput("cp -r data wrong; sed -i 's/ .*/ b/' wrong/text");
+  const std::string train =
+      "nnet-train --config=conf --warmup=0 --final-learn-rate-share=1 --valid-data=wrong "
+      "--average=3 ";
+  const std::string early = train + "--epochs=100 --patience=4 proto data early";
+  REQUIRE(Mentions(Shell(early).err, {"Stopping early"}));
+  const size_t epochs = Split(ReadFile("early/metrics.jsonl"), "\n").size();
+  ShellOutput(fmt::format("{} --epochs={} proto data planned", train, epochs));
+  CHECK(ReadFile("early/final.nnet") == ReadFile("planned/final.nnet"));
+  CHECK(ReadFile("early/final.nnet") != ReadFile("early/latest.nnet"));
+  ShellOutput("rm early/final.nnet; " + early);  // From its checkpoint.
+  CHECK(ReadFile("early/final.nnet") == ReadFile("planned/final.nnet"));
+}
+
 TEST_CASE_METHOD(WithTones, "only log mel energies can have their spectrum changed", "[app]") {
   const std::string flag = GENERATE("--freq-warp=0.1", "--equalizer=6", "--noisy-share=1");
   const auto train = [&](const std::string& frontend, const std::string& arguments) {

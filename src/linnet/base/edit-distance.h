@@ -22,53 +22,31 @@ enum class EditStep : uint8_t { kPair, kInsertion, kDeletion };
 
 /// The table of edit distances, within a band of diagonals. Its answer is exact if no cheaper
 /// alignment could leave the band (Ukkonen, 1985), so the work follows the number of errors.
+template <typename Sequence>
 class EditBand {
  public:
-  /// The band holds every alignment of at most `most_edits` edits.
-  EditBand(int64_t references, int64_t hypotheses, int64_t most_edits, bool keeps_steps)
-      : references_(references),
-        hypotheses_(hypotheses),
-        below_(std::min((most_edits - (references - hypotheses)) / 2, hypotheses)),
-        width_(below_ + std::min((most_edits + (references - hypotheses)) / 2, references) + 1),
-        steps_(keeps_steps ? (hypotheses + 1) * width_ : 0) {}
+  /// The band holds every alignment of at most `most_edits` edits. The sequences must outlive this.
+  EditBand(const Sequence& reference, const Sequence& hypothesis, int64_t most_edits)
+      : reference_(reference),
+        hypothesis_(hypothesis),
+        below_(std::min((most_edits - (references_ - hypotheses_)) / 2, hypotheses_)),
+        width_(below_ + std::min((most_edits + (references_ - hypotheses_)) / 2, references_) + 1) {
+  }
 
-  template <typename Sequence>
-  Edits Fill(const Sequence& reference, const Sequence& hypothesis) {
-    // Place p of row h stands for the first p + h - below_ references. The last is a border.
-    std::vector<Cell> row(width_ + 1);
-    for (int64_t place = below_; place < width_; ++place) row[place] = {place - below_, 0};
-    for (int64_t h = 1; h <= hypotheses_; ++h) {
-      Cell left;
-      const int64_t end = std::min(width_, references_ - h + below_ + 1);
-      for (int64_t place = std::max<int64_t>(below_ - h, 0); place < end; ++place) {
-        const int64_t r = place + h - below_;
-        const bool same = r > 0 && reference[r - 1] == hypothesis[h - 1];
-        const Cell paired{row[place].edits + (same ? 0 : 1), row[place].insertions};
-        const Cell inserted{row[place + 1].edits + 1, row[place + 1].insertions + 1};
-        const Cell deleted{left.edits + 1, left.insertions};
-        // Ties split between the three kinds as they do in Kaldi's compute-wer.
-        const bool deletes = deleted.edits < inserted.edits;
-        const Cell gap = deletes ? deleted : inserted;
-        const bool pairs = paired.edits < gap.edits;
-        left = row[place] = pairs ? paired : gap;
-        const EditStep gap_step = deletes ? EditStep::kDeletion : EditStep::kInsertion;
-        Note(h * width_ + place, pairs, gap_step);
-      }
-    }
+  Edits Count() const {
+    Row row = FirstRow();
+    for (int64_t h = 1; h <= hypotheses_; ++h) Advance(h, row, nullptr);
     const Cell last = row[references_ - hypotheses_ + below_];
     const int64_t deletions = last.insertions + references_ - hypotheses_;
     return {last.insertions, deletions, last.edits - last.insertions - deletions};
   }
 
-  /// After Fill.
-  std::vector<EditStep> Steps() const {
+  /// It keeps at most `most_cells` of the table at once, and computes the others again.
+  std::vector<EditStep> Steps(int64_t most_cells) const {
     std::vector<EditStep> path;
-    for (int64_t r = references_, h = hypotheses_; r + h > 0;) {
-      const EditStep step = h == 0 ? EditStep::kDeletion : steps_[h * width_ + r - h + below_];
-      path.push_back(step);
-      if (step != EditStep::kInsertion) --r;
-      if (step != EditStep::kDeletion) --h;
-    }
+    int64_t r = references_;
+    TraceBack(0, hypotheses_, FirstRow(), most_cells, r, path);
+    path.insert(path.end(), r, EditStep::kDeletion);
     return {path.rbegin(), path.rend()};
   }
 
@@ -77,38 +55,89 @@ class EditBand {
     int64_t edits = std::numeric_limits<int64_t>::max() / 2;  // Out of reach.
     int64_t insertions = 0;
   };
+  /// Place p of row h stands for the first p + h - below_ references. The last is a border.
+  using Row = std::vector<Cell>;
 
-  void Note(int64_t cell, bool pairs, EditStep gap) {
-    if (!steps_.empty()) steps_[cell] = pairs ? EditStep::kPair : gap;
+  Row FirstRow() const {
+    Row row(width_ + 1);
+    for (int64_t place = below_; place < width_; ++place) row[place] = {place - below_, 0};
+    return row;
   }
 
-  int64_t references_;
-  int64_t hypotheses_;
+  /// Turns the row before `h` into that one. `steps`, unless it is null, gets each cell's last
+  /// step.
+  void Advance(int64_t h, Row& row, EditStep* steps) const {
+    Cell left;
+    const int64_t end = std::min(width_, references_ - h + below_ + 1);
+    for (int64_t place = std::max<int64_t>(below_ - h, 0); place < end; ++place) {
+      const int64_t r = place + h - below_;
+      const bool same = r > 0 && reference_[r - 1] == hypothesis_[h - 1];
+      const Cell paired{row[place].edits + (same ? 0 : 1), row[place].insertions};
+      const Cell inserted{row[place + 1].edits + 1, row[place + 1].insertions + 1};
+      const Cell deleted{left.edits + 1, left.insertions};
+      // Ties split between the three kinds as they do in Kaldi's compute-wer.
+      const bool deletes = deleted.edits < inserted.edits;
+      const Cell gap = deletes ? deleted : inserted;
+      const bool pairs = paired.edits < gap.edits;
+      left = row[place] = pairs ? paired : gap;
+      const EditStep gap_step = deletes ? EditStep::kDeletion : EditStep::kInsertion;
+      if (steps != nullptr) steps[place] = pairs ? EditStep::kPair : gap_step;
+    }
+  }
+
+  /// Adds the steps from row `last`, at `r` references, back to row `first`, which is `row`.
+  void TraceBack(int64_t first, int64_t last, Row row, int64_t most_cells, int64_t& r,
+                 std::vector<EditStep>& path) const {
+    constexpr int64_t kParts = 32;
+    const int64_t rows = last - first;
+    if (rows > 1 && rows * width_ > most_cells) {
+      const int64_t part_rows = (rows + kParts - 1) / kParts;
+      std::vector<Row> starts;
+      for (int64_t h = first; h < last; ++h) {
+        if ((h - first) % part_rows == 0) starts.push_back(row);
+        Advance(h + 1, row, nullptr);
+      }
+      for (; !starts.empty(); starts.pop_back()) {
+        const int64_t start = first + (std::ssize(starts) - 1) * part_rows;
+        TraceBack(start, std::min(start + part_rows, last), std::move(starts.back()), most_cells, r,
+                  path);
+      }
+      return;
+    }
+    std::vector<EditStep> steps(rows * width_);
+    for (int64_t h = first; h < last; ++h) Advance(h + 1, row, &steps[(h - first) * width_]);
+    for (int64_t h = last; h > first;) {
+      const EditStep step = steps[(h - 1 - first) * width_ + r - h + below_];
+      path.push_back(step);
+      if (step != EditStep::kInsertion) --r;
+      if (step != EditStep::kDeletion) --h;
+    }
+  }
+
+  const Sequence& reference_;
+  const Sequence& hypothesis_;
+  int64_t references_ = std::ssize(reference_);
+  int64_t hypotheses_ = std::ssize(hypothesis_);
   int64_t below_;  // Diagonals under the main one.
   int64_t width_;
-  std::vector<EditStep> steps_;
 };
 
 /// The fewest edits that turn `reference` into `hypothesis`.
 template <typename Sequence>
 Edits CountEdits(const Sequence& reference, const Sequence& hypothesis) {
-  const int64_t references = std::ssize(reference);
-  const int64_t hypotheses = std::ssize(hypothesis);
-  for (int64_t most = std::abs(references - hypotheses) + 32;;) {
-    const Edits edits =
-        EditBand(references, hypotheses, most, /*keeps_steps=*/false).Fill(reference, hypothesis);
+  for (int64_t most = std::abs(std::ssize(reference) - std::ssize(hypothesis)) + 32;;) {
+    const Edits edits = EditBand(reference, hypothesis, most).Count();
     if (edits.Total() <= most) return edits;
     most = std::min(4 * most, edits.Total());
   }
 }
 
-/// The steps of that alignment.
+/// The steps of that alignment, in memory that follows the sequences' length.
 template <typename Sequence>
-std::vector<EditStep> AlignEdits(const Sequence& reference, const Sequence& hypothesis) {
-  EditBand band(std::ssize(reference), std::ssize(hypothesis),
-                CountEdits(reference, hypothesis).Total(), /*keeps_steps=*/true);
-  band.Fill(reference, hypothesis);
-  return band.Steps();
+std::vector<EditStep> AlignEdits(const Sequence& reference, const Sequence& hypothesis,
+                                 int64_t most_cells = 1 << 24) {
+  return EditBand(reference, hypothesis, CountEdits(reference, hypothesis).Total())
+      .Steps(most_cells);
 }
 
 }  // namespace linnet

@@ -22,17 +22,39 @@ constexpr std::array<std::pair<char32_t, char32_t>, 10> kUnspacedBlocks = {{
     {0x20000, 0x3ffff},  // rare Han
 }};
 
-}  // namespace
+// With the punctuation that may not start a line in Chinese and Japanese.
+constexpr auto kCombiningBlocks = std::to_array<std::pair<char32_t, char32_t>>({
+    {0x0300, 0x036f},                                      // accents
+    {0x0e30, 0x0e3a}, {0x0e45, 0x0e4e},                    // Thai
+    {0x0eb0, 0x0ebc}, {0x0ec8, 0x0ece},                    // Lao
+    {0x0f0b, 0x0f19}, {0x0f35, 0x0f3f}, {0x0f71, 0x0fbc},  // Tibetan
+    {0x102b, 0x103e}, {0x1056, 0x1059},                    // Myanmar
+    {0x17b4, 0x17d3},                                      // Khmer
+    {0x3001, 0x3002}, {0x3099, 0x309c}, {0x30fc, 0x30fc},  // stops, and the signs of kana
+    {0xfe00, 0xfe0f},                                      // variation selectors
+    {0xff01, 0xff01}, {0xff0c, 0xff0c}, {0xff1a, 0xff1f},  // full-width stops
+    {0xff9e, 0xff9f},                                      // the signs of half-width katakana
+});
 
-bool IsUnspaced(char32_t code) {
-  return std::ranges::any_of(kUnspacedBlocks, [code](const auto& block) {
-    return code >= block.first && code <= block.second;
-  });
+bool IsAmong(const auto& blocks, char32_t code) {
+  return std::ranges::any_of(
+      blocks, [code](const auto& block) { return code >= block.first && code <= block.second; });
 }
 
-bool StartsUnspaced(std::string_view text) {
+char32_t FirstCodePoint(std::string_view text) {
   const char* next = text.data();
-  return IsUnspaced(Utf8::decode(next, text.data() + text.size()));
+  return Utf8::decode(next, text.data() + text.size());
+}
+
+}  // namespace
+
+bool IsUnspaced(char32_t code) { return IsAmong(kUnspacedBlocks, code); }
+bool IsCombiningMark(char32_t code) { return IsAmong(kCombiningBlocks, code); }
+
+bool StartsUnspaced(std::string_view text) { return IsUnspaced(FirstCodePoint(text)); }
+
+bool StartsUnspacedCharacter(std::string_view text) {
+  return StartsUnspaced(text) && !IsCombiningMark(FirstCodePoint(text));
 }
 
 bool EndsUnspaced(std::string_view text) {

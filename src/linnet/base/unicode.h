@@ -12,9 +12,6 @@ namespace linnet {
 std::string NormalizeText(std::string_view text);
 /// In NFD.
 std::string Decompose(std::string_view text);
-/// In lower case, or in upper, in any script.
-std::string LowerCase(std::string_view text);
-std::string UpperCase(std::string_view text);
 /// Punctuation parts words. An apostrophe inside a word stays, as ', and so do tags such as <unk>.
 std::string DropPunctuation(std::string_view text);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "linnet/base/letter-case.h"
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"
 #include "linnet/data/clip-reader.h"

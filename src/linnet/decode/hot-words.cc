@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "linnet/base/letter-case.h"
 #include "linnet/base/script.h"
 #include "linnet/base/unicode.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "linnet/base/letter-case.h"
 #include "linnet/base/log.h"
 #include "linnet/base/script.h"
 #include "linnet/base/text.h"

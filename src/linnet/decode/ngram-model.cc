@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "linnet/base/error.h"
+#include "linnet/base/letter-case.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"

@@ -4,6 +4,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <set>
 
+#include "linnet/base/letter-case.h"
 #include "linnet/base/script.h"
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"

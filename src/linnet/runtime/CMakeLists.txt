@@ -46,6 +46,7 @@ target_link_options(runtime_shared PRIVATE
   LINKER:--gc-sections,--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 foreach(target runtime runtime_shared)
   target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:include>)
+  target_compile_features(${target} INTERFACE cxx_std_20)
 endforeach()
 add_library(Linnet::runtime ALIAS runtime)
 

@@ -1,5 +1,4 @@
 // What the runtime library has in place of liblinnet's dependencies.
-#include <algorithm>
 
 #include "linnet/audio/polyphase-resampler.h"
 #include "linnet/audio/resampler.h"
@@ -10,21 +9,13 @@
 
 namespace linnet {
 
-// utf8proc: the text is in NFC already, and only ASCII letters have a case.
+// utf8proc: the text is in NFC already.
 
 std::string NormalizeText(std::string_view text) {
   RequireText(text);
   return Join(Split(text), " ");
 }
 std::string Decompose(std::string_view text) { return std::string(text); }
-std::string LowerCase(std::string_view text) { return ToLower(text); }
-std::string UpperCase(std::string_view text) {
-  std::string upper(text);
-  std::ranges::transform(upper, upper.begin(), [](char c) {
-    return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-  });
-  return upper;
-}
 
 // soxr
 

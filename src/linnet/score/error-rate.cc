@@ -13,16 +13,21 @@ std::vector<std::string> ErrorRate::Units(std::string_view text) const {
   return characters_ ? SplitCharacters(NormalizeText(text)) : Split(NormalizeText(text));
 }
 
-void ErrorRate::Add(std::string_view reference, std::string_view hypothesis) {
+std::pair<std::vector<int>, std::vector<int>> Numbered(const std::vector<std::string>& reference,
+                                                       const std::vector<std::string>& hypothesis) {
   std::unordered_map<std::string, int> ids;
-  const auto numbered = [&](std::string_view text) {
+  const auto numbered = [&](const std::vector<std::string>& units) {
     std::vector<int> numbers;
-    for (const std::string& unit : Units(text))
+    for (const std::string& unit : units)
       numbers.push_back(ids.try_emplace(unit, ids.size()).first->second);
     return numbers;
   };
-  const std::vector<int> wanted = numbered(reference);
-  const Edits edits = CountEdits(wanted, numbered(hypothesis));
+  return {numbered(reference), numbered(hypothesis)};
+}
+
+void ErrorRate::Add(std::string_view reference, std::string_view hypothesis) {
+  const auto [wanted, heard] = Numbered(Units(reference), Units(hypothesis));
+  const Edits edits = CountEdits(wanted, heard);
   edits_.insertions += edits.insertions;
   edits_.deletions += edits.deletions;
   edits_.substitutions += edits.substitutions;

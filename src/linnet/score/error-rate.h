@@ -29,4 +29,8 @@ class ErrorRate {
   int64_t units_ = 0;
 };
 
+/// Both lists with a number in place of each distinct unit, which is quicker to compare.
+std::pair<std::vector<int>, std::vector<int>> Numbered(const std::vector<std::string>& reference,
+                                                       const std::vector<std::string>& hypothesis);
+
 }  // namespace linnet

@@ -15,6 +15,7 @@ using nlohmann::json;
 constexpr std::string_view kMagic = "linnet-checkpoint";
 constexpr int kVersion = 1;
 constexpr std::string_view kAverage = "average/";
+constexpr std::string_view kRecent = "recent/";  // Then the place among those epochs, and a slash.
 
 /// The weights, and what the optimiser remembers. `view` gives a parameter's own.
 template <typename View>
@@ -70,6 +71,10 @@ std::string Checkpoint::Encode(const RunIdentity& identity, const DataChoices& c
       nnet, optimizer, [](const Parameter& parameter) { return parameter.Value(); });
   for (const auto& [name, average] : progress.averages)
     state.emplace_back(std::string(kAverage) + name, average);
+  for (size_t index = 0; index < progress.recent.size(); ++index) {
+    for (const auto& [name, value] : progress.recent[index])
+      state.emplace_back(fmt::format("{}{}/{}", kRecent, index, name), value);
+  }
   json header = {{"version", Version()},
                  {"identity", identity},
                  {"train_utterances", choices.train.size()},
@@ -121,6 +126,12 @@ Checkpoint Checkpoint::Decode(const std::string& bytes) try {
   for (const std::string& name : header.at("matrices").get<std::vector<std::string>>()) {
     if (name.starts_with(kAverage)) {
       checkpoint.progress.averages.emplace(name.substr(kAverage.size()), ReadMatrix<float>(reader));
+    } else if (name.starts_with(kRecent)) {
+      auto& recent = checkpoint.progress.recent;
+      const auto prefix = [&] { return fmt::format("{}{}/", kRecent, std::ssize(recent) - 1); };
+      if (recent.empty() || !name.starts_with(prefix())) recent.emplace_back();
+      Require(name.starts_with(prefix()), "it is damaged: found {} out of order", Quoted(name));
+      recent.back().emplace(name.substr(prefix().size()), ReadMatrix<float>(reader));
     } else {
       checkpoint.matrices.emplace(name, ReadMatrix<float>(reader));
     }

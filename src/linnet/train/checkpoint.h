@@ -34,6 +34,9 @@ struct Progress {
   LossScale loss_scale;
   /// The mean of each parameter over the epochs that are averaged so far, by its name.
   std::map<std::string, CuMatrix<float>> averages;
+  /// The parameters after each of the latest epochs, oldest first. They are kept where an early
+  /// stop may end the run before the averaging has begun.
+  std::vector<std::map<std::string, CuMatrix<float>>> recent;
 };
 
 /// A training run between two steps. docs/formats.md has the format.

@@ -57,7 +57,8 @@ Columns Aligned(const Pair& pair, const ErrorRate& rate) {
   Columns columns;
   auto next_wanted = wanted.begin();
   auto next_heard = heard.begin();
-  for (const EditStep step : AlignEdits(wanted, heard))
+  const auto [wanted_ids, heard_ids] = Numbered(wanted, heard);
+  for (const EditStep step : AlignEdits(wanted_ids, heard_ids))
     columns.emplace_back(step != EditStep::kInsertion ? *next_wanted++ : "",
                          step != EditStep::kDeletion ? *next_heard++ : "");
   return columns;

@@ -17,6 +17,16 @@ std::string BytesOf(const Model& model, bool binary) {
   return bytes.Text();
 }
 
+using NamedMatrices = std::map<std::string, CuMatrix<float>>;
+
+/// `values` are the `count`th to go into the means.
+void AddToMeans(const NamedMatrices& values, int count, NamedMatrices& means) {
+  for (const auto& [name, value] : values) {
+    CuMatrix<float>& mean = means.try_emplace(name, value).first->second;
+    AddScaled(1 - 1.0 / count, mean, 1.0 / count, value, mean);
+  }
+}
+
 }  // namespace
 
 TrainingRun::TrainingRun(const TrainJob& job, TrainingSetUp& data, const UtteranceStore& store,
@@ -151,21 +161,29 @@ bool TrainingRun::HasStalled() const {
 
 void TrainingRun::AddToAverages(int epoch) {
   const int count = epoch - std::max(job_.epochs - job_.average, 0);
-  if (job_.average == 1 || count < 1) return;
+  if (job_.average == 1 || (count < 1 && job_.patience == 0)) return;
+  NamedMatrices now;
   for (const ParameterSlot& slot : data_.model.nnet.Parameters()) {
-    if (!optimizer_->GetGradients().Of(*slot.parameter) &&
-        !optimizer_->Statistics().Holds(*slot.parameter))
-      continue;
-    const CuMatrix<float> now(slot.parameter->Value(), Device::Cpu());
-    CuMatrix<float>& average = progress_.averages.try_emplace(slot.name, now).first->second;
-    AddScaled(1 - 1.0 / count, average, 1.0 / count, now, average);
+    if (optimizer_->GetGradients().Of(*slot.parameter) ||
+        optimizer_->Statistics().Holds(*slot.parameter))
+      now.try_emplace(slot.name, slot.parameter->Value(), Device::Cpu());
   }
+  if (count >= 1) AddToMeans(now, count, progress_.averages);
+  if (job_.patience == 0) return;
+  progress_.recent.push_back(std::move(now));
+  if (std::ssize(progress_.recent) > job_.average) progress_.recent.erase(progress_.recent.begin());
 }
 
 void TrainingRun::WriteFinalModel(ProgressBar& bar) {
-  if (HasStalled())
+  if (HasStalled()) {
     bar.PrintLine(
         fmt::format("Stopping early: {} epochs have brought no better validation", job_.patience));
+    if (std::ssize(progress_.metrics) < job_.epochs && !progress_.recent.empty()) {
+      progress_.averages.clear();
+      for (int count = 1; const NamedMatrices& values : progress_.recent)
+        AddToMeans(values, count++, progress_.averages);
+    }
+  }
   for (const ParameterSlot& slot : data_.model.nnet.Parameters()) {
     if (const auto average = progress_.averages.find(slot.name);
         average != progress_.averages.end())

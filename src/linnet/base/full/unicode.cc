@@ -36,12 +36,6 @@ std::string InForm(std::string_view text, utf8proc_option_t form) {
   return {reinterpret_cast<const char*>(bytes), static_cast<size_t>(size)};
 }
 
-std::string MapCodePoints(std::string_view text, utf8proc_int32_t (*map)(utf8proc_int32_t)) {
-  std::u32string codes = CodePoints(text);
-  for (char32_t& code : codes) code = map(static_cast<utf8proc_int32_t>(code));
-  return utf_to_utf<char>(codes);
-}
-
 bool IsSeparator(char32_t code) {
   constexpr char32_t kNextLine = 0x85;
   const utf8proc_category_t category = CategoryOf(code);
@@ -91,8 +85,6 @@ std::string NormalizeText(std::string_view text) {
 }
 
 std::string Decompose(std::string_view text) { return InForm(text, UTF8PROC_DECOMPOSE); }
-std::string LowerCase(std::string_view text) { return MapCodePoints(text, utf8proc_tolower); }
-std::string UpperCase(std::string_view text) { return MapCodePoints(text, utf8proc_toupper); }
 
 std::string DropPunctuation(std::string_view text) {
   std::vector<std::string> words = Split(text);
