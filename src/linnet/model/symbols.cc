@@ -48,7 +48,7 @@ bool IsReserved(std::string_view word) {
 
 }  // namespace
 
-Symbols::Symbols(const std::vector<std::string>& names) : names_(names) {
+Symbols::Symbols(const std::vector<std::string>& names, Spacing spacing) : names_(names) {
   for (const std::string& name : names) {
     Require(name.size() <= kLongestToken, "found the symbol {} of {} bytes, expected at most {}",
             Quoted(name), name.size(), kLongestToken);
@@ -61,6 +61,13 @@ Symbols::Symbols(const std::vector<std::string>& names) : names_(names) {
   const auto starts_word = [](const std::string& name) { return name.starts_with(kWordStart); };
   if (HasBlank() && std::ranges::any_of(names, starts_word)) kind_ = Kind::kPieces;
   if (ids_.contains(kSpace)) kind_ = Kind::kCharacters;
+  if (spacing == Spacing::kJoined && kind_ == Kind::kWords) {
+    kind_ = Kind::kCharacters;
+    spacing_ = spacing;
+  } else if (spacing == Spacing::kSpaced && kind_ != Kind::kWords) {
+    kind_ = Kind::kWords;
+    spacing_ = spacing;
+  }
   for (int id = 0; id < Size(); ++id) AddSpellings(id);
 }
 
@@ -73,7 +80,7 @@ void Symbols::AddSpellings(int id) {
   }
   if (name == kSpace) text = " ";
   if (kind_ == Kind::kPieces) boost::replace_all(text, kWordStart, " ");
-  if (kind_ == Kind::kWords) text = " " + name;
+  if (kind_ == Kind::kWords && name != kSpace) text = " " + name;
   by_text_.emplace(Decompose(text), id);
   // Such a unit may also follow another at once, and such a tag stand by itself.
   if (kind_ == Kind::kWords && StartsUnspaced(name)) by_text_.emplace(Decompose(name), id);
@@ -94,6 +101,12 @@ Symbols Symbols::Collect(const std::vector<std::string_view>& transcripts, bool 
 }
 
 Symbols Symbols::Read(Reader& reader) {
+  Spacing spacing = Spacing::kByNames;
+  if (reader.TryToken("<Joined>")) {
+    spacing = Spacing::kJoined;
+  } else if (reader.TryToken("<Spaced>")) {
+    spacing = Spacing::kSpaced;
+  }
   const int count = reader.ReadSize();
   std::vector<std::string> names;
   for (std::string word = reader.ReadWord(kEnd); !EqualsIgnoringCase(word, kEnd);
@@ -102,11 +115,13 @@ Symbols Symbols::Read(Reader& reader) {
   }
   Require(std::ssize(names) == count, "found {} symbols, but the count before them is {}",
           names.size(), count);
-  return Symbols(names);
+  return Symbols(names, spacing);
 }
 
 void Symbols::Write(Writer& writer) const {
   writer.WriteToken("<Symbols>");
+  if (spacing_ != Spacing::kByNames)
+    writer.WriteToken(spacing_ == Spacing::kJoined ? "<Joined>" : "<Spaced>");
   writer.WriteInt(Size());
   for (int id = 0; id < Size(); ++id) {
     if (id > 0 && id % kSymbolsPerLine == 0) writer.WriteText("\n");

@@ -13,7 +13,7 @@ namespace linnet {
 
 /// The names of a network's outputs. For CTC one of them is the blank. If <space> is among them
 /// they are characters, and if some start with U+2581 they are word pieces. Otherwise they are
-/// words, or other units that spaces separate.
+/// words, or other units that spaces separate. A Spacing overrides that.
 class Symbols {
  public:
   static constexpr std::string_view kBlank = "<blk>";
@@ -35,8 +35,15 @@ class Symbols {
     std::vector<int> Shortest() const;
   };
 
+  /// Whether a space comes between two symbols.
+  enum class Spacing : uint8_t {
+    kByNames,
+    kJoined,  // Never: they are characters, though none of them is <space>.
+    kSpaced   // Always: they are units such as phones, though one of them is <space>.
+  };
+
   Symbols() = default;
-  explicit Symbols(const std::vector<std::string>& names);
+  explicit Symbols(const std::vector<std::string>& names, Spacing spacing = Spacing::kByNames);
   /// The blank and every unit of the transcripts, in byte order. A tag such as <unk> counts as one
   /// character.
   static Symbols Collect(const std::vector<std::string_view>& transcripts, bool characters);
@@ -77,6 +84,7 @@ class Symbols {
   std::vector<std::string> names_;
   std::map<std::string, int, std::less<>> ids_;
   Kind kind_ = Kind::kWords;
+  Spacing spacing_ = Spacing::kByNames;  // Unless the names say the same.
   int blank_ = -1;
   std::vector<std::string> texts_;
   std::multimap<std::string, int, std::less<>> by_text_;  // In NFD.

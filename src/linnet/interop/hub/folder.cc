@@ -104,35 +104,4 @@ void FolderWeights::RequireAllTaken() const {
               tensors_.size() > 1 ? fmt::format(", or for {} others", tensors_.size() - 1) : "");
 }
 
-Symbols ReadVocabulary(const fs::path& folder, int64_t size, int64_t blank) {
-  const JsonFile tokenizer(folder / "tokenizer_config.json", /*required=*/false);
-  const json given_delimiter = tokenizer.All().value("word_delimiter_token", json("|"));
-  const json delimiter =
-      given_delimiter.is_object() ? given_delimiter.value("content", json()) : given_delimiter;
-  const bool lower_case = tokenizer.Get("do_lower_case", false);
-  std::map<int64_t, std::string> tokens;
-  for (const bool is_added : {true, false}) {
-    const JsonFile file(folder / (is_added ? "added_tokens.json" : "vocab.json"),
-                        /*required=*/!is_added);
-    for (const auto& item : file.All().items()) {
-      const std::string& token = item.key();
-      const bool is_space = json(token) == delimiter || token == " ";
-      tokens[file.Get<int64_t>(token, 0)] = is_space     ? std::string(Symbols::kSpace)
-                                            : lower_case ? ToLower(token)
-                                                         : token;
-    }
-  }
-  Require(blank < size, "found pad_token_id {}, expected one of the {} outputs as CTC's blank",
-          blank, size);
-  tokens[blank] = Symbols::kBlank;
-  std::vector<std::string> names;
-  for (int64_t output = 0; output < size; ++output) {
-    Require(tokens.contains(output), "vocab.json has no token for output {} of {}", output, size);
-    Require(Split(tokens[output]) == std::vector{tokens[output]},
-            "vocab.json: found the token {}, expected one without spaces", Quoted(tokens[output]));
-    names.push_back(tokens[output]);
-  }
-  return WithContext("vocab.json", [&] { return Symbols(names); });
-}
-
 }  // namespace linnet

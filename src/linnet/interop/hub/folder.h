@@ -5,7 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "linnet/model/symbols.h"
+#include "linnet/base/error.h"
 #include "linnet/tensor/tensor.h"
 
 namespace linnet {
@@ -55,8 +55,5 @@ class FolderWeights {
  private:
   std::map<std::string, Tensor> tensors_;
 };
-
-/// The names of a CTC layer's outputs.
-Symbols ReadVocabulary(const std::filesystem::path& folder, int64_t size, int64_t blank);
 
 }  // namespace linnet

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "linnet/base/text.h"
+#include "linnet/interop/hub/ctc-vocabulary.h"
 #include "linnet/interop/hub/folder.h"
 #include "linnet/interop/hub/import.h"
 #include "linnet/interop/nnet-builder.h"
@@ -187,12 +188,11 @@ class EncoderReader {
 };
 
 FrontendOptions ReadFrontend(const std::filesystem::path& folder) {
-  const bool is_joined = !std::filesystem::exists(folder / "preprocessor_config.json") &&
-                         std::filesystem::exists(folder / "processor_config.json");
-  const JsonFile settings =
-      is_joined
-          ? JsonFile(folder / "processor_config.json", /*required=*/true).Part("feature_extractor")
-          : JsonFile(folder / "preprocessor_config.json", /*required=*/true);
+  // A processor that is saved over an older folder leaves both files, and transformers takes this.
+  const JsonFile processor(folder / "processor_config.json", /*required=*/false);
+  const JsonFile settings = processor.All().contains("feature_extractor")
+                                ? processor.Part("feature_extractor")
+                                : JsonFile(folder / "preprocessor_config.json", /*required=*/true);
   if (settings.Get("feature_size", 1) != 1) settings.Refuse("feature_size", "1, for samples");
   FrontendOptions options{.type = "samples"};
   options.Complete([](std::string_view /*flag*/) { return false; });
@@ -227,7 +227,7 @@ Model ImportHuggingFace(const std::filesystem::path& folder) {
       builder.AddLinear(weights.Take("lm_head.weight", {size, builder.Width()}),
                         weights.Take("lm_head.bias", {size}));
       builder.Add("<LogSoftmax>", size);
-      model.symbols = ReadVocabulary(folder, size, config.Get("pad_token_id", 0));
+      model.symbols = ReadCtcVocabulary(folder, size, config.Get("pad_token_id", 0));
     }
     weights.RequireAllTaken();
     model.nnet = std::move(builder.nnet);
