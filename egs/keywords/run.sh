@@ -13,7 +13,8 @@ cd "$(dirname "$0")"
 PATH=$PWD/../../build/bin:$PATH
 
 [[ -z $corpus && -f data/test.wav ]] || ./prepare-data.sh "$corpus"
-nnet-train --config=conf/train.conf "$@" conf/nnet.proto data/train exp
+# The wav.scp that we wrote joins recordings with a command.
+nnet-train --allow-pipes=true --config=conf/train.conf "$@" conf/nnet.proto data/train exp
 nnet-info exp/final.nnet | grep look-ahead
 for threshold in 0.2 0.5 0.8; do
   nnet-transcribe --keywords=zero,one,two,three,four,five,six,seven,eight,nine \

@@ -30,6 +30,7 @@ double GreatestDifference(const std::vector<float>& a, const std::vector<float>&
 }
 
 TEST_CASE("every depth and container gives the same samples, from a file or a pipe", "[audio]") {
+  const WithPipes pipes;
   // With the format's step at this loudness, on the scale of 16 bits.
   const auto [format, step] =
       GENERATE(table<int, double>({{SF_FORMAT_WAV | SF_FORMAT_PCM_U8, 300},

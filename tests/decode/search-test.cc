@@ -73,6 +73,7 @@ TEST_CASE_METHOD(WithLetters, "the best path gives words with their frames", "[d
 }
 
 TEST_CASE_METHOD(WithLetters, "an n-gram model backs off", "[decode]") {
+  const WithPipes pipes;
   WriteFile("lm", kArpa);
   const NgramModel lm = NgramModel::Read("lm");
   const auto log10 = [&](const char* before, const char* word) {

@@ -37,6 +37,7 @@ void WriteText(const std::string& name, const std::string& text, bool close = tr
 }
 
 TEST_CASE("a table comes back through archives, scripts and pipes", "[io]") {
+  const WithPipes pipes;
   const Scratch scratch;
   const std::string mode = GENERATE("t", "b");
   WriteSample("ark,scp," + mode + ":my file.ark,list.scp");
@@ -87,6 +88,7 @@ TEST_CASE("int vectors and posteriors survive both encodings", "[io]") {
 }
 
 TEST_CASE("keys are found in any order, and promises of order are checked", "[io]") {
+  const WithPipes pipes;
   const Scratch scratch;
   WriteFile("t", "b 2\r\na 1\rc 3");
   TableLookup<int> lookup("ark:cat t |");
@@ -102,6 +104,7 @@ TEST_CASE("keys are found in any order, and promises of order are checked", "[io
 }
 
 TEST_CASE("damage is an error that names file and key, unless the table is permissive", "[io]") {
+  const WithPipes pipes;
   const Scratch scratch;
   WriteFile("t.ark", "a [ 1 ]\nb [ 1 2\n3 ]\n");
   CHECK_REFUSES(ReadTable("ark:t.ark"), "t.ark:3: utterance 'b': found 1 values");

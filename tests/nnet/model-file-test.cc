@@ -82,6 +82,7 @@ TEST_CASE("a mistake in a model is placed and explained", "[nnet]") {
 }
 
 TEST_CASE("a model is read from a pipe, and at an offset with more after it", "[nnet]") {
+  const WithPipes pipes;
   const Scratch scratch;
   WriteFile("joined", "12345" + std::string(kModel) + "more");
   CHECK(Text(Model::Read("joined:5")) == kModel);

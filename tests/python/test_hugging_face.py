@@ -54,3 +54,32 @@ def test_what_is_not_used_is_refused(run):
     save("Wav2Vec2")
     run("rm folder/*.safetensors*; touch folder/pytorch_model.bin")
     assert "safetensors" in run("nnet-import folder model", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "tokens", "options"),
+    [
+        ("Wav2Vec2CTCTokenizer", ["<pad>", "|", "a", "b"], {}),
+        ("Wav2Vec2CTCTokenizer", ["1", "_", "2", "3"], {"pad_token": "_"}),
+        ("Wav2Vec2CTCTokenizer", ["É", "Ж", "|", "<pad>"], {"do_lower_case": True}),
+        ("Wav2Vec2PhonemeCTCTokenizer", ["aɪ", "<pad>", "tʃ", "ə"], {"do_phonemize": False}),  # noqa: RUF001
+    ],
+)
+def test_the_text_is_the_tokenizers(run, kind, tokens, options):
+    theirs = save("Wav2Vec2")
+    Path("folder/vocab.json").write_text(json.dumps({t: i for i, t in enumerate(tokens)}))
+    tokenizer = getattr(transformers, kind)("folder/vocab.json", **options)
+    tokenizer.save_pretrained("folder")
+    run("nnet-import --binary=false folder model")
+    samples = np.random.default_rng(1).uniform(-1, 1, 500).astype("float32")
+    path = theirs(torch.from_numpy(samples)[None]).logits[0].argmax(-1)
+    assert len(set(path.tolist())) > 2
+    assert linnet.load("model").transcribe(samples) == " ".join(tokenizer.decode(path).split())
+
+
+def test_the_processors_settings_come_before_older_ones(run):
+    save("Wav2Vec2")
+    settings = {"feature_extractor": {"sampling_rate": 8000}}
+    Path("folder/processor_config.json").write_text(json.dumps(settings))
+    run("nnet-import folder model")
+    assert linnet.load("model").sample_rate == 8000

@@ -114,6 +114,7 @@ void CheckSearches(const std::string& tests) {
   Check(Heard(Recognizer::FromMemory(ReadFile(path), {.files = {{"words", "AB\nBA\nB\n"}}}),
               8000) == "AB BA;B;",
         "a word list");
+  linnet_set_allow_pipes(1);
   Check(linnet_model_load(("cat " + path + " |").c_str(), nullptr) == nullptr &&
             std::string(linnet_last_error()).find("no commands") != std::string::npos,
         "a command is refused");
