@@ -6,6 +6,7 @@
 
 #include "bindings.h"
 #include "linnet/audio/files/audio-reader.h"
+#include "linnet/decode/search.h"
 
 namespace linnet::python {
 namespace {
@@ -65,10 +66,10 @@ Result Transcribe(const Recognizer& recognizer, const AudioSource& audio, std::o
     session.Finish();
     Result whole;
     for (const Result& part : session.TakeResults()) {
-      whole.text += (whole.text.empty() ? "" : " ") + part.text;
       whole.words.insert(whole.words.end(), part.words.begin(), part.words.end());
       whole.alternatives = part.alternatives;
     }
+    whole.text = TextOf(whole.words);
     return whole;
   });
 }

@@ -8,7 +8,7 @@ import createCore from "./linnet-core.mjs";
 /** @typedef {ArrayBuffer | Uint8Array} Bytes */
 /**
  * The search options of nnet-transcribe, such as {keywords: ["alexa"], lmWeight: 0.5}.
- * words, lm and vad take the file's bytes, and the first two also its text.
+ * words, lm, hotWordsFile and vad take the file's bytes, and the first three also its text.
  * @typedef {Record<string, string | number | string[] | Bytes | undefined>} Options
  */
 
@@ -80,7 +80,7 @@ function asFloats(samples) {
  */
 function setOption(options, key, value) {
   const name = encoded(key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`) + "\0");
-  if (!["words", "lm", "vad"].includes(key)) {
+  if (!["words", "lm", "vad", "hot-words-file"].includes(key)) {
     const text = encoded(`${value}\0`);
     checked(withCopies([name, text], (...both) => core._linnet_options_set(options, ...both)));
     return;

@@ -169,7 +169,7 @@ TEST_CASE_METHOD(WithLetters, "a hot word wins a close call, but not as part of 
   const Lexicon open(letters);
   const NgramModel none;
   const auto heard = [&](const std::string& hot, int nbest = 1) {
-    const HotWords hot_words({hot}, 1);
+    const HotWords hot_words({{hot, 1}});
     const auto search = NewBeamSearch({letters, open, none, hot_words}, {.nbest = nbest}, {});
     const std::string best = TextOf(Found(
         *search, {{0.01, 0.01, 0.97, 0.01}, {0.97, 0.01, 0.01, 0.01}, {0.01, 0.01, 0.6, 0.38}}));
@@ -181,7 +181,7 @@ TEST_CASE_METHOD(WithLetters, "a hot word wins a close call, but not as part of 
   CHECK(heard("", 2) == "ab");
 }
 
-TEST_CASE_METHOD(WithLetters, "a word is settled in the pause after it", "[decode]") {
+TEST_CASE_METHOD(WithLetters, "a word is final in the pause after it", "[decode]") {
   Input list("ab\nabb\na\n", "");
   const NgramModel none;
   const HotWords no_hot_words;
@@ -197,19 +197,19 @@ TEST_CASE_METHOD(WithLetters, "a word is settled in the pause after it", "[decod
 
 TEST_CASE_METHOD(WithLetters, "an alignment gives the transcript's own words their frames",
                  "[decode]") {
-  CHECK(Timed(Found(*NewAlignment(letters, "“Ab,” — BB!", false, {}), Spelt(".aab. b.b."))) ==
-        "“Ab,”:1-4:0.97 BB!:6-9:0.97 ");
-  CHECK(Timed(Found(*NewAlignment(letters, "ab", true, {}), Spelt(".aab."))) ==
+  CHECK(Timed(Found(*NewAlignment(letters, "“Ab,” — BB!", {false}, {}), Spelt(".aab. b.b."))) ==
+        "“Ab,”:1-4:0.97 —:4-4:0.00 BB!:6-9:0.97 ");
+  CHECK(Timed(Found(*NewAlignment(letters, "ab", {true}, {}), Spelt(".aab."))) ==
         "a:1-3:0.97 b:3-4:0.97 ");
-  CHECK_REFUSES(Found(*NewAlignment(letters, "aa", false, {}), Spelt("aa")), "do not fit");
-  CHECK_REFUSES(NewAlignment(letters, "a 7", false, {}), "the word '7'");
+  CHECK_REFUSES(Found(*NewAlignment(letters, "aa", {false}, {}), Spelt("aa")), "do not fit");
+  CHECK_REFUSES(NewAlignment(letters, "7 —", {false}, {}), "no word", "'7'");
   std::string path;
   std::string transcript;
   for (int word = 0; word < 400; ++word) {
     path += "a.b. ";
     transcript += "ab ";
   }
-  CHECK(Found(*NewAlignment(letters, transcript, false, {}), Spelt(path)).at(333).start ==
+  CHECK(Found(*NewAlignment(letters, transcript, {false}, {}), Spelt(path)).at(333).start ==
         FrameTimes().At(333 * 5));
 }
 
@@ -242,6 +242,85 @@ TEST_CASE_METHOD(WithLetters, "a keyword is found once each time, and not inside
   CHECK(
       Timed(Found(*NewKeywordSearch(letters, {{"ab"}, 0.5, {0.05}}), Spelt("ab ba ab ab.b ab...a")),
             0.05) == "ab:0-2:0.97 ab:6-8:0.97 ");
+}
+
+TEST_CASE_METHOD(WithLetters, "a long pause parts words in every search", "[decode]") {
+  const Plain frames = Spelt("ab" + std::string(GENERATE(70, 200), '.') + "ba");
+  CHECK(TextOf(Found(*NewGreedySearch(letters, {}), frames)) == "ab ba");
+  CHECK(TextOf(WithList(letters, "ab\nba\n", frames)) == "ab ba");
+  const Lexicon open(letters);
+  const NgramModel none;
+  const BeamOptions options{.nbest = GENERATE(1, 2)};
+  const Plain clear(frames.rows, 4,
+                    [&](int row, int col) { return frames(row, col) > 0.5 ? 1 : 1e-6; });
+  CHECK(TextOf(Found(*NewBeamSearch({letters, open, none, {}}, options, {}), clear)) == "ab ba");
+
+  const Symbols han({"<blk>", "<space>", "一", "二"});
+  CHECK(Timed(Found(*NewGreedySearch(han, {}), Spelt("ab"))) == "一:0-1:0.97 二:1-2:0.97 ");
+  CHECK(TextOf(Found(*NewGreedySearch(han, {}), frames)) == "一二二一");
+}
+
+TEST_CASE("hot phrases may overlap, and an unfinished one earns nothing", "[decode]") {
+  Input file("new\nnew york\nor food\t2\nwater or shelter\nyork times\t10\n", "the file");
+  const HotWords hot_words(ReadHotPhrases(file, 1));
+  const auto bonus = [&](std::string_view text) {
+    int state = hot_words.Start();
+    const double so_far = hot_words.Read(text, state);
+    return so_far + hot_words.Finish(state);
+  };
+  CHECK(bonus("water or food") == 2 * 6);
+  CHECK(bonus("water or") == 0);
+  CHECK(bonus("new yor") == 3);
+  CHECK(bonus("renew york") == 0);
+  CHECK(bonus("new york times") == 7 + 10 * 9);
+  CHECK(bonus("new new") == 2 * 3);
+  Input bad("new york\tmuch\n", "the file");
+  CHECK_REFUSES(ReadHotPhrases(bad, 1), "the file", "'much'", "a bonus");
+}
+
+TEST_CASE_METHOD(WithLetters, "a list of phrases gives whole phrases", "[decode]") {
+  const auto sure = [](const std::string& path) {
+    const Plain frames = Spelt(path);
+    return Plain(frames.rows, 4,
+                 [&](int row, int col) { return frames(row, col) > 0.5 ? 1 : 1e-15; });
+  };
+  const std::string pause(300, '.');
+  const std::string list = "ab ba aba\n";
+  CHECK(TextOf(WithList(letters, list, sure("ab ba" + pause))).empty());
+  CHECK(TextOf(WithList(letters, list, sure("ab ba " + pause + "aba"))) == "ab ba aba");
+  CHECK(TextOf(WithList(letters, list, sure("ab" + pause + "ab ba aba" + pause + "ab"))) ==
+        "ab ba aba");
+}
+
+TEST_CASE_METHOD(WithLetters, "a line that could be a phrase is one, unless the list is a lexicon",
+                 "[decode]") {
+  CHECK(TextOf(WithList(letters, "bab a\nbab b\n", Spelt("bab a"))) == "bab a");
+  CHECK(TextOf(WithList(letters, "bab\ta\nb\n", Spelt("a"))) == "bab");
+  CHECK(TextOf(WithList(letters, "ab a b\nba b a\nbab a\n", Spelt("ab a"))) == "ab bab");
+  CHECK_REFUSES(WithList(letters, "baa B AA1\nabba AE1 B AH0\n", Spelt("a")), "the list",
+                "pronunciation");
+  Input binary(std::string("mmap lm http\n\0\0", 15), "lm.bin");
+  CHECK_REFUSES(NgramModel(binary).Order(), "lm.bin", "KenLM", "ARPA");
+}
+
+TEST_CASE_METHOD(WithLetters,
+                 "an alignment passes over other speech, and places what it cannot spell",
+                 "[decode]") {
+  const auto aligned = [&](const std::string& text, const std::string& path) {
+    return Timed(Found(*NewAlignment(letters, text, {}, {}), Spelt(path)));
+  };
+  CHECK(aligned("ab 17 bá", ".ab .bab.ab. ba") == "ab:1-3:0.97 17:5-13:0.00 bá:13-15:0.97 ");
+  CHECK(aligned("a bab", ".a b.b.b.b.b.b b.b..a bab b.b a") == "a:20-21:0.97 bab:22-25:0.97 ");
+  CHECK(aligned("bab abab", "bab a.a.a.a.a.a.a.a.a.a.a.a. abab") ==
+        "bab:0-3:0.97 abab:29-33:0.97 ");
+}
+
+TEST_CASE("a long segment is cut at a dip if there is one, and loses nothing", "[decode]") {
+  const Plain frames(25, 1, [](int row, int /*col*/) { return row == 18 ? 0.1 : 1; });
+  const SegmentOptions options{
+      .min_duration = 0.8F, .min_pause = 0.5F, .padding = 0.1F, .max_duration = 1};
+  CHECK(Timed(Found(*NewSegmentSearch({{"speech", 0}}, options, {0.1}), frames), 0.1) ==
+        "speech:0-10:1.00 speech:10-19:1.00 speech:19-25:1.00 ");
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ linnet_options* linnet_options_new(void);
 void linnet_options_free(linnet_options* options);
 /* A search option of nnet-transcribe, such as "keywords" and "alexa". Loading checks it. */
 int linnet_options_set(linnet_options* options, const char* name, const char* value);
-/* The bytes of "words", "lm" or "vad", which are copied. */
+/* The bytes of "words", "lm", "vad" or "hot-words-file", which are copied. */
 int linnet_options_set_file(linnet_options* options, const char* name, const void* bytes,
                             size_t size);
 

@@ -9,6 +9,8 @@
 namespace linnet {
 namespace {
 
+constexpr double kLongestResultSeconds = 30;
+
 struct RecognizerSettings {
   explicit RecognizerSettings(const RecognizerOptions& given) {
     Options options;
@@ -21,8 +23,8 @@ struct RecognizerSettings {
       flags.push_back(fmt::format("--{}={}", name, value));
     }
     for (const auto& [name, bytes] : given.files) {
-      if (name != "words" && name != "lm" && name != "vad")
-        throw Error("{}", Mismatch(name, "a file for words, lm or vad"));
+      if (std::ranges::count(Split("words lm vad hot-words-file hot_words_file"), name) == 0)
+        throw Error("{}", Mismatch(name, "a file for words, lm, vad or hot-words-file"));
       const std::string stand_in = fmt::format("the {} in memory", name);
       flags.push_back(fmt::format("--{}={}", name, stand_in));
       search.contents[stand_in] = bytes;
@@ -79,25 +81,33 @@ struct Session::Impl {
   void Collect() {
     const bool groups = recognizer->plan.GetKind() == SearchPlan::Kind::kWords;
     const bool has_endpoints = recognizer->plan.Settings().beam.nbest == 1;
+    const double pause = recognizer->endpoint_seconds;
     const auto close_before = [&](double start) {
-      if (!open.empty() && has_endpoints && start - open.back().end >= recognizer->endpoint_seconds)
-        Close();
+      if (!open.empty() && has_endpoints && start - open.back().end >= pause) Close();
     };
     for (Word& word : stream.TakeFinal()) {
       close_before(word.start);
+      // Speech without a pause would make each partial result longer than the last.
+      if (has_endpoints && !open.empty() &&
+          word.end - open.front().start > std::max(kLongestResultSeconds, pause))
+        Close();
       open.push_back(std::move(word));
       if (!groups) Close();
     }
-    if (open.empty()) return;
-    const std::vector<Word> partial = stream.Partial();
-    close_before(partial.empty() ? stream.SearchedSeconds() : partial.front().start);
+    if (!open.empty()) close_before(stream.QuietUntil());
   }
 
   void Close() {
     if (!open.empty()) results.push_back(ResultOf(std::exchange(open, {})));
   }
 
-  /// A failure ends the recording, because its state would spoil all that follows.
+  /// A chunk that is refused changes nothing.
+  static void Accept(std::span<Session* const> sessions, int rate, FunctionRef<void()> work) {
+    for (const Session* session : sessions) session->impl_->stream.CheckedRate(rate);
+    Guard(sessions, work);
+  }
+
+  /// A failure in the network ends the recording, because its state would spoil all that follows.
   static void Guard(std::span<Session* const> sessions, FunctionRef<void()> work) {
     try {
       work();
@@ -124,12 +134,12 @@ Session::~Session() = default;
 
 void Session::Accept(std::span<const float> samples, int rate) {
   impl_->scaled = FromUnitScale(samples, std::move(impl_->scaled));
-  Impl::Guard(std::array{this}, [&] { impl_->stream.Accept(impl_->scaled, rate); });
+  Impl::Accept(std::array{this}, rate, [&] { impl_->stream.Accept(impl_->scaled, rate); });
 }
 
 void Session::Accept(std::span<const int16_t> samples, int rate) {
   impl_->scaled.assign(samples.begin(), samples.end());
-  Impl::Guard(std::array{this}, [&] { impl_->stream.Accept(impl_->scaled, rate); });
+  Impl::Accept(std::array{this}, rate, [&] { impl_->stream.Accept(impl_->scaled, rate); });
 }
 
 void Session::AcceptMany(std::span<Session* const> sessions,
@@ -151,7 +161,7 @@ void Session::AcceptMany(std::span<Session* const> sessions,
     session.scaled = FromUnitScale(samples[index], std::move(session.scaled));
     scaled[index] = session.scaled;
   }
-  Impl::Guard(sessions, [&] { WordStream::AcceptTogether(streams, scaled, rate); });
+  Impl::Accept(sessions, rate, [&] { WordStream::AcceptTogether(streams, scaled, rate); });
 }
 
 void Session::Finish() {

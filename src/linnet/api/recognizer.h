@@ -31,7 +31,8 @@ struct RecognizerOptions {
   /// The search options of nnet-transcribe without their dashes, such as {"keywords", "alexa"}, and
   /// precision and endpoint-seconds.
   std::map<std::string, std::string> values;
-  /// For words, lm and vad: the file's bytes, in place of its name among the values.
+  /// For words, lm, vad and hot-words-file: the file's bytes, in place of its name among the
+  /// values.
   std::map<std::string, std::string> files;
 };
 
@@ -60,7 +61,8 @@ class Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  /// One channel, between -1 and 1 or in 16 bits, at one rate throughout. 0 is the model's.
+  /// One channel, between -1 and 1 or in 16 bits, at one rate throughout. 0 is the model's. A
+  /// chunk that is refused changes nothing.
   void Accept(std::span<const float> samples, int rate = 0);
   void Accept(std::span<const int16_t> samples, int rate = 0);
   /// A chunk for each of several sessions of one recogniser, batched. Each gets the results that it

@@ -16,7 +16,7 @@ class Resampler {
   /// Appends to `out` what is now known. The `last` chunk brings out the rest.
   void Accept(std::span<const float> samples, bool last, std::vector<float>& out);
 
- private:
+  /// Throws if no resampler can be made for these.
   static void CheckRates(double from_rate, double to_rate) {
     constexpr double kMostUpsampling = 100;
     constexpr double kMostDownsampling = 1000;
@@ -24,6 +24,7 @@ class Resampler {
             "cannot resample from {} Hz to {} Hz", from_rate, to_rate);
   }
 
+ private:
   std::shared_ptr<void> state_;  // Null if the rates are equal.
 };
 

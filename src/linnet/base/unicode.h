@@ -12,6 +12,8 @@ namespace linnet {
 std::string NormalizeText(std::string_view text);
 /// In NFD.
 std::string Decompose(std::string_view text);
+/// In the columns of a fixed-width font, where Han takes two and an accent none.
+int DisplayWidth(std::string_view text);
 /// Punctuation parts words. An apostrophe inside a word stays, as ', and so do tags such as <unk>.
 std::string DropPunctuation(std::string_view text);
 

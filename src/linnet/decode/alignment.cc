@@ -3,185 +3,244 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linnet/base/log.h"
+#include "linnet/base/script.h"
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"
-#include "linnet/decode/word-joiner.h"
+#include "linnet/decode/trellis.h"
 
 namespace linnet {
 namespace {
 
-/// Viterbi's algorithm on CTC's states: the labels, with a blank before, between and after them.
-/// A long recording is searched in a band of states that follows the best one. Only a row in each
-/// stretch of frames is kept, and the stretch is computed again on the way back.
-class Trellis {
- public:
-  /// `log_probs` has `columns` for each frame. Labels are columns, and the blank is column 0.
-  Trellis(std::span<const float> log_probs, int columns, const std::vector<int>& labels)
-      : log_probs_(log_probs),
-        columns_(columns),
-        frames_(std::ssize(log_probs) / columns),
-        column_of_(1) {
-    constexpr int64_t kMostCells = 2'000'000'000;
-    constexpr int64_t kNarrowest = 8192;
-    for (const int label : labels) column_of_.insert(column_of_.end(), {label, 0});
-    width_ = std::min(std::ssize(column_of_),
-                      std::max(kMostCells / std::max<int64_t>(frames_, 1), kNarrowest));
-  }
-
-  /// Each frame's state, or nothing if the labels do not fit.
-  std::vector<int64_t> BestPath() const {
-    constexpr int64_t kStretch = 512;
-    Row row{0, std::vector<float>(width_, kImpossible)};
-    row.scores[0] = 0;
-    std::vector<Row> kept;
-    std::vector<uint8_t> steps(std::min(kStretch, frames_) * width_);
-    for (int64_t frame = 0; frame < frames_; ++frame) {
-      if (frame % kStretch == 0) kept.push_back(row);
-      Advance(frame, row, steps);
+/// The words of a text. In a script without spaces, each character is one.
+std::vector<Word> WordsIn(std::string_view transcript) {
+  std::vector<Word> words;
+  for (const std::string& spaced : Split(NormalizeText(transcript))) {
+    words.emplace_back();
+    for (const std::string& character : SplitCharacters(spaced)) {
+      if (!words.back().text.empty() && StartsUnspacedCharacter(character))
+        words.push_back({.joined = true});
+      words.back().text += character;
     }
-    int64_t state = std::ssize(column_of_) - 1;
-    if (row.At(state - 1) > row.At(state)) --state;
-    if (row.At(state) <= kImpossible / 2) return {};
-    std::vector<int64_t> path(frames_);
-    std::vector<int64_t> first_states(kStretch);
-    for (; !kept.empty(); kept.pop_back()) {
-      const int64_t first = (std::ssize(kept) - 1) * kStretch;
-      const int64_t count = std::min(kStretch, frames_ - first);
-      for (int64_t index = 0; index < count; ++index) {
-        Advance(first + index, kept.back(), std::span(steps).subspan(index * width_));
-        first_states[index] = kept.back().first_state;
-      }
-      for (int64_t index = count - 1; index >= 0; --index) {
-        path[first + index] = state;
-        state -= steps[index * width_ + state - first_states[index]];
-      }
-    }
-    return path;
   }
-
- private:
-  static constexpr float kImpossible = -1e30F;
-
-  struct Row {
-    int64_t first_state;
-    std::vector<float> scores;  // Beneath the best one.
-    int64_t best_state = 0;
-
-    float At(int64_t state) const {
-      const int64_t place = state - first_state;
-      return place >= 0 && place < std::ssize(scores) ? scores[place] : kImpossible;
-    }
-  };
-
-  /// `steps` gets how many states back each one's best path has come from.
-  void Advance(int64_t frame, Row& row, std::span<uint8_t> steps) const {
-    const int64_t states = std::ssize(column_of_);
-    const int64_t least_useful = states - 2 * (frames_ - frame);  // An earlier one cannot finish.
-    const int64_t wanted = std::max(row.best_state - width_ / 2, least_useful - width_ / 2);
-    Row next{std::clamp(wanted, row.first_state, states - width_), std::vector<float>(width_)};
-    const float* const emissions = &log_probs_[frame * columns_];
-    const float top = row.At(row.best_state);
-    float two_back = row.At(next.first_state - 2);
-    float one_back = row.At(next.first_state - 1);
-    float best = kImpossible;
-    for (int64_t place = 0, state = next.first_state; place < width_; ++place, ++state) {
-      const float own = row.At(state);
-      const bool may_skip = state >= 2 && column_of_[state] != column_of_[state - 2];
-      const float nearer = std::max(own, one_back);
-      const float skipping = may_skip ? two_back : kImpossible;
-      steps[place] = skipping > nearer ? 2 : static_cast<uint8_t>(one_back > own);
-      const float score =
-          std::max(std::max(nearer, skipping) - top + emissions[column_of_[state]], kImpossible);
-      next.scores[place] = score;
-      if (score > best) {
-        best = score;
-        next.best_state = state;
-      }
-      two_back = std::exchange(one_back, own);
-    }
-    row = std::move(next);
-  }
-
-  std::span<const float> log_probs_;
-  int columns_;
-  int64_t frames_;
-  std::vector<int> column_of_;  // Each state's.
-  int64_t width_;
-};
-
-std::vector<int> SpellLeniently(const Symbols& symbols, const std::string& word) {
-  try {
-    return symbols.Encode(symbols.InKnownCase(word));
-  } catch (const Error&) {
-    return WithContext("the word " + Quoted(word),
-                       [&] { return symbols.Encode(symbols.InKnownCase(DropPunctuation(word))); });
-  }
+  return words;
 }
 
+std::string WithoutAccents(const std::string& word) {
+  std::string plain;
+  for (const std::string& character : SplitCharacters(word))
+    plain += SplitCharacters(Decompose(character))[0];
+  return plain;
+}
+
+/// In another case, or without its punctuation and accents, if need be. Empty if it still cannot be
+/// spelt.
+std::vector<int> SpellLeniently(const Symbols& symbols, const std::string& word) {
+  for (const std::string& form :
+       {word, DropPunctuation(word), WithoutAccents(DropPunctuation(word))}) {
+    try {
+      return symbols.Encode(symbols.InKnownCase(form));
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return {};
+}
+
+/// Before, between and after the words lies a filler, which takes any speech at a cost. So speech
+/// that the text lacks draws no word to itself.
 class Alignment final : public Search {
  public:
-  Alignment(const Symbols& symbols, std::string_view transcript, bool by_symbol, FrameTimes times)
-      : Search(times), outputs_{symbols.Blank()} {
-    const std::optional<int> space = symbols.Find(Symbols::kSpace);
-    for (const std::string& word : Split(NormalizeText(transcript))) {
-      const std::vector<int> spelling = SpellLeniently(symbols, word);
-      if (space && !spelling.empty() && !labels_.empty()) AddLabel(*space, "");
-      for (size_t index = 0; index < spelling.size(); ++index) {
-        const std::string whole = index == 0 ? " " + word : "";
-        AddLabel(spelling[index], by_symbol ? " " + symbols.Names()[spelling[index]] : whole,
-                 /*in_word=*/true);
+  Alignment(const Symbols& symbols, std::string_view transcript, AlignmentOptions options,
+            FrameTimes times)
+      : Search(times),
+        symbols_(symbols),
+        options_(std::move(options)),
+        outputs_{symbols.Blank(), symbols.Blank()} {
+    AddState({kBlankColumn});
+    for (Word& word : WordsIn(transcript)) {
+      const std::vector<int> spelling = SpellLeniently(symbols, word.text);
+      if (!spelling.empty()) {
+        AddWord(std::move(word), spelling);
+      } else if (!options_.by_symbol) {
+        pieces_.push_back({.word = std::move(word), .is_spelt = false});
       }
     }
+    AddFiller(/*is_expected=*/true);
+    const auto lacks_spelling = [](const Piece& piece) {
+      return !piece.is_spelt && !DropPunctuation(piece.word.text).empty();
+    };
+    const auto unspelt = std::ranges::find_if(pieces_, lacks_spelling);
+    if (labels_ == 0 && unspelt != pieces_.end())
+      throw Error("the model can spell no word of the transcript, such as {}",
+                  Quoted(unspelt->word.text));
   }
 
   void Finish() override {
-    if (labels_.empty()) return;
-    const auto columns = static_cast<int>(outputs_.size());
-    const std::vector<int64_t> path = Trellis(log_probs_, columns, labels_).BestPath();
-    Require(!path.empty(), "the transcript's {} symbols do not fit into the audio's {} frames",
-            labels_.size(), frame_);
-    WordJoiner joiner(times_);
-    for (int64_t frame = 0; frame < frame_; ++frame) {
-      const int64_t label = path[frame] / 2;
-      if (path[frame] % 2 == 0 || !in_word_[label]) continue;
-      const float log_prob = log_probs_[frame * columns + labels_[label]];
-      const bool starts_word =
-          !texts_[label].empty() && (frame == 0 || path[frame - 1] != path[frame]);
-      if (starts_word) {
-        joiner.Add(texts_[label], frame, log_prob, final_words_);
-      } else {
-        joiner.Prolong(frame, log_prob);
-      }
+    const std::vector<int64_t> path = BestPath(log_probs_, Columns(), states_);
+    Require(!path.empty() || labels_ == 0,
+            "the transcript's {} symbols do not fit into the audio's {} frames", labels_, frame_);
+    MeasurePieces(path);
+    PlaceUnspeltWords(path);
+    for (Piece& piece : pieces_) {
+      piece.word.start = times_.At(piece.first_frame);
+      piece.word.end = times_.At(piece.end_frame);
+      if (piece.frames > 0) piece.word.confidence = std::exp(piece.log_prob / piece.frames);
+      final_words_.push_back(piece.word);
     }
-    joiner.Close(final_words_);
+    WarnOfMissingText();
   }
 
  private:
-  void AddLabel(int symbol, const std::string& text, bool in_word = false) {
-    const auto known = std::ranges::find(outputs_, symbol);
-    labels_.push_back(static_cast<int>(known - outputs_.begin()));
-    if (known == outputs_.end()) outputs_.push_back(symbol);
-    texts_.push_back(text);
-    in_word_.push_back(in_word);
+  static constexpr int kBlankColumn = 0;
+  static constexpr int kFillerColumn = 1;
+  static constexpr int kNoPiece = -1;
+  // In log-probability. With the first, a word's own speech suits it better than it does a filler.
+  // With the second, a short word does not leave its neighbours for a likeness in other speech.
+  static constexpr float kFillerCostPerSymbol = 1;
+  static constexpr float kFillerEntryCost = 12;
+
+  /// What gets a time: a word, or a symbol.
+  struct Piece {
+    Word word;
+    bool is_spelt = true;
+    int64_t first_frame = 0;
+    int64_t end_frame = 0;
+    double log_prob = 0;  // Of its frames that are not blank.
+    double frames = 0;
+  };
+
+  int Columns() const { return static_cast<int>(outputs_.size()); }
+
+  int ColumnOf(int symbol) {
+    const auto column = static_cast<int>(std::ranges::find(outputs_, symbol) - outputs_.begin());
+    if (column == Columns()) outputs_.push_back(symbol);
+    return column;
+  }
+
+  void AddState(const TrellisState& state, int piece = kNoPiece) {
+    states_.push_back(state);
+    piece_of_state_.push_back(piece);
+  }
+
+  /// A path may come to it from the blank before it, or from the label before that.
+  void AddFiller(bool is_expected) {
+    AddState({kFillerColumn, 2, is_expected ? 0 : kFillerEntryCost});
+  }
+
+  /// With the blank after it.
+  void AddLabel(int symbol, int piece) {
+    const bool follows_filler = states_.back().column == kFillerColumn;
+    const bool may_skip_blank = labels_ > 0 && symbol != latest_label_;
+    AddState({ColumnOf(symbol), 1 + (follows_filler ? 1 : 0) + (may_skip_blank ? 1 : 0)}, piece);
+    AddState({kBlankColumn});
+    latest_label_ = symbol;
+    ++labels_;
+  }
+
+  void AddWord(Word word, const std::vector<int>& spelling) {
+    const std::optional<int> space = symbols_.Find(Symbols::kSpace);
+    if (space && labels_ > 0 && !word.joined) AddLabel(*space, kNoPiece);
+    // A number is said, though the model cannot spell it.
+    AddFiller(/*is_expected=*/labels_ == 0 || (!pieces_.empty() && !pieces_.back().is_spelt));
+    if (!options_.by_symbol) pieces_.push_back({std::move(word)});
+    for (const int symbol : spelling) {
+      if (options_.by_symbol) pieces_.push_back({{symbols_.Names()[symbol]}});
+      AddLabel(symbol, static_cast<int>(pieces_.size()) - 1);
+    }
   }
 
   void Advance(std::span<const float> log_probs) override {
+    const size_t first = log_probs_.size();
     for (const int output : outputs_) log_probs_.push_back(log_probs[output]);
+    float& filler = log_probs_[first + kFillerColumn];
+    filler = std::max(filler, std::ranges::max(log_probs) - kFillerCostPerSymbol);
   }
 
-  std::vector<int> outputs_;  // Those that the transcript needs, after the blank.
+  float LogProbAt(int64_t frame, int column) const {
+    return log_probs_[frame * Columns() + column];
+  }
+
+  void MeasurePieces(const std::vector<int64_t>& path) {
+    for (int64_t frame = 0; frame < std::ssize(path); ++frame) {
+      const int index = piece_of_state_[path[frame]];
+      if (index == kNoPiece) continue;
+      Piece& piece = pieces_[index];
+      if (piece.frames == 0) piece.first_frame = frame;
+      piece.end_frame = frame + 1;
+      piece.log_prob += LogProbAt(frame, states_[path[frame]].column);
+      ++piece.frames;
+    }
+  }
+
+  /// Each run of them shares the speech that the filler has taken between its neighbours.
+  void PlaceUnspeltWords(const std::vector<int64_t>& path) {
+    const auto is_speech = [&](int64_t frame) {
+      return states_[path[frame]].column == kFillerColumn &&
+             LogProbAt(frame, kFillerColumn) > LogProbAt(frame, kBlankColumn);
+    };
+    for (auto run = pieces_.begin(); run != pieces_.end();) {
+      const auto run_end = std::ranges::find(run, pieces_.end(), true, &Piece::is_spelt);
+      const bool is_first = run == pieces_.begin();
+      const int64_t earliest = is_first ? 0 : std::prev(run)->end_frame;
+      const int64_t latest = run_end != pieces_.end() ? run_end->first_frame : std::ssize(path);
+      int64_t first = earliest;
+      int64_t end = latest;
+      while (first < end && !is_speech(first)) ++first;
+      while (first < end && !is_speech(end - 1)) --end;
+      // A mark that is not said stays with the word before it, if there is one.
+      if (first == end && !is_first) first = end = earliest;
+      Share({run, run_end}, first, end);
+      run = std::ranges::find(run_end, pieces_.end(), false, &Piece::is_spelt);
+    }
+  }
+
+  /// By the length of their texts.
+  static void Share(std::span<Piece> pieces, int64_t first, int64_t end) {
+    int64_t total = 0;
+    for (const Piece& piece : pieces) total += std::ssize(piece.word.text);
+    for (int64_t before = 0; Piece & piece : pieces) {
+      piece.first_frame = first + (end - first) * before / total;
+      before += std::ssize(piece.word.text);
+      piece.end_frame = first + (end - first) * before / total;
+    }
+  }
+
+  /// One unlikely word may be a rare name. Several in a row were not said.
+  void WarnOfMissingText() const {
+    constexpr double kLeastConfidence = 0.2;
+    constexpr int64_t kFewestInRow = 3;
+    std::vector<Word> spelt;
+    for (const Piece& piece : pieces_) {
+      if (piece.is_spelt) spelt.push_back(piece.word);
+    }
+    const auto is_unlikely = [](const Word& word) { return word.confidence < kLeastConfidence; };
+    for (auto first = std::ranges::find_if(spelt, is_unlikely); first != spelt.end();) {
+      const auto end = std::find_if_not(first, spelt.end(), is_unlikely);
+      if (end - first >= std::min<int64_t>(kFewestInRow, std::ssize(spelt))) {
+        LINNET_WARN("{}: the audio seems to lack the text {}, which is put at {:.2f} to {:.2f} s",
+                    options_.name, Quoted(TextOf({first, end})), first->start, std::prev(end)->end);
+      }
+      first = std::find_if(end, spelt.end(), is_unlikely);
+    }
+  }
+
+  const Symbols& symbols_;
+  AlignmentOptions options_;
+  std::vector<int> outputs_;  // The network's output for each column.
   std::vector<float> log_probs_;
-  // For each label:
-  std::vector<int> labels_;         // its place among those outputs,
-  std::vector<std::string> texts_;  // the word that it starts,
-  std::vector<bool> in_word_;       // and whether it is part of one.
+  std::vector<Piece> pieces_;
+  std::vector<TrellisState> states_;
+  std::vector<int> piece_of_state_;
+  int64_t labels_ = 0;
+  int latest_label_ = -1;
 };
 
 }  // namespace
 
 std::unique_ptr<Search> NewAlignment(const Symbols& symbols, std::string_view transcript,
-                                     bool by_symbol, FrameTimes times) {
-  return std::make_unique<Alignment>(symbols, transcript, by_symbol, times);
+                                     AlignmentOptions options, FrameTimes times) {
+  return std::make_unique<Alignment>(symbols, transcript, std::move(options), times);
 }
 
 }  // namespace linnet

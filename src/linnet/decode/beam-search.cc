@@ -30,6 +30,7 @@ struct History {
   Word word;
   int64_t first_frame = 0;  // Of that word.
   int64_t length = 0;
+  bool in_phrase = false;    // Whether more words must follow.
   uint64_t hash = 0;         // Of all its words.
   std::vector<int> context;  // What the n-gram model still sees.
   int hot_state = 0;
@@ -87,8 +88,9 @@ class BeamSearch final : public Search {
           total, Score(prefix) + options_.lm_weight * end + hot_words_.Finish(history.hot_state));
     }
     for (auto& [text, hypothesis] : by_text) ranked_.push_back(std::move(hypothesis));
-    // If every prefix is inside a word.
-    if (ranked_.empty()) ranked_.push_back({PartialWords(*beam_[0].history), Score(beam_[0])});
+    // If every prefix is inside a word or a phrase.
+    if (ranked_.empty())
+      ranked_.push_back({PartialWords(*WholePhrases(beam_[0].history)), Score(beam_[0])});
     std::ranges::stable_sort(ranked_, std::greater(), &Hypothesis::score);
     ranked_.resize(std::min<size_t>(ranked_.size(), options_.nbest));
     final_words_.insert(final_words_.end(), ranked_[0].words.begin(), ranked_[0].words.end());
@@ -103,6 +105,13 @@ class BeamSearch final : public Search {
     return ranked_.empty() ? PartialWords(*beam_[0].history) : std::vector<Word>();
   }
 
+  double QuietUntil() const override {
+    if (IsOverdue()) return Seconds();
+    const Prefix& best = beam_[0];
+    const double spelling_since = best.symbols > 0 ? times_.At(best.first_frame) : Seconds();
+    return std::min(Search::QuietUntil(), spelling_since);
+  }
+
   std::vector<Hypothesis> Alternatives() const override {
     return options_.nbest > 1 ? ranked_ : std::vector<Hypothesis>();
   }
@@ -111,6 +120,21 @@ class BeamSearch final : public Search {
   double Score(const Prefix& prefix) const {
     return prefix.Acoustic() + prefix.history->score +
            options_.lm_weight * lexicon_[prefix.node].best_unigram;
+  }
+
+  /// Without what unfinished hot phrases have lent it.
+  double EarnedScore(const Prefix& prefix) const {
+    return Score(prefix) + hot_words_.Finish(prefix.history->hot_state);
+  }
+
+  bool IsAfterPause() const { return quiet_frames_ >= pause_frames_; }
+  /// Whether the pause is so long that no word can go on after it.
+  bool IsOverdue() const { return quiet_frames_ >= 2 * pause_frames_; }
+
+  /// The history without the start of a phrase at its end.
+  static std::shared_ptr<History> WholePhrases(std::shared_ptr<History> history) {
+    while (history->in_phrase) history = history->earlier;
+    return history;
   }
 
   /// Adds the history's words that are not final. An open lexicon's are symbols, to be joined.
@@ -148,19 +172,35 @@ class BeamSearch final : public Search {
         }
       }
     }
+    while (common->in_phrase) common = common->earlier.get();
     Replay(*common, joiner_, final_words_);
     final_length_ = std::max(final_length_, common->length);
     common->earlier = nullptr;
   }
 
+  /// As if its unfinished word or phrase had not been said.
+  Prefix AtRoot(const Prefix& prefix) const {
+    return {.history = WholePhrases(prefix.history),
+            .last_symbol = blank_,
+            .ends_in_blank = prefix.Acoustic()};
+  }
+
   /// Otherwise a rival reading of the last word would hold it back until the next.
   void CommitInPause() {
-    const bool is_overdue = quiet_frames_ >= 2 * pause_frames_;
-    const auto best = std::ranges::find_if(
-        beam_, [this](const Prefix& prefix) { return lexicon_[prefix.node].starts_word; });
-    if (best == beam_.end() || (best != beam_.begin() && !is_overdue)) return;
-    const std::shared_ptr<History> kept = best->history;
-    std::erase_if(beam_, [&](const Prefix& prefix) { return prefix.history->hash != kept->hash; });
+    const auto earned = [this](const Prefix& prefix) { return EarnedScore(prefix); };
+    const auto is_in_word = [this](const Prefix& prefix) {
+      return !lexicon_[prefix.node].starts_word;
+    };
+    if (IsOverdue()) {
+      if (std::ranges::all_of(beam_, is_in_word)) beam_ = {AtRoot(beam_[0])};
+      std::erase_if(beam_, is_in_word);
+    }
+    const Prefix best = std::ranges::max(beam_, {}, earned);
+    if (is_in_word(best)) return;
+    std::erase_if(beam_,
+                  [&](const Prefix& prefix) { return prefix.history->hash != best.history->hash; });
+    // The phrase may go on after the pause, or have been no phrase at all.
+    if (IsOverdue() && best.history->in_phrase) beam_.push_back(AtRoot(best));
     FinalizeCommonWords();
     joiner_.Close(final_words_);
   }
@@ -172,13 +212,18 @@ class BeamSearch final : public Search {
     history->word = {entry.text, times_.At(prefix.first_frame), times_.At(prefix.end_frame),
                      std::exp(prefix.log_prob / prefix.symbols), prefix.joined};
     history->first_frame = prefix.first_frame;
+    history->in_phrase = entry.next != 0;
     history->length = before.length + 1;
     history->hash = RandomBits(before.hash, std::hash<std::string>()(entry.text));
     const bool earns_bonus = !lexicon_.IsOpen() || entry.text.starts_with(' ');
     history->score = before.score + options_.lm_weight * lm_.LogProb(before.context, entry.lm_id) +
                      (earns_bonus ? options_.word_bonus : 0);
     history->hot_state = before.hot_state;
-    if (!hot_words_.Empty()) history->score += hot_words_.Read(entry.folded, history->hot_state);
+    if (!hot_words_.Empty()) {
+      const bool is_parted = lexicon_.IsOpen() && IsAfterPause() && !StartsUnspaced(entry.text);
+      if (is_parted) history->score += hot_words_.Read(" ", history->hot_state);
+      history->score += hot_words_.Read(entry.folded, history->hot_state);
+    }
     if (lm_.Order() > 1) {
       const size_t kept = std::min<size_t>(before.context.size(), lm_.Order() - 2);
       history->context.assign(before.context.end() - static_cast<int64_t>(kept),
@@ -221,7 +266,10 @@ class BeamSearch final : public Search {
       const std::string& before = symbols_.TextOf(prefix.last_symbol);
       const std::string& first = symbols_.TextOf(symbol);
       joined = !before.empty() && before != " " && !first.starts_with(' ');
-      if (joined && !EndsUnspaced(before) && !StartsUnspaced(first)) return;
+      if (joined && !EndsUnspaced(before) && !StartsUnspaced(first)) {
+        if (!IsAfterPause()) return;
+        joined = false;
+      }
     }
     Prefix longer = After(prefix, symbol, log_prob);
     if (longer.symbols == 0) longer.first_frame = frame_;

@@ -30,6 +30,7 @@ class SegmentSearch final : public Search {
         options_(options),
         least_frames_(FramesIn(options.min_duration, times)),
         padding_(FramesIn(options.padding, times)),
+        most_frames_(static_cast<int64_t>(options.max_duration / times.step + 1e-3)),
         // Segments whose padding would touch are one.
         pause_frames_(std::max(FramesIn(options.min_pause, times), 2 * padding_ + 1)) {
     for (FrameClass& each : classes) tracks_.push_back({std::move(each)});
@@ -51,18 +52,24 @@ class SegmentSearch final : public Search {
   struct Track {
     FrameClass of;
     int64_t first = 0;
-    int64_t end = 0;          // Equal to `first` between segments.
-    double sum = 0;           // Of the probabilities from `first` to `end`,
-    double sum_in_pause = 0;  // and from there on.
+    int64_t end = 0;           // Equal to `first` between segments.
+    double sum = 0;            // Of the probabilities from `first` to `end`,
+    double sum_in_pause = 0;   // and from there on.
+    int64_t earliest = 0;      // Where the segment before has ended.
+    bool follows_cut = false;  // Whether it is the rest of one that was too long.
   };
 
   void Advance(std::span<const float> log_probs) override {
     for (Track& track : tracks_) {
       const double probability = ProbabilityOf(track.of, log_probs);
       const bool is_open = track.end > track.first;
-      const bool goes_on = is_open && track.end == frame_;
+      const bool goes_on = (is_open || track.follows_cut) && track.end == frame_;
       if (probability >= options_.threshold * (goes_on ? options_.release_share : 1)) {
-        if (!is_open) track = {std::move(track.of), frame_};
+        if (!is_open) {
+          track.first = frame_;
+          track.sum = track.sum_in_pause = 0;
+          track.follows_cut = track.follows_cut && frame_ - track.earliest < pause_frames_;
+        }
         track.end = frame_ + 1;
         track.sum += probability + track.sum_in_pause;
         track.sum_in_pause = 0;
@@ -71,27 +78,46 @@ class SegmentSearch final : public Search {
       } else {
         track.sum_in_pause += probability;
       }
+      if (options_.max_duration > 0) CutIfLong(track);
     }
   }
 
+  /// In the last quarter of the longest duration, the first dip ends a segment.
+  void CutIfLong(Track& track) {
+    if (track.end == track.first) return;
+    const int64_t frames = frame_ + 1 - PaddedFirst(track);
+    const bool dips = track.end <= frame_;
+    if (frames < (dips ? most_frames_ * 3 / 4 : most_frames_)) return;
+    Close(track, frame_ + 1);
+    track.follows_cut = true;
+  }
+
+  int64_t PaddedFirst(const Track& track) const {
+    return std::max(track.first - padding_, track.earliest);
+  }
+
   bool IsLongEnough(const Track& track) const {
-    return track.end - track.first >= std::max<int64_t>(least_frames_, 1);
+    return track.end - track.first >= std::max<int64_t>(track.follows_cut ? 0 : least_frames_, 1);
   }
 
   Word Padded(const Track& track, int64_t frames) const {
-    return {track.of.name, times_.At(std::max<int64_t>(track.first - padding_, 0)),
+    return {track.of.name, times_.At(PaddedFirst(track)),
             times_.At(std::min(track.end + padding_, frames)),
             track.sum / static_cast<double>(track.end - track.first)};
   }
 
   void Close(Track& track, int64_t frames) {
-    if (IsLongEnough(track)) final_words_.push_back(Padded(track, frames));
+    if (IsLongEnough(track)) {
+      final_words_.push_back(Padded(track, frames));
+      track.earliest = std::min(track.end + padding_, frames);
+    }
     track.first = track.end;
   }
 
   SegmentOptions options_;
   int64_t least_frames_;
   int64_t padding_;
+  int64_t most_frames_;  // With the padding.
   int64_t pause_frames_;
   std::vector<Track> tracks_;
 };

@@ -24,6 +24,7 @@ struct SegmentOptions {
   float min_duration = 0.1F;
   float min_pause = 0.1F;
   float padding = 0.03F;
+  float max_duration = 0;  // 0 for no limit.
 };
 
 /// Gives each class's segments as they end, with their mean probabilities. The partial result

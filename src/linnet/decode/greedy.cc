@@ -27,13 +27,12 @@ class GreedySearch final : public Search {
       joiner_.Add(symbols_.TextOf(best), frame_, log_probs[best], final_words_);
     } else if (!path_.IsAtBlank()) {
       joiner_.Prolong(frame_, log_probs[best]);
-    } else if (symbols_.AreWords() || frame_ + 1 - joiner_.EndFrame() >= pause_frames_) {
+    } else if (symbols_.AreWords() || joiner_.IsAfterPause(frame_ + 1)) {
       joiner_.Close(final_words_);
     }
   }
 
   const Symbols& symbols_;
-  int64_t pause_frames_ = WordPauseFrames(times_);
   CtcPath path_{symbols_.Blank()};
   WordJoiner joiner_{times_};
 };

@@ -4,34 +4,47 @@
 #include <string>
 #include <vector>
 
+#include "linnet/io/input.h"
+
 namespace linnet {
 
-/// Phrases that a search should prefer. A text earns a bonus for each character of one as it goes,
-/// so that it stays in the beam, and loses it again unless it finishes the phrase.
+struct HotPhrase {
+  std::string text;
+  double bonus;  // For each character.
+};
+
+/// A phrase on each line, and after a tab its bonus unless that is `usual_bonus`.
+std::vector<HotPhrase> ReadHotPhrases(Input& input, double usual_bonus);
+
+/// Phrases that a search should prefer, as an Aho-Corasick automaton, so that they may overlap. A
+/// text is lent the bonus of each character as it goes, so that it stays in the beam, and keeps
+/// that only if it finishes the phrase.
 class HotWords {
  public:
   HotWords() = default;
-  HotWords(const std::vector<std::string>& phrases, double bonus);
+  explicit HotWords(const std::vector<HotPhrase>& phrases);
 
   bool Empty() const { return nodes_.size() == 1; }
   /// The state before any text.
-  int Start() const { return Child(0, ' '); }
-  /// Moves the state over text in lower case, and returns the change in the bonus.
+  int Start() const { return Next(0, ' '); }
+  /// Moves the state over text that has been through FoldCase, and returns the change in the bonus.
   double Read(std::string_view text, int& state) const;
   /// The change at the end of the text.
   double Finish(int state) const;
 
  private:
+  /// A node stands for the start of one or more phrases.
   struct Node {
     std::map<char, int> children;
+    int fallback = 0;  // The longest end of its text that also starts a phrase.
     bool after_space = false;
-    bool ends_phrase = false;
-    double gain = 0;     // On arriving here.
-    double at_risk = 0;  // All since the last finished phrase.
+    // Both count only what a shorter phrase at its start has not earned already.
+    double earned = 0;  // On arriving here, by a phrase that ends.
+    double lent = 0;    // While the text stays here, by one that may yet.
   };
 
-  /// Or 0.
-  int Child(int node, char byte) const;
+  int Next(int node, char byte) const;
+  void LinkNodes();
 
   std::vector<Node> nodes_{1};
 };

@@ -7,37 +7,17 @@
 #include "linnet/base/script.h"
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"
-#include "linnet/io/keyed-lines.h"
+#include "linnet/decode/word-list.h"
 
 namespace linnet {
 namespace {
 
-std::vector<KeyedLine> LinesOf(Input* word_list, const NgramModel& lm) {
-  std::vector<KeyedLine> lines;
-  if (word_list == nullptr) {
-    for (const auto& [word, id] : lm.Words()) lines.push_back({word, "", "the language model"});
-  } else {
-    while (auto line = ReadKeyedLine(*word_list)) lines.push_back(std::move(*line));
+std::vector<WordListLine> WordsOf(const NgramModel& lm) {
+  std::vector<WordListLine> lines;
+  for (const auto& [word, id] : lm.Words()) {
+    if (!IsPlaceholder(word)) lines.push_back({"the language model", Split(NormalizeText(word))});
   }
-  // Such as <s>, and the <eps> and #0 of Kaldi's words.txt.
-  std::erase_if(lines, [](const KeyedLine& line) {
-    return (line.key.starts_with('<') && line.key.ends_with('>')) || line.key.starts_with('#');
-  });
   return lines;
-}
-
-/// Nothing unless each field is a symbol.
-std::optional<Symbols::Spellings> GivenSpelling(std::span<const std::string> fields,
-                                                const Symbols& symbols) {
-  Symbols::Spellings spelling;
-  for (const std::string& field : fields) {
-    const std::optional<int> symbol = symbols.Find(field);
-    if (!symbol || *symbol == symbols.Blank()) return std::nullopt;
-    const auto from = static_cast<int>(spelling.text.size());
-    spelling.text += Decompose(symbols.TextOf(*symbol));
-    spelling.arcs.push_back({from, static_cast<int>(spelling.text.size()), *symbol});
-  }
-  return spelling;
 }
 
 }  // namespace
@@ -47,15 +27,11 @@ class Lexicon::Builder {
   Builder(std::vector<Node>& nodes, const Symbols& symbols, const NgramModel& lm)
       : nodes_(nodes), symbols_(symbols), lm_(lm) {}
 
-  void AddLine(const KeyedLine& line) {
-    std::vector<std::string> fields = Split(NormalizeText(line.key + " " + line.rest));
-    // A lone number is the word's id or count.
-    if (fields.size() == 2 && ParseNumber<int64_t>(fields[1])) fields.pop_back();
-    if (fields.size() > 1) {
-      if (const auto spelling = GivenSpelling(std::span(fields).subspan(1), symbols_)) {
-        Add(0, fields[0], *spelling, /*ends_phrase=*/true, Unigram(fields[0]));
-        return;
-      }
+  void AddLine(const WordListLine& line) {
+    const std::vector<std::string>& fields = line.words;
+    if (line.spelling) {
+      Add(0, fields[0], *line.spelling, /*ends_phrase=*/true, Unigram(fields[0]));
+      return;
     }
     std::vector<Symbols::Spellings> spellings(fields.size());
     std::ranges::transform(fields, spellings.begin(),
@@ -112,7 +88,7 @@ class Lexicon::Builder {
     }
     const int next = ends_phrase ? 0 : NewNode({.best_unigram = 0, .starts_word = true});
     const std::string folded =
-        (StartsUnspaced(word) ? "" : " ") + LowerCase(word) + (EndsUnspaced(word) ? "" : " ");
+        (StartsUnspaced(word) ? "" : " ") + FoldCase(word) + (EndsUnspaced(word) ? "" : " ");
     nodes_[node_at.back()].words.push_back({word, lm_.IdOf(word), next, folded});
     return next;
   }
@@ -127,27 +103,30 @@ class Lexicon::Builder {
 };
 
 Lexicon::Lexicon(Input* word_list, const Symbols& symbols, const NgramModel& lm,
-                 const std::vector<std::string>& hot_phrases) {
-  const std::vector<KeyedLine> lines = LinesOf(word_list, lm);
+                 const std::vector<HotPhrase>& hot_phrases) {
+  const std::vector<WordListLine> lines =
+      word_list != nullptr ? ReadWordList(*word_list, symbols) : WordsOf(lm);
   Require(!lines.empty(), "{} has no words",
           word_list == nullptr ? "the language model" : word_list->Name());
   Builder builder(nodes_, symbols, lm);
   std::string first_failure;
   size_t failures = 0;
-  for (const KeyedLine& line : lines) {
+  for (const WordListLine& line : lines) {
     try {
       builder.AddLine(line);
     } catch (const Error& error) {
       if (failures++ == 0)
-        first_failure = fmt::format("{}: {}: {}", line.position, Quoted(line.key), error.what());
+        first_failure =
+            fmt::format("{}: {}: {}", line.position, Quoted(line.words[0]), error.what());
     }
   }
   Require(failures < lines.size(), "the model can spell none of the {} words; {}", lines.size(),
           first_failure);
   if (failures > 0)
     LINNET_WARN("Leaving out {} of {} words, such as {}", failures, lines.size(), first_failure);
-  for (const std::string& word : Split(NormalizeText(Join(hot_phrases, " "))))
-    builder.AddHotWord(word);
+  for (const HotPhrase& phrase : hot_phrases) {
+    for (const std::string& word : Split(NormalizeText(phrase.text))) builder.AddHotWord(word);
+  }
   builder.Finish();
 }
 
@@ -157,7 +136,7 @@ Lexicon::Lexicon(const Symbols& symbols) : is_open_(true) {
     const std::string& text = symbols.TextOf(symbol);
     nodes_[0].children.emplace_back(symbol, nodes_.size());
     nodes_.push_back(
-        {.words = {{text, NgramModel::kUnknown, 0, LowerCase(text)}}, .best_unigram = 0});
+        {.words = {{text, NgramModel::kUnknown, 0, FoldCase(text)}}, .best_unigram = 0});
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "linnet/decode/hot-words.h"
 #include "linnet/decode/ngram-model.h"
 #include "linnet/model/symbols.h"
 
@@ -24,11 +25,11 @@ class Lexicon {
     bool starts_word = false;
   };
 
-  /// Each line of the list is a word, with perhaps a number or its symbols, or else a phrase.
+  /// ReadWordList says what the lines of the list mean.
   /// Without a list, the words are those of the n-gram model. Any that the symbols cannot spell
   /// are left out, with a warning. The words of the hot phrases are added.
   Lexicon(Input* word_list, const Symbols& symbols, const NgramModel& lm,
-          const std::vector<std::string>& hot_phrases = {});
+          const std::vector<HotPhrase>& hot_phrases = {});
   /// One that allows any text: each symbol is an entry, with its Symbols::TextOf.
   explicit Lexicon(const Symbols& symbols);
 

@@ -1,5 +1,6 @@
 #include "linnet/decode/ngram-model.h"
 
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -26,11 +27,26 @@ float NaturalLog(const std::string& field) {
   return static_cast<float>(std::max(*value, kLeastLog10) * std::numbers::ln10);
 }
 
+void RefuseBinaryModel(Input& input) {
+  constexpr auto kSignatures = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"mmap lm ", "KenLM's binary model"},
+       {"Trie Language Model", "CMU Sphinx's binary model"},
+       {"SRILM_BINARY", "SRILM's binary model"},
+       {"blmt", "IRSTLM's binary model"},
+       {"Qblmt", "IRSTLM's binary model"},
+       {"\xd6\xfd\xb2\x7e", "an OpenFst graph, such as Kaldi's G.fst"}});
+  for (const auto& [signature, name] : kSignatures) {
+    Require(!input.StartsWith(signature),
+            "{}: found {}, expected the ARPA text that it was made from", input.Name(), name);
+  }
+}
+
 }  // namespace
 
 NgramModel::NgramModel(Input& input) {
   Require(!input.StartsWith("\x1f\x8b"),
           "{0}: found a gzip file, expected ARPA text; give it as 'gzip -dc {0} |'", input.Name());
+  RefuseBinaryModel(input);
   const auto next = [&](std::string_view expected) {
     std::optional<KeyedLine> line = ReadKeyedLine(input);
     if (!line) throw Error("{}: the data ends early: expected {}", input.Position(), expected);

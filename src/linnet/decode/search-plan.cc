@@ -15,14 +15,15 @@ constexpr double kAttentionWindowSeconds = 20;
 
 bool WantsBeamSearch(const SearchOptions& options) {
   return !options.words.empty() || !options.lm.empty() || !options.hot_words.empty() ||
-         options.beam.nbest > 1;
+         !options.hot_words_file.empty() || options.beam.nbest > 1;
 }
 
 /// The options must suit the model, and may ask for frame classes where its file does not say so.
 Task TaskFor(const Model& model, const SearchOptions& options) {
-  model.CheckedSymbols();
   const Task task = Task::Of(model);
   const bool wants_frames = !options.keywords.empty() || !options.segments.empty();
+  // The classes of targets.ark have only numbers.
+  if (!wants_frames || !model.symbols.Empty()) model.CheckedSymbols();
   Require(options.keywords.empty() || (!WantsBeamSearch(options) && options.segments.empty()),
           "found --keywords with another search's options, expected one kind of search");
   Require(task.IsCtc() || !WantsBeamSearch(options),
@@ -80,6 +81,8 @@ void SearchOptions::Register(Options& options) {
                           kWordBonusWithLm),
               {-1000, 1000});
   options.Add("hot-words", &hot_words, "Words and phrases to prefer, separated by commas");
+  options.Add("hot-words-file", &hot_words_file,
+              "More of them, one on each line, and after a tab its own bonus if it has one");
   options.Add("hot-word-bonus", &hot_word_bonus,
               "Added to the log-probability for each of their characters", {0, 1000});
   options.Add("nbest", &beam.nbest, "Give this many transcripts, the best first", {1, 10000});
@@ -92,6 +95,8 @@ void SearchOptions::Register(Options& options) {
   options.Add("release-share", &segment.release_share,
               "Share of the threshold under which a segment ends", Options::kFraction);
   options.Add("min-duration", &segment.min_duration, "Seconds of the shortest segment", kSeconds);
+  options.Add("max-duration", &segment.max_duration,
+              "Seconds of the longest segment, also for --vad; 0 for no limit", kSeconds);
   options.Add("min-pause", &segment.min_pause, "Seconds of the shortest pause between segments",
               kSeconds);
   options.Add("padding", &segment.padding,
@@ -118,6 +123,12 @@ SearchPlan::SearchPlan(const Model& model, SearchOptions options)
       task_(TaskFor(model, options_)),
       kind_(KindOfSearch(task_, options_)),
       windows_(WindowsFor(model, task_, options_.window_seconds)) {
+  if (model.symbols.Empty()) {
+    std::vector<std::string> numbers;
+    for (int output = 0; output < model.nnet.OutputDim(); ++output)
+      numbers.push_back(std::to_string(output));
+    numbered_classes_ = Symbols(numbers);
+  }
   if (WantsBeamSearch(options_)) PrepareBeamSearch();
   if (!options_.vad.empty()) {
     Input input = Open(options_.vad);
@@ -139,11 +150,25 @@ Input SearchPlan::Open(const std::string& name) const {
   return bytes != options_.contents.end() ? Input(bytes->second, name) : Input(name);
 }
 
+std::vector<HotPhrase> SearchPlan::HotPhrases() const {
+  std::vector<HotPhrase> phrases;
+  if (!options_.hot_words_file.empty()) {
+    Input input = Open(options_.hot_words_file);
+    phrases = ReadHotPhrases(input, options_.hot_word_bonus);
+  }
+  for (const std::string& text : Split(options_.hot_words, ","))
+    phrases.push_back({text, options_.hot_word_bonus});
+  for (const HotPhrase& phrase : phrases) {
+    WithContext("the hot word " + Quoted(phrase.text), [&] {
+      for (const std::string& word : Split(phrase.text)) model_.symbols.InKnownCase(word);
+    });
+  }
+  return phrases;
+}
+
 void SearchPlan::PrepareBeamSearch() {
-  const std::vector<std::string> hot_phrases = Split(options_.hot_words, ",");
-  for (const std::string& phrase : hot_phrases)
-    WithContext("the hot word " + Quoted(phrase), [&] { model_.symbols.InKnownCase(phrase); });
-  hot_words_ = HotWords(hot_phrases, options_.hot_word_bonus);
+  const std::vector<HotPhrase> hot_phrases = HotPhrases();
+  hot_words_ = HotWords(hot_phrases);
   if (!options_.lm.empty()) {
     Input input = Open(options_.lm);
     lm_ = NgramModel(input);
@@ -159,7 +184,7 @@ void SearchPlan::PrepareBeamSearch() {
 }
 
 std::unique_ptr<Search> SearchPlan::NewSearch(const BeamOptions& beam, double offset) const {
-  const Symbols& symbols = model_.symbols;
+  const Symbols& symbols = Classes();
   const FrameTimes times = FrameTimes::Of(model_, offset);
   const float threshold = options_.segment.threshold;
   if (kind_ == Kind::kLabel) return NewLabelSearch(symbols, times);

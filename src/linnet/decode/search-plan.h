@@ -13,6 +13,7 @@ struct SearchOptions {
   std::string lm;
   BeamOptions beam;
   std::string hot_words;
+  std::string hot_words_file;
   float hot_word_bonus = 1.5F;
   std::string keywords;
   std::string segments;
@@ -59,10 +60,15 @@ class SearchPlan {
 
  private:
   Input Open(const std::string& name) const;
+  const Symbols& Classes() const {
+    return model_.symbols.Empty() ? numbered_classes_ : model_.symbols;
+  }
+  std::vector<HotPhrase> HotPhrases() const;
   void PrepareBeamSearch();
 
   const Model& model_;
   SearchOptions options_;
+  Symbols numbered_classes_;  // Where the model has no symbols.
   Task task_;
   Kind kind_;
   NgramModel lm_;

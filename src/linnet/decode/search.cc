@@ -1,5 +1,7 @@
 #include "linnet/decode/search.h"
 
+#include <algorithm>
+
 namespace linnet {
 
 void Search::AcceptOutputs(const Task& task, ConstMatrixView outputs) {
@@ -8,6 +10,12 @@ void Search::AcceptOutputs(const Task& task, ConstMatrixView outputs) {
     task.ToLogProbabilities(log_probs);
     Accept(log_probs.HostRow<float>(0));
   }
+}
+
+double Search::QuietUntil() const {
+  double earliest = Seconds();
+  for (const Word& word : Partial()) earliest = std::min(earliest, word.start);
+  return earliest;
 }
 
 void AppendWord(const Word& word, std::string& text) {

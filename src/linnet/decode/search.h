@@ -49,6 +49,8 @@ class Search {
   virtual std::vector<Word> TakeFinal() { return std::exchange(final_words_, {}); }
   /// The likeliest words after those that TakeFinal has just given.
   virtual std::vector<Word> Partial() const { return {}; }
+  /// When the first word that is not final began. Without one, it is Seconds.
+  virtual double QuietUntil() const;
   /// Whether later frames can only add to the partial result.
   virtual bool PartialOnlyGrows() const { return false; }
   /// After Finish, where the N best were asked for. The best comes first.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "linnet/base/script.h"
 #include "linnet/decode/search.h"
 
 namespace linnet {
@@ -19,13 +20,16 @@ class WordJoiner {
 
   /// `text` is the symbol's Symbols::TextOf. Finished words go to `words`.
   void Add(std::string_view text, int64_t frame, double log_prob, std::vector<Word>& words) {
-    if (text.starts_with(' ')) {
-      Close(words);
-      follows_word_ = false;
-      text.remove_prefix(1);
-    }
+    const bool has_space = text.starts_with(' ');
+    if (has_space) text.remove_prefix(1);
+    // A model that has heard only single utterances gives no space after the last word of one.
+    const bool pause_parts = IsAfterPause(frame) && !ends_unspaced_ && !StartsUnspaced(text);
+    // In a script without spaces, each character is a word.
+    if (has_space || pause_parts || StartsUnspacedCharacter(text)) Close(words);
+    if (has_space || pause_parts) follows_word_ = false;
     if (text.empty()) return;
     if (word_.text.empty()) word_ = {.start = times_.At(frame), .joined = follows_word_};
+    ends_unspaced_ = EndsUnspaced(text);
     word_.text += text;
     Prolong(frame, log_prob);
   }
@@ -40,7 +44,7 @@ class WordJoiner {
     word_.confidence = std::exp(log_prob_ / count_);
   }
 
-  /// If no space comes, the next word will be joined to this one.
+  /// If no space or pause comes, the next word will be joined to this one.
   void Close(std::vector<Word>& words) {
     if (word_.text.empty()) return;
     words.push_back(std::exchange(word_, {}));
@@ -50,12 +54,14 @@ class WordJoiner {
 
   /// It has no text if none has begun.
   const Word& Begun() const { return word_; }
-  /// The frame after the latest symbol of a word.
-  int64_t EndFrame() const { return end_frame_; }
+  /// Whether this frame comes long enough after the latest symbol to end its word.
+  bool IsAfterPause(int64_t frame) const { return frame - end_frame_ >= pause_frames_; }
 
  private:
   FrameTimes times_;
+  int64_t pause_frames_ = WordPauseFrames(times_);
   Word word_;
+  bool ends_unspaced_ = false;
   int64_t end_frame_ = 0;
   double log_prob_ = 0;
   double count_ = 0;  // Of the word's frames that are not blank.

@@ -18,12 +18,19 @@ void WordStream::Reset() {
   final_words_.clear();
 }
 
-void WordStream::Begin(double rate) {
+double WordStream::CheckedRate(double rate) const {
   Require(rate >= 0, "found a sample rate of {}, expected a positive one, or 0 for the model's",
           rate);
   if (rate == 0) rate = model_.CheckedFrontend().sample_frequency;
   Require(rate_ == 0 || rate == rate_,
           "found audio at {} Hz, but the recording began at {} Hz; finish it first", rate, rate_);
+  Resampler::CheckRates(rate, model_.CheckedFrontend().sample_frequency);
+  if (vad_) Resampler::CheckRates(rate, plan_.Vad()->CheckedFrontend().sample_frequency);
+  return rate;
+}
+
+void WordStream::Begin(double rate) {
+  rate = CheckedRate(rate);
   if (rate_ != 0) return;
   rate_ = rate;
   waiting_.Restart();
@@ -121,7 +128,7 @@ void WordStream::FollowVad() {
     EndUtterance();
   }
   for (const Word& segment : vad_search_->Partial()) RecognizeSegment(segment);
-  if (!in_utterance_) waiting_.DropBefore(SampleAt(SearchedSeconds()));
+  if (!in_utterance_) waiting_.DropBefore(SampleAt(QuietUntil()));
 }
 
 void WordStream::Finish() {
@@ -145,8 +152,8 @@ std::vector<Word> WordStream::Partial() const {
   return in_utterance_ ? search_->Partial() : std::vector<Word>();
 }
 
-double WordStream::SearchedSeconds() const {
-  if (in_utterance_) return search_->Seconds();
+double WordStream::QuietUntil() const {
+  if (in_utterance_) return search_->QuietUntil();
   if (!vad_search_) return 0;
   // A segment that is not yet known to be long enough may have begun this much earlier.
   const SegmentOptions& segment = plan_.Settings().segment;

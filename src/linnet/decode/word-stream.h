@@ -20,6 +20,8 @@ class WordStream {
 
   /// Drops the recording that is under way, and keeps the memory.
   void Reset();
+  /// Throws if the next chunk cannot have this rate, and changes nothing. Returns it in Hz.
+  double CheckedRate(double rate) const;
   /// One channel on Audio's scale, at one rate throughout; 0 is the model's.
   void Accept(std::span<const float> samples, double rate);
   /// The same for several streams of one plan, with their networks' steps batched.
@@ -36,8 +38,8 @@ class WordStream {
   std::vector<Word> Partial() const;
   /// After Finish, the search that saw the end.
   const Search& GetSearch() const { return *search_; }
-  /// The time up to which the audio has been searched.
-  double SearchedSeconds() const;
+  /// No word that is not yet final begins before this time, by the best reading.
+  double QuietUntil() const;
 
  private:
   void Begin(double rate);

@@ -23,7 +23,9 @@ std::optional<KeyedLine> ReadKeyedLine(Input& input) {
     if (text.empty()) continue;
     AtPosition(position, [&] { RequireText(text); });
     const std::string_view key = text.substr(0, text.find_first_of(kWhiteSpace));
-    return KeyedLine{std::string(key), std::string(Trim(text.substr(key.size()))), position};
+    const std::string_view rest = Trim(text.substr(key.size()));
+    const bool has_tab = text.find('\t') < text.size() - rest.size();
+    return KeyedLine{std::string(key), std::string(rest), position, has_tab};
   }
 }
 

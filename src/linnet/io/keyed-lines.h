@@ -15,6 +15,7 @@ struct KeyedLine {
   std::string key;
   std::string rest;
   std::string position;
+  bool has_tab = false;  // Whether a tab parts the key from the rest.
 };
 
 /// The next line that is not blank.

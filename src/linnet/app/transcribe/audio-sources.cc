@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "linnet/app/transcribe/interrupt.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/data/clip-reader.h"
@@ -67,7 +68,7 @@ void AudioSources::NoteFailure(const std::string& message) {
 }
 
 void AudioSources::Finish() {
-  consumer_.Flush();
+  consumer_.Finish();
   for (const std::string& message : consumer_.TakeFailures()) NoteFailure(message);
   Require(
       failures_ == 0, "{}{}", first_failure_,
@@ -105,8 +106,8 @@ void AudioSources::Add(const Origin& origin, AudioReader& reader, bool is_live) 
   std::vector<float> samples;
   consumer_.Add({origin, static_cast<double>(reader.Rate()), is_live, [&] {
                    const Audio* block = reader.Next();
-                   return std::span(samples = block != nullptr ? mixer.Pick(*block)
-                                                               : std::vector<float>());
+                   samples = block != nullptr ? mixer.Pick(*block) : std::vector<float>();
+                   return std::span(samples);
                  }});
 }
 
@@ -115,6 +116,7 @@ void AudioSources::ReadFile(const std::string& source, const std::string& key) {
   AtPosition(input.Name(), [&] {
     const bool is_live = input.WholeFilePath().empty();
     if (is_live) consumer_.Flush();
+    const InterruptEndsInput interrupt(/*enabled=*/source == "-");
     AudioReader reader(input, source == "-" ? settings_.raw_rate : 0);
     Add({key, key, 0, settings_.channel}, reader, is_live);
     input.Finish();
@@ -155,7 +157,7 @@ void AudioSources::ReadCorpus(const DataListing& listing) {
     const KeyedLine& recording = listing.audio[first.recording];
     const auto origin_of = [&](const AudioClip& clip) {
       return Origin{clip.key, recording.key, clip.start,
-                    clip.channel >= 0 ? clip.channel : settings_.channel};
+                    clip.channel >= 0 ? clip.channel : settings_.channel, clips.size() > 1};
     };
     const auto read = [&](AudioReader& reader) {
       if (clips.size() == 1 && first.start == 0 && first.end < 0) {

@@ -34,6 +34,8 @@ class AudioSources {
     virtual void Add(const Recording& recording) = 0;
     /// Finishes those that were added. It comes before a wait, and after a failure.
     virtual void Flush() = 0;
+    /// The same, when no more will come.
+    virtual void Finish() = 0;
     /// Of those that failed after Add had returned.
     virtual std::vector<std::string> TakeFailures() = 0;
   };

@@ -9,12 +9,12 @@
 namespace linnet {
 namespace {
 
-Model ReadForInference(const std::string& file) {
+Model ReadForInference(const std::string& file, bool needs_symbols) {
   Input input(file);
   Model model = Model::ReadForInference(input);
   AtPosition(file, [&] {
     model.CheckedFrontend();
-    model.CheckedSymbols();
+    if (needs_symbols) model.CheckedSymbols();
   });
   return model;
 }
@@ -37,6 +37,7 @@ void TranscribeJob::Register(Options& options) {
   audio.Register(options);
   options.AddChoice("format", &format, WordPrinter::Formats(),
                     "A line for each recording, subtitles, or a line for each word or segment");
+  subtitles.Register(options);
   search.Register(options);
   options.Add("tune", &tune,
               "Reference transcripts or corpus: print the word errors at many values of "
@@ -46,17 +47,18 @@ void TranscribeJob::Register(Options& options) {
 
 void TranscribeJob::Run(const Options& given, const std::string& model_file,
                         std::span<const std::string> sources) {
-  const Model model = ReadForInference(model_file);
-  search.Complete(given);
-  Require(!tune.empty() || (!given.WasGiven("case") && !given.WasGiven("drop-punctuation")),
-          "--case and --drop-punctuation are for --tune");
   const bool asks_for_segments = format == "rttm" || format == "audacity" || format == "segments";
+  const bool asks_for_frames =
+      asks_for_segments || !search.segments.empty() || !search.keywords.empty();
+  const Model model = ReadForInference(model_file, /*needs_symbols=*/!asks_for_frames);
+  search.Complete(given);
+  Require(!tune.empty() || !given.WasGiven("drop-punctuation"), "--drop-punctuation is for --tune");
   if (asks_for_segments && Task::Of(model).MayClassifyFrames() && search.keywords.empty() &&
       search.segments.empty())
     search.segments = "all";
   const SearchPlan plan(model, search);
   if (tune.empty()) {
-    Transcriber transcriber(plan, format);
+    Transcriber transcriber(plan, {format, subtitles, text});
     AudioSources(audio, RateOf(model), transcriber).Read(sources);
     return;
   }
@@ -73,27 +75,29 @@ void AlignJob::Register(Options& options) {
   std::vector<std::string> formats = WordPrinter::Formats();
   std::erase(formats, "text");
   options.AddChoice("format", &format, formats, "Subtitles, or a line for each word or symbol");
+  subtitles.Register(options);
   options.AddChoice("level", &level, {"words", "symbols"}, "What to give the times of");
   options.Add("window-seconds", &window_seconds, "As for nnet-transcribe", {-1, 3600});
 }
 
 void AlignJob::Run(const std::string& model_file, std::span<const std::string> sources) const {
-  const Model model = ReadForInference(model_file);
+  const Model model = ReadForInference(model_file, /*needs_symbols=*/true);
   Require(Task::Of(model).IsCtc(),
           "{}: found classes or labels, expected a model trained on transcripts", model_file);
   const SearchPlan plan(model, {.window_seconds = window_seconds});
-  const auto alignment_of = [&](const std::string& transcript) {
-    return NewAlignment(model.symbols, transcript, level == "symbols", FrameTimes::Of(model));
+  const auto alignment_of = [&](const std::string& key, const std::string& transcript) {
+    return NewAlignment(model.symbols, transcript, {level == "symbols", key},
+                        FrameTimes::Of(model));
   };
   if (sources.size() == 2) {
     Require(!DataListing::IsCorpus(sources[0]) && !TableName::IsSpecifier(sources[0]),
             "found {} and a transcript, expected one audio file with it, or a corpus alone",
             Quoted(sources[0]));
     const std::string transcript = WholeText(sources[1]);
-    AtPosition(sources[1], [&] { alignment_of(transcript); });
-    Transcriber transcriber(plan, format, [&](const std::string& /*key*/, double /*offset*/) {
-      return alignment_of(transcript);
-    });
+    AtPosition(sources[1], [&] { alignment_of("", transcript); });
+    Transcriber transcriber(
+        plan, {format, subtitles},
+        [&](const std::string& key, double /*offset*/) { return alignment_of(key, transcript); });
     AudioSources(audio, RateOf(model), transcriber).Read(sources.first(1));
     return;
   }
@@ -101,11 +105,12 @@ void AlignJob::Run(const std::string& model_file, std::span<const std::string> s
   const DataListing listing(sources[0], {.wanted = Targets::kTranscripts, .split = audio.split},
                             problems);
   problems.Report(/*warns=*/true);
-  Transcriber transcriber(plan, format, [&](const std::string& key, double /*offset*/) {
-    const KeyedLine* line = FindLine(listing.labels, key);
-    Require(line != nullptr, "found no transcript of '{}' in {}", key, listing.targets_name);
-    return WithContext(line->position, [&] { return alignment_of(line->rest); });
-  });
+  Transcriber transcriber(
+      plan, {format, subtitles}, [&](const std::string& key, double /*offset*/) {
+        const KeyedLine* line = FindLine(listing.labels, key);
+        Require(line != nullptr, "found no transcript of '{}' in {}", key, listing.targets_name);
+        return WithContext(line->position, [&] { return alignment_of(key, line->rest); });
+      });
   AudioSources(audio, RateOf(model), transcriber).Read(listing);
 }
 

@@ -9,6 +9,7 @@ struct TranscribeJob {
   AudioSources::Settings audio;
   SearchOptions search;
   std::string format = "text";
+  SubtitleOptions subtitles;
   std::string tune;
   TextOptions text;
 
@@ -21,6 +22,7 @@ struct TranscribeJob {
 struct AlignJob {
   AudioSources::Settings audio;
   std::string format = "ctm";
+  SubtitleOptions subtitles;
   std::string level = "words";
   float window_seconds = -1;
 

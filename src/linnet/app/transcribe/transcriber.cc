@@ -4,12 +4,13 @@
 
 namespace linnet {
 
-Transcriber::Transcriber(const SearchPlan& plan, const std::string& format, SearchMaker make_search)
+Transcriber::Transcriber(const SearchPlan& plan, const PrintOptions& print, SearchMaker make_search)
     : plan_(plan),
       model_(plan.GetModel()),
       make_search_(std::move(make_search)),
       frontend_(model_.CheckedFrontend()),
-      printer_(format.empty() ? nullptr : std::make_unique<WordPrinter>(format, plan.GetKind())) {
+      printer_(print.format.empty() ? nullptr
+                                    : std::make_unique<WordPrinter>(print, plan.GetKind())) {
   if (!make_search_)
     make_search_ = [&plan](const std::string& /*key*/, double offset) {
       return plan.NewSearch(offset);
@@ -37,6 +38,11 @@ void Transcriber::Add(const Recording& recording) {
 void Transcriber::Flush() {
   batches_.Flush();
   if (printer_) printer_->End();  // A stream may have failed half way.
+}
+
+void Transcriber::Finish() {
+  Flush();
+  if (printer_) printer_->EndRecording();
 }
 
 void Transcriber::operator()(const std::string& key, MatrixView outputs) const {
@@ -78,6 +84,7 @@ void Transcriber::Stream(const Recording& recording, std::span<const float> star
     const std::vector<Word> begun =
         stream.GetSearch().PartialOnlyGrows() ? stream.Partial() : std::vector<Word>();
     printer_->Print(final_words, begun.empty() ? Word() : begun[0]);
+    printer_->Advance(stream.QuietUntil());
   };
   accept(start);
   for (auto block = recording.next(); !block.empty(); block = recording.next()) accept(block);

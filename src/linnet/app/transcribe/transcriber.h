@@ -15,10 +15,11 @@ class Transcriber final : public AudioSources::Consumer {
   using SearchMaker = std::function<std::unique_ptr<Search>(const std::string&, double)>;
 
   /// The plan must outlive this. Without a format it prints nothing.
-  Transcriber(const SearchPlan& plan, const std::string& format, SearchMaker make_search = {});
+  Transcriber(const SearchPlan& plan, const PrintOptions& print, SearchMaker make_search = {});
 
   void Add(const Recording& recording) override;
   void Flush() override;
+  void Finish() override;
   std::vector<std::string> TakeFailures() override { return std::exchange(failures_, {}); }
   /// For BatchedForward.
   void operator()(const std::string& key, MatrixView outputs) const;

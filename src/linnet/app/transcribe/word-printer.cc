@@ -1,21 +1,12 @@
 #include "linnet/app/transcribe/word-printer.h"
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 
-#include "linnet/base/script.h"
-#include "linnet/base/text.h"
 #include "linnet/report/markup.h"
 
 namespace linnet {
 namespace {
-
-// The usual limits of a subtitle: two lines of 42 columns, for 7 s.
-constexpr int kLineColumns = 42;
-constexpr double kLongestCueSeconds = 7;
-constexpr double kLongestPauseInCue = 0.8;
-constexpr double kLingerSeconds = 0.5;
 
 /// With three digits of its distance from 1, so that high scores do not tie. It is rounded down,
 /// so that as a threshold it still finds its detection.
@@ -26,45 +17,12 @@ std::string ScoreText(double score) {
   return fmt::format("{:.{}f}", std::floor(score * scale) / scale, shown);
 }
 
-int ColumnsOf(const Word& word) {
-  const auto characters =
-      std::ranges::count_if(word.text, [](char byte) { return (byte & 0xc0) != 0x80; });
-  return static_cast<int>(characters) * (StartsUnspaced(word.text) ? 2 : 1) + (word.joined ? 0 : 1);
-}
-
-int ColumnsOf(std::span<const Word> words) {
-  int columns = -1;
-  for (const Word& word : words) columns += ColumnsOf(word);
-  return columns;
-}
-
-/// Where to break them so that the longer line is shortest.
-size_t BestBreak(std::span<const Word> words) {
-  if (ColumnsOf(words) <= kLineColumns) return words.size();
-  const auto longer = [&](size_t place) {
-    return std::max(ColumnsOf(words.first(place)), ColumnsOf(words.subspan(place)));
-  };
-  size_t best = words.size();
-  for (size_t place = 1; place < words.size(); ++place) {
-    if (longer(place) < longer(best)) best = place;
-  }
-  return best;
-}
-
-std::string Timestamp(double seconds, char decimal_mark) {
-  const int64_t ms = std::llround(seconds * 1000);
-  return fmt::format("{:02}:{:02}:{:02}{}{:03}", ms / 3'600'000, ms / 60'000 % 60, ms / 1000 % 60,
-                     decimal_mark, ms % 1000);
-}
-
-/// SRT has no escapes, so an invisible word joiner keeps players from seeing markup.
-std::string SubtitleText(std::string text, bool is_vtt) {
-  using Replacements = std::vector<std::pair<std::string_view, std::string_view>>;
-  for (const auto& [from, to] :
-       is_vtt ? Replacements{{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}}
-              : Replacements{{"<", "<\u2060"}, {"{", "{\u2060"}, {"-->", "--\u2060>"}})
-    boost::replace_all(text, from, to);
-  return text;
+/// Start and end are rounded, not the duration, so that neighbours do not come to overlap.
+std::string StartAndDuration(const Word& word, int digits) {
+  const double scale = std::pow(10, digits);
+  const double start = std::round(word.start * scale);
+  return fmt::format("{0:.{2}f} {1:.{2}f}", start / scale,
+                     (std::round(word.end * scale) - start) / scale, digits);
 }
 
 }  // namespace
@@ -79,6 +37,7 @@ void WordPrinter::Start(const Origin& origin) {
   Require(is_first || origin.recording == origin_.recording ||
               !(IsSubtitles() || format_ == "audacity"),
           "--format={} has no place for a recording's name, so it takes one at a time", format_);
+  if (origin.recording != origin_.recording) EndRecording();
   if (is_first && format_ == "vtt") output_.Write("WEBVTT\n\n");
   origin_ = origin;
   is_open_ = true;
@@ -86,25 +45,48 @@ void WordPrinter::Start(const Origin& origin) {
 }
 
 void WordPrinter::Print(const std::vector<Word>& words, const Word& begun) {
-  for (const Word& word : words) {
+  for (Word word : words) {
+    word.text = InCase(word.text);
     if (IsOneLine()) {
       PrintInLine(word);
-    } else if (IsSubtitles()) {
-      AddToCue(word);
+      printed_ = 0;
+    } else if (format_ == "text" || format_ == "json") {
+      output_.Write(UtteranceLine(word));
     } else {
-      output_.Write(LineOf(word));
+      word.start += origin_.start;
+      word.end += origin_.start;
+      waiting_.push_back({word, origin_.channel});
     }
-    printed_ = 0;
   }
-  if (IsOneLine() && !begun.text.empty()) PrintInLine(begun);
+  if (!origin_.is_part) {
+    for (const Placed& placed : std::exchange(waiting_, {})) output_.Write(RecordingText(placed));
+  }
+  // In another case, a letter may depend on those after it.
+  if (IsOneLine() && !begun.text.empty() && text_.letter_case == "keep") PrintInLine(begun);
+  output_.Flush();
+}
+
+void WordPrinter::Advance(double seconds) {
+  if (origin_.is_part) return;
+  output_.Write(subtitles_.Advance(origin_.start + seconds));
   output_.Flush();
 }
 
 void WordPrinter::End() {
   if (is_open_ && IsOneLine()) output_.Write("\n");
   is_open_ = false;
-  PrintCue(HUGE_VAL);
   printed_ = 0;
+  Advance(HUGE_VAL);
+  output_.Flush();
+}
+
+void WordPrinter::EndRecording() {
+  // NIST's tools want CTM by channel first.
+  std::ranges::stable_sort(waiting_, {}, [this](const Placed& placed) {
+    return std::pair(format_ == "ctm" ? std::max(placed.channel, 0) : 0, placed.word.start);
+  });
+  for (const Placed& placed : std::exchange(waiting_, {})) output_.Write(RecordingText(placed));
+  output_.Write(subtitles_.Advance(HUGE_VAL));
   output_.Flush();
 }
 
@@ -115,7 +97,7 @@ void WordPrinter::PrintAlternatives(const Origin& origin,
       output_.Write(fmt::format(R"({{"key":{},"rank":{},"text":{},"score":{:.3f}}})"
                                 "\n",
                                 JsonString(origin.key), rank++,
-                                JsonString(TextOf(hypothesis.words)), hypothesis.score));
+                                JsonString(InCase(TextOf(hypothesis.words))), hypothesis.score));
       continue;
     }
     Origin numbered = origin;
@@ -133,62 +115,48 @@ void WordPrinter::PrintInLine(const Word& word) {
   printed_ = word.text.size();
 }
 
-std::string WordPrinter::LineOf(const Word& word) const {
-  const double start = origin_.start + word.start;
-  const double end = origin_.start + word.end;
-  const int channel = std::max(origin_.channel, 0) + 1;
-  const std::string score = kind_ == SearchPlan::Kind::kKeywords
-                                ? ScoreText(word.confidence)
-                                : fmt::format("{:.3f}", word.confidence);
-  if (format_ == "ctm")
-    return fmt::format("{} {} {:.2f} {:.2f} {} {}\n", origin_.recording, channel, start,
-                       end - start, word.text, score);
-  if (format_ == "rttm")
-    return fmt::format("SPEAKER {} {} {:.3f} {:.3f} <NA> <NA> {} {} <NA>\n", origin_.recording,
-                       channel, start, end - start, word.text, score);
-  if (format_ == "audacity") return fmt::format("{:.6f}\t{:.6f}\t{}\n", start, end, word.text);
-  if (format_ == "segments") {
-    return fmt::format("{0}-{1}-{2:08.0f} {0} {3:.3f} {4:.3f}{5}\n", origin_.recording, word.text,
-                       1000 * start, start, end,
-                       origin_.channel >= 0 ? fmt::format(" {}", origin_.channel) : "");
-  }
+std::string WordPrinter::InCase(const std::string& text) const {
+  return text_.letter_case == "keep" ? text : text_.Apply(text);
+}
+
+std::string WordPrinter::ScoreOf(const Word& word) const {
+  return kind_ == SearchPlan::Kind::kKeywords ? ScoreText(word.confidence)
+                                              : fmt::format("{:.3f}", word.confidence);
+}
+
+std::string WordPrinter::UtteranceLine(const Word& word) const {
   if (format_ == "json") {
-    return fmt::format(R"({{"key":{},"word":{},"start":{:.2f},"end":{:.2f},"confidence":{}}})"
-                       "\n",
-                       JsonString(origin_.key), JsonString(word.text), word.start, word.end, score);
+    return fmt::format(
+        R"({{"key":{},"word":{},"start":{:.2f},"end":{:.2f},"confidence":{},"channel":{}}})"
+        "\n",
+        JsonString(origin_.key), JsonString(word.text), word.start, word.end, ScoreOf(word),
+        std::max(origin_.channel, 0));
   }
   if (kind_ == SearchPlan::Kind::kKeywords)
-    return fmt::format("{} {} {:.2f} {}\n", origin_.key, word.text, word.start, score);
+    return fmt::format("{} {} {:.2f} {}\n", origin_.key, word.text, word.start, ScoreOf(word));
   return fmt::format("{} {:.3f} {:.3f} {}\n", origin_.key, word.start, word.end, word.text);
 }
 
-void WordPrinter::AddToCue(const Word& word) {
-  std::vector<Word> longer = cue_;
-  longer.push_back(word);
-  const size_t place = BestBreak(longer);
-  const bool fits = std::max(ColumnsOf(std::span(longer).first(place)),
-                             ColumnsOf(std::span(longer).subspan(place))) <= kLineColumns;
-  if (!cue_.empty() && (!fits || word.end - cue_.front().start > kLongestCueSeconds ||
-                        word.start - cue_.back().end > kLongestPauseInCue))
-    PrintCue(word.start);
-  cue_.push_back(word);
-}
-
-void WordPrinter::PrintCue(double latest_end) {
-  if (cue_.empty()) return;
-  const bool is_vtt = format_ == "vtt";
-  const size_t place = BestBreak(cue_);
-  std::array<std::string, 2> lines;
-  for (size_t index = 0; index < cue_.size(); ++index)
-    AppendWord(cue_[index], lines[index < place ? 0 : 1]);
-  const double end =
-      std::max(std::min(cue_.back().end + kLingerSeconds, latest_end), cue_.back().end);
-  const char mark = is_vtt ? '.' : ',';
-  output_.Write(fmt::format("{}\n{} --> {}\n{}\n\n", ++cues_,
-                            Timestamp(origin_.start + cue_.front().start, mark),
-                            Timestamp(origin_.start + end, mark),
-                            SubtitleText(std::string(Trim(lines[0] + "\n" + lines[1])), is_vtt)));
-  cue_.clear();
+std::string WordPrinter::RecordingText(const Placed& placed) {
+  const Word& word = placed.word;
+  if (IsSubtitles()) return subtitles_.Add(word);
+  const std::string& recording = origin_.recording;
+  const int channel = std::max(placed.channel, 0) + 1;
+  if (format_ == "ctm")
+    return fmt::format("{} {} {} {} {}\n", recording, channel, StartAndDuration(word, 2), word.text,
+                       ScoreOf(word));
+  if (format_ == "rttm") {
+    // A class stands in the speaker's field. A word has a field, and a type of line, of its own.
+    const bool is_word = kind_ == SearchPlan::Kind::kWords || kind_ == SearchPlan::Kind::kKeywords;
+    const std::string fields = is_word ? word.text + " lex <NA>" : "<NA> <NA> " + word.text;
+    return fmt::format("{} {} {} {} {} {} <NA>\n", is_word ? "LEXEME" : "SPEAKER", recording,
+                       channel, StartAndDuration(word, 3), fields, ScoreOf(word));
+  }
+  if (format_ == "audacity")
+    return fmt::format("{:.6f}\t{:.6f}\t{}\n", word.start, word.end, word.text);
+  return fmt::format("{0}-{1}-{2:08.0f} {0} {3:.3f} {4:.3f}{5}\n", recording, word.text,
+                     1000 * word.start, word.start, word.end,
+                     placed.channel >= 0 ? fmt::format(" {}", placed.channel) : "");
 }
 
 }  // namespace linnet

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "linnet/app/transcribe/subtitles.h"
+#include "linnet/data/data-listing.h"
 #include "linnet/decode/word-stream.h"
 #include "linnet/io/output.h"
 
@@ -11,43 +13,66 @@ struct Origin {
   std::string recording;
   double start = 0;  // In the recording.
   int channel = -1;
+  bool is_part = false;  // Whether its recording may have other utterances.
 };
 
-/// Prints utterances' words on standard output, as soon as they are known.
+struct PrintOptions {
+  std::string format;
+  SubtitleOptions subtitles;
+  TextOptions text;
+};
+
+/// Prints utterances' words on standard output, as soon as they are known. In the formats that
+/// speak of recordings, those of a recording in parts wait for all its parts, to be put in order.
 class WordPrinter {
  public:
   static std::vector<std::string> Formats() {
     return {"text", "ctm", "json", "srt", "vtt", "rttm", "audacity", "segments"};
   }
 
-  WordPrinter(std::string format, SearchPlan::Kind kind)
-      : format_(std::move(format)), kind_(kind) {}
+  WordPrinter(const PrintOptions& options, SearchPlan::Kind kind)
+      : format_(options.format),
+        text_(options.text),
+        kind_(kind),
+        subtitles_(options.subtitles, format_ == "vtt") {}
 
   void Start(const Origin& origin);
   /// `begun` is how the next word surely starts, if it has a text.
   void Print(const std::vector<Word>& words, const Word& begun = {});
-  /// Ends the utterance's line or subtitle, if one is under way.
+  /// Tells it that no further word of the utterance starts before this time.
+  void Advance(double seconds);
+  /// Ends the utterance, if one is under way.
   void End();
+  /// Prints all that waits.
+  void EndRecording();
   /// The N best, in place of Start, Print and End.
   void PrintAlternatives(const Origin& origin, const std::vector<Hypothesis>& alternatives);
 
  private:
+  /// A word with its times in the recording.
+  struct Placed {
+    Word word;
+    int channel;
+  };
+
   bool IsOneLine() const;
   bool IsSubtitles() const { return format_ == "srt" || format_ == "vtt"; }
-  std::string LineOf(const Word& word) const;
+  std::string InCase(const std::string& text) const;
+  std::string ScoreOf(const Word& word) const;
+  /// In the formats that speak of utterances, and in those that speak of recordings.
+  std::string UtteranceLine(const Word& word) const;
+  std::string RecordingText(const Placed& placed);
   void PrintInLine(const Word& word);
-  void AddToCue(const Word& word);
-  /// It stays on the screen a little after its last word, but not beyond `latest_end`.
-  void PrintCue(double latest_end);
 
   std::string format_;
+  TextOptions text_;
   SearchPlan::Kind kind_;
+  Subtitles subtitles_;
   Output output_{"-"};
   Origin origin_;
   bool is_open_ = false;
   size_t printed_ = 0;  // Bytes of the word that has begun.
-  std::vector<Word> cue_;
-  int64_t cues_ = 0;
+  std::vector<Placed> waiting_;
 };
 
 }  // namespace linnet

@@ -86,6 +86,13 @@ std::string NormalizeText(std::string_view text) {
 
 std::string Decompose(std::string_view text) { return InForm(text, UTF8PROC_DECOMPOSE); }
 
+int DisplayWidth(std::string_view text) {
+  int width = 0;
+  for (const char32_t code : CodePoints(text))
+    width += utf8proc_charwidth(static_cast<utf8proc_int32_t>(code));
+  return width;
+}
+
 std::string DropPunctuation(std::string_view text) {
   std::vector<std::string> words = Split(text);
   for (std::string& word : words) {
