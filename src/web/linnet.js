@@ -80,7 +80,7 @@ function asFloats(samples) {
  */
 function setOption(options, key, value) {
   const name = encoded(key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`) + "\0");
-  if (!["words", "lm", "vad", "hot-words-file"].includes(key)) {
+  if (!["words", "lm", "vad", "hotWordsFile"].includes(key)) {
     const text = encoded(`${value}\0`);
     checked(withCopies([name, text], (...both) => core._linnet_options_set(options, ...both)));
     return;

@@ -65,7 +65,7 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
   WeightTuner tuner(plan, ReadReference(tune, {.split = audio.split}).labels,
                     [this](std::string_view given_text) { return text.Apply(given_text); });
   Transcriber transcriber(
-      plan, "", [&](const std::string& key, double /*offset*/) { return tuner.NewRecorder(key); });
+      plan, {}, [&](const std::string& key, double /*offset*/) { return tuner.NewRecorder(key); });
   AudioSources(audio, RateOf(model), transcriber).Read(sources);
   PrintToStandardOutput(tuner.Report());
 }

@@ -7,7 +7,7 @@
 #include "linnet/base/script.h"
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"
-#include "linnet/decode/trellis.h"
+#include "linnet/decode/full/trellis.h"
 
 namespace linnet {
 namespace {

@@ -1,4 +1,4 @@
-#include "linnet/decode/trellis.h"
+#include "linnet/decode/full/trellis.h"
 
 #include <algorithm>
 #include <array>
