@@ -124,13 +124,21 @@ class SegmentSearch final : public Search {
 
 class PeakSearch final : public Search {
  public:
-  PeakSearch(std::vector<FrameClass> classes, double threshold, FrameTimes times)
-      : Search(times), threshold_(threshold) {
+  PeakSearch(std::vector<FrameClass> classes, double threshold, FrameTimes times, bool from_rise)
+      : Search(times), threshold_(threshold), from_rise_(from_rise) {
     for (FrameClass& each : classes) tracks_.push_back({std::move(each)});
   }
 
   void Finish() override {
     for (Track& track : tracks_) Report(track);
+  }
+
+  double QuietUntil() const override {
+    int64_t first = frame_;
+    for (const Track& track : tracks_) {
+      if (track.is_waiting) first = std::min(first, track.first_frame);
+    }
+    return times_.At(first);
   }
 
  private:
@@ -142,6 +150,7 @@ class PeakSearch final : public Search {
 
   struct Track {
     FrameClass of;
+    int64_t first_frame = 0;
     // The highest point of the latest peak.
     int64_t peak_frame = 0;
     double peak = 0;
@@ -157,6 +166,8 @@ class PeakSearch final : public Search {
       const double least_new =
           kProminence * (since_peak < kRefractorySeconds ? track.peak : track.trough);
       if (probability >= threshold_ && probability > (track.is_waiting ? track.peak : least_new)) {
+        const bool rises = !track.is_waiting || probability > kProminence * track.peak;
+        if (rises || !from_rise_) track.first_frame = frame_;
         track.peak_frame = frame_;
         track.peak = probability;
         track.is_waiting = true;
@@ -169,12 +180,13 @@ class PeakSearch final : public Search {
   void Report(Track& track) {
     if (!track.is_waiting) return;
     final_words_.push_back(
-        {track.of.name, times_.At(track.peak_frame), times_.At(track.peak_frame + 1), track.peak});
+        {track.of.name, times_.At(track.first_frame), times_.At(track.peak_frame + 1), track.peak});
     track.is_waiting = false;
     track.trough = track.peak;
   }
 
   double threshold_;
+  bool from_rise_;
   std::vector<Track> tracks_;
 };
 
@@ -238,8 +250,8 @@ std::unique_ptr<Search> NewSegmentSearch(std::vector<FrameClass> classes,
 }
 
 std::unique_ptr<Search> NewPeakSearch(std::vector<FrameClass> classes, double threshold,
-                                      FrameTimes times) {
-  return std::make_unique<PeakSearch>(std::move(classes), threshold, times);
+                                      FrameTimes times, bool from_rise) {
+  return std::make_unique<PeakSearch>(std::move(classes), threshold, times, from_rise);
 }
 
 std::unique_ptr<Search> NewLabelSearch(const Symbols& symbols, FrameTimes times) {

@@ -32,9 +32,10 @@ struct SegmentOptions {
 std::unique_ptr<Search> NewSegmentSearch(std::vector<FrameClass> classes,
                                          const SegmentOptions& options, FrameTimes times);
 
-/// Gives each peak of a class's probability that reaches the threshold.
+/// Gives each peak of a class's probability that reaches the threshold. With `from_rise`, it starts
+/// where the probability last doubled on its way there.
 std::unique_ptr<Search> NewPeakSearch(std::vector<FrameClass> classes, double threshold,
-                                      FrameTimes times);
+                                      FrameTimes times, bool from_rise = false);
 
 /// Gives one label for the utterance: the best by its mean log-probability. The symbols must
 /// outlive it.

@@ -66,6 +66,28 @@ std::optional<WindowSizes> WindowsFor(const Model& model, const Task& task, floa
   return WindowSizes(model, kAttentionWindowSeconds);
 }
 
+std::optional<SilentEnds> EndsFor(const Model& model, const Task& task, SearchPlan::Kind kind) {
+  const FrameMap map = model.nnet.GetFrameMap();
+  const FrameContext context = model.nnet.GetContext();
+  if (task.kind != Task::Kind::kFrameClasses || map.Lead() == 0 || context.whole ||
+      !model.TakesAudio())
+    return std::nullopt;
+  constexpr double kLongestWordSeconds = 2;
+  const double frame_seconds = model.CheckedFrontend().RowSeconds();
+  const auto seconds = [&](int64_t frames) { return frame_seconds * static_cast<double>(frames); };
+  // Whole rows, so that the other rows see what they would without it.
+  const auto in_whole_rows = [&](int64_t frames) {
+    return seconds((frames + map.stride - 1) / map.stride * map.stride);
+  };
+  const double past = context.by_state ? kLongestWordSeconds : seconds(context.past + map.Lead());
+  // A wake word is heard as it enters the window, and a segment's rows are timed at its middle.
+  return SilentEnds{
+      .before = in_whole_rows(kind == SearchPlan::Kind::kKeywords ? -map.offset : map.Lead()),
+      .after = in_whole_rows(map.Lead()),
+      .window_before = std::min(past, kLongestWordSeconds),
+      .window_after = seconds(context.future + 1 - map.Lead())};
+}
+
 }  // namespace
 
 void SearchOptions::Register(Options& options) {
@@ -122,7 +144,8 @@ SearchPlan::SearchPlan(const Model& model, SearchOptions options)
       options_(std::move(options)),
       task_(TaskFor(model, options_)),
       kind_(KindOfSearch(task_, options_)),
-      windows_(WindowsFor(model, task_, options_.window_seconds)) {
+      windows_(WindowsFor(model, task_, options_.window_seconds)),
+      ends_(EndsFor(model, task_, kind_)) {
   if (model.symbols.Empty()) {
     std::vector<std::string> numbers;
     for (int output = 0; output < model.nnet.OutputDim(); ++output)
@@ -195,7 +218,8 @@ std::unique_ptr<Search> SearchPlan::NewSearch(const BeamOptions& beam, double of
   if (kind_ == Kind::kKeywords && task_.IsCtc())
     return NewKeywordSearch(symbols, {Split(options_.keywords, ","), threshold, times});
   if (kind_ == Kind::kKeywords)
-    return NewPeakSearch(ClassesNamed(symbols, options_.keywords), threshold, times);
+    return NewPeakSearch(ClassesNamed(symbols, options_.keywords), threshold, times,
+                         /*from_rise=*/ends_.has_value());
   if (lexicon_) return NewBeamSearch({symbols, *lexicon_, lm_, hot_words_}, beam, times);
   return NewGreedySearch(symbols, times);
 }

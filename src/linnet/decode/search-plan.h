@@ -29,6 +29,16 @@ struct SearchOptions {
   void Complete(const Options& given);
 };
 
+/// A frame classifier whose window is not padded would give no rows for the ends of a recording, so
+/// silence is put around that. All are in seconds.
+struct SilentEnds {
+  double before = 0;
+  double after = 0;
+  // How far the window reaches from a row's own time.
+  double window_before = 0;
+  double window_after = 0;
+};
+
 /// A model with its word list, language model and voice detector, ready for any number of streams
 /// on any threads.
 class SearchPlan {
@@ -55,8 +65,11 @@ class SearchPlan {
   const Task& VadTask() const { return vad_task_; }
   /// Of the windows that longer audio is cut into, if it is.
   const std::optional<WindowSizes>& Windows() const { return windows_; }
-  /// Whether a recording of this length goes through the network in one pass.
-  bool TakesWhole(double seconds) const { return !vad_ && (!windows_ || windows_->Fits(seconds)); }
+  const std::optional<SilentEnds>& Ends() const { return ends_; }
+  /// Whether a recording of this length goes through the network in one pass, and as it is.
+  bool TakesWhole(double seconds) const {
+    return !vad_ && !ends_ && (!windows_ || windows_->Fits(seconds));
+  }
 
  private:
   Input Open(const std::string& name) const;
@@ -77,6 +90,7 @@ class SearchPlan {
   std::unique_ptr<Model> vad_;
   Task vad_task_;
   std::optional<WindowSizes> windows_;
+  std::optional<SilentEnds> ends_;
 };
 
 }  // namespace linnet

@@ -43,18 +43,40 @@ void WordStream::Begin(double rate) {
 }
 
 void WordStream::StartUtterance(double offset) {
-  search_ = make_search_ ? make_search_(offset) : plan_.NewSearch(offset);
+  const bool runs_network = rate_ != 0;
   const std::optional<WindowSizes>& sizes = plan_.Windows();
-  if (sizes && rate_ != 0) windows_.emplace(stream_, model_, *sizes, rate_);
+  const SilentEnds ends = runs_network ? plan_.Ends().value_or(SilentEnds()) : SilentEnds();
+  search_ =
+      make_search_ ? make_search_(offset - ends.before) : plan_.NewSearch(offset - ends.before);
+  if (sizes && runs_network) windows_.emplace(stream_, model_, *sizes, rate_);
+  start_ = end_ = offset;
   in_utterance_ = true;
+  if (ends.before == 0) return;
+  if (plan_.GetKind() == SearchPlan::Kind::kKeywords)
+    locator_.emplace(ends.window_before, ends.window_after, rate_, offset);
+  RecognizeSilence(ends.before);
 }
 
-void WordStream::Recognize(std::span<const float> samples) {
+void WordStream::RunNetwork(std::span<const float> samples) {
   search_->AcceptOutputs(plan_.GetTask(), windows_ ? windows_->Accept(samples, /*last=*/false)
                                                    : stream_.AcceptAudio(samples, rate_));
 }
 
+void WordStream::Recognize(std::span<const float> samples) {
+  end_ += static_cast<double>(samples.size()) / rate_;
+  RunNetwork(samples);
+  if (!locator_) return;
+  locator_->Accept(samples);
+  CollectWords();
+  locator_->ForgetBefore(search_->QuietUntil());
+}
+
+void WordStream::RecognizeSilence(double seconds) {
+  RunNetwork(std::vector<float>(SampleAt(seconds)));
+}
+
 void WordStream::EndUtterance() {
+  if (const auto& ends = plan_.Ends()) RecognizeSilence(ends->after);
   search_->AcceptOutputs(plan_.GetTask(),
                          windows_ ? windows_->Accept({}, /*last=*/true) : stream_.Finish());
   EndSearch();
@@ -67,7 +89,17 @@ void WordStream::EndSearch() {
 }
 
 void WordStream::CollectWords() {
-  std::ranges::move(search_->TakeFinal(), std::back_inserter(final_words_));
+  for (Word& word : search_->TakeFinal()) {
+    if (locator_) locator_->Locate(word);
+    KeepInside(word);
+    final_words_.push_back(std::move(word));
+  }
+}
+
+void WordStream::KeepInside(Word& word) const {
+  if (!plan_.Ends() || rate_ == 0) return;
+  word.start = std::clamp(word.start, start_, end_);
+  word.end = std::clamp(word.end, start_, end_);
 }
 
 void WordStream::Accept(std::span<const float> samples, double rate) {
@@ -97,8 +129,8 @@ void WordStream::AcceptTogether(std::span<WordStream* const> streams,
                                 std::span<const std::span<const float>> samples, double rate) {
   if (streams.empty()) return;
   const SearchPlan& plan = streams[0]->plan_;
-  // Segments and windows end at different times in each stream.
-  if (plan.Vad() != nullptr || plan.Windows()) {
+  // Segments, windows and silent ends come at different times in each stream.
+  if (plan.Vad() != nullptr || plan.Windows() || plan.Ends()) {
     for (size_t index = 0; index < streams.size(); ++index)
       streams[index]->Accept(samples[index], rate);
     return;
@@ -149,7 +181,10 @@ std::vector<Word> WordStream::TakeFinal() {
 }
 
 std::vector<Word> WordStream::Partial() const {
-  return in_utterance_ ? search_->Partial() : std::vector<Word>();
+  if (!in_utterance_) return {};
+  std::vector<Word> words = search_->Partial();
+  for (Word& word : words) KeepInside(word);
+  return words;
 }
 
 double WordStream::QuietUntil() const {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "linnet/decode/search-plan.h"
+#include "linnet/decode/wake-word-locator.h"
 #include "linnet/model/windowed-stream.h"
 
 namespace linnet {
@@ -46,8 +47,12 @@ class WordStream {
   void StartUtterance(double offset);
   void EndSearch();
   void Recognize(std::span<const float> samples);
+  void RecognizeSilence(double seconds);
+  void RunNetwork(std::span<const float> samples);
   void EndUtterance();
   void CollectWords();
+  /// Takes the times of the silence around the utterance off a word.
+  void KeepInside(Word& word) const;
   /// Recognises the speech that the voice detector has found so far.
   void FollowVad();
   void RecognizeSegment(const Word& segment);
@@ -61,6 +66,10 @@ class WordStream {
   std::unique_ptr<Search> search_;
   double rate_ = 0;  // 0 between recordings.
   bool in_utterance_ = false;
+  std::optional<WakeWordLocator> locator_;
+  // Of the utterance, in the recording.
+  double start_ = 0;
+  double end_ = 0;
   std::vector<Word> final_words_;
 
   std::unique_ptr<ModelStream> vad_;
