@@ -31,8 +31,7 @@ TEST_CASE("a band of the edit table gives what the whole table does", "[decode]"
     text.resize(random.Below(150));
     for (int& item : text) item = random.Below(3);
   }
-  const Edits whole =
-      EditBand(texts[0], texts[1], 1000).Count();
+  const Edits whole = EditBand(texts[0], texts[1], 1000).Count();
   const Edits banded = CountEdits(texts[0], texts[1]);
   CHECK(std::tie(whole.insertions, whole.deletions, whole.substitutions) ==
         std::tie(banded.insertions, banded.deletions, banded.substitutions));

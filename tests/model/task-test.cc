@@ -55,8 +55,8 @@ TEST_CASE("int8 spares the first product unless the features are normalised befo
     return FirstProductOnRawFeatures(
         ModelOf("<Tanh> <InputDim> 4\n" + lines + "\n<AffineTransform>").nnet);
   };
-  for (const char* norm :
-       {"<LayerNorm>", "<RmsNorm>", "<BatchNorm>", "<GroupNorm>", "<AddShift>\n<Rescale>"}) {
+  for (const char* norm : {"<LayerNorm>", "<RmsNorm>", "<BatchNorm>", "<GroupNorm> <Groups> 2",
+                           "<AddShift>\n<Rescale>"}) {
     CAPTURE(norm);
     CHECK(spared(norm) == -1);
   }
