@@ -34,8 +34,10 @@ def faults_of(file: Path, layers: list[str]) -> Iterator[str]:
     for header in re.findall(r"^\s*#\s*include\s*(\S+)", file.read_text(), re.MULTILINE):
         if header.startswith('"') and not any(header.startswith(f'"linnet/{a}/') for a in allowed):
             yield f"{own}: includes {header}, which is in no folder above it"
+        # The runtime stands in for OpenBLAS behind the CPU back end's own header.
+        stands_in = own.parts[0] == "runtime" and header.startswith('"')
         for start, home in CONFINED.items():
-            if header.startswith(start) and not own.is_relative_to(home):
+            if header.startswith(start) and not own.is_relative_to(home) and not stands_in:
                 yield f"{own}: includes {header}, which only {home}/ may"
 
 
