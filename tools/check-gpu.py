@@ -125,7 +125,9 @@ def train_recipe(runner: Runner, *options: str) -> tuple[float, float]:
         shutil.copytree(ROOT / "egs/prompts", recipe, ignore=shutil.ignore_patterns("data", "exp"))
         runner.output("env", "-C", recipe, "./prepare-data.sh")
         start = time.monotonic()
-        errors = re.findall(r"%CER (\S+)", runner.output(recipe / "run.sh", *options))
+        # With all the recipe's epochs, one CPU thread would overrun the check's time limit.
+        output = runner.output(recipe / "run.sh", "--epochs=40", "--average=5", *options)
+        errors = re.findall(r"%CER (\S+)", output)
         return float(errors[-1]), time.monotonic() - start
 
 
