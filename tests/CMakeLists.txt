@@ -6,7 +6,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SndFile REQUIRED IMPORTED_TARGET sndfile)
 
-set(folders base matrix io audio feat rnn nnet hmm decode train tensor interop api app)
+set(folders base matrix io audio feat rnn nnet hmm decode score data train report tensor interop api app)
 add_executable(linnet-tests)
 linnet_add_folders(linnet-tests support ${folders})
 set_target_properties(linnet-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
