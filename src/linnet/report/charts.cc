@@ -138,8 +138,10 @@ std::string HeatMap(const CuMatrix<float>& values, const std::vector<std::string
     const double share =
         high > low ? (static_cast<double>(all[index]) - low) / (static_cast<double>(high) - low)
                    : 0;
-    cells[std::clamp<int64_t>(std::llround(share * (kShades - 1)), 0, kShades - 1)] +=
-        fmt::format("M{} {}h1", index / cols, cols - index % cols);
+    const auto shade = std::clamp<int64_t>(std::llround(share * (kShades - 1)), 0, kShades - 1);
+    const int x = index / cols;
+    const int y = cols - index % cols;
+    cells[shade] += fmt::format("M{} {}h1", x, y);
   }
   std::string svg = fmt::format(
       R"svg(<svg viewBox="0 0 {} {}" role="img"><rect x="{}" width="{}" height="100%" fill="#f4f4f4"/>)svg"

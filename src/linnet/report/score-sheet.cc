@@ -10,9 +10,19 @@
 namespace linnet {
 namespace {
 
-/// In a terminal's columns, as fmt pads it.
+/// In a terminal's columns. fmt shows a width only by how much it pads, and no text is wider than
+/// its number of bytes.
 size_t Width(const std::string& text) {
-  return 2 * text.size() - fmt::formatted_size("{:{}}", text, text.size());
+  const size_t columns = text.size();
+  const size_t padding = fmt::formatted_size("{:{}}", text, columns) - text.size();
+  return columns - padding;
+}
+
+/// Insertion, deletion, substitution or nothing.
+std::string_view EditMark(const std::string& wanted, const std::string& heard) {
+  if (wanted == heard) return "";
+  if (wanted.empty()) return "I";
+  return heard.empty() ? "D" : "S";
 }
 
 std::string TrimmedLine(std::string line) {
@@ -55,12 +65,7 @@ void ScoreSheet::AddAlignment(const std::string& key,
     const size_t width = std::max(Width(wanted), Width(heard));
     lines[0] += fmt::format(" {:{}}", wanted.empty() ? "*" : wanted, width);
     lines[1] += fmt::format(" {:{}}", heard.empty() ? "*" : heard, width);
-    lines[2] += fmt::format(" {:{}}",
-                            wanted == heard  ? ""
-                            : wanted.empty() ? "I"
-                            : heard.empty()  ? "D"
-                                             : "S",
-                            width);
+    lines[2] += fmt::format(" {:{}}", EditMark(wanted, heard), width);
     html_ += wanted == heard
                  ? HtmlText(wanted) + " "
                  : fmt::format("<del>{}</del><ins>{}</ins> ", HtmlText(wanted), HtmlText(heard));

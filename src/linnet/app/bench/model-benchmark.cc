@@ -66,8 +66,11 @@ class Trial {
     return BestSecondsOf([&] {
       for (int first = 0; first < total; first += chunk) {
         const int count = std::min(chunk, total - first);
-        frontend_ ? stream.AcceptAudio(std::span(samples_).subspan(first, count), 0)
-                  : stream.AcceptFeatures(features_.View().Rows(first, count));
+        if (frontend_) {
+          stream.AcceptAudio(std::span(samples_).subspan(first, count), 0);
+        } else {
+          stream.AcceptFeatures(features_.View().Rows(first, count));
+        }
       }
       stream.Finish();
     });

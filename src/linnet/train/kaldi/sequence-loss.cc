@@ -80,10 +80,9 @@ LossTotals SequenceLoss::ExpectedAccuracy(const Batch& batch, const std::vector<
   std::vector<double> gains;
   gains.reserve(scores.size());
   for (const Lattice::Arc& arc : batch.lattice->arcs) {
-    gains.push_back(arc.transition_id != 0 &&
-                            IsCorrect(arc.transition_id, batch.labels.front()[arc.frame])
-                        ? 1
-                        : 0);
+    const bool correct =
+        arc.transition_id != 0 && IsCorrect(arc.transition_id, batch.labels.front()[arc.frame]);
+    gains.push_back(correct ? 1 : 0);
   }
   const LatticeSums sums = SumOverPaths(*batch.lattice, scores, gains);
   for (size_t arc = 0; arc < scores.size(); ++arc) {
@@ -102,8 +101,8 @@ bool SequenceLoss::IsCorrect(int transition_id, int aligned_id) const {
   const bool same = options_.criterion == SequenceLossOptions::Criterion::kSmbr
                         ? pdf == aligned_pdf
                         : phone == aligned_phone;
-  return options_.one_silence_class ? same || (silent(phone) && silent(aligned_phone))
-                                    : same && !silent(phone);
+  if (options_.one_silence_class) return same || (silent(phone) && silent(aligned_phone));
+  return same && !silent(phone);
 }
 
 }  // namespace linnet
