@@ -1,6 +1,6 @@
 # A front for CMake, which builds in build/. Each target first installs the packages it lacks.
 
-.PHONY: all demo web wheel test test-python test-install test-sanitized test-web test-arm fuzz bench lint manual install clean help
+.PHONY: all demo web wheel test test-python test-install test-sanitized test-web test-arm coverage fuzz bench lint manual install clean help
 
 all: build/build.ninja
 	@cmake --build build
@@ -44,6 +44,9 @@ test-sanitized:
 	@tools/test-sanitized address
 	@tools/test-sanitized thread
 
+coverage:
+	@tools/coverage
+
 fuzz:
 	@tools/fuzz/run $(or $(SECONDS_EACH),300)
 
@@ -75,6 +78,7 @@ help:
 	@echo "make test-sanitized  run the tests under AddressSanitizer, UBSan and ThreadSanitizer"
 	@echo "make test-web        test the module in Node, and its page in Chromium"
 	@echo "make test-arm        cross-build the runtime for aarch64, and test it under QEMU"
+	@echo "make coverage        count the lines of each folder that make test and make test-python run"
 	@echo "make fuzz            fuzz each reader for 5 minutes, or for SECONDS_EACH=N"
 	@echo "make manual          generate the manual's pages of components and programs"
 	@echo "make bench           time the benchmark workloads; PEERS=COMMAND adds other toolkits"

@@ -40,6 +40,16 @@ foreach(tag ${folders} faults)
   add_test(NAME ${tag} COMMAND linnet-tests "[${tag}]~[gpu]")
   set_tests_properties(${tag} PROPERTIES TIMEOUT 1800)
 endforeach()
+# Some lines outside matrix/cuda run only with a GPU, and the small tests reach those.
+if(LINNET_COVERAGE AND CUDAToolkit_FOUND)
+  add_subdirectory(emulated-gpu)
+  add_dependencies(tests emulated_cuda)
+  target_compile_options(emulated_cuda PRIVATE -fno-profile-instr-generate -fno-coverage-mapping)
+  # Counts of graphs need __builtin_clear_padding, which clang lacks.
+  add_test(NAME emulated-gpu COMMAND linnet-tests "[gpu][small],[emulated]~*graph*")
+  set_tests_properties(emulated-gpu PROPERTIES TIMEOUT 900
+    ENVIRONMENT "LINNET_REQUIRE_GPU=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulated-gpu")
+endif()
 # These are skipped as a whole where their need is not met, and never in part.
 foreach(tag gpu mpi quantized torch)
   add_test(NAME ${tag} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/run-if-possible $<TARGET_FILE:linnet-tests> ${tag})

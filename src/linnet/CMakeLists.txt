@@ -14,7 +14,7 @@ message(STATUS "Linnet: CPU:       Highway ${Highway_VERSION}, OpenBLAS ${OpenBl
 add_library(linnet SHARED)
 # The slowest files go first, so that no core waits for them at the end.
 set(vectorized -fno-math-errno -ftree-vectorize)
-linnet_add_folders(linnet matrix/cpu SEPARATELY OPTIONS ${vectorized} ${simd_sanitizer_options})
+linnet_add_folders(linnet matrix/cpu SEPARATELY OPTIONS ${vectorized} ${simd_options})
 linnet_add_folders(linnet audio audio/files audio/full feat OPTIONS ${vectorized})
 linnet_add_folders(linnet base OPTIONS "-DLINNET_VERSION=\"${PROJECT_VERSION}\"")
 linnet_add_folders(linnet

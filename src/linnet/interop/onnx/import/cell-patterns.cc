@@ -203,7 +203,7 @@ class CellWriter : public GraphWriter {
         AsOneStep(cell.feedback.values)};
     const bool is_lstm = !cell.memory_in.empty();
     if (is_lstm) inputs.push_back(AsOneStep(cell.memory_in));
-    const std::vector<Name> outputs = NodePtr(cell.type, inputs, {{"linear_before_reset", 1}}, 3);
+    const std::vector<Name> outputs = Node(cell.type, inputs, {{"linear_before_reset", 1}}, 3);
     Give(First(outputs[0]), cell.output);
     if (is_lstm) Give(outputs[2], cell.memory_out);
   }
@@ -218,7 +218,7 @@ class CellWriter : public GraphWriter {
 
   Name InOnnxOrder(const Name& rows) {
     const std::vector<Name> gates =
-        NodePtr("Split", {rows}, {}, static_cast<int>(cell_.gate_order.size()));
+        Node("Split", {rows}, {}, static_cast<int>(cell_.gate_order.size()));
     std::vector<Name> ordered;
     for (const int64_t place : cell_.gate_order) ordered.push_back(gates[place]);
     return AsOneStep(Concat(ordered, 0));
