@@ -79,6 +79,30 @@ def attention(*on_scores):
     ]
 
 
+def stored_mask(mask):
+    """Steps for `attention`, which cut the mask to the number of frames."""
+    return [
+        step("Unsqueeze", "step1", ints(0)),
+        step("Concat", None, None, axis=0),
+        step("Slice", mask, ints(0, 0), None),
+        step("Where", None, "scores", number(-1e9)),
+    ]
+
+
+def scaled_by(*steps):
+    """The steps turn the number of frames, or `times`, into a factor."""
+    return [
+        *FRAME_COUNT,
+        step("Range", np.array(0), None, np.array(1)),
+        step("Reshape", None, ints(-1, 1, 1), outputs=["times"]),
+        step("Identity", "step1"),
+        *steps,
+        step("Cast", to=TensorProto.FLOAT),
+        step("Mul", "x", None),
+        TANH,
+    ]
+
+
 def subgraph(name, steps, inputs=(), outputs=None):
     constants = []
     nodes = make_nodes(steps, constants, name)
@@ -86,6 +110,7 @@ def subgraph(name, steps, inputs=(), outputs=None):
     return helper.make_graph(nodes, name, [port(i, None) for i in inputs], results, constants)
 
 
+PLACES = np.arange(1200)
 BRANCHES = {
     "then_branch": subgraph("then", [step("MatMul", "x", normal(4, 2))]),
     "else_branch": subgraph("else", [step("Sigmoid", "x")]),
@@ -178,6 +203,43 @@ GRAPHS = {
         along_time(step("InstanceNormalization", None, normal(4), normal(4))),
         "GroupNorm",
     ),
+    "group-norm": (
+        along_time(step("GroupNormalization", None, normal(4), normal(4), num_groups=2)),
+        "GroupNorm",
+        21,
+    ),
+    "group-norm-with-a-scale-for-each-group": (
+        along_time(step("GroupNormalization", None, normal(2), normal(2), num_groups=2)),
+        "GroupNorm",
+        18,
+    ),
+    "group-norm-within-a-frame": (
+        [
+            step("Flatten"),
+            step("GroupNormalization", None, normal(4), normal(4), num_groups=2, epsilon=0.1),
+        ],
+        None,
+        21,
+    ),
+    "swish": ([step("Swish")], "Silu", 24),
+    "scaled-functions": (
+        [step("Swish", alpha=1.7), step("Celu", alpha=0.6), step("Selu")],
+        None,
+        24,
+    ),
+    "length-norm": ([step("LpNormalization")], "LengthNormComponent"),
+    "sum-and-mean": ([TANH, step("Sum", normal(4), None, "x"), step("Mean", None, "x")], None),
+    "scaled-by-the-width": (
+        [
+            SHAPE,
+            step("Gather", None, np.array(2)),
+            step("Cast", to=TensorProto.FLOAT),
+            step("Sqrt"),
+            step("Div", "x", None),
+        ],
+        "Rescale",
+    ),
+    "mask-of-all-frames": (scaled_by(step("Less", "times", None)), "Tanh"),
     "functions": (
         [
             step("Elu", alpha=0.3),
@@ -353,6 +415,7 @@ GRAPHS = {
         ),
         None,
     ),
+    "attention-with-a-stored-mask": (attention(*stored_mask(np.tri(1200, dtype=bool))), None),
     "folded-constants": (
         [
             step("Constant", value_ints=[1, 2, 3, 4]),
@@ -466,11 +529,47 @@ REFUSALS = {
         step("Scan", normal(1, 4), "x", outputs=["a", "b"], body=RUNNING_SUM, num_scan_inputs=1),
         step("Tanh", "b"),
     ],
-    # The example has one length, so only the check at another can show this.
-    "the model would differ from the graph": [
+    "'step3' (Div): it computes with the length": [
         *FRAME_COUNT,
         step("Cast", to=TensorProto.FLOAT),
         step("Div", "x", None),
+    ],
+    # Each of these is the same as a plainer graph for hundreds of frames.
+    "the length through node 'step9' (Div)": attention(
+        step("Div", "ahead", np.array(900)),
+        step("Equal", None, np.array(0)),
+        step("Where", None, "scores", number(-1e9)),
+    ),
+    "the length through node 'step11' (Slice)": attention(
+        *stored_mask(PLACES[:, None] // 1100 == PLACES // 1100)
+    ),
+    "the length through node 'step5' (Greater)": scaled_by(step("Greater", None, np.array(5))),
+    "the length through node 'step5' (Equal)": scaled_by(step("Equal", None, np.array(777))),
+    "the length through node 'step5' (Gather)": scaled_by(step("Gather", PLACES < 900, "times")),
+    "the length through node 'step6' (Mul)": scaled_by(
+        step("Cast", "times", to=TensorProto.FLOAT),
+        step("Mul", None, number(0.001)),
+        step("Less", None, number(1)),
+    ),
+    "'step9' (Mul): found a constant": scaled_by(
+        step("Sub", "times", np.array(300)),
+        step("Sub", None, np.array(300)),
+        step("Less", None, np.array(300)),
+    ),
+    "'step0' (Slice): it takes a fixed number of frames, and": [
+        time_slice(900, -END, -1),
+        time_slice(-1, -END, -1),
+        TANH,
+    ],
+    "'step0' (Add): Linnet has no component for this operation with the attribute 'axis'": [
+        step("Add", None, normal(4), axis=0)
+    ],
+    "'step0' (Elu): found the type INT for its attribute 'alpha'": [step("Elu", alpha=2)],
+    # The example has one length, so only the check at another can show this.
+    "values and the graph gives": [
+        step("Shape", "x", end=1),
+        step("Div", None, ints(2)),
+        step("Slice", "x", ints(0), None),
         TANH,
     ],
     "NaN or infinity for noise": [step("Abs"), step("Neg"), step("Log")],
@@ -513,6 +612,58 @@ def test_a_tensor_may_list_its_numbers(run, kind):
     assert_same_as_onnx_runtime(run, 5)
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [step("Flatten"), step("MatMul", None, normal(12, 2))],
+        [step("ReduceMean", axes=[1]), TANH],
+        [step("Flatten"), step("Softmax")],
+        [step("Gather", None, ints(2, 0, 1), axis=1), TANH],
+        [step("Add", None, normal(3, 4))],
+    ],
+)
+def test_an_axis_whose_entries_meet_or_differ_is_part_of_the_frame(run, steps):
+    write_graph(steps, ("frames", 3, 4))
+    run("nnet-import --time-axis=0 model.onnx model.nnet")
+    x = noise(5, 3, 4)
+    want = session().run(None, {"x": x})[0]
+    assert_allclose(forward(run, x.reshape(5, -1)), want.reshape(5, -1), atol=1e-5)
+
+
+def test_an_axis_whose_entries_are_treated_alike_is_a_batch(run):
+    write_graph(GRAPHS["lstm"][0], ("frames", 3, 4))
+    run("nnet-import model.onnx model.nnet")
+    x = noise(5, 3, 4)
+    assert_allclose(forward(run, x[:, 2]), session().run(None, {"x": x})[0][:, 2], atol=1e-5)
+
+
+def test_an_open_axis_whose_entries_meet_is_no_batch(run):
+    write_graph([step("ReduceMean", axes=[1]), TANH], (6, "other", 4))
+    assert "mixes the entries" in run("nnet-import --time-axis=0 model.onnx m.nnet", fails=True)
+
+
+def test_an_old_graph_says_where_an_operand_lies(run):
+    """ONNX Runtime has no opset 6, so it runs the same sum as today's opsets write it."""
+    bias, shape = normal(2), ("frames", 1, 2, 2)
+    write_graph([step("Add", None, bias, broadcast=1, axis=2)], shape, opset=6)
+    run("nnet-import model.onnx model.nnet")
+    write_graph([step("Add", None, bias[:, None])], shape)
+    x = noise(5, 1, 2, 2)
+    want = session().run(None, {"x": x})[0]
+    assert_allclose(forward(run, x.reshape(5, 4)), want.reshape(5, 4), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["sr", "mode"])
+def test_a_rate_that_is_set_must_be_the_front_ends(run, name):
+    steps = [step("Equal", name, np.array(8000)), step("If", **BRANCHES)]
+    write_graph(steps, (1, 4), inputs=[port(name, [], TensorProto.INT64)])
+    command = f"nnet-import --window=4 --hop=4 --set={name}=8000 model.onnx model.nnet"
+    assert "--sample-frequency=8000" in run(command, fails=True)
+    assert not Path("model.nnet").exists()
+    run(command.replace("--hop", "--sample-frequency=8000 --hop"))
+    assert "<SampleFrequency> 8000" in run("nnet-copy --binary=false model.nnet -")
+
+
 def test_a_flag_chooses_the_output(run):
     write_graph([step("Sigmoid", outputs=["inner"]), TANH], outputs=["inner"])
     assert "choose with --output" in run("nnet-import model.onnx model.nnet", fails=True)
@@ -553,6 +704,35 @@ def test_a_graph_of_one_length_gives_a_model_of_any(run):
     assert "exactly 20 frames" in import_log("model.onnx", "model.nnet")
     write_graph(steps)
     assert_same_as_onnx_runtime(run, 33)
+
+
+def test_a_cell_that_is_written_out_becomes_a_layer(run):
+    steps = [
+        step("Gemm", "x", normal(12, 4), normal(12), transB=1, outputs=["from_input"]),
+        step("Gemm", "h", normal(12, 3), normal(12), transB=1),
+        step("Add", "from_input", None),
+        step("Split", axis=1, outputs=["i", "f", "g", "o"]),
+        step("Sigmoid", "f"),
+        step("Mul", None, "c", outputs=["kept"]),
+        step("Sigmoid", "i", outputs=["opened"]),
+        step("Tanh", "g"),
+        step("Mul", "opened", None),
+        step("Add", "kept", None, outputs=["next_c"]),
+        step("Tanh", outputs=["squashed"]),
+        step("Sigmoid", "o"),
+        step("Mul", None, "squashed", outputs=["next_h"]),
+        step("MatMul", None, normal(3, 2)),
+    ]
+    states = [port(name, [1, 3]) for name in "hc"]
+    write_graph(steps, (1, 4), inputs=states, outputs=["next_h", "next_c"])
+    run("nnet-import model.onnx model.nnet")
+    assert markers(run) == ["Lstm", "LinearTransform"]
+    x, outputs, runner = noise(6, 4), [], session()
+    h = c = np.zeros((1, 3), "float32")
+    for frame in x:
+        output, h, c = runner.run(None, {"x": frame[None], "h": h, "c": c})
+        outputs.append(output[0])
+    assert_allclose(forward(run, x), outputs, atol=1e-5)
 
 
 def test_a_cache_of_frames_becomes_padding(run):

@@ -203,7 +203,9 @@ class CellWriter : public GraphWriter {
         AsOneStep(cell.feedback.values)};
     const bool is_lstm = !cell.memory_in.empty();
     if (is_lstm) inputs.push_back(AsOneStep(cell.memory_in));
-    const std::vector<Name> outputs = Node(cell.type, inputs, {{"linear_before_reset", 1}}, 3);
+    const std::vector<Name> outputs =
+        is_lstm ? Node(cell.type, inputs, {}, 3)
+                : Node(cell.type, inputs, {{"linear_before_reset", 1}}, 3);
     Give(First(outputs[0]), cell.output);
     if (is_lstm) Give(outputs[2], cell.memory_out);
   }

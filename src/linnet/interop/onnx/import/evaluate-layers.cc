@@ -125,6 +125,22 @@ Tensor InstanceNorm(const GraphNode& node) {
   return Standardized(node, 2, /*centres=*/true) * scale + PerChannel(node.Required(2), x);
 }
 
+Tensor GroupNorm(const GraphNode& node) {
+  GraphNode on_groups = node;
+  on_groups.inputs[0] = InGroups(node);
+  const Tensor y = Standardized(on_groups, 2, /*centres=*/true) * GroupParameter(node, 1) +
+                   GroupParameter(node, 2);
+  return y.Reshape(node.inputs[0].Shape());
+}
+
+Tensor LpNorm(const GraphNode& node) {
+  Require(node.Int("p", 2) == 2, "found p = {}, and Linnet has only the Euclidean length",
+          node.Int("p", 2));
+  const Tensor x = node.Required(0);
+  const Tensor length = (x * x).Sum(node.Axis(-1, x.Rank()), true).Sqrt();
+  return Where(length > 0, x / length, x);
+}
+
 Tensor BatchNorm(const GraphNode& node) {
   Require(node.Int("training_mode", 0) == 0 && node.proto.output_size() == 1,
           "it is in training mode; export after model.eval()");
@@ -158,15 +174,34 @@ Tensor Reduce(const GraphNode& node) {
       x = is_mean ? x.Mean(*axis, keep) : x.Sum(*axis, keep);
     }
   }
-  return type == "ReduceL2" ? x.Sqrt() : x;
+  return (type == "ReduceL2" ? x.Sqrt() : x).To(node.inputs[0].Type());
 }
 
 }  // namespace
 
+Tensor InGroups(const GraphNode& node) {
+  Sizes shape = node.Required(0).Shape();
+  const int64_t channels = node.inputs[0].Size(1);
+  const int64_t groups = node.Int("num_groups", 0);
+  Require(groups > 0 && channels % groups == 0,
+          "found {} groups, expected a number that divides its {} channels", groups, channels);
+  shape[1] = channels / groups;
+  shape.insert(shape.begin() + 1, groups);
+  return node.inputs[0].Reshape(shape);
+}
+
+Tensor GroupParameter(const GraphNode& node, size_t input) {
+  constexpr int kFirstOpsetWithOneForEachChannel = 21;
+  Sizes shape(node.Required(0).Rank() + 1, 1);
+  shape[1] = node.Int("num_groups", 0);
+  if (node.opset >= kFirstOpsetWithOneForEachChannel) shape[2] = node.inputs[0].Size(1) / shape[1];
+  return node.Required(input).Reshape(shape);
+}
+
 bool CountsPadding(const GraphNode& node) {
   const Sizes pads = node.Ints("pads");
   const bool counts = node.Int("count_include_pad", 0) != 0;
-  if (node.Int("ceil_mode", 0) == 0) return counts;
+  if (node.Int("ceil_mode", 0) == 0 || node.Text("auto_pad", "").starts_with("SAME")) return counts;
   Require(!counts || std::ranges::count(pads, 0) == std::ssize(pads),
           "with ceil_mode it counts only some of its padding, and Linnet counts all or none");
   return false;
@@ -182,6 +217,8 @@ std::vector<Tensor> EvaluateLayer(const GraphNode& node) {
       {"LayerNormalization", LayerNorm},
       {"RMSNormalization", LayerNorm},
       {"InstanceNormalization", InstanceNorm},
+      {"GroupNormalization", GroupNorm},
+      {"LpNormalization", LpNorm},
       {"BatchNormalization", BatchNorm},
       {"Softmax", Softmax},
       {"LogSoftmax", Softmax},

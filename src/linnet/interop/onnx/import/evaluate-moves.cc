@@ -1,6 +1,7 @@
 // The operations that only move elements.
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "linnet/base/text.h"
 #include "linnet/interop/onnx/import/evaluate.h"
@@ -67,9 +68,10 @@ Tensor Slice(const GraphNode& node) {
       return std::clamp<int64_t>(at < 0 ? at + size : at, step > 0 ? 0 : -1,
                                  step > 0 ? size : size - 1);
     };
+    // Going backwards, only the end may lie before the first element.
+    const int64_t first = size > 0 ? std::max<int64_t>(place(starts[k]), 0) : place(ends[k]);
     Sizes indices;
-    for (int64_t at = place(starts[k]); (place(ends[k]) - at) * step > 0; at += step)
-      indices.push_back(at);
+    for (int64_t at = first; (place(ends[k]) - at) * step > 0; at += step) indices.push_back(at);
     x = x.IndexSelect(axes[k], indices);
   }
   return x;
@@ -103,6 +105,8 @@ std::vector<Tensor> SplitParts(const GraphNode& node) {
     parts.push_back(x.Narrow(axis, first, size));
     first += size;
   }
+  const int64_t total = std::accumulate(sizes.begin(), sizes.end(), int64_t{0});
+  Require(total == x.Size(axis), "found parts of {} in all, expected {}", total, x.Size(axis));
   return parts;
 }
 
@@ -114,6 +118,8 @@ Tensor Expand(const GraphNode& node) {
 Tensor Tile(const GraphNode& node) {
   Tensor x = node.Required(0);
   const Sizes repeats = node.Required(1).ToVector<int64_t>();
+  Require(node.inputs.size() == 2 && std::ssize(repeats) == x.Rank(),
+          "expected a number of repeats for each of its {} axes", x.Rank());
   for (int axis = 0; axis < std::ssize(repeats); ++axis) {
     Bounded({repeats[axis], std::max<int64_t>(x.NumElements(), 1)});
     x = Cat(std::vector(repeats[axis], x), axis);
@@ -141,6 +147,12 @@ const Operations& Moves() {
 
 Tensor PadAxis(const Tensor& x, int axis, Padding padding, const std::string& mode, double fill) {
   const int64_t size = x.Size(axis);
+  if (mode != "constant" && std::min(padding.before, padding.after) < 0) {
+    // What is cut off is not there to be reflected.
+    const Padding added{std::max<int64_t>(padding.before, 0), std::max<int64_t>(padding.after, 0)};
+    const Padding cut{padding.before - added.before, padding.after - added.after};
+    return PadAxis(PadAxis(x, axis, cut, "constant", fill), axis, added, mode, fill);
+  }
   Sizes shape = x.Shape();
   shape[axis] += padding.before + padding.after;
   Bounded(shape);

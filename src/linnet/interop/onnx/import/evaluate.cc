@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <numbers>
+#include <set>
 
 #include "linnet/tensor/tensor-impl.h"
 
@@ -22,6 +23,8 @@ double Gelu(double x, bool by_tanh) {
   const double cubic = std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
   return x * (1 + (by_tanh ? std::tanh(cubic) : std::erf(x / std::numbers::sqrt2))) / 2;
 }
+
+double Elu(double x, double alpha) { return x < 0 ? alpha * std::expm1(x) : x; }
 
 /// Null unless the node is a function of one number.
 Unary UnaryOf(const GraphNode& node) {
@@ -46,8 +49,15 @@ Unary UnaryOf(const GraphNode& node) {
   if (type == "Gelu")
     return
         [by_tanh = node.Text("approximate", "") == "tanh"](double x) { return Gelu(x, by_tanh); };
-  if (type == "Elu")
-    return [alpha = node.Float("alpha", 1)](double x) { return x < 0 ? alpha * std::expm1(x) : x; };
+  if (type == "Elu") return [alpha = node.Float("alpha", 1)](double x) { return Elu(x, alpha); };
+  if (type == "Swish")
+    return [alpha = node.Float("alpha", 1)](double x) { return x / (1 + std::exp(-alpha * x)); };
+  if (type == "Celu")
+    return [alpha = node.Float("alpha", 1)](double x) { return Elu(x / alpha, 1) * alpha; };
+  if (type == "Selu") {
+    return [alpha = node.Float("alpha", kSeluAlpha),
+            gamma = node.Float("gamma", kSeluGamma)](double x) { return gamma * Elu(x, alpha); };
+  }
   if (type == "LeakyRelu")
     return [alpha = node.Float("alpha", 0.01)](double x) { return x < 0 ? alpha * x : x; };
   if (type == "HardSigmoid") {
@@ -156,10 +166,21 @@ Tensor Choose(const GraphNode& node) {
 
 }  // namespace
 
+bool WorksOnElements(const GraphNode& node) {
+  static const std::set<std::string> others = {"Cast", "CastLike", "Clip", "Mean",
+                                               "Mod",  "Pow",      "Sum",  "Where"};
+  return others.contains(node.Type()) || Binaries().contains(node.Type()) ||
+         UnaryOf(node) != nullptr;
+}
+
 std::vector<Tensor> Evaluate(const GraphNode& node) {
   const std::string& type = node.Type();
   const Tensor x = node.Required(0);
   if (OnlyMoves(type)) return EvaluateMove(node);
+  if (type == "Pow") {
+    // Its one exponent may still have more axes than its base.
+    return {Apply(UnaryOf(node), x).Expand(BroadcastShapes(x.Shape(), node.inputs[1].Shape()))};
+  }
   if (const Unary function = UnaryOf(node)) return {Apply(function, x)};
   if (Binaries().contains(type)) {
     Require(node.inputs.size() == 2, "found {} inputs, expected two", node.inputs.size());
@@ -167,6 +188,7 @@ std::vector<Tensor> Evaluate(const GraphNode& node) {
   }
   if (type == "Mod") return {Remainder(node)};
   if (type == "Sum") return {SumOfInputs(node)};
+  if (type == "Mean") return {SumOfInputs(node) / std::ssize(node.inputs)};
   if (type == "Shape") return {ShapeOf(node)};
   if (type == "Cast") return {x.To(OnnxType(node.Int("to", 0)))};
   if (type == "CastLike") return {x.To(node.Required(1).Type())};

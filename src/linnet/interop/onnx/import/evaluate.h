@@ -10,6 +10,13 @@ namespace linnet {
 /// Throws for an operation that it does not know.
 std::vector<Tensor> Evaluate(const GraphNode& node);
 
+/// Whether each element of the result comes from the same element of each input, as they broadcast.
+bool WorksOnElements(const GraphNode& node);
+
+// Selu's defaults.
+inline constexpr double kSeluAlpha = 1.6732632423543772;
+inline constexpr double kSeluGamma = 1.0507009873554805;
+
 /// Whether the operation only moves the elements of its first input, or for Concat of all.
 bool OnlyMoves(const std::string& type);
 std::vector<Tensor> EvaluateMove(const GraphNode& node);
@@ -25,6 +32,11 @@ std::vector<Tensor> EvaluateLayer(const GraphNode& node);
 /// From the states and one step's inputs to the next states and that step's outputs.
 using ScanBody = FunctionRef<std::vector<Tensor>(const std::vector<Tensor>&)>;
 std::vector<Tensor> EvaluateScan(const GraphNode& node, ScanBody body);
+
+/// A GroupNormalization's input, as (batch, groups, channels of a group, other axes...).
+Tensor InGroups(const GraphNode& node);
+/// Its scale or its bias, in a shape that broadcasts against that.
+Tensor GroupParameter(const GraphNode& node, size_t input);
 
 /// Whether an AveragePool node counts its padding, as zeros.
 bool CountsPadding(const GraphNode& node);

@@ -72,6 +72,24 @@ int TimeAxisOf(const NetworkDraft& draft, const Tensor& positions, const std::ve
   return time_axis;
 }
 
+std::vector<bool> AxesThatVary(const NetworkDraft& draft, const Tensor& positions) {
+  if (positions.NumElements() == 0) throw ExampleTooShort("it gets no values");
+  const auto has_frames = [&](int64_t code) {
+    return code >= 0 && !draft[Position(code).layer].pooled;
+  };
+  if (TimeAxisOf(draft, positions) == kNoAxis &&
+      std::ranges::any_of(positions.ToVector<int64_t>(), has_frames))
+    throw ExampleTooShort("it gets only one of the frames");
+  std::vector<bool> varies;
+  for (int axis = 0; axis < positions.Rank(); ++axis) {
+    // A value may have been repeated for each frame.
+    const bool repeats =
+        positions.Size(axis) > 1 && Eq(positions, positions.Narrow(axis, 0, 1)).All().As<bool>();
+    varies.push_back(repeats || WidestSpan(draft, positions, axis) > 0);
+  }
+  return varies;
+}
+
 int64_t CountFrames(const Tensor& positions) {
   std::set<int64_t> frames;
   for (const int64_t code : positions.ToVector<int64_t>()) {

@@ -20,6 +20,9 @@ Tensor PositionsOf(const NetworkDraft& draft, int layer);
 int TimeAxisOf(const NetworkDraft& draft, const Tensor& positions,
                const std::vector<int>& except = {});
 
+/// Whether each axis may have another size at another length.
+std::vector<bool> AxesThatVary(const NetworkDraft& draft, const Tensor& positions);
+
 /// How many different frames they name.
 int64_t CountFrames(const Tensor& positions);
 

@@ -39,9 +39,21 @@ int Checked(const Sizes& listed, size_t index, int absent, int least) {
   return static_cast<int>(listed[index]);
 }
 
+/// Null if absent. A field of another type would read as zero.
+const onnx::AttributeProto* OfType(const onnx::AttributeProto* attribute,
+                                   onnx::AttributeProto::AttributeType type) {
+  if (attribute == nullptr || !attribute->has_type() || attribute->type() == type) return attribute;
+  throw Error("found the type {} for its attribute {}, expected {}",
+              onnx::AttributeProto::AttributeType_Name(attribute->type()),
+              Quoted(attribute->name()), onnx::AttributeProto::AttributeType_Name(type));
+}
+
 /// So that there is an output for every `stride` inputs, rounded up.
 void PadAsSame(bool more_before, int64_t size, WindowAxis& axis) {
   const int64_t last_start = (size - 1) / axis.stride * axis.stride;
+  Require(last_start + axis.Span() - size >= -1,
+          "runtimes differ on SAME padding for a stride that is longer than the window; export "
+          "with explicit padding");
   const auto total = static_cast<int>(std::max<int64_t>(last_start + axis.Span() - size, 0));
   axis.pad_before = more_before ? total - total / 2 : total / 2;
   axis.pad_after = total - axis.pad_before;
@@ -67,15 +79,18 @@ const onnx::AttributeProto* GraphNode::Attribute(std::string_view name) const {
 }
 
 int64_t GraphNode::Int(std::string_view name, int64_t absent) const {
-  return Attribute(name) != nullptr ? Attribute(name)->i() : absent;
+  const auto* attribute = OfType(Attribute(name), onnx::AttributeProto::INT);
+  return attribute != nullptr ? attribute->i() : absent;
 }
 
 double GraphNode::Float(std::string_view name, double absent) const {
-  return Attribute(name) != nullptr ? Attribute(name)->f() : absent;
+  const auto* attribute = OfType(Attribute(name), onnx::AttributeProto::FLOAT);
+  return attribute != nullptr ? attribute->f() : absent;
 }
 
 std::string GraphNode::Text(std::string_view name, std::string_view absent) const {
-  return Attribute(name) != nullptr ? Attribute(name)->s() : std::string(absent);
+  const auto* attribute = OfType(Attribute(name), onnx::AttributeProto::STRING);
+  return attribute != nullptr ? attribute->s() : std::string(absent);
 }
 
 int GraphNode::Axis(int64_t absent, int rank) const {
@@ -84,7 +99,7 @@ int GraphNode::Axis(int64_t absent, int rank) const {
 }
 
 Sizes GraphNode::Ints(std::string_view name, size_t input) const {
-  if (const auto* attribute = Attribute(name))
+  if (const auto* attribute = OfType(Attribute(name), onnx::AttributeProto::INTS))
     return {attribute->ints().begin(), attribute->ints().end()};
   return Optional(input).Defined() ? inputs[input].ToVector<int64_t>() : Sizes();
 }
@@ -122,14 +137,19 @@ std::vector<WindowAxis> GraphNode::Windows() const {
   const bool same = rule == "SAME_UPPER" || rule == "SAME_LOWER";
   if (!same && rule != "NOTSET" && rule != "VALID")
     throw Error("auto_pad: {}", Mismatch(rule, "NOTSET, VALID, SAME_UPPER or SAME_LOWER"));
+  const Sizes pads = Ints("pads");
+  Require(rule == "NOTSET" || std::ranges::count(pads, 0) == std::ssize(pads),
+          "found both pads and auto_pad, expected one of them");
 
   std::vector<WindowAxis> axes;
   for (size_t index = 0; index < count; ++index) {
     WindowAxis& axis = axes.emplace_back(
         WindowAxis{Checked(taps, index, 1, 1), Checked(Ints("strides"), index, 1, 1),
-                   Checked(Ints("dilations"), index, 1, 1), Checked(Ints("pads"), index, 0, 0),
-                   Checked(Ints("pads"), count + index, 0, 0)});
+                   Checked(Ints("dilations"), index, 1, 1), Checked(pads, index, 0, 0),
+                   Checked(pads, count + index, 0, 0)});
     RequireDim("a window's length", axis.Span());
+    Require(!same || axis.dilation == 1 || Type() == "Conv",
+            "runtimes differ on SAME padding for a dilated pooling; export with explicit padding");
     if (same) PadAsSame(rule == "SAME_LOWER", shape[2 + index], axis);
     // A last window that starts inside the input then counts too.
     if (Int("ceil_mode", 0) != 0 && !same) {

@@ -31,23 +31,33 @@ std::map<std::string, std::string> ParseSettings(const std::string& text) {
   return settings;
 }
 
+/// For an input that --set fills with one number, or with the number of frames.
+LengthUse LengthUseOf(const onnx::ValueInfoProto& input, const Tensor& values, bool counts_frames) {
+  const auto is_open = [](const auto& axis) { return axis.dim_value() <= 0; };
+  if (values.NumElements() > 1 && std::ranges::any_of(AxesOf(input), is_open))
+    return {true, {{.kind = counts_frames ? LengthTerm::Kind::kSize : LengthTerm::Kind::kMask}}};
+  return LengthUse::OfSizes(values, std::vector(values.NumElements(), counts_frames));
+}
+
 }  // namespace
 
-int64_t InputLayout::Width() const {
-  return CountElements(shape) / shape[time_axis] / (batch_axis == kNone ? 1 : shape[batch_axis]);
-}
+int64_t InputLayout::Width() const { return CountElements(shape) / shape[time_axis] / Batch(); }
 
 Tensor InputLayout::Arrange(const Tensor& frames) const {
   Sizes whole = shape;
   whole[time_axis] = frames.Size(0);
-  Sizes time_first = whole;
-  if (batch_axis != kNone) time_first[batch_axis] = 1;
-  std::rotate(time_first.begin(), time_first.begin() + time_axis,
-              time_first.begin() + time_axis + 1);
-  std::vector<int> back;  // Moves time from the front to its own place.
-  for (int axis = 1; axis < std::ssize(shape); ++axis) back.push_back(axis);
-  back.insert(back.begin() + time_axis, 0);
-  return frames.Reshape(time_first).Permute(back).Expand(Bounded(whole));
+  std::vector<int> order = {time_axis};  // The input's axes, as `frames` has them.
+  if (batch_axis != kNone) order.push_back(batch_axis);
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    if (axis != time_axis && axis != batch_axis) order.push_back(axis);
+  }
+  Sizes sizes;
+  std::vector<int> back(order.size());
+  for (const int axis : order) {
+    back[axis] = static_cast<int>(sizes.size());
+    sizes.push_back(axis == batch_axis && frames.Rank() == 2 ? 1 : whole[axis]);
+  }
+  return frames.Reshape(sizes).Permute(back).Expand(Bounded(whole));
 }
 
 GraphPorts::GraphPorts(const onnx::GraphProto& graph, const GraphWalker& walker,
@@ -136,12 +146,10 @@ std::vector<InputLayout> GraphPorts::Layouts() const {
 /// An open size is the batch, unless it has the name of the first input's time axis.
 Sizes GraphPorts::ShapeOf(const onnx::ValueInfoProto& input, const InputLayout& layout) const {
   const std::string& time_name = AxesOf(*inputs_[0])[layout.time_axis].dim_param();
-  const int64_t batch =
-      layout.batch_axis == InputLayout::kNone ? 1 : layout.shape[layout.batch_axis];
   Sizes shape;
   for (const auto& axis : AxesOf(input)) {
     const bool is_time = !time_name.empty() && axis.dim_param() == time_name;
-    const int64_t if_open = is_time ? layout.shape[layout.time_axis] : batch;
+    const int64_t if_open = is_time ? layout.shape[layout.time_axis] : layout.Batch();
     shape.push_back(axis.dim_value() > 0 ? axis.dim_value() : if_open);
   }
   return Bounded(shape);
@@ -167,9 +175,10 @@ GraphWalker::Named GraphPorts::Inputs(const InputLayout& layout, const Tensor& f
       continue;
     }
     const std::optional<double> number = ParseNumber<double>(setting->second);
-    values[input->name()] = {
-        .tensor = filled(number.value_or(static_cast<double>(frames.Size(0)))).To(TypeOf(*input)),
-        .follows_length = !number};
+    GraphValue& value = values[input->name()];
+    value.tensor = filled(number.value_or(static_cast<double>(frames.Size(0)))).To(TypeOf(*input));
+    if (positions && layout.fixed_frames == 0)
+      value.length = LengthUseOf(*input, value.tensor, !number);
   }
   return values;
 }

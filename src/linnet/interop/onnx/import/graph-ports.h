@@ -12,11 +12,12 @@ struct InputLayout {
 
   Sizes shape;  // With any number for time.
   int time_axis;
-  int batch_axis = kNone;    // Each of its entries gets the same utterance.
+  int batch_axis = kNone;
   int64_t fixed_frames = 0;  // 0 if the graph takes any number.
 
   int64_t Width() const;
-  /// From (frames, width).
+  int64_t Batch() const { return batch_axis == kNone ? 1 : shape[batch_axis]; }
+  /// From (frames, batch, width), or from (frames, width) for every entry of the batch.
   Tensor Arrange(const Tensor& frames) const;
 };
 
@@ -33,6 +34,11 @@ class GraphPorts {
 
   /// The likeliest comes first.
   std::vector<InputLayout> Layouts() const;
+
+  /// Whether the layout's batch has a size that the graph fixes, and so may be part of a frame.
+  bool HasFixedBatch(const InputLayout& layout) const {
+    return layout.Batch() > 1 && declared_[layout.batch_axis] > 0;
+  }
 
   /// All inputs, with the frames and the states as constants or as positions. States are zeros.
   GraphWalker::Named Inputs(const InputLayout& layout, const Tensor& frames,

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "linnet/base/text.h"
+#include "linnet/interop/onnx/import/attributes.h"
 #include "linnet/interop/onnx/import/evaluate.h"
 #include "linnet/tensor/tensor-impl.h"
 
@@ -41,35 +42,14 @@ std::vector<const onnx::NodeProto*> NodesFor(const onnx::GraphProto& graph,
   return nodes;
 }
 
-/// A graph may treat inputs differently from some length on, which a short example would hide.
-int64_t ThresholdOf(const GraphNode& node, const GraphValues& inputs) {
-  static const std::set<std::string> measures = {
-      "Add",  "Sub", "Min", "Max", "Clip", "Less", "Greater", "LessOrEqual", "GreaterOrEqual",
-      "Trilu"};
-  constexpr double kUnlimited = 1 << 30;
-  int64_t threshold = 0;
-  for (const GraphValue& input : inputs) {
-    threshold = std::max(threshold, input.threshold);
-    if (!measures.contains(node.Type()) || input.follows_length || !input.tensor.Defined() ||
-        input.tensor.NumElements() != 1 || IsFloating(input.tensor.Type()))
-      continue;
-    const double size = std::abs(input.tensor.As<double>());
-    if (size < kUnlimited) threshold = std::max(threshold, static_cast<int64_t>(size));
-  }
-  return threshold;
-}
-
 GraphValues Constants(const GraphNode& node, const GraphValues& inputs,
                       const std::vector<Tensor>& tensors) {
-  GraphValue result;
-  result.follows_length = std::ranges::any_of(
-      inputs, [](const GraphValue& input) { return input.follows_length || !input.IsConstant(); });
-  if (result.follows_length) result.threshold = ThresholdOf(node, inputs);
+  std::vector<LengthUse> uses;
+  for (const GraphValue& input : inputs) uses.push_back(input.length);
   GraphValues results;
-  for (const Tensor& tensor : tensors) {
-    result.tensor = tensor;
-    results.push_back(result);
-  }
+  for (const Tensor& tensor : tensors)
+    results.push_back(
+        {.tensor = tensor, .length = FollowLength(node, uses, tensor, results.size())});
   return results;
 }
 
@@ -127,6 +107,11 @@ GraphValues GraphWalker::WalkGraph(const onnx::GraphProto& graph,
       }
       Require(IsStandardDomain(proto->domain()), "Linnet has no component for operations of {}",
               Quoted(proto->domain()));
+      RequireKnownAttributes(node);
+      if (inputs.size() > 1) {
+        node.inputs[1] = AlignedOperand(node);
+        inputs[1].tensor = node.inputs[1];
+      }
       const GraphValues results = node.Type() == "If" ? TakeBranch(node, inputs, needed, visitor)
                                                       : Visit(node, inputs, visitor);
       for (int index = 0; index < std::min<int64_t>(proto->output_size(), std::ssize(results));
@@ -150,8 +135,7 @@ GraphValues GraphWalker::Visit(const GraphNode& node, const GraphValues& inputs,
     return {{.tensor = Tensor::Full(shape, -HUGE_VAL, DType::kFloat32, Device::Cpu())}};
   }
   if (type == "Scan") return RunScan(node, inputs);
-  if (type != "Shape" && !std::ranges::all_of(inputs, &GraphValue::IsConstant))
-    return visitor(node, inputs);
+  if (!std::ranges::all_of(inputs, &GraphValue::IsConstant)) return visitor(node, inputs);
   const bool is_constant = type == "Constant" || type == "ConstantOfShape";
   return Constants(node, inputs,
                    is_constant ? std::vector{Constant(node)} : linnet::Evaluate(node));
@@ -160,7 +144,7 @@ GraphValues GraphWalker::Visit(const GraphNode& node, const GraphValues& inputs,
 GraphValues GraphWalker::TakeBranch(const GraphNode& node, const GraphValues& inputs,
                                     const std::set<std::string>& needed, Visitor visitor) {
   const Tensor condition = node.Required(0);
-  Require(inputs[0].IsConstant() && inputs[0].threshold <= 1,
+  Require(inputs[0].IsConstant() && !inputs[0].length.Varies(),
           "its branch depends on the data or their length; --set gives an input a fixed value");
   const auto* branch = node.Attribute(condition.As<bool>() ? "then_branch" : "else_branch");
   Require(branch != nullptr, "a branch is missing");
@@ -195,7 +179,8 @@ GraphValues GraphWalker::RunScan(const GraphNode& node, const GraphValues& input
       values_[body.input(index).name()] = {.tensor = arguments[index]};
     std::vector<Tensor> results;
     for (const GraphValue& result : WalkGraph(body, outputs, kRefuseData)) {
-      Require(result.IsConstant(), "Linnet has no component for a loop over the frames");
+      Require(result.IsConstant() && !result.length.Varies(),
+              "Linnet has no component for a loop over the frames");
       Charge(result.tensor.NumElements());
       results.push_back(result.tensor);
     }
@@ -220,6 +205,8 @@ Tensor GraphWalker::Constant(const GraphNode& node) const {
   if (value != nullptr) return ReadOnnxTensor(value->t(), folder_);
   if (node.Attribute("value_ints") != nullptr)
     return Tensor::Of(node.Ints("value_ints"), Device::Cpu());
+  if (const auto* floats = node.Attribute("value_floats"))
+    return Tensor::Of(std::vector(floats->floats().begin(), floats->floats().end()), Device::Cpu());
   if (node.Attribute("value_int") != nullptr)
     return Tensor::Of(node.Int("value_int", 0), Device::Cpu());
   Require(node.Attribute("value_float") != nullptr, "expected a tensor or a number");

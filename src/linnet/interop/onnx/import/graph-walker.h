@@ -5,6 +5,7 @@
 
 #include "linnet/base/function-ref.h"
 #include "linnet/interop/onnx/import/graph-node.h"
+#include "linnet/interop/onnx/import/length-use.h"
 
 namespace linnet {
 
@@ -22,9 +23,7 @@ struct GraphValue {
   Kind kind = Kind::kConstant;
   Tensor tensor;
 
-  // Of a constant.
-  bool follows_length = false;  // It comes from a shape, and so may differ for another example.
-  int64_t threshold = 0;        // The largest number that such a size has been measured against.
+  LengthUse length;  // Of a constant.
 
   std::string moved_by;  // The last node that picked or joined its elements.
   std::shared_ptr<const AttentionScores> scores;

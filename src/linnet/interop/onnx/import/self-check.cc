@@ -25,14 +25,19 @@ class SelfCheck {
     const double level = translation_.takes_samples && model.frontend
                              ? kSpeechLevel * model.frontend->full_scale
                              : 1;
-    Tensor input = NoiseFrames(frames * chunks, translation_.layout.Width(), level);
+    // Each entry of a batch gets noise of its own, so that any mixing of them shows.
+    const InputLayout& layout = translation_.layout;
+    Tensor input = NoiseFrames(frames * chunks, layout.Batch() * layout.Width(), level)
+                       .View({frames * chunks, layout.Batch(), layout.Width()});
     Tensor expected = FromGraph(input.Chunk(chunks));
     if (!AllFinite(expected)) {
       input = input.Abs();  // For a graph that takes energies.
       expected = FromGraph(input.Chunk(chunks));
     }
     Require(AllFinite(expected), "{}", kNotFinite);
-    return CheckedDifference(FromModel(input), expected, frames * chunks, chunks > 1);
+    std::vector<Tensor> found;
+    for (const Tensor& entry : input.Unbind(1)) found.push_back(FromModel(entry.Contiguous()));
+    return CheckedDifference(Cat(found, 1), expected, frames * chunks, chunks > 1);
   }
 
  private:
@@ -51,10 +56,18 @@ class SelfCheck {
     return Cat(results);
   }
 
-  Tensor AsRows(Tensor output) const {
+  /// With the entries of a batch side by side.
+  Tensor AsRows(const Tensor& output) const {
     if (output.NumElements() == 0) throw ExampleTooShort("the graph gives no values");
-    if (translation_.output_batch_axis != InputLayout::kNone)
-      output = output.Narrow(translation_.output_batch_axis, 0, 1);
+    const int batch_axis = translation_.output_batch_axis;
+    if (batch_axis == InputLayout::kNone) return RowsOfEntry(output);
+    std::vector<Tensor> entries;
+    for (int64_t entry = 0; entry < output.Size(batch_axis); ++entry)
+      entries.push_back(RowsOfEntry(output.Narrow(batch_axis, entry, 1)));
+    return Cat(entries, 1);
+  }
+
+  Tensor RowsOfEntry(Tensor output) const {
     const int time_axis = translation_.output_time_axis;
     if (time_axis == InputLayout::kNone) return output.Reshape({1, -1});
     for (int axis = time_axis; axis > 0; --axis) output = output.Transpose(axis, axis - 1);
@@ -112,6 +125,16 @@ double CheckedDifference(const Tensor& found, const Tensor& expected, int64_t fr
           "{}, the model would differ from the graph by {:.3g}, in outputs of up to {:.3g}", trial,
           largest, size);
   return largest;
+}
+
+bool TreatsBatchAsModelDoes(const Translation& translation, const GraphPorts& ports,
+                            GraphWalker& walker) {
+  try {
+    SelfCheck(translation, ports, walker).Compare(translation.example_frames, 1);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 double CheckAgainstGraph(const Translation& translation, const GraphPorts& ports,

@@ -26,6 +26,10 @@ bool AllFinite(const Tensor& values);
 double CheckedDifference(const Tensor& found, const Tensor& expected, int64_t frames,
                          bool in_chunks);
 
+/// Whether the graph gives each entry of its batch what the model gives that entry alone.
+bool TreatsBatchAsModelDoes(const Translation& translation, const GraphPorts& ports,
+                            GraphWalker& walker);
+
 /// Runs both on noise of several lengths, and in chunks if the graph carries state from one to the
 /// next. Returns the largest difference, and throws if that is more than rounding explains.
 double CheckAgainstGraph(const Translation& translation, const GraphPorts& ports,

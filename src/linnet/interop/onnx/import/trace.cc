@@ -13,10 +13,9 @@
 namespace linnet {
 namespace {
 
-/// The output's batch axis. All of the batch is one utterance, so its entries are the same.
+/// The output's batch axis. The trace gives every entry the same positions; the check does not.
 int BatchAxisOf(const Tensor& positions, const InputLayout& layout) {
-  const int64_t batch =
-      layout.batch_axis == InputLayout::kNone ? 1 : layout.shape[layout.batch_axis];
+  const int64_t batch = layout.Batch();
   for (int axis = 0; axis < positions.Rank() && batch > 1; ++axis) {
     if (positions.Size(axis) == batch &&
         Eq(positions, positions.Narrow(axis, 0, 1)).All().As<bool>())
@@ -50,7 +49,7 @@ class Importer {
     bool refusal_is_weak = true;
     for (const InputLayout& layout : ports_.Layouts()) {
       try {
-        Translation translation = TranslateLongEnough(layout);
+        Translation translation = TranslateWithOrWithoutBatch(layout);
         if (LooksAcrossFrames(translation.model.nnet) ||
             (translation.model.frontend && !translation.model.frontend->IsSamples()))
           return translation;
@@ -76,6 +75,22 @@ class Importer {
   }
 
  private:
+  /// An axis is a batch only if the graph treats each of its entries alike, and on its own.
+  /// Otherwise it is part of a frame, if its size is fixed.
+  Translation TranslateWithOrWithoutBatch(InputLayout layout) {
+    Translation translation = TranslateLongEnough(layout);
+    if (layout.Batch() == 1) return translation;
+    if (!ports_.HasFixedBatch(layout)) {
+      if (translation.output_batch_axis != InputLayout::kNone) return translation;
+      throw NotTheTimeAxis(
+          "the graph mixes the entries along its input's axis {}, which was taken for a batch",
+          layout.batch_axis);
+    }
+    if (TreatsBatchAsModelDoes(translation, ports_, walker_)) return translation;
+    layout.batch_axis = InputLayout::kNone;
+    return TranslateLongEnough(layout);
+  }
+
   Translation TranslateLongEnough(const InputLayout& layout) {
     constexpr int64_t kFirstLength = 48;  // The usual strides divide it.
     constexpr int64_t kLongest = kFirstLength << 10;

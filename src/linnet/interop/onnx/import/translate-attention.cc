@@ -101,10 +101,9 @@ GraphValue Translator::ContinueScores(const GraphNode& node, const GraphValues& 
     scores.scale *= type == "Mul" ? factor : 1 / factor;
   } else {
     Require(type == "Add" || type == "Where", "Linnet's attention has no such step");
-    // A mask that is cut from a stored one does not say how wide its window is.
-    constexpr int64_t kWidestHiddenWindow = 256;
-    const int64_t threshold = std::ranges::max(inputs, {}, &GraphValue::threshold).threshold;
-    RequireRows(scores.queries, 2 * std::max(threshold, kWidestHiddenWindow));
+    // The size of a value may hide an offset, such as its padding, which the horizon lacks.
+    constexpr int64_t kFewestRowsForMask = 512;
+    RequireRows(scores.queries, std::max(RowsToShow(node, inputs), kFewestRowsForMask));
     const Tensor allowed = AllowedBy(node, side).Expand(value.tensor.Shape());
     scores.allowed = scores.allowed.Defined() ? scores.allowed * allowed : allowed;
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "linnet/base/text.h"
+#include "linnet/interop/onnx/import/evaluate.h"
 #include "linnet/interop/onnx/import/translator.h"
 #include "linnet/tensor/functions.h"
 #include "linnet/tensor/tensor-impl.h"
@@ -108,6 +109,19 @@ GraphValue Translator::Clip(const GraphValue& x, double low, double high) {
   return Map(x, [&](int layer) { return draft_.Function("<Clip>", layer, limits); });
 }
 
+/// Swish is SiLU(alpha x) / alpha, and Celu is alpha ELU(x / alpha).
+GraphValue Translator::WithScaledInput(const GraphNode& node, const GraphValue& x) {
+  const double alpha = node.Float("alpha", 1);
+  Require(alpha > 0, "found an alpha of {}, expected a positive one", alpha);
+  const bool is_swish = node.Type() == "Swish";
+  const double scale = is_swish ? alpha : 1 / alpha;
+  const GraphValue y = Map(ScaleAndShift(x, scale, 0), [&](int layer) {
+    return is_swish ? draft_.Function("<Silu>", layer)
+                    : draft_.Function("<Elu>", layer, {{"<Alpha>", 1.0F}});
+  });
+  return ScaleAndShift(y, 1 / scale, 0);
+}
+
 std::optional<GraphValue> Translator::TryFunction(const GraphNode& node, const GraphValue& x) {
   static const std::map<std::string, std::string_view> plain = {
       {"Sigmoid", "<Sigmoid>"},     {"Tanh", "<Tanh>"}, {"Relu", "<RectifiedLinear>"},
@@ -121,6 +135,10 @@ std::optional<GraphValue> Translator::TryFunction(const GraphNode& node, const G
   if (type == "Gelu")
     return function("<Gelu>", {{"<Approximation>", node.Text("approximate", "none")}});
   if (type == "Elu") return function("<Elu>", {{"<Alpha>", alpha(1)}});
+  if (type == "Selu")
+    return ScaleAndShift(function("<Elu>", {{"<Alpha>", alpha(kSeluAlpha)}}),
+                         node.Float("gamma", kSeluGamma), 0);
+  if (type == "Swish" || type == "Celu") return WithScaledInput(node, x);
   if (type == "LeakyRelu") return function("<LeakyRelu>", {{"<Slope>", alpha(0.01)}});
   if (type == "Abs") return function("<LeakyRelu>", {{"<Slope>", -1.0F}});
   if (type == "HardSigmoid")
@@ -130,8 +148,10 @@ std::optional<GraphValue> Translator::TryFunction(const GraphNode& node, const G
   if (type == "Neg") return ScaleAndShift(x, -1, 0);
   if (type == "Sqrt") return Power(x, 0.5);
   if (type == "Reciprocal") return Power(x, -1);
-  if (type == "Pow") return Power(x, node.Required(1).As<double>());
-  return std::nullopt;
+  if (type != "Pow") return std::nullopt;
+  GraphValue y = Power(x, node.Required(1).As<double>());
+  y.tensor = y.tensor.Expand(BroadcastShapes(y.tensor.Shape(), node.inputs[1].Shape()));
+  return y;
 }
 
 GraphValue Translator::Join(const std::string& type, const GraphValue& a, GraphValue b) {
@@ -142,6 +162,17 @@ GraphValue Translator::Join(const std::string& type, const GraphValue& a, GraphV
   return MapColumns({a, b}, {}, [&](const auto& layers, const auto& /*constants*/) {
     return adds ? draft_.Sum(layers[0], layers[1]) : draft_.Product(layers[0], layers[1]);
   });
+}
+
+GraphValue Translator::SumOfAll(const GraphNode& node, const GraphValues& inputs) {
+  const auto first = std::ranges::find_if_not(inputs, &GraphValue::IsConstant);
+  GraphValue sum = *first;
+  for (auto input = inputs.begin(); input != inputs.end(); ++input) {
+    if (input == first) continue;
+    sum = input->IsConstant() ? ScaleAndShift(sum, 1, input->tensor) : Join("Add", sum, *input);
+  }
+  if (node.Type() == "Sum") return sum;
+  return ScaleAndShift(sum, 1 / static_cast<double>(inputs.size()), 0);
 }
 
 GraphValue Translator::Arithmetic(const GraphNode& node, const GraphValues& inputs) {

@@ -5,18 +5,27 @@
 #include "linnet/interop/onnx/import/translator.h"
 
 namespace linnet {
+namespace {
+
+/// Whether a Slice's bound is a place that is counted from the end, or else from the start.
+bool CountsFrom(bool the_end, int64_t bound) {
+  constexpr int64_t kUnlimited = 1 << 30;
+  return the_end ? bound < 0 && bound > -kUnlimited : bound >= 0 && bound < kUnlimited;
+}
+
+}  // namespace
 
 /// An example cannot tell "the first 40 frames" from "all but the last 8", or from all.
 void Translator::RequireCutsFromEnds(const GraphNode& node, const GraphValues& inputs) const {
-  constexpr int64_t kUnlimited = 1 << 30;
   const std::string& type = node.Type();
   if (!any_length_ || (type != "Slice" && type != "Gather")) return;
   const int time_axis = TimeAxis(inputs[0]);
   const int rank = node.Required(0).Rank();
-  const auto is_fixed = [&](size_t input) {
-    return input >= inputs.size() || !inputs[input].follows_length;
+  const auto is_fixed = [&](size_t input, size_t element) {
+    return input >= inputs.size() || !inputs[input].length.VariesAt(element);
   };
-  bool picks_frames = type == "Gather" && node.Axis(0, rank) == time_axis && is_fixed(1);
+  bool picks_frames =
+      type == "Gather" && node.Axis(0, rank) == time_axis && !inputs[1].length.Varies();
   if (type == "Slice") {
     const Sizes starts = node.Ints("starts", 1);
     const Sizes ends = node.Ints("ends", 2);
@@ -24,10 +33,10 @@ void Translator::RequireCutsFromEnds(const GraphNode& node, const GraphValues& i
     const std::vector<int> axes = CheckedAxes(node.Ints("axes", 3), rank);
     for (size_t k = 0; k < std::min(starts.size(), ends.size()); ++k) {
       const int axis = k < axes.size() ? axes[k] : static_cast<int>(k);
-      // Rows that go backwards are refused where their order matters.
-      if (axis != time_axis || (k < steps.size() && steps[k] < 0)) continue;
-      picks_frames = (is_fixed(1) && starts[k] < 0 && starts[k] > -kUnlimited) ||
-                     (is_fixed(2) && ends[k] >= 0 && ends[k] < kUnlimited);
+      if (axis != time_axis) continue;
+      const bool backwards = k < steps.size() && steps[k] < 0;
+      picks_frames = (is_fixed(1, k) && CountsFrom(/*the_end=*/!backwards, starts[k])) ||
+                     (is_fixed(2, k) && CountsFrom(/*the_end=*/backwards, ends[k]));
     }
   }
   Require(!picks_frames,

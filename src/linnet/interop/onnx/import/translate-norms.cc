@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "linnet/interop/onnx/import/evaluate.h"
 #include "linnet/interop/onnx/import/translator.h"
 #include "linnet/tensor/tensor-impl.h"
 
@@ -57,17 +58,58 @@ GraphValue Translator::Softmax(const GraphNode& node, const GraphValue& x) {
   return frames.Place(layer, bands, SizesOf(axes, x.tensor));
 }
 
-GraphValue Translator::LayerNorm(const GraphNode& node, const GraphValue& x) {
-  const std::vector<int> axes = AxesFrom(node.Axis(-1, x.tensor.Rank()), x.tensor);
+GraphValue Translator::NormalizeWithinFrames(std::string_view marker, const GraphNode& node,
+                                             const GraphValue& x, int first_axis) {
+  const std::vector<int> axes = AxesFrom(first_axis, x.tensor);
   const Frames frames = WithinFrames(x, axes);
   const Frames::Bands bands = frames.SplitIntoBands();
   const Sizes sizes = SizesOf(axes, x.tensor);
-  DraftLayer norm = Norm(node.Type() == "LayerNormalization" ? "<LayerNorm>" : "<RmsNorm>", node,
-                         frames.Gather(bands.sources), CountElements(sizes));
+  DraftLayer norm = Norm(marker, node, frames.Gather(bands.sources), CountElements(sizes));
   norm.options["<Bands>"] = bands.count;
-  const GraphValue y = frames.Place(draft_.Add(norm), bands, sizes);
+  return frames.Place(draft_.Add(norm), bands, sizes);
+}
+
+GraphValue Translator::LayerNorm(const GraphNode& node, const GraphValue& x) {
+  const GraphValue y =
+      NormalizeWithinFrames(node.Type() == "LayerNormalization" ? "<LayerNorm>" : "<RmsNorm>", node,
+                            x, node.Axis(-1, x.tensor.Rank()));
   return ScaleAndShift(y, node.Required(1),
                        node.Optional(2).Defined() ? Argument(node.inputs[2]) : 0);
+}
+
+GraphValue Translator::NormalizeGroups(const GraphNode& node, const GraphValue& x) {
+  const int time_axis = TimeAxis(x);
+  Require(time_axis != 1, "it takes the frames as its channels");
+  if (time_axis < 1) return NormalizeWithinFrames("<LayerNorm>", node, x, 2);
+  std::vector<int> axes = AxesFrom(1, x.tensor);
+  std::erase(axes, time_axis);
+  const Frames frames = FramesOf(x, time_axis, axes);
+  frames.RequireOrder();
+  const Frames::Bands batch = frames.SplitIntoBands();
+  Require(batch.count == 1, "it takes parts of a frame as its batch");
+  DraftLayer norm =
+      Norm("<GroupNorm>", node, frames.Gather(batch.sources), std::ssize(batch.sources));
+  norm.options["<Groups>"] = static_cast<int>(x.tensor.Size(1));
+  return frames.Place(draft_.Add(norm), batch, SizesOf(axes, x.tensor));
+}
+
+GraphValue Translator::GroupNorm(const GraphNode& node, const GraphValue& x) {
+  Require(TimeAxis(x) != 1, "it takes the frames as its channels");
+  GraphValue y = x;
+  y.tensor = InGroups(node);
+  y = ScaleAndShift(NormalizeGroups(node, y), GroupParameter(node, 1), GroupParameter(node, 2));
+  y.tensor = y.tensor.Reshape(x.tensor.Shape());
+  return y;
+}
+
+GraphValue Translator::LpNorm(const GraphNode& node, const GraphValue& x) {
+  const std::vector<int> axes = {node.Axis(-1, x.tensor.Rank())};
+  const Frames frames = WithinFrames(x, axes);
+  const Frames::Bands bands = frames.SplitIntoBands();
+  Require(bands.count == 1,
+          "it takes {} parts of a frame one by one, and Linnet's takes all as one", bands.count);
+  const int layer = draft_.Function("<LengthNormComponent>", frames.Gather(bands.sources));
+  return frames.Place(layer, bands, SizesOf(axes, x.tensor));
 }
 
 GraphValue Translator::InstanceNorm(const GraphNode& node, const GraphValue& x) {
@@ -78,18 +120,7 @@ GraphValue Translator::InstanceNorm(const GraphNode& node, const GraphValue& x) 
     if (frames > 0 && x.tensor.Size(2) % frames == 0)
       parted.tensor = x.tensor.Reshape({x.tensor.Size(0), x.tensor.Size(1), -1, frames});
   }
-  const int time_axis = TimeAxis(parted);
-  Require(time_axis > 1, "it works within a frame, and Linnet's works along time too");
-  std::vector<int> axes = AxesFrom(1, parted.tensor);
-  std::erase(axes, time_axis);
-  const Frames frames = FramesOf(parted, time_axis, axes);
-  frames.RequireOrder();
-  const Frames::Bands batch = frames.SplitIntoBands();
-  Require(batch.count == 1, "it takes parts of a frame as its batch");
-  DraftLayer norm =
-      Norm("<GroupNorm>", node, frames.Gather(batch.sources), std::ssize(batch.sources));
-  norm.options["<Groups>"] = static_cast<int>(x.tensor.Size(1));
-  GraphValue y = frames.Place(draft_.Add(norm), batch, SizesOf(axes, parted.tensor));
+  GraphValue y = NormalizeGroups(node, parted);
   const auto per_group = [&](size_t input) {
     const Tensor values = PerChannel(node, input);
     return values.Rank() < y.tensor.Rank() ? values.Unsqueeze(3) : values;

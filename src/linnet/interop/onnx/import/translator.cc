@@ -1,6 +1,7 @@
 #include "linnet/interop/onnx/import/translator.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "linnet/interop/onnx/import/evaluate.h"
@@ -10,6 +11,26 @@
 namespace linnet {
 
 using Kind = GraphValue::Kind;
+
+namespace {
+
+/// A size or a frame's number may say where the frames go, but a model cannot compute with it.
+void RequireUnderstoodLengths(const GraphNode& node, const GraphValues& inputs) {
+  constexpr size_t kSequenceLengths = 4;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const LengthTerm term = inputs[index].length.Summary();
+    Require(
+        term.kind != LengthTerm::Kind::kUnknown,
+        "it depends on the length through {}, in a way that Linnet cannot follow to every length",
+        term.obstacle);
+    const bool is_place =
+        OnlyMoves(node.Type()) || (IsRecurrent(node.Type()) && index == kSequenceLengths);
+    Require(is_place || !term.Counts(),
+            "it computes with the length or the frames' numbers, and Linnet's components do not");
+  }
+}
+
+}  // namespace
 
 Frames Translator::FramesOf(const GraphValue& value, int time_axis,
                             const std::vector<int>& last_axes) {
@@ -46,17 +67,51 @@ void Translator::RequireRows(const GraphValue& value, int64_t rows) const {
     throw ExampleTooShort("what it does shows only from {} frames on", rows);
 }
 
+int64_t Translator::RowsToShow(const GraphNode& node, const GraphValues& inputs) {
+  double horizon = 0;
+  for (const GraphValue& input : inputs) {
+    const LengthTerm term = input.length.Summary();
+    if (term.kind == LengthTerm::Kind::kUnknown) continue;
+    // A Reshape's sizes only say again how many elements there are.
+    horizon = std::max(horizon, node.Type() == "Reshape" ? term.threshold : term.Horizon());
+  }
+  return 2 * static_cast<int64_t>(std::ceil(std::min<double>(horizon, INT32_MAX)));
+}
+
+GraphValue Translator::Shape(const GraphNode& node, const GraphValue& x) const {
+  const Tensor sizes = Evaluate(node)[0];
+  if (!any_length_ || x.kind == Kind::kLastState) return {.tensor = sizes};
+  const int rank = x.tensor.Rank();
+  std::vector<bool> varies(rank);
+  if (x.kind == Kind::kScores) {
+    varies[rank - 2] = true;
+    varies[rank - 1] = true;
+  } else {
+    varies = AxesThatVary(draft_, x.tensor);
+  }
+  const int64_t start = node.Int("start", 0);
+  const auto first =
+      varies.begin() + std::clamp<int64_t>(start < 0 ? start + rank : start, 0, rank);
+  return {.tensor = sizes,
+          .length = LengthUse::OfSizes(sizes, {first, first + sizes.NumElements()})};
+}
+
 GraphValues Translator::Visit(const GraphNode& node, const GraphValues& inputs) {
+  if (node.Type() == "Shape") return {Shape(node, inputs[0])};
+  if (node.Type() == "CastLike" && inputs[0].IsConstant())
+    return {{.tensor = node.Required(0).To(DType::kFloat32), .length = inputs[0].length}};
   draft_.SetOrigin(node.Label());
-  const int64_t threshold = std::ranges::max(inputs, {}, &GraphValue::threshold).threshold;
   for (const GraphValue& input : inputs) {
     Require(input.kind != Kind::kLastState,
             "it uses a recurrent layer's last state, and Linnet's give only their outputs");
-    if (input.kind == Kind::kPositions) RequireRows(input, 2 * threshold);
+    if (input.kind == Kind::kPositions) RequireRows(input, RowsToShow(node, inputs));
   }
-  if (std::ranges::count(inputs, Kind::kScores, &GraphValue::kind) > 0)
-    return {ContinueScores(node, inputs)};
-  return Translate(node, inputs);
+  const bool on_scores = std::ranges::count(inputs, Kind::kScores, &GraphValue::kind) > 0;
+  GraphValues results =
+      on_scores ? GraphValues{ContinueScores(node, inputs)} : Translate(node, inputs);
+  // This comes last, as the translation can often say more exactly what is wrong.
+  RequireUnderstoodLengths(node, inputs);
+  return results;
 }
 
 GraphValues Translator::Translate(const GraphNode& node, const GraphValues& inputs) {
@@ -66,23 +121,31 @@ GraphValues Translator::Translate(const GraphNode& node, const GraphValues& inpu
   const GraphValue& x = inputs[0];
   if (OnlyMoves(type)) return Move(node, inputs);
   if (arithmetic.contains(type)) return {Arithmetic(node, inputs)};
-  if (type == "CastLike" && !inputs.back().IsConstant())
-    return {x.IsConstant() ? GraphValue{.tensor = node.Required(0).To(DType::kFloat32)} : x};
+  if (type == "Sum" || type == "Mean") return {SumOfAll(node, inputs)};
+  if (type == "CastLike" && IsFloating(node.Required(1).Type())) return {x};
+  if (type == "CastLike" && !inputs.back().IsConstant()) return {x};
   Require(!x.IsConstant(), "expected the frames as its first input");
   if (IsRecurrent(type)) return Recurrent(node, inputs);
   if (type == "MatMul" && !inputs.back().IsConstant()) return {StartScores(x, inputs.back())};
   Require(std::all_of(inputs.begin() + 1, inputs.end(), std::mem_fn(&GraphValue::IsConstant)),
           "expected constants for its other inputs");
 
-  if (type == "Cast" && IsFloating(OnnxType(node.Int("to", 0)))) return {x};
-  if (type == "MatMul" || type == "Gemm") return {Product(node, x)};
-  if (type == "Conv" || type == "MaxPool" || type == "AveragePool") return {Windows(node, x)};
-  if (type == "Softmax" || type == "LogSoftmax") return {Softmax(node, x)};
-  if (type == "LayerNormalization" || type == "RMSNormalization") return {LayerNorm(node, x)};
-  if (type == "InstanceNormalization") return {InstanceNorm(node, x)};
-  if (type == "BatchNormalization") return {BatchNorm(node, x)};
-  if (type.starts_with("Reduce") || type.starts_with("Global")) return {Reduce(node, x)};
-  if (const std::optional<GraphValue> result = TryFunction(node, x)) return {*result};
+  return {WithConstants(node, x)};
+}
+
+GraphValue Translator::WithConstants(const GraphNode& node, const GraphValue& x) {
+  const std::string& type = node.Type();
+  if (type == "Cast" && IsFloating(OnnxType(node.Int("to", 0)))) return x;
+  if (type == "MatMul" || type == "Gemm") return Product(node, x);
+  if (type == "Conv" || type == "MaxPool" || type == "AveragePool") return Windows(node, x);
+  if (type == "Softmax" || type == "LogSoftmax") return Softmax(node, x);
+  if (type == "LayerNormalization" || type == "RMSNormalization") return LayerNorm(node, x);
+  if (type == "InstanceNormalization") return InstanceNorm(node, x);
+  if (type == "GroupNormalization") return GroupNorm(node, x);
+  if (type == "LpNormalization") return LpNorm(node, x);
+  if (type == "BatchNormalization") return BatchNorm(node, x);
+  if (type.starts_with("Reduce") || type.starts_with("Global")) return Reduce(node, x);
+  if (const std::optional<GraphValue> result = TryFunction(node, x)) return *result;
   throw Error("Linnet has no component for this operation");
 }
 

@@ -36,7 +36,12 @@ class Translator {
   Frames WithinFrames(const GraphValue& value, const std::vector<int>& last_axes);
   int TimeAxis(const GraphValue& value) const { return TimeAxisOf(draft_, value.tensor); }
   void RequireRows(const GraphValue& value, int64_t rows) const;
+  /// The rows that an example needs to show all that these constants do.
+  static int64_t RowsToShow(const GraphNode& node, const GraphValues& inputs);
+  GraphValue Shape(const GraphNode& node, const GraphValue& x) const;
   GraphValues Translate(const GraphNode& node, const GraphValues& inputs);
+  /// For a node whose other inputs are constants.
+  GraphValue WithConstants(const GraphNode& node, const GraphValue& x);
 
   // translate-moves.cc
   GraphValues Move(const GraphNode& node, const GraphValues& inputs);
@@ -50,8 +55,10 @@ class Translator {
   GraphValue ScaleAndShift(const GraphValue& x, const Argument& scale, const Argument& shift);
   GraphValue Power(const GraphValue& x, double exponent);
   GraphValue Clip(const GraphValue& x, double low, double high);
+  GraphValue WithScaledInput(const GraphNode& node, const GraphValue& x);
   std::optional<GraphValue> TryFunction(const GraphNode& node, const GraphValue& x);
   GraphValue Arithmetic(const GraphNode& node, const GraphValues& inputs);
+  GraphValue SumOfAll(const GraphNode& node, const GraphValues& inputs);
   GraphValue Join(const std::string& type, const GraphValue& a, GraphValue b);
 
   // translate-products.cc
@@ -64,6 +71,12 @@ class Translator {
   GraphValue Softmax(const GraphNode& node, const GraphValue& x);
   GraphValue LayerNorm(const GraphNode& node, const GraphValue& x);
   GraphValue InstanceNorm(const GraphNode& node, const GraphValue& x);
+  GraphValue GroupNorm(const GraphNode& node, const GraphValue& x);
+  /// `x` is (batch, groups, ...). The result has no scale or shift yet.
+  GraphValue NormalizeGroups(const GraphNode& node, const GraphValue& x);
+  GraphValue NormalizeWithinFrames(std::string_view marker, const GraphNode& node,
+                                   const GraphValue& x, int first_axis);
+  GraphValue LpNorm(const GraphNode& node, const GraphValue& x);
   GraphValue BatchNorm(const GraphNode& node, const GraphValue& x);
   GraphValue Reduce(const GraphNode& node, GraphValue x);
 
