@@ -1,7 +1,9 @@
 #include <filesystem>
+#include <set>
 
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
+#include "linnet/base/text.h"
 #include "linnet/interop/formats.h"
 #include "linnet/interop/hub/import.h"
 #include "linnet/interop/onnx/onnx.h"
@@ -37,9 +39,33 @@ void RefuseFlags(const Program& program, std::initializer_list<const char*> flag
   for (const char* flag : flags) Require(!program.WasGiven(flag), "--{} is for {}", flag, purpose);
 }
 
+/// A graph does not say what its inputs mean. One is a sample rate if its name says so, or if its
+/// value is a usual rate and the user has not given the front end's.
+void RequireOneRate(const Program& program, const OnnxHints& hints) {
+  static const std::set<double> usual_rates = {8000,  11025, 12000, 16000, 22050, 24000,
+                                               32000, 44100, 48000, 88200, 96000};
+  constexpr double kLowestRate = 1000;
+  for (const std::string& setting : Split(hints.settings, ",")) {
+    const size_t equals = setting.rfind('=');
+    const std::string name = ToLower(setting.substr(0, equals));
+    const double value = ParseNumber<double>(setting.substr(equals + 1)).value_or(0);
+    const bool is_named_so = name == "sr" || name == "fs" ||
+                             name.find("rate") != std::string::npos ||
+                             name.find("freq") != std::string::npos;
+    const bool is_rate = is_named_so
+                             ? value >= kLowestRate
+                             : usual_rates.contains(value) && !program.WasGiven("sample-frequency");
+    Require(!is_rate || value == hints.sample_frequency,
+            "--set gives the graph {}, but its front end would take {} Hz; --sample-frequency={} "
+            "makes them agree",
+            setting, hints.sample_frequency, value);
+  }
+}
+
 Model FromGraph(const Program& program, const std::string& path, const OnnxHints& hints) {
   ImportedGraph graph = ImportOnnx(path, hints);
   if (graph.takes_samples) {
+    RequireOneRate(program, hints);
     LINNET_LOG(
         "The graph takes samples: assuming {} Hz, from -{} to {}, with no dither. "
         "--sample-frequency and --full-scale change that.",
