@@ -62,11 +62,11 @@ TEST_CASE_METHOD(WithPitches, "cutting at pauses or into windows keeps the words
 }
 
 TEST_CASE_METHOD(WithPitches, "subtitles break at pauses, and keep text as text", "[app]") {
-  WriteFile("text", "<Ab>, ba.\nB!\n");
-  CHECK(Mentions(Shell("nnet-align model u.wav text").err, {"text", "'<Ab>,'"}));
+  WriteFile("text", "17 19\n");
+  CHECK(Mentions(Shell("nnet-align model u.wav text").err, {"text", "'17'"}));
   WriteFile("text", "Ab & ba.\nB!\n");
   CHECK(Mentions(ShellOutput("nnet-align --format=srt model u.wav text"),
-                 {"1\n00:00:00,9", "\nAb ba.\n\n2\n00:00:03,", "\nB!\n\n"}));
+                 {"1\n00:00:00,9", "\nAb & ba.\n\n2\n00:00:03,", "\nB!\n\n"}));
   ShellOutput("sed -i 's/ a b <.Sym/ <i> b <\\/Sym/' model");
   CHECK(Mentions(ShellOutput("nnet-transcribe --format=vtt model u.wav"),
                  {"WEBVTT\n\n1\n", "\n&lt;i&gt;b b&lt;i&gt;\n"}));

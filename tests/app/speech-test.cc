@@ -50,8 +50,8 @@ TEST_CASE_METHOD(WithTones, "frame targets train by cross-entropy, on segments o
   WriteFile("frames/segments", "a both 0 0.08\nb both 0.12 0.2\nlost both 0 -1\n");
   WriteFile("frames/targets.ark", "b 2 2 2 2 2 2\na 0 0 0 0 0 0\n");
   const Outcome outcome = Shell(
-      "nnet-train --config=conf --valid-data=frames --optimizer=sgd --learn-rate=0.1 proto frames "
-      "exp");
+      "nnet-train --config=conf --valid-data=frames --optimizer=sgd --learn-rate=0.1 "
+      "--allow-pipes=true proto frames exp");
   INFO(outcome.err);
   CHECK(Mentions(outcome.err, {"not in frames/targets.ark", "'lost'", "3 outputs", "errors   0.0%",
                                "Wrote exp/final.nnet"}));

@@ -309,10 +309,10 @@ TEST_CASE_METHOD(WithLetters,
   const auto aligned = [&](const std::string& text, const std::string& path) {
     return Timed(Found(*NewAlignment(letters, text, {}, {}), Spelt(path)));
   };
-  CHECK(aligned("ab 17 bá", ".ab .bab.ab. ba") == "ab:1-3:0.97 17:5-13:0.00 bá:13-15:0.97 ");
+  CHECK(aligned("ab 17 bá", ".ab .a.a.b.b ba") == "ab:1-3:0.97 17:5-13:0.00 bá:13-15:0.97 ");
   CHECK(aligned("a bab", ".a b.b.b.b.b.b b.b..a bab b.b a") == "a:20-21:0.97 bab:22-25:0.97 ");
-  CHECK(aligned("bab abab", "bab a.a.a.a.a.a.a.a.a.a.a.a. abab") ==
-        "bab:0-3:0.97 abab:29-33:0.97 ");
+  CHECK(aligned("bab abababab", "bab a.a.a.a.a.a.a.a.a.a.a.a. abababab") ==
+        "bab:0-3:0.97 abababab:29-37:0.97 ");
 }
 
 TEST_CASE("a long segment is cut at a dip if there is one, and loses nothing", "[decode]") {

@@ -144,6 +144,7 @@ TEMPLATE_TEST_CASE("a binary archive that is cut inside an entry is refused", "[
 
 TEST_CASE("an archive is not replaced if its script cannot be written", "[io]") {
   const Scratch scratch;
+  const WithPipes pipes;
   WriteFile("ark", "old");
   TableWriter writer("ark,scp:ark,| cat >/dev/null; exit 1");
   writer.Write("key", 1.0F);

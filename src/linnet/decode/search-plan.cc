@@ -73,19 +73,24 @@ std::optional<SilentEnds> EndsFor(const Model& model, const Task& task, SearchPl
       !model.TakesAudio())
     return std::nullopt;
   constexpr double kLongestWordSeconds = 2;
-  const double frame_seconds = model.CheckedFrontend().RowSeconds();
+  const FrontendOptions& frontend = model.CheckedFrontend();
+  const double frame_seconds = frontend.RowSeconds();
   const auto seconds = [&](int64_t frames) { return frame_seconds * static_cast<double>(frames); };
   // Whole rows, so that the other rows see what they would without it.
   const auto in_whole_rows = [&](int64_t frames) {
     return seconds((frames + map.stride - 1) / map.stride * map.stride);
   };
+  // A frame hears this far beyond the start of the next.
+  const double overlap = std::max(frontend.WindowSamples() - frontend.ShiftSamples(), 0) /
+                         static_cast<double>(frontend.sample_frequency);
   const double past = context.by_state ? kLongestWordSeconds : seconds(context.past + map.Lead());
   // A wake word is heard as it enters the window, and a segment's rows are timed at its middle.
   return SilentEnds{
       .before = in_whole_rows(kind == SearchPlan::Kind::kKeywords ? -map.offset : map.Lead()),
-      .after = in_whole_rows(map.Lead()),
+      .after = seconds(map.Lead() + map.stride) + overlap,
       .window_before = std::min(past, kLongestWordSeconds),
-      .window_after = seconds(context.future + 1 - map.Lead())};
+      .window_after =
+          seconds(context.future + 1 - map.Lead()) + (frontend.snip_edges ? overlap : 0)};
 }
 
 }  // namespace
