@@ -45,8 +45,7 @@ if(LINNET_COVERAGE AND CUDAToolkit_FOUND)
   add_subdirectory(emulated-gpu)
   add_dependencies(tests emulated_cuda)
   target_compile_options(emulated_cuda PRIVATE -fno-profile-instr-generate -fno-coverage-mapping)
-  # Counts of graphs need __builtin_clear_padding, which clang lacks.
-  add_test(NAME emulated-gpu COMMAND linnet-tests "[gpu][small],[emulated]~*graph*")
+  add_test(NAME emulated-gpu COMMAND linnet-tests "[gpu][small],[emulated]")
   set_tests_properties(emulated-gpu PROPERTIES TIMEOUT 900
     ENVIRONMENT "LINNET_REQUIRE_GPU=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulated-gpu")
 endif()
@@ -62,7 +61,7 @@ if(LINNET_CUDA)
   # The CPU targets have had their turn above.
   foreach(tag gpu emulated matrix rnn nnet train)
     add_test(NAME emulated-gpu-${tag} COMMAND linnet-tests "[${tag}]~[cpu]")
-    set_tests_properties(emulated-gpu-${tag} PROPERTIES TIMEOUT 900
+    set_tests_properties(emulated-gpu-${tag} PROPERTIES TIMEOUT 900 COST 1  # They start first.
       ENVIRONMENT "LINNET_REQUIRE_GPU=1;LINNET_TEST_ONLY_GPU=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulated-gpu")
   endforeach()
 endif()

@@ -183,7 +183,7 @@ TEST_CASE_METHOD(Scratch, "a manifest's offsets cut one recording into clips", "
   const DataListing listing = ListingOf("d/m.json");
   CHECK(listing.layout == "a NeMo manifest");
   CHECK(listing.audio.size() == 1);
-  CHECK(ClipsIn(listing) == "long=0--1;long-00000000=0-0.25;long-00000500=0.5--1;");
+  CHECK(ClipsIn(listing) == "long=0-0.75;long-00000000=0-0.25;long-00000500=0.5--1;");
   CHECK(TargetsIn(listing) == "long=all;long-00000000=a;long-00000500=b;");
   CHECK(listing.speakers == Speakers{{"long-00000500", "7"}});
 }

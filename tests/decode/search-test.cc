@@ -311,8 +311,8 @@ TEST_CASE_METHOD(WithLetters,
   };
   CHECK(aligned("ab 17 bá", ".ab .a.a.b.b ba") == "ab:1-3:0.97 17:5-13:0.00 bá:13-15:0.97 ");
   CHECK(aligned("a bab", ".a b.b.b.b.b.b b.b..a bab b.b a") == "a:20-21:0.97 bab:22-25:0.97 ");
-  CHECK(aligned("bab abababab", "bab a.a.a.a.a.a.a.a.a.a.a.a. abababab") ==
-        "bab:0-3:0.97 abababab:29-37:0.97 ");
+  CHECK(aligned("babababa abababab", "babababa a.a.a.a.a.a.a.a.a.a.a.a. abababab") ==
+        "babababa:0-8:0.97 abababab:34-42:0.97 ");
 }
 
 TEST_CASE("a long segment is cut at a dip if there is one, and loses nothing", "[decode]") {

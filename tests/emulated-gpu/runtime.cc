@@ -64,13 +64,19 @@ struct Card {
       mmap(nullptr, kMemoryBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
   size_t used = 0;
 
+  // Protecting it takes time for each page, so large pages make the tests far quicker.
+  Card() { madvise(memory, kMemoryBytes, MADV_HUGEPAGE); }
+
   void Work(const std::function<void()>& work) const {
-    mprotect(memory, used, PROT_READ | PROT_WRITE);
+    constexpr size_t kPageBytes = 2 << 20;
+    const size_t bytes = (used + kPageBytes - 1) / kPageBytes * kPageBytes;
+    mprotect(memory, bytes, PROT_READ | PROT_WRITE);
     work();
-    mprotect(memory, used, PROT_NONE);
+    mprotect(memory, bytes, PROT_NONE);
   }
 
   void RunUpTo(int64_t count) {
+    if (done >= count) return;
     Work([&] {
       for (; done < count; ++done) {
         queue.front()();

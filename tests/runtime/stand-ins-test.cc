@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdio>
 
+#include "linnet/base/letter-case.h"
 #include "linnet/base/unicode.h"
 #include "linnet/matrix/cpu/blas.h"
 #include "linnet/matrix/cu-matrix.h"
@@ -39,8 +40,8 @@ void CheckProducts() {
 
 void CheckText() {
   Check(NormalizeText(" a\t é  ") == "a é", "spaces are evened out");
-  Check(LowerCase("AZ É@[") == "az É@[", "only ASCII letters have a lower case");
-  Check(UpperCase("az é`{") == "AZ é`{", "only ASCII letters have an upper case");
+  Check(LowerCase("AZ É@[") == "az é@[", "letters of any script have a lower case");
+  Check(UpperCase("az é`{") == "AZ É`{", "and an upper case");
 }
 
 void CheckGpu() {

@@ -136,10 +136,15 @@ TEST_CASE("a step on a GPU allocates nothing, seldom waits, and is mostly graphs
   for (int epoch = 0; epoch < 3; ++epoch) train();  // An epoch's first step differs.
   const emulated::Counts counts = CountsOf(train);
   CHECK(counts.allocations == 0);
-  CHECK(counts.waits == 2);        // For the loss, and for the gradients' verdicts.
-  CHECK(counts.loops == 2 * 32);   // Both directions are one launch.
+  CHECK(counts.waits == 2);       // For the loss, and for the gradients' verdicts.
+  CHECK(counts.loops == 2 * 32);  // Both directions are one launch.
+  // Only this makes every repeated command equal, byte for byte.
+#if __has_builtin(__builtin_clear_padding)
   CHECK(counts.graphs == 2 * 32);  // The passes with the loss, and the update.
   CHECK(counts.kernels == 32);     // Each batch's uploads.
+#else
+  CHECK(counts.graphs > 32);
+#endif
 }
 
 TEST_CASE("an optimiser's step on a GPU is one launch", "[.emulated]") {

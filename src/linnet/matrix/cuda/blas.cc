@@ -16,7 +16,7 @@ cublasComputeType_t ComputeType(const Gemm& gemm) {
   return gemm.precision == Precision::kTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
-cublasLtEpilogue_t Epilogue(const Gemm& gemm) {
+cublasLtEpilogue_t LtEpilogueOf(const Gemm& gemm) {
   if (gemm.bias == nullptr) return gemm.relu ? CUBLASLT_EPILOGUE_RELU : CUBLASLT_EPILOGUE_DEFAULT;
   return gemm.relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
 }
@@ -31,7 +31,7 @@ cublasLtMatmulDescOpaque_t Describe(const Gemm& gemm) {
   };
   set(CUBLASLT_MATMUL_DESC_TRANSA, gemm.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
   set(CUBLASLT_MATMUL_DESC_TRANSB, gemm.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
-  set(CUBLASLT_MATMUL_DESC_EPILOGUE, Epilogue(gemm));
+  set(CUBLASLT_MATMUL_DESC_EPILOGUE, LtEpilogueOf(gemm));
   set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);
   return product;
 }
