@@ -9,8 +9,8 @@ void Try(const std::string& bytes) {
   const Symbols symbols({"<blk>", "<space>", "a", "b"});
   const auto search_with = [&](Input* words, const NgramModel& lm) {
     const Lexicon lexicon(words, symbols, lm);
-    const HotWords hot_words({"ab"}, 1);
-    const auto search = NewBeamSearch({symbols, lexicon, lm, hot_words}, {.beam_size = 4});
+    const HotWords hot_words({{.text = "ab", .bonus = 1}});
+    const auto search = NewBeamSearch({symbols, lexicon, lm, hot_words}, {.beam_size = 4}, {});
     for (const int best : {2, 3, 1, 3, 0, 1, 2}) {
       std::vector<float> log_probs(symbols.Size(), -3);
       log_probs[best] = -0.1F;
