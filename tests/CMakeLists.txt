@@ -40,6 +40,7 @@ foreach(tag ${folders} faults)
   add_test(NAME ${tag} COMMAND linnet-tests "[${tag}]~[gpu]")
   set_tests_properties(${tag} PROPERTIES TIMEOUT 1800)
 endforeach()
+set_tests_properties(app PROPERTIES COST 2)  # The longest start first.
 # Some lines outside matrix/cuda run only with a GPU, and the small tests reach those.
 if(LINNET_COVERAGE AND CUDAToolkit_FOUND)
   add_subdirectory(emulated-gpu)
@@ -61,7 +62,7 @@ if(LINNET_CUDA)
   # The CPU targets have had their turn above.
   foreach(tag gpu emulated matrix rnn nnet train)
     add_test(NAME emulated-gpu-${tag} COMMAND linnet-tests "[${tag}]~[cpu]")
-    set_tests_properties(emulated-gpu-${tag} PROPERTIES TIMEOUT 900 COST 1  # They start first.
+    set_tests_properties(emulated-gpu-${tag} PROPERTIES TIMEOUT 900 COST 1
       ENVIRONMENT "LINNET_REQUIRE_GPU=1;LINNET_TEST_ONLY_GPU=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulated-gpu")
   endforeach()
 endif()

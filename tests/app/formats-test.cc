@@ -28,6 +28,10 @@ TEST_CASE("a subtitle keeps to its lines, and breaks at punctuation", "[app]") {
   CHECK(SubtitlesOf("one two three. four five, six seven", {.line_width = 14}) ==
         "1\n00:00:00,000 --> 00:00:00,750\none two three.\n\n"
         "2\n00:00:00,750 --> 00:00:02,250\nfour five,\nsix seven\n\n");
+  CHECK(SubtitlesOf("so press four. For more", {.line_width = 16}) ==
+        "1\n00:00:00,000 --> 00:00:01,750\nso press four.\nFor more\n\n");
+  CHECK(SubtitlesOf("go on. Or do not", {.line_width = 12}) ==
+        "1\n00:00:00,000 --> 00:00:01,750\ngo on.\nOr do not\n\n");
   CHECK(SubtitlesOf("山 川 山", {.line_width = 5, .lines = 1}, /*joined=*/true) ==
         "1\n00:00:00,000 --> 00:00:00,500\n山川\n\n2\n00:00:00,500 --> 00:00:01,250\n山\n\n");
 }

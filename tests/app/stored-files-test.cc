@@ -109,11 +109,13 @@ TEST_CASE("a run whose data is now read differently keeps its symbols and its ep
   fs::copy(TestsFolder() / "stored/0.1-splits/run", ".", fs::copy_options::recursive);
   const std::vector<std::string> symbols = Model::Read("exp/latest.nnet").symbols.Names();
   REQUIRE(std::ranges::count(symbols, "z") == 1);
+  const std::string checkpoint = ReadFile("exp/checkpoint");
   const Outcome resumed = Shell(kResume);
   INFO(resumed.err);
   CHECK(Mentions(resumed.err, {"differs", "list of training utterances changed", "Wrote"}));
   CHECK(Model::Read("exp/final.nnet").symbols.Names() == symbols);
   CHECK(ShellOutput("cut -d, -f1 exp/metrics.jsonl | tr -dc 0-9") == "123456");
+  CHECK(ReadFile("exp/checkpoint.earlier") == checkpoint);
 
   // Its checkpoint is now one of today's.
   const std::string model = ReadFile("exp/final.nnet");

@@ -310,6 +310,10 @@ TEST_CASE_METHOD(WithLetters,
     return Timed(Found(*NewAlignment(letters, text, {}, {}), Spelt(path)));
   };
   CHECK(aligned("ab 17 bá", ".ab .a.a.b.b ba") == "ab:1-3:0.97 17:5-13:0.00 bá:13-15:0.97 ");
+  std::string other_speech;
+  for (int count = 0; count < 100; ++count) other_speech += "a.";
+  CHECK(aligned("bab 7", "bab " + other_speech) == "bab:0-3:0.97 7:3-73:0.00 ");
+  CHECK(aligned("7 bab", other_speech + " bab") == "7:131-201:0.00 bab:201-204:0.97 ");
   CHECK(aligned("a bab", ".a b.b.b.b.b.b b.b..a bab b.b a") == "a:20-21:0.97 bab:22-25:0.97 ");
   CHECK(aligned("babababa abababab", "babababa a.a.a.a.a.a.a.a.a.a.a.a. abababab") ==
         "babababa:0-8:0.97 abababab:34-42:0.97 ");

@@ -126,19 +126,4 @@ const Symbols& Model::CheckedSymbols() const {
   return symbols;
 }
 
-void Model::Write(std::string_view wxfilename, bool binary, Precision precision) const {
-  Output output(wxfilename);
-  Write(output, binary, precision);
-  output.CloseDurably();
-}
-
-void Model::Write(Output& output, bool binary, Precision precision) const {
-  Require(binary || precision == Precision::kFp32, "weights in {} need a binary file",
-          NameOf(precision));
-  Writer writer(output, binary);
-  WriteNnet(writer, nnet, precision);
-  if (frontend) frontend->Write(writer);
-  if (!symbols.Empty()) symbols.Write(writer);
-}
-
 }  // namespace linnet

@@ -54,11 +54,13 @@ void RequireKnownOptions(const Checkpoint& checkpoint, const RunIdentity& identi
 }
 
 /// Under one version, other data is the user's doing, and makes another run. Another version may
-/// have read the same files differently, and its run must still go on.
+/// have read the same files differently, and its run must still go on. Its checkpoint is then kept,
+/// in case the data was a mistake after all.
 void RequireSameData(const Checkpoint& checkpoint, const TrainingSetUp& data,
-                     const std::string& folder) {
+                     const ExperimentFolder& folder, const std::string& folder_name) {
+  constexpr std::string_view kKeptCheckpoint = "checkpoint.earlier";
   if (!checkpoint.IsOfOtherVersion()) {
-    RequireSameRun(checkpoint, data.data_identity, folder);
+    RequireSameRun(checkpoint, data.data_identity, folder_name);
     return;
   }
   std::vector<std::string> changes = checkpoint.Changes(data.data_identity);
@@ -66,13 +68,15 @@ void RequireSameData(const Checkpoint& checkpoint, const TrainingSetUp& data,
     if (!checkpoint.identity.contains(name)) changes.push_back(name + " is new");
   }
   if (changes.empty() || Rank::Current().index != 0) return;
+  folder.Write(kKeptCheckpoint, folder.Read(kCheckpointFile));
   LINNET_WARN(
       "Another version of Linnet began this run, and the data as it is read now differs: {}. {} "
-      "--restart starts afresh.",
+      "To go back, rename {} to {}. --restart starts afresh.",
       Join(changes, "; "),
       checkpoint.choices.train.empty()
           ? "The run goes on with this data, so it may validate on what it has trained on."
-          : "The run goes on with those of its own utterances that are still there.");
+          : "The run goes on with those of its own utterances that are still there.",
+      folder.PathOf(kKeptCheckpoint), kCheckpointFile);
 }
 
 /// The weights of a stopped run are for the symbols that it began with. Where the checkpoint does
@@ -206,7 +210,7 @@ void TrainJob::Run(const Options& options, const std::string& model_file,
     identity["the noises or rooms"] = std::to_string(sound_augmenter->Digest());
   }
   identity.merge(data.model_identity);
-  RequireSameData(checkpoint, data, exp_folder);
+  RequireSameData(checkpoint, data, folder, exp_folder);
   RequireSameRun(checkpoint, identity, exp_folder);
   identity.merge(data.data_identity);
   const std::string own = fmt::format("{}", identity);

@@ -56,6 +56,24 @@ std::vector<std::string> EvenLines(std::span<const Word> words, int width) {
   return lines;
 }
 
+/// Breaks at the strongest punctuation that costs no extra line and leaves none very short.
+std::vector<std::string> LinesOf(std::span<const Word> words, int width) {
+  std::vector<std::string> best = EvenLines(words, width);
+  const size_t count = best.size();
+  const auto is_short = [&](const std::string& line) { return 4 * DisplayWidth(line) < width; };
+  int strongest = 0;
+  for (size_t before = 1; count > 1 && before < words.size(); ++before) {
+    const int strength = BreakStrength(words[before - 1]);
+    if (strength <= strongest) continue;
+    std::vector<std::string> lines = EvenLines(words.first(before), width);
+    std::ranges::move(EvenLines(words.subspan(before), width), std::back_inserter(lines));
+    if (lines.size() > count || std::ranges::any_of(lines, is_short)) continue;
+    best = std::move(lines);
+    strongest = strength;
+  }
+  return best;
+}
+
 std::string Timestamp(int64_t ms, char decimal_mark) {
   return fmt::format("{:02}:{:02}:{:02}{}{:03}", ms / 3'600'000, ms / 60'000 % 60, ms / 1000 % 60,
                      decimal_mark, ms % 1000);
@@ -104,16 +122,15 @@ std::string Subtitles::Advance(double seconds) {
 
 std::string Subtitles::TakeCue(size_t count, double next_start) {
   const std::span<const Word> words = std::span(words_).first(count);
-  const double last_end =
-      std::min({words.back().end + kLingerSeconds, next_start,
-                std::max(words.back().end, words.front().start + kLongestCueSeconds)});
+  const double last_end = std::min(
+      {words.back().end + kLingerSeconds, next_start, words.front().start + kLongestCueSeconds});
   const int64_t start = std::max<int64_t>(std::llround(1000 * words.front().start), shown_until_);
   shown_until_ = std::max<int64_t>(std::llround(1000 * last_end), start + 1);
   const char mark = is_vtt_ ? '.' : ',';
   ++cues_;
   std::string cue = fmt::format(
       "{}\n{} --> {}\n{}\n\n", cues_, Timestamp(start, mark), Timestamp(shown_until_, mark),
-      SubtitleText(Join(EvenLines(words, options_.line_width), "\n"), is_vtt_));
+      SubtitleText(Join(LinesOf(words, options_.line_width), "\n"), is_vtt_));
   words_.erase(words_.begin(), words_.begin() + static_cast<ptrdiff_t>(count));
   return cue;
 }

@@ -190,15 +190,33 @@ class Alignment final : public Search {
       while (first < end && !is_speech(end - 1)) --end;
       // A mark that is not said stays with the word before it, if there is one.
       if (first == end && !is_first) first = end = earliest;
+      // They take no more than it takes to say them, beside the nearer neighbour.
+      const int64_t most = MostFramesFor({run, run_end});
+      const bool is_last = run_end == pieces_.end();
+      if (is_last || (!is_first && first - earliest <= latest - end)) {
+        end = std::min(end, first + most);
+      } else {
+        first = std::max(first, end - most);
+      }
       Share({run, run_end}, first, end);
       run = std::ranges::find(run_end, pieces_.end(), false, &Piece::is_spelt);
     }
   }
 
-  /// By the length of their texts.
-  static void Share(std::span<Piece> pieces, int64_t first, int64_t end) {
+  static int64_t LengthOf(std::span<const Piece> pieces) {
     int64_t total = 0;
     for (const Piece& piece : pieces) total += std::ssize(piece.word.text);
+    return total;
+  }
+
+  int64_t MostFramesFor(std::span<const Piece> pieces) const {
+    constexpr double kSecondsPerCharacter = 0.7;  // A digit may be said as "seven hundred".
+    return LengthOf(pieces) * std::llround(std::ceil(kSecondsPerCharacter / times_.SecondsIn(1)));
+  }
+
+  /// By the length of their texts.
+  static void Share(std::span<Piece> pieces, int64_t first, int64_t end) {
+    const int64_t total = LengthOf(pieces);
     for (int64_t before = 0; Piece & piece : pieces) {
       piece.first_frame = first + (end - first) * before / total;
       before += std::ssize(piece.word.text);

@@ -113,8 +113,8 @@ class FieldReader final : public Fields {
 class FieldWriter final : public Fields {
  public:
   /// `taps` are those of a convolution, and 0 for any other component.
-  FieldWriter(Writer& writer, Precision precision, int taps)
-      : writer_(writer), precision_(precision), taps_(taps) {}
+  FieldWriter(Writer& writer, Precision precision, FunctionRef<bool()> needs_more_bits, int taps)
+      : writer_(writer), precision_(precision), needs_more_bits_(needs_more_bits), taps_(taps) {}
 
   void Visit(const Setting& option) override {
     if (!option.IsWritten()) return;
@@ -126,7 +126,7 @@ class FieldWriter final : public Fields {
     TaggedValues::WriteValue(writer_, target);
   }
   void Network(std::string_view /*name*/, Nnet& nnet) override {
-    WriteNnet(writer_, nnet, precision_);
+    WriteNnet(writer_, nnet, precision_, needs_more_bits_);
   }
   void Counts(std::string_view /*name*/, CuMatrix<double>& counts, Shape /*shape*/) override {
     WriteMatrix(writer_, counts);
@@ -150,13 +150,15 @@ class FieldWriter final : public Fields {
     constexpr int kFewestWeights = 8192;
     if (precision_ == Precision::kFp32 || value.Size() < kFewestWeights) return false;
     const CuMatrix<float> floats(value, Device::Cpu());
-    if (precision_ == Precision::kFp16) return TryWriteFp16Matrix(writer_, floats);
+    if (precision_ == Precision::kFp16 || needs_more_bits_())
+      return TryWriteFp16Matrix(writer_, floats);
     taps_ > 0 ? WriteInt8Filters(writer_, floats, taps_) : WriteInt8Matrix(writer_, floats);
     return true;
   }
 
   Writer& writer_;
   Precision precision_;
+  FunctionRef<bool()> needs_more_bits_;
   int taps_;
 };
 
@@ -238,12 +240,17 @@ std::unique_ptr<Component> ReadComponent(Reader& reader) {
 Nnet ReadNnet(Reader& reader, bool for_inference) { return ReadNetwork(reader, 0, for_inference); }
 
 void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision) {
+  WriteNnet(writer, nnet, precision, [] { return false; });
+}
+
+void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision,
+               FunctionRef<bool()> needs_more_bits) {
   const int in_float = precision == Precision::kInt8 ? FirstProductOnRawFeatures(nnet) : -1;
   writer.WriteTokenLine("<Nnet>");
   for (int index = 0; index < nnet.NumComponents(); ++index) {
     const Component& component = nnet.GetComponent(index);
     WriteHeader(writer, component);
-    FieldWriter fields(writer, index == in_float ? Precision::kFp32 : precision,
+    FieldWriter fields(writer, index == in_float ? Precision::kFp32 : precision, needs_more_bits,
                        component.GetTraits().filter_taps);
     WithContext(ComponentLabel(index, component.Marker()), [&] { component.Inspect(fields); });
     if (!component.GetKind().IsEesen()) writer.WriteTokenLine(kEndOfComponent);

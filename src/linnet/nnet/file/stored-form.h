@@ -23,5 +23,9 @@ Nnet ReadNnet(Reader& reader, bool for_inference = false);
 /// Throws if a parameter is not finite.
 /// A binary writer can store the large matrices in int8 or fp16.
 void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision = Precision::kFp32);
+/// `needs_more_bits` is called for each matrix that would be in int8, in order, and can put it in
+/// fp16.
+void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision,
+               FunctionRef<bool()> needs_more_bits);
 
 }  // namespace linnet

@@ -1,0 +1,23 @@
+// Writing models. In int8, the matrices that are measured to need more bits get them.
+#pragma once
+
+#include <optional>
+
+#include "linnet/audio/audio.h"
+#include "linnet/model/model.h"
+
+namespace linnet {
+
+struct QuantizationReport {
+  int matrices = 0;  // Those that could be in int8.
+  int in_fp16 = 0;
+  /// The RMS error of the outputs, as a share of their RMS, at the loudness where that is largest.
+  /// Classes count by their log-probabilities. There is none if the model gave nothing to compare.
+  std::optional<double> difference;
+};
+
+/// Measures on `audio`, as it is and made quieter. Without that, it uses a synthetic voice.
+QuantizationReport WriteInt8Model(const Model& model, Output& output,
+                                  const std::optional<Audio>& audio = {});
+
+}  // namespace linnet
