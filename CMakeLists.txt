@@ -30,6 +30,13 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # libstdc++ 12's stable_sort calls a function that it has deprecated itself.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-deprecated-declarations>)
 endif()
+# GCC collects its garbage from 128 MB on. Waiting for 1 GB gives the same code sooner.
+cmake_host_system_information(RESULT host QUERY TOTAL_PHYSICAL_MEMORY NUMBER_OF_LOGICAL_CORES)
+list(JOIN host " / " megabytes_per_core)
+math(EXPR megabytes_per_core ${megabytes_per_core})
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND megabytes_per_core GREATER 3000)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:--param=ggc-min-heapsize=1048576>)
+endif()
 if(LINNET_SANITIZER)
   include(cmake/Sanitizers.cmake)
 elseif(LINNET_COVERAGE)

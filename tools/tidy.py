@@ -28,8 +28,13 @@ def digest_of(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
+def command_of(entry: dict[str, str]) -> list[str]:
+    """Without the parameters that tune GCC itself."""
+    return [word for word in shlex.split(entry["command"]) if not word.startswith("--param=")]
+
+
 def fingerprint(entry: dict[str, str], tool_version: str) -> str:
-    command = shlex.split(entry["command"])
+    command = command_of(entry)
     output = command.index("-o")
     del command[output : output + 2]
     rule = subprocess.check_output([*command, "-M"], cwd=entry["directory"], text=True)
@@ -42,7 +47,7 @@ def fingerprint(entry: dict[str, str], tool_version: str) -> str:
 
 
 def flags_of(entry: dict[str, str]) -> list[str]:
-    flags = shlex.split(entry["command"])[1:]
+    flags = command_of(entry)[1:]
     return [*flags[: flags.index("-o")], "-Wno-error", "-Wno-unknown-warning-option"]
 
 
