@@ -55,7 +55,7 @@ std::string Mapped(const CaseMap& map, const std::u32string& codes) {
 
 /// Whether the first of these is a letter with a case, past any accents and apostrophes.
 template <typename Iterator>
-bool LeadsToLetter(Iterator first, Iterator end) {
+bool LeadsToLetter(const Iterator& first, const Iterator& end) {
   const auto found = std::find_if_not(first, end, [](char32_t code) {
     return IsCombiningMark(code) ||
            std::u32string_view(U"'.:\u2019").find(code) != std::u32string_view::npos;
