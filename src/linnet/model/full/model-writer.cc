@@ -12,7 +12,10 @@
 namespace linnet {
 namespace {
 
-constexpr double kLargestDifference = 0.05;
+// Rounding alone moves a deep network's outputs by a tenth, with little loss. Far more means that
+// some matrix is unfit for int8, and then it pays to come close.
+constexpr double kHarmfulDifference = 0.2;
+constexpr double kWantedDifference = 0.05;
 constexpr double kSyntheticSeconds = 3;
 constexpr double kLongestAudioSeconds = 8;
 // Each trial stores and runs the whole model, so a large one's matrices are tried in groups.
@@ -102,7 +105,7 @@ std::vector<bool> MatricesToSpare(const Comparison& comparison, int groups,
     harm[group] = comparison.DifferenceWith([&](int matrix) { return group_of(matrix) != group; });
 
   std::vector<bool> spared(report.matrices);
-  for (int round = 0; round < groups && report.difference > kLargestDifference; ++round) {
+  for (int round = 0; round < groups && report.difference > kWantedDifference; ++round) {
     const auto worst = std::ranges::max_element(harm);
     *worst = -1;
     for (int matrix = 0; matrix < report.matrices; ++matrix) {
@@ -126,7 +129,7 @@ QuantizationReport WriteInt8Model(const Model& model, Output& output,
     const Comparison comparison(model, audio ? *audio : SyntheticVoice(kSyntheticSeconds, rate));
     Require(!audio || !comparison.Empty(), "the model gives no outputs to compare for this audio");
     if (!comparison.Empty()) report.difference = comparison.DifferenceOf(all_in_int8);
-    if (report.difference > kLargestDifference && report.matrices > 0) {
+    if (report.difference > kHarmfulDifference && report.matrices > 0) {
       const int64_t affordable = kBytesInAllTrials / all_in_int8.Offset();
       const auto groups =
           static_cast<int>(std::clamp<int64_t>(affordable, kFewestGroups, kMostGroups));
