@@ -7,7 +7,7 @@ set(LINNET_ONNX AUTO CACHE STRING "Read and write ONNX: ON, OFF, or AUTO for whe
 set(LINNET_MPI AUTO CACHE STRING "Build the MPI module: ON, OFF, or AUTO for where Open MPI is found")
 set(LINNET_RUNTIME_ONLY OFF CACHE BOOL "Build only liblinnet-runtime")
 set(LINNET_TESTS OFF CACHE BOOL "Look for Catch2, and define the tests")
-set(LINNET_SANITIZER "" CACHE STRING "address (with UBSan and the fuzz targets) or thread")
+set(LINNET_SANITIZER "" CACHE STRING "address (with UBSan), fuzz (the same, for libFuzzer) or thread")
 set(LINNET_COVERAGE OFF CACHE BOOL "Count the lines that run, and build the Python module too")
 set(LINNET_WERROR OFF CACHE BOOL "Treat compiler warnings as errors")
 

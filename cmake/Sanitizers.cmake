@@ -1,9 +1,12 @@
 # Builds under a sanitiser, for tools/test-sanitized and tools/fuzz. They need clang.
 
-if(LINNET_SANITIZER STREQUAL "address")
+if(LINNET_SANITIZER MATCHES "^(address|fuzz)$")
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
-  # libFuzzer follows the readers' branches. Its counters cost the tests little.
-  add_compile_options(-fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-D_GLIBCXX_ASSERTIONS)
+  # libFuzzer follows the readers' branches, with a call at each comparison.
+  if(LINNET_SANITIZER STREQUAL "fuzz")
+    add_compile_options(-fsanitize=fuzzer-no-link)
+  endif()
   # The kernels inline thousands of vector operations. With these checks on each, one file takes
   # over five minutes to compile.
   set(simd_options -fno-sanitize-address-use-after-scope
@@ -14,7 +17,7 @@ if(LINNET_SANITIZER STREQUAL "address")
 elseif(LINNET_SANITIZER STREQUAL "thread")
   set(sanitize -fsanitize=thread)
 else()
-  message(FATAL_ERROR "found LINNET_SANITIZER=${LINNET_SANITIZER}, expected address or thread")
+  message(FATAL_ERROR "found LINNET_SANITIZER=${LINNET_SANITIZER}, expected address, fuzz or thread")
 endif()
 
 # Optimising would take most of the time, and only the kernels need it.
