@@ -4,6 +4,7 @@
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
+#include "linnet/decode/class-searches.h"
 #include "linnet/interop/formats.h"
 #include "linnet/interop/hub/import.h"
 #include "linnet/interop/onnx/onnx.h"
@@ -81,24 +82,40 @@ Model FromGraph(const Program& program, const std::string& path, const OnnxHints
   return std::move(graph.model);
 }
 
+void AddDetector(const std::string& name, Model& model) {
+  Require(model.decoder.has_value(),
+          "--detector is for a model with a decoder; others take one by nnet-transcribe --vad");
+  model.detector = std::make_shared<Model>(Model::Read(name, Device::Cpu()));
+  AtPosition(name, [&] {
+    model.detector->CheckAsDetector();
+    SpeechClass(model.detector->symbols);
+  });
+}
+
 }  // namespace
 }  // namespace linnet
 
 int main(int argc, char** argv) {
   linnet::Program program(
       {"nnet-import",
-       "Make a model of an .onnx graph, of a Hugging Face folder of wav2vec2 or HuBERT,\n"
-       "or of a PyTorch state_dict in .safetensors.",
+       "Make a model of an .onnx graph, of a Hugging Face folder of Whisper, Parakeet,\n"
+       "wav2vec2 or HuBERT, or of a PyTorch state_dict in .safetensors.",
        "FILE-OR-FOLDER MODEL-OUT", "--layers=rnn,fc,log-softmax weights.safetensors final.nnet"});
   linnet::StateDictHints hints;
   linnet::OnnxHints graph_hints;
   bool binary = true;
+  std::string detector;
+  std::string precision = "fp32";
   program.Add("layers", &hints.layers,
               "A state_dict's modules in order, with relu, tanh, sigmoid, softmax, log-softmax or "
               "length-norm among them");
   program.AddChoice("nonlinearity", &hints.nonlinearity, {"tanh", "relu"},
                     "Of a state_dict's plain RNN");
   linnet::AddOnnxFlags(program, graph_hints);
+  program.Add("detector", &detector,
+              "For Whisper: a voice detector to carry, which keeps it from inventing words");
+  program.AddChoice("precision", &precision, {"fp32", "fp16", "int8"},
+                    "Precision to store the large matrices in, as for nnet-copy");
   program.Add("binary", &binary, "Write the model in binary");
   program.UseOwnConventions();
   return program.Run(argc, argv, 2, 2, [&](const auto& args) {
@@ -122,7 +139,8 @@ int main(int argc, char** argv) {
       model.nnet =
           linnet::AtPosition(args[0], [&] { return linnet::ImportStateDict(file, hints); });
     }
-    model.Write(args[1], binary);
-    LINNET_LOG("Wrote {} components to {}", model.nnet.NumComponents(), args[1]);
+    if (!detector.empty()) linnet::AddDetector(detector, model);
+    model.Write(args[1], binary, linnet::ParsePrecision(precision));
+    LINNET_LOG("Wrote {} components to {}", model.NumComponents(), args[1]);
   });
 }

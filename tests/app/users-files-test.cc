@@ -101,7 +101,7 @@ TEST_CASE("numbers do not depend on the host program's locale", "[app]") {
     WriteFile("arpa", "\\data\\\nngram 1=1\n\\1-grams:\n-0.5 a\n\\end\\\n");
     AdamW optimizer(model.nnet.Parameters(), 0);
     const std::string checkpoint =
-        Checkpoint::Encode({}, {}, {.steps = 1234, .seconds = 1.5}, model.nnet, optimizer);
+        Checkpoint::Encode({}, {}, {.steps = 1234, .seconds = 1.5}, model.Parameters(), optimizer);
     std::ostringstream tensor;
     tensor << Tensor::Full({1}, 1234.5);
     return fmt::format("{}{}{} {} {} {}", ReadFile("model"), Info(model), checkpoint,

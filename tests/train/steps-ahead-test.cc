@@ -88,7 +88,7 @@ TEST_CASE("a loss scale changes nothing, Kaldi's clips included, until it overfl
   CHECK(Distance(scaled.Train(2).FirstWeights(), plain.Train(2).FirstWeights()) < 1e-6);
 
   const std::string stored =
-      Checkpoint::Encode({}, {}, {.loss_scale = {512, 7}}, plain.nnet, plain.sgd);
+      Checkpoint::Encode({}, {}, {.loss_scale = {512, 7}}, plain.nnet.Parameters(), plain.sgd);
   CHECK(Checkpoint::Decode(stored).progress.loss_scale.factor == 512);
 }
 

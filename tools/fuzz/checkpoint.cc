@@ -16,7 +16,7 @@ void Try(const std::string& bytes) {
   Nnet nnet;
   nnet.Append(Component::Init("<AddShift> <InputDim> 2"));
   AdamW optimizer(nnet.Parameters(), 0);
-  checkpoint.Restore(nnet, optimizer);
+  checkpoint.Restore(nnet.Parameters(), optimizer);
 }
 
 }  // namespace linnet::fuzz

@@ -3,6 +3,7 @@
 #include "linnet/api/c-errors.h"
 #include "linnet/base/threads.h"
 #include "linnet/decode/output-stream.h"
+#include "linnet/io/model-name.h"
 #include "linnet/io/pipes.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -57,8 +58,8 @@ int linnet_set_num_threads(int count) {
 }
 
 linnet_model* linnet_model_load(const char* path, const char* precision) {
-  return Guarded<linnet_model*>(nullptr, path,
-                                [&] { return NewModel(linnet::Input(path), precision); });
+  return Guarded<linnet_model*>(
+      nullptr, path, [&] { return NewModel(linnet::Input(linnet::ModelPath(path)), precision); });
 }
 
 linnet_model* linnet_model_from_memory(const void* bytes, size_t size, const char* precision) {

@@ -5,6 +5,7 @@
 
 #include "linnet/base/text.h"
 #include "linnet/decode/word-stream.h"
+#include "linnet/io/model-name.h"
 
 namespace linnet {
 namespace {
@@ -63,7 +64,7 @@ struct Recognizer::Impl {
 };
 
 Recognizer Recognizer::Load(const std::string& path, const RecognizerOptions& options) {
-  Input input(path);
+  Input input(ModelPath(path));
   return Recognizer(std::make_shared<Impl>(input, RecognizerSettings(options)));
 }
 
@@ -167,7 +168,7 @@ void Session::AcceptMany(std::span<Session* const> sessions,
 void Session::Finish() {
   Impl::Guard(std::array{this}, [&] { impl_->stream.Finish(); });
   impl_->Collect();
-  const std::vector<Hypothesis> ranked = impl_->stream.GetSearch().Alternatives();
+  const std::vector<Hypothesis> ranked = impl_->stream.Alternatives();
   if (ranked.empty()) {
     impl_->Close();
     return;

@@ -105,12 +105,17 @@ std::vector<std::string> SplitCharacters(std::string_view text) {
   return characters;
 }
 
-void RequireText(std::string_view text) {
-  for (std::string_view rest = text; !rest.empty();) {
-    const size_t size = CharacterSize(rest);
-    if (size == 0) throw Error("found {}, expected UTF-8 text", Quoted(text));
-    rest.remove_prefix(size);
+bool IsText(std::string_view text) {
+  while (!text.empty()) {
+    const size_t size = CharacterSize(text);
+    if (size == 0) return false;
+    text.remove_prefix(size);
   }
+  return true;
+}
+
+void RequireText(std::string_view text) {
+  if (!IsText(text)) throw Error("found {}, expected UTF-8 text", Quoted(text));
 }
 
 std::string Quoted(std::string_view text) {

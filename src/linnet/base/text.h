@@ -30,7 +30,9 @@ std::vector<int> ParseInts(std::string_view text, std::string_view separators);
 
 /// Each code point as a string. Throws unless the text is UTF-8.
 std::vector<std::string> SplitCharacters(std::string_view text);
-/// Throws unless the text is UTF-8 without control characters.
+/// Whether it is UTF-8 without control characters.
+bool IsText(std::string_view text);
+/// Throws unless it is.
 void RequireText(std::string_view text);
 
 /// Users' text for a message: in quotes, shortened, with unprintable bytes escaped.

@@ -2,6 +2,7 @@
 // functions, and takes text that is normalised already.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,8 @@ namespace linnet {
 std::string NormalizeText(std::string_view text);
 /// In NFD.
 std::string Decompose(std::string_view text);
+enum class CharacterKind : uint8_t { kLetter, kNumber, kOther };
+CharacterKind KindOfCharacter(char32_t code);
 /// In the columns of a fixed-width font, where Han takes two and an accent none.
 int DisplayWidth(std::string_view text);
 /// Punctuation parts words. An apostrophe inside a word stays, as ', and so do tags such as <unk>.

@@ -149,6 +149,7 @@ void ReportRepeats(const std::vector<Labels>& sorted, const DataListing& listing
 std::vector<Labels> ReadLabels(const DataListing& listing, const ReadingOptions& options,
                                const std::vector<Outcome>& outcomes, UtteranceStore& store,
                                DataProblems& problems) {
+  const bool by_ctc = listing.targets == Targets::kTranscripts && options.tokens == nullptr;
   std::vector<Labels> all;
   const auto add = [&](const std::string& key, const std::string& position,
                        FunctionRef<std::vector<int>()> read) {
@@ -159,13 +160,14 @@ std::vector<Labels> ReadLabels(const DataListing& listing, const ReadingOptions&
                 position,
                 store.Put(ViewOf(ids)),
                 ChecksumOf(ids),
-                listing.targets == Targets::kTranscripts ? std::max(Ctc::FramesNeeded(ids), 1) : 1,
+                by_ctc ? std::max(Ctc::FramesNeeded(ids), 1) : 1,
                 ids.empty() ? -1 : std::ranges::max(ids)};
     });
   };
   for (const KeyedLine& line : listing.labels) {
     add(line.key, line.position, [&] {
-      std::vector<int> ids = options.symbols.Encode(line.rest);
+      std::vector<int> ids = options.tokens != nullptr ? options.tokens->encode(line.rest)
+                                                       : options.symbols.Encode(line.rest);
       Require(listing.targets == Targets::kTranscripts || ids.size() == 1,
               "found {} words after the key, expected one label", ids.size());
       return ids;
@@ -196,9 +198,14 @@ std::vector<Labels> ReadLabels(const DataListing& listing, const ReadingOptions&
 }
 
 /// Why the labels do not suit these frames, or nothing.
-std::string Misfit(const DataListing& listing, const Labels& labels, int frames, int stack_frames) {
-  const int rows = (frames + stack_frames - 1) / stack_frames;
+std::string Misfit(const DataListing& listing, const Labels& labels, int frames,
+                   const ReadingOptions& options) {
+  const int rows = (frames + options.stack_frames - 1) / options.stack_frames;
   if (frames == 0) return "they are shorter than one frame";
+  if (options.tokens != nullptr && frames > options.tokens->window_frames)
+    return "they are longer than the model's window; a segments file can cut them";
+  if (options.tokens != nullptr && labels.place.cols > options.tokens->most_tokens)
+    return "their transcripts have more tokens than the decoder has positions";
   if (labels.fewest_rows > rows)
     return "their transcripts are too long, with more symbols than frames; fewer <StackFrames> "
            "would leave more frames";
@@ -236,14 +243,13 @@ DataFolder::DataFolder(const DataListing& listing, const ReadingOptions& options
   size_t skipped = 0;
   for (size_t index = 0; index < lines.size(); ++index) {
     const KeyedLine& line = lines[index];
-    const auto& [frames, digest, samples, seconds] = outcomes[index];
+    const auto& [frames, digest, samples, own_seconds] = outcomes[index];
     const auto labels = std::ranges::lower_bound(all_labels, line.key, {}, &Labels::key);
     const bool labelled = labels != all_labels.end() && labels->key == line.key;
     if (labelled && (!frames || labels->place.rows == 0)) continue;  // Its error is known.
     const std::string misfit =
-        labelled
-            ? Misfit(listing, *labels, frames.value_or(StorePlace()).rows, options.stack_frames)
-            : "they are not in " + listing.targets_name;
+        labelled ? Misfit(listing, *labels, frames.value_or(StorePlace()).rows, options)
+                 : "they are not in " + listing.targets_name;
     if (!misfit.empty()) {
       problems.Skip(misfit, named(line));
       ++skipped;
@@ -251,6 +257,7 @@ DataFolder::DataFolder(const DataListing& listing, const ReadingOptions& options
     }
     utterances.push_back(
         {line.key, frames.value_or(StorePlace()), labels->place, labels->fewest_rows, samples});
+    seconds += own_seconds;
     if (labels->greatest > greatest_class.first) greatest_class = {labels->greatest, line.key};
     keys_digest = RandomBits(keys_digest, ChecksumOf(line.key));
     inputs_digest = RandomBits(inputs_digest, digest);

@@ -1,10 +1,19 @@
 #pragma once
 
+#include <functional>
+
 #include "linnet/data/data-listing.h"
 #include "linnet/feat/frontend.h"
 #include "linnet/model/symbols.h"
 
 namespace linnet {
+
+/// What a model with a decoder takes in place of symbols.
+struct TokenTargets {
+  std::function<std::vector<int>(std::string_view transcript)> encode;
+  int most_tokens;
+  int window_frames;
+};
 
 struct ReadingOptions {
   const Frontend* frontend;  // Null for feats.scp.
@@ -13,6 +22,7 @@ struct ReadingOptions {
   const Symbols& symbols;
   double padding = 0;  // Seconds of silence at each end of an utterance.
   bool keeps_samples = false;
+  const TokenTargets* tokens = nullptr;
 };
 
 /// A folder's usable utterances, sorted by key.
@@ -21,6 +31,7 @@ struct DataFolder {
              DataProblems& problems);
 
   std::vector<Utterance> utterances;
+  double seconds = 0;   // Of their audio.
   std::set<int> rates;  // Of the recordings.
   /// The greatest frame class, and an utterance that has it.
   std::pair<int, std::string> greatest_class = {-1, ""};

@@ -11,18 +11,6 @@ namespace {
 
 int64_t FramesIn(double seconds, FrameTimes times) { return std::llround(seconds / times.step); }
 
-double ProbabilityOf(const FrameClass& wanted, std::span<const float> log_probs) {
-  const double own = std::exp(double{log_probs[wanted.output]});
-  double others = 0;
-  for (int output = 0; output < std::ssize(log_probs); ++output) {
-    if (output != wanted.output) others += std::exp(double{log_probs[output]});
-  }
-  // Near 1 a float has no digits left, but the small probabilities of a softmax's others have.
-  const bool sums_to_one = log_probs.size() > 1 && std::abs(own + others - 1) < 1e-4;
-  const double probability = sums_to_one ? own / (own + others) : own;
-  return wanted.inverted ? 1 - probability : probability;
-}
-
 class SegmentSearch final : public Search {
  public:
   SegmentSearch(std::vector<FrameClass> classes, const SegmentOptions& options, FrameTimes times)
@@ -61,7 +49,7 @@ class SegmentSearch final : public Search {
 
   void Advance(std::span<const float> log_probs) override {
     for (Track& track : tracks_) {
-      const double probability = ProbabilityOf(track.of, log_probs);
+      const double probability = track.of.ProbabilityIn(log_probs);
       const bool is_open = track.end > track.first;
       const bool goes_on = (is_open || track.follows_cut) && track.end == frame_;
       if (probability >= options_.threshold * (goes_on ? options_.release_share : 1)) {
@@ -160,7 +148,7 @@ class PeakSearch final : public Search {
 
   void Advance(std::span<const float> log_probs) override {
     for (Track& track : tracks_) {
-      const double probability = ProbabilityOf(track.of, log_probs);
+      const double probability = track.of.ProbabilityIn(log_probs);
       const double since_peak = times_.SecondsIn(frame_ - track.peak_frame);
       track.trough = std::min(track.trough, probability);
       const double least_new =
@@ -214,6 +202,18 @@ class LabelSearch final : public Search {
 };
 
 }  // namespace
+
+double FrameClass::ProbabilityIn(std::span<const float> log_probs) const {
+  const double own = std::exp(double{log_probs[output]});
+  double others = 0;
+  for (int other = 0; other < std::ssize(log_probs); ++other) {
+    if (other != output) others += std::exp(double{log_probs[other]});
+  }
+  // Near 1 a float has no digits left, but the small probabilities of a softmax's others have.
+  const bool sums_to_one = log_probs.size() > 1 && std::abs(own + others - 1) < 1e-4;
+  const double probability = sums_to_one ? own / (own + others) : own;
+  return inverted ? 1 - probability : probability;
+}
 
 std::vector<FrameClass> ClassesNamed(const Symbols& symbols, std::string_view list) {
   std::vector<FrameClass> classes;

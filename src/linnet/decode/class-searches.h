@@ -6,6 +6,8 @@
 namespace linnet {
 
 struct FrameClass {
+  double ProbabilityIn(std::span<const float> log_probs) const;
+
   std::string name;
   int output;
   bool inverted = false;  // It is present where that output's class is not.

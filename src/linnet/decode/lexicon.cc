@@ -132,7 +132,7 @@ Lexicon::Lexicon(Input* word_list, const Symbols& symbols, const NgramModel& lm,
 
 Lexicon::Lexicon(const Symbols& symbols) : is_open_(true) {
   for (int symbol = 0; symbol < symbols.Size(); ++symbol) {
-    if (symbol == symbols.Blank()) continue;
+    if (symbol == symbols.Blank() || symbols.TextOf(symbol).empty()) continue;
     const std::string& text = symbols.TextOf(symbol);
     nodes_[0].children.emplace_back(symbol, nodes_.size());
     nodes_.push_back(

@@ -3,20 +3,22 @@
 namespace linnet {
 
 OutputStream::OutputStream(const Model& model) : model_(model) {
-  if (!model.NamesOutputs()) return;
+  if (!model.GivesText()) return;
   plan_ = std::make_unique<SearchPlan>(model, SearchOptions());
   words_ = std::make_unique<WordStream>(*plan_);
 }
 
 ConstMatrixView OutputStream::AcceptFeatures(ConstMatrixView frames) {
+  has_features_ = true;
   return Step(/*last=*/false, [&] { return rows_.AcceptFeatures(frames); });
 }
 
 ConstMatrixView OutputStream::AcceptAudio(std::span<const float> samples, double rate) {
+  has_features_ = false;
   scaled_ = FromUnitScale(samples, std::move(scaled_));
   const ConstMatrixView rows =
       Step(/*last=*/false, [&] { return rows_.AcceptAudio(scaled_, rate); });
-  if (plan_ && plan_->Windows()) KeepForWindows(scaled_, rate);
+  if (plan_ && (plan_->Windows() || model_.decoder)) KeepForWindows(scaled_, rate);
   return rows;
 }
 
@@ -28,7 +30,7 @@ ConstMatrixView OutputStream::Step(bool last, FunctionRef<ConstMatrixView()> ste
   if (!words_) return step();
   if (!rows_.IsRunning()) {
     words_->Reset();
-    transcript_ = {};
+    transcript_ = {.needs_windows = model_.decoder.has_value()};
   }
   const ConstMatrixView rows = step();
   if (transcript_.needs_windows) {
@@ -59,7 +61,8 @@ void OutputStream::RunWindows() {
 }
 
 const std::string& OutputStream::Text() {
-  model_.CheckedSymbols();
+  if (!model_.decoder) model_.CheckedSymbols();
+  Require(!model_.decoder || !has_features_, "a <Decoder> gives text for audio, not for features");
   if (transcript_.needs_windows) RunWindows();
   std::string& text = transcript_.text;
   text.resize(transcript_.final_size);

@@ -43,7 +43,8 @@ class OutputStream {
   const Model& model_;
   ModelStream rows_{model_};
   std::vector<float> scaled_;
-  // Both are null if the model has no symbols.
+  bool has_features_ = false;  // In the latest utterance.
+  // Both are null if the model gives no text.
   std::unique_ptr<SearchPlan> plan_;
   std::unique_ptr<WordStream> words_;
   Transcript transcript_;

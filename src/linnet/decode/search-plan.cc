@@ -3,6 +3,7 @@
 #include "linnet/base/text.h"
 #include "linnet/decode/greedy.h"
 #include "linnet/decode/keyword-search.h"
+#include "linnet/io/model-name.h"
 
 namespace linnet {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 constexpr float kWordBonusWithLm = 3;
 // A recogniser needs more of the sound around speech than a listing of segments does.
 constexpr float kVadPaddingSeconds = 0.2F;
+constexpr int kTokenBeamForHotWords = 5;
 constexpr double kAttentionWindowSeconds = 20;
 
 bool WantsBeamSearch(const SearchOptions& options) {
@@ -18,9 +20,27 @@ bool WantsBeamSearch(const SearchOptions& options) {
          !options.hot_words_file.empty() || options.beam.nbest > 1;
 }
 
+void RequireOptionsOfDecoder(const SearchOptions& options) {
+  const std::initializer_list<std::pair<std::string_view, bool>> others = {
+      {"words", !options.words.empty()},       {"lm", !options.lm.empty()},
+      {"nbest", options.beam.nbest > 1},       {"keywords", !options.keywords.empty()},
+      {"segments", !options.segments.empty()}, {"window-seconds", options.window_seconds >= 0}};
+  for (const auto& [name, is_given] : others)
+    Require(!is_given, "found --{}, which is not for a model with a <Decoder>", name);
+  Require(options.decoder.guards || options.vad.empty(),
+          "found --vad with --guards=false, which skips nothing; expected one of them");
+}
+
 /// The options must suit the model, and may ask for frame classes where its file does not say so.
 Task TaskFor(const Model& model, const SearchOptions& options) {
   const Task task = Task::Of(model);
+  if (task.HasDecoder()) {
+    RequireOptionsOfDecoder(options);
+    return task;
+  }
+  Require(options.decoder.FirstChanged().empty(),
+          "found --{}, which is for a model with a <Decoder>, such as Whisper",
+          options.decoder.FirstChanged());
   const bool wants_frames = !options.keywords.empty() || !options.segments.empty();
   // The classes of targets.ark have only numbers.
   if (!wants_frames || !model.symbols.Empty()) model.CheckedSymbols();
@@ -40,7 +60,7 @@ Task TaskFor(const Model& model, const SearchOptions& options) {
 SearchPlan::Kind KindOfSearch(const Task& task, const SearchOptions& options) {
   using enum SearchPlan::Kind;
   if (!options.keywords.empty()) return kKeywords;
-  if (task.IsCtc()) return kWords;
+  if (task.GivesTranscripts()) return kWords;
   return task.kind == Task::Kind::kFrameClasses ? kSegments : kLabel;
 }
 
@@ -55,6 +75,7 @@ bool HasWholeAttention(const Nnet& nnet) {
 /// `seconds` is the option's value.
 std::optional<WindowSizes> WindowsFor(const Model& model, const Task& task, float seconds) {
   constexpr double kShortest = 1;
+  if (task.HasDecoder()) return std::nullopt;
   if (seconds > 0) {
     Require(task.has_frames, "--window-seconds needs an output for each frame");
     Require(seconds >= kShortest, "found --window-seconds={}, expected at least {}", seconds,
@@ -99,8 +120,12 @@ void SearchOptions::Register(Options& options) {
   constexpr Options::Range kSeconds{0, 3600};
   options.Add("words", &words, "Word list: search among these words and phrases only");
   options.Add("lm", &lm, "N-gram model in ARPA's format; without --words, it also gives the words");
-  options.Add("beam-size", &beam.beam_size, "Prefixes that a beam search keeps",
-              Options::kAtLeastOne);
+  options.Add(
+      "beam-size", &beam.beam_size,
+      fmt::format(
+          "Prefixes that a beam search keeps; for Whisper the default is 1, or {} with hot words",
+          kTokenBeamForHotWords),
+      Options::kAtLeastOne);
   options.Add("lm-weight", &beam.lm_weight, "Factor on the n-gram model's log-probabilities",
               {0, 1000});
   options.Add("word-bonus", &beam.word_bonus,
@@ -137,11 +162,14 @@ void SearchOptions::Register(Options& options) {
                           "a model with whole attention",
                           kAttentionWindowSeconds),
               {-1, 3600});
+  decoder.Register(options);
 }
 
 void SearchOptions::Complete(const Options& given) {
   if (!lm.empty() && !given.WasGiven("word-bonus")) beam.word_bonus = kWordBonusWithLm;
   if (!vad.empty() && !given.WasGiven("padding")) segment.padding = kVadPaddingSeconds;
+  if (!hot_words.empty() || !hot_words_file.empty()) decoder.beam_size = kTokenBeamForHotWords;
+  if (given.WasGiven("beam-size")) decoder.beam_size = beam.beam_size;
 }
 
 SearchPlan::SearchPlan(const Model& model, SearchOptions options)
@@ -151,6 +179,10 @@ SearchPlan::SearchPlan(const Model& model, SearchOptions options)
       kind_(KindOfSearch(task_, options_)),
       windows_(WindowsFor(model, task_, options_.window_seconds)),
       ends_(EndsFor(model, task_, kind_)) {
+  if (task_.HasDecoder()) {
+    PrepareDecoder();
+    return;
+  }
   if (model.symbols.Empty()) {
     std::vector<std::string> numbers;
     for (int output = 0; output < model.nnet.OutputDim(); ++output)
@@ -159,18 +191,31 @@ SearchPlan::SearchPlan(const Model& model, SearchOptions options)
   }
   if (WantsBeamSearch(options_)) PrepareBeamSearch();
   if (!options_.vad.empty()) {
-    Input input = Open(options_.vad);
-    vad_ = std::make_unique<Model>(Model::ReadForInference(input, Device::Cpu()));
-    AtPosition(input.Name(), [&] {
-      vad_->CheckedFrontend();
-      vad_->CheckedSymbols();
-      Require(Task::Of(*vad_).MayClassifyFrames(), "--vad needs a frame classifier");
-      vad_task_ = Task::Of(*vad_, Task::Kind::kFrameClasses);
-      NewVadSearch();
-    });
+    vad_ = ReadVad();
+    vad_task_ = Task::Of(*vad_, Task::Kind::kFrameClasses);
   }
   options_.contents.clear();
   NewSearch();  // So that a bad keyword is refused before any audio is read.
+}
+
+std::unique_ptr<Model> SearchPlan::ReadVad() const {
+  Input input =
+      Open(options_.contents.contains(options_.vad) ? options_.vad : ModelPath(options_.vad));
+  auto vad = std::make_unique<Model>(Model::ReadForInference(input, Device::Cpu()));
+  AtPosition(input.Name(), [&] {
+    WithContext("--vad", [&] { vad->CheckAsDetector(); });
+    SpeechClass(vad->symbols);
+  });
+  return vad;
+}
+
+void SearchPlan::PrepareDecoder() {
+  hot_words_ = HotWords(HotPhrases());
+  if (!options_.vad.empty()) other_detector_ = ReadVad();
+  const Model* detector = other_detector_ ? other_detector_.get() : model_.detector.get();
+  if (detector != nullptr) SpeechClass(detector->symbols);
+  decoder_ = std::make_unique<DecoderPlan>(model_, options_.decoder, hot_words_, detector);
+  options_.contents.clear();
 }
 
 Input SearchPlan::Open(const std::string& name) const {
@@ -186,6 +231,7 @@ std::vector<HotPhrase> SearchPlan::HotPhrases() const {
   }
   for (const std::string& text : Split(options_.hot_words, ","))
     phrases.push_back({text, options_.hot_word_bonus});
+  if (task_.HasDecoder()) return phrases;  // Its bytes spell anything.
   for (const HotPhrase& phrase : phrases) {
     WithContext("the hot word " + Quoted(phrase.text), [&] {
       for (const std::string& word : Split(phrase.text)) model_.symbols.InKnownCase(word);

@@ -3,6 +3,7 @@
 #include "linnet/base/options.h"
 #include "linnet/decode/beam-search.h"
 #include "linnet/decode/class-searches.h"
+#include "linnet/decode/decoder-plan.h"
 #include "linnet/model/windowed-stream.h"
 
 namespace linnet {
@@ -21,6 +22,7 @@ struct SearchOptions {
   std::string vad;
   float vad_threshold = 0.5F;
   float window_seconds = -1;
+  DecoderOptions decoder;
   /// Files that are in memory, by the names that the options above give.
   std::map<std::string, std::string> contents;
 
@@ -53,6 +55,8 @@ class SearchPlan {
   /// The model's, as these options read it.
   const Task& GetTask() const { return task_; }
   Kind GetKind() const { return kind_; }
+  /// Null unless the model has a <Decoder>, which then takes the place of all below.
+  const DecoderPlan* GetDecoderPlan() const { return decoder_.get(); }
   /// For an utterance that starts `offset` seconds into its recording.
   std::unique_ptr<Search> NewSearch(double offset = 0) const {
     return NewSearch(options_.beam, offset);
@@ -68,7 +72,7 @@ class SearchPlan {
   const std::optional<SilentEnds>& Ends() const { return ends_; }
   /// Whether a recording of this length goes through the network in one pass, and as it is.
   bool TakesWhole(double seconds) const {
-    return !vad_ && !ends_ && (!windows_ || windows_->Fits(seconds));
+    return !decoder_ && !vad_ && !ends_ && (!windows_ || windows_->Fits(seconds));
   }
 
  private:
@@ -78,6 +82,8 @@ class SearchPlan {
   }
   std::vector<HotPhrase> HotPhrases() const;
   void PrepareBeamSearch();
+  void PrepareDecoder();
+  std::unique_ptr<Model> ReadVad() const;
 
   const Model& model_;
   SearchOptions options_;
@@ -91,6 +97,8 @@ class SearchPlan {
   Task vad_task_;
   std::optional<WindowSizes> windows_;
   std::optional<SilentEnds> ends_;
+  std::unique_ptr<Model> other_detector_;  // In place of a model's own.
+  std::unique_ptr<DecoderPlan> decoder_;
 };
 
 }  // namespace linnet

@@ -1,6 +1,7 @@
 #include "linnet/decode/word-stream.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace linnet {
@@ -16,6 +17,7 @@ void WordStream::Reset() {
   rate_ = 0;
   in_utterance_ = false;
   final_words_.clear();
+  decoder_.reset();
 }
 
 double WordStream::CheckedRate(double rate) const {
@@ -34,12 +36,40 @@ void WordStream::Begin(double rate) {
   if (rate_ != 0) return;
   rate_ = rate;
   waiting_.Restart();
-  if (vad_) {
+  if (const DecoderPlan* plan = plan_.GetDecoderPlan()) {
+    StartDecoder(*plan);
+  } else if (vad_) {
     vad_search_ = plan_.NewVadSearch();
     search_ = plan_.NewSearch();
   } else {
     StartUtterance(0);
   }
+}
+
+void WordStream::StartDecoder(const DecoderPlan& plan) {
+  constexpr double kLiveFlushSeconds = 1;
+  // The recording before may have words that were not taken.
+  DecodeTogether(std::array{this});
+  final_words_ = TakeFinal();
+  const double given = plan.options.flush_seconds;
+  decoder_ = DecoderStream::New(plan, rate_, is_live_ && given == 0 ? kLiveFlushSeconds : given);
+}
+
+void WordStream::DecodeTogether(std::span<WordStream* const> streams) {
+  std::vector<DecoderStream*> waiting;
+  for (WordStream* stream : streams) {
+    if (stream->NumWaitingWindows() > 0) waiting.push_back(stream->decoder_.get());
+  }
+  if (waiting.empty()) return;
+  WordStream& first = *streams[0];
+  if (first.shared_search_ == nullptr && !first.own_search_)
+    first.own_search_ = std::make_unique<TokenSearch>(*first.plan_.GetDecoderPlan());
+  DecoderStream::DecodeTogether(
+      waiting, first.shared_search_ != nullptr ? *first.shared_search_ : *first.own_search_);
+}
+
+void WordStream::DecodeUnlessDeferred() {
+  if (decoder_ && shared_search_ == nullptr) DecodeTogether(std::array{this});
 }
 
 void WordStream::StartUtterance(double offset) {
@@ -66,9 +96,10 @@ void WordStream::Recognize(std::span<const float> samples) {
   end_ += static_cast<double>(samples.size()) / rate_;
   RunNetwork(samples);
   if (!locator_) return;
-  locator_->Accept(samples);
+  WakeWordLocator& locator = *locator_;
+  locator.Accept(samples);
   CollectWords();
-  locator_->ForgetBefore(search_->QuietUntil());
+  locator.ForgetBefore(search_->QuietUntil());
 }
 
 void WordStream::RecognizeSilence(double seconds) {
@@ -103,13 +134,21 @@ void WordStream::KeepInside(Word& word) const {
 }
 
 void WordStream::Accept(std::span<const float> samples, double rate) {
+  AcceptInPieces(samples, rate);
+  DecodeUnlessDeferred();
+}
+
+void WordStream::AcceptInPieces(std::span<const float> samples, double rate) {
   // A piece at a time, so that memory does not grow with the chunk.
   constexpr size_t kLongestPiece = 1 << 18;
   Begin(rate);
   do {
     const std::span<const float> piece = samples.first(std::min(kLongestPiece, samples.size()));
     samples = samples.subspan(piece.size());
-    if (vad_) {
+    if (decoder_) {
+      decoder_->Accept(piece, /*last=*/false);
+      if (decoder_->IsFull()) DecodeTogether(std::array{this});
+    } else if (vad_) {
       waiting_.Push(piece);
       vad_search_->AcceptOutputs(plan_.VadTask(), vad_->AcceptAudio(piece, rate_));
       FollowVad();
@@ -130,9 +169,10 @@ void WordStream::AcceptTogether(std::span<WordStream* const> streams,
   if (streams.empty()) return;
   const SearchPlan& plan = streams[0]->plan_;
   // Segments, windows and silent ends come at different times in each stream.
-  if (plan.Vad() != nullptr || plan.Windows() || plan.Ends()) {
+  if (plan.Vad() != nullptr || plan.Windows() || plan.Ends() || plan.GetTask().HasDecoder()) {
     for (size_t index = 0; index < streams.size(); ++index)
-      streams[index]->Accept(samples[index], rate);
+      streams[index]->AcceptInPieces(samples[index], rate);
+    DecodeTogether(streams);
     return;
   }
   std::vector<ModelStream*> networks;
@@ -165,7 +205,10 @@ void WordStream::FollowVad() {
 
 void WordStream::Finish() {
   if (rate_ == 0) Begin(0);
-  if (vad_) {
+  if (decoder_) {
+    decoder_->Accept({}, /*last=*/true);
+    DecodeUnlessDeferred();
+  } else if (vad_) {
     vad_search_->AcceptOutputs(plan_.VadTask(), vad_->Finish());
     vad_search_->Finish();
     FollowVad();
@@ -177,6 +220,7 @@ void WordStream::Finish() {
 
 std::vector<Word> WordStream::TakeFinal() {
   if (in_utterance_) CollectWords();
+  if (decoder_) std::ranges::move(decoder_->TakeFinal(), std::back_inserter(final_words_));
   return std::exchange(final_words_, {});
 }
 
@@ -188,6 +232,7 @@ std::vector<Word> WordStream::Partial() const {
 }
 
 double WordStream::QuietUntil() const {
+  if (decoder_) return decoder_->QuietUntil();
   if (in_utterance_) return search_->QuietUntil();
   if (!vad_search_) return 0;
   // A segment that is not yet known to be long enough may have begun this much earlier.

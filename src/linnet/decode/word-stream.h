@@ -3,6 +3,7 @@
 #include <cmath>
 #include <functional>
 
+#include "linnet/decode/decoder-stream.h"
 #include "linnet/decode/search-plan.h"
 #include "linnet/decode/wake-word-locator.h"
 #include "linnet/model/windowed-stream.h"
@@ -37,12 +38,31 @@ class WordStream {
   std::vector<Word> TakeFinal();
   /// The likeliest words after those.
   std::vector<Word> Partial() const;
-  /// After Finish, the search that saw the end.
-  const Search& GetSearch() const { return *search_; }
+  bool PartialOnlyGrows() const { return search_ && search_->PartialOnlyGrows(); }
+  /// After Finish, where the N best were asked for. The best comes first.
+  std::vector<Hypothesis> Alternatives() const {
+    return search_ ? search_->Alternatives() : std::vector<Hypothesis>();
+  }
   /// No word that is not yet final begins before this time, by the best reading.
   double QuietUntil() const;
 
+  // These are for a model with a <Decoder>, and do nothing for others.
+
+  /// From now on, windows wait until a batch is full or DecodeTogether is called, even after
+  /// Finish. The search must outlive this, and several streams may share it.
+  void DeferDecoding(TokenSearch& search) { shared_search_ = &search; }
+  static void DecodeTogether(std::span<WordStream* const> streams);
+  int NumWaitingWindows() const { return decoder_ ? decoder_->NumWaiting() : 0; }
+  /// For later recordings: a pause ends a window, unless the options give its length.
+  void ExpectLiveAudio() { is_live_ = true; }
+  /// The code of the language that was given or heard, or nothing.
+  std::string LanguageCode() const { return decoder_ ? decoder_->Language() : ""; }
+
  private:
+  /// Leaves a decoder's last windows waiting.
+  void AcceptInPieces(std::span<const float> samples, double rate);
+  void StartDecoder(const DecoderPlan& plan);
+  void DecodeUnlessDeferred();
   void Begin(double rate);
   void StartUtterance(double offset);
   void EndSearch();
@@ -75,6 +95,11 @@ class WordStream {
   std::unique_ptr<ModelStream> vad_;
   std::unique_ptr<Search> vad_search_;
   SampleQueue waiting_;  // Samples that may yet turn out to be speech.
+
+  std::unique_ptr<DecoderStream> decoder_;
+  std::unique_ptr<TokenSearch> own_search_;
+  TokenSearch* shared_search_ = nullptr;
+  bool is_live_ = false;
 };
 
 }  // namespace linnet

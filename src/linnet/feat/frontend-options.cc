@@ -176,6 +176,18 @@ std::vector<FrontendOptions::Setting> FrontendOptions::Settings() {
        "Samples from one short spectrum to the next; 0 for their length (spectrum)", kSpectrum},
       {"log-offset", &log_offset, "Added to each value before its logarithm", kNotSamples},
       {"log-floor", &log_floor, "Least value whose logarithm is taken", kNotSamples},
+      {"dynamic-range", &dynamic_range,
+       "Floor the logarithms this many decibels under the utterance's loudest; 0 for none "
+       "(spectrum)",
+       kSpectrum},
+      {"log-scale", &log_scale, "Factor on each natural logarithm (spectrum)", kSpectrum},
+      {"log-shift", &log_shift, "Added to it after that (spectrum)", kSpectrum},
+      {"least-seconds", &least_seconds,
+       "Fill a shorter recording with silence to this length (spectrum)", kSpectrum},
+      {"sample-deviation", &sample_deviation,
+       "Divide by the deviation with Bessel's correction, and add --variance-epsilon to that"},
+      {"pad-after-preemphasis", &pad_after_preemphasis,
+       "Zeros after the recording stay zeros in pre-emphasis (spectrum)", kSpectrum},
   };
 }
 
@@ -236,6 +248,17 @@ void FrontendOptions::Check() const {
   Require(full_scale > 0, "found a full scale of {}, expected more than 0", full_scale);
   Require(!divide_by_deviation || subtract_mean,
           "found divide-by-deviation, which needs subtract-mean too");
+  Require(!sample_deviation || divide_by_deviation,
+          "found sample-deviation, which needs divide-by-deviation too");
+  Require(!pad_after_preemphasis || (pad_mode == "constant" && snip_edges),
+          "found pad-after-preemphasis, which is for padding with zeros");
+  Require(use_log_fbank || (dynamic_range == 0 && log_scale == 1 && log_shift == 0),
+          "found a dynamic range, or a scale or shift of logarithms, without use-log-fbank");
+  Require(dynamic_range >= 0 && log_scale > 0,
+          "found a dynamic range of {} and a log scale of {}, expected 0 or more, and more than 0",
+          dynamic_range, log_scale);
+  Require(least_seconds >= 0 && least_seconds * sample_frequency <= kMostValues,
+          "found least-seconds {}, expected 0 to {} samples", least_seconds, kMostValues);
   Require(variance_epsilon > 0, "found a variance epsilon of {}, expected more than 0",
           variance_epsilon);
 }

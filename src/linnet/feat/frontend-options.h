@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -47,7 +48,12 @@ struct FrontendOptions {
   bool IsMfcc() const { return type == "mfcc"; }
   bool IsKaldi() const { return type == "fbank" || IsMfcc(); }
   bool IsSamples() const { return type == "samples"; }
-  bool NeedsWholeUtterance() const { return subtract_mean; }
+  bool NeedsWholeUtterance() const {
+    return subtract_mean || dynamic_range > 0 || least_seconds > 0;
+  }
+  int LeastSamples() const {
+    return static_cast<int>(std::lround(least_seconds * sample_frequency));
+  }
 
   int WindowSamples() const { return frame_samples != 0 ? frame_samples : SamplesIn(frame_length); }
   int ShiftSamples() const { return shift_samples != 0 ? shift_samples : SamplesIn(frame_shift); }
@@ -117,6 +123,12 @@ struct FrontendOptions {
   int spectrum_shift = 0;
   float log_offset = 0;
   float log_floor = std::numeric_limits<float>::epsilon();
+  float dynamic_range = 0;
+  float log_scale = 1;
+  float log_shift = 0;
+  float least_seconds = 0;
+  bool sample_deviation = false;
+  bool pad_after_preemphasis = false;
 
   // Only a <Frontend> block can give these. They may be empty.
   std::vector<float> window;               // In place of `window_type`.

@@ -90,7 +90,9 @@ void SubtractMeans(MatrixView frames) {
 
 /// Gives each column mean 0 and variance 1. It sums in double, because a column of raw samples has
 /// millions of rows.
-void Standardize(MatrixView frames, double epsilon) {
+void Standardize(MatrixView frames, const FrontendOptions& options) {
+  const double epsilon = options.variance_epsilon;
+  const double count = frames.NumRows();
   const std::span<float> values = AllValues(frames);
   const size_t cols = frames.NumCols();
   for (size_t col = 0; col < cols; ++col) {
@@ -100,12 +102,20 @@ void Standardize(MatrixView frames, double epsilon) {
       sum += values[i];
       squares += double{values[i]} * values[i];
     }
-    const double mean = sum / frames.NumRows();
-    const double factor =
-        1 / std::sqrt(std::max(squares / frames.NumRows() - mean * mean, 0.0) + epsilon);
+    const double mean = sum / count;
+    const double variance = std::max(squares / count - mean * mean, 0.0);
+    const double bessel = count / std::max(count - 1, 1.0);
+    const double factor = 1 / (options.sample_deviation ? std::sqrt(variance * bessel) + epsilon
+                                                        : std::sqrt(variance + epsilon));
     for (size_t i = col; i < values.size(); i += cols)
       values[i] = static_cast<float>((values[i] - mean) * factor);
   }
+}
+
+constexpr float kLogPower = std::numbers::ln10_v<float> / 10;  // Of one decibel.
+
+float LogPerDecibel(const FrontendOptions& options) {
+  return options.log_scale * (options.use_power ? kLogPower : kLogPower / 2);
 }
 
 /// Whether the frames, one after another, are just the recording.
@@ -135,6 +145,7 @@ std::vector<float> Frontend::Adapt(const Audio& audio) const {
 
 int64_t Frontend::CountFrames(int64_t samples) const {
   if (samples == 0) return 0;
+  samples = std::max<int64_t>(samples, options_.LeastSamples());
   const int shift = options_.ShiftSamples();
   const int64_t padded = options_.pad_left + samples + options_.pad_right;
   const int64_t covered =
@@ -200,6 +211,9 @@ float Frontend::StartFrame(Excerpt excerpt, int64_t frame, Workspace& memory,
   CutWindow(excerpt, frame, window);
   const float raw_log_energy = options_.use_energy ? LogEnergy(window) : 0;
   PreEmphasize(options_.preemphasis_coefficient, window);
+  const int64_t inside = excerpt.first + std::ssize(excerpt.samples) - StartOf(frame);
+  if (options_.pad_after_preemphasis && inside >= 0 && inside < std::ssize(window))
+    window[inside] = 0;
   PadFrame(padded);
   const size_t size = options_.NumBands();
   for (size_t index = 0; index * size < bands.size(); ++index) {
@@ -224,6 +238,9 @@ void Frontend::ComputeFew(Excerpt excerpt, int64_t first_frame, Workspace& memor
     if (options_.use_log_fbank) {
       for (float& band : bands_of(row))
         band = std::log(std::max(band + options_.log_offset, options_.log_floor));
+    }
+    if (options_.log_scale != 1 || options_.log_shift != 0) {
+      for (float& band : bands_of(row)) band = options_.log_scale * band + options_.log_shift;
     }
     Finish(std::max(log_energies[row], least), bands_of(row), out.HostRow<float>(row));
   }
@@ -261,16 +278,43 @@ void Frontend::ComputeFrames(Excerpt excerpt, int64_t first_frame, Workspace& me
   }
 }
 
+void Frontend::ComputeFilled(std::span<const float> samples, Workspace& memory,
+                             MatrixView out) const {
+  std::vector<float> filled(options_.LeastSamples());
+  std::ranges::copy(samples, filled.begin());
+  // Without dither, the frames that hear only the silence are all the same.
+  int different = out.NumRows();
+  while (options_.dither == 0 && different > 1 &&
+         StartOf(different - 2) >= std::ssize(samples) + options_.WindowSamples())
+    --different;
+  ComputeFrames({filled}, 0, memory, out.Rows(0, different));
+  for (int row = different; row < out.NumRows(); ++row)
+    Copy(out.Rows(different - 1, 1), out.Rows(row, 1));
+}
+
+void Frontend::LimitRange(MatrixView frames, float& loudest) const {
+  if (options_.dynamic_range == 0) return;
+  const std::span<float> values = AllValues(frames);
+  for (const float value : values) loudest = std::max(loudest, value);
+  const float floor = loudest - options_.dynamic_range * LogPerDecibel(options_);
+  for (float& value : values) value = std::max(value, floor);
+}
+
 CuMatrix<float> Frontend::Frames(std::span<const float> samples) const {
   const int64_t count = CountFrames(std::ssize(samples));
   Require(count <= std::numeric_limits<int>::max(), "{} samples are too many for one utterance",
           samples.size());
   CuMatrix<float> frames(static_cast<int>(count), options_.FrameDim(), Device::Cpu());
   Workspace memory(options_);
-  ComputeFrames({samples}, 0, memory, frames);
+  if (std::ssize(samples) < options_.LeastSamples()) {
+    ComputeFilled(samples, memory, frames);
+  } else {
+    ComputeFrames({samples}, 0, memory, frames);
+  }
+  float loudest = -HUGE_VALF;
+  LimitRange(frames, loudest);
   if (!options_.subtract_mean || frames.NumRows() == 0) return frames;
-  options_.divide_by_deviation ? Standardize(frames, options_.variance_epsilon)
-                               : SubtractMeans(frames);
+  options_.divide_by_deviation ? Standardize(frames, options_) : SubtractMeans(frames);
   return frames;
 }
 
@@ -280,10 +324,9 @@ CuMatrix<float> Frontend::Features(std::span<const float> samples) const {
 
 std::vector<float> Frontend::ChangePerDecibel() const {
   Require(options_.use_log_fbank, "a change of gain needs logarithmic features");
-  constexpr float kLogPower = std::numbers::ln10_v<float> / 10;
   std::vector<float> change(options_.FrameDim());
   const std::vector<float> bands(static_cast<size_t>(options_.NumSpectra()) * options_.NumBands(),
-                                 options_.use_power ? kLogPower : kLogPower / 2);
+                                 LogPerDecibel(options_));
   if (!options_.subtract_mean) Finish(kLogPower, bands, change);
   return change;
 }

@@ -48,10 +48,16 @@ class Frontend {
   /// Fills `out` with the frames from `first_frame` on, before any mean is subtracted.
   void ComputeFrames(Excerpt excerpt, int64_t first_frame, Workspace& memory, MatrixView out) const;
 
+  /// Applies the dynamic range to such frames. `loudest` is the greatest value before them, and is
+  /// brought up to date.
+  void LimitRange(MatrixView frames, float& loudest) const;
+
   /// What one decibel more adds to each value of a frame. Throws unless they are logarithms.
   std::vector<float> ChangePerDecibel() const;
 
  private:
+  /// Of a recording that is shorter than the least length.
+  void ComputeFilled(std::span<const float> samples, Workspace& memory, MatrixView out) const;
   float SampleOutside(Excerpt excerpt, int64_t index) const;
   void CutWindow(Excerpt excerpt, int64_t frame, std::span<float> window) const;
   void PadFrame(std::span<float> padded) const;

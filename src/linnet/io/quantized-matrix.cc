@@ -1,6 +1,7 @@
 #include "linnet/io/quantized-matrix.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace linnet {
@@ -36,6 +37,18 @@ int8_t NearestLevel(float level) {
 }
 
 float InLevels(float value, float scale) { return scale > 0 ? value / scale : 0; }
+
+/// It takes much of a large model's start, so it goes in blocks that compilers vectorise.
+void ScaleLevels(const int8_t* levels, float scale, std::span<float> values) {
+  constexpr size_t kBlock = 16;
+  size_t col = 0;
+  for (; col + kBlock <= values.size(); col += kBlock) {
+    std::array<int8_t, kBlock> block;
+    std::copy_n(levels + col, kBlock, block.begin());
+    for (size_t i = 0; i < kBlock; ++i) values[col + i] = static_cast<float>(block[i]) * scale;
+  }
+  for (; col < values.size(); ++col) values[col] = static_cast<float>(levels[col]) * scale;
+}
 
 /// Writes all that comes before the levels, and returns the scales.
 std::vector<float> WriteInt8Header(Writer& writer, ConstMatrixView matrix, bool scales_columns) {
@@ -98,24 +111,47 @@ bool TryWriteFp16Matrix(Writer& writer, ConstMatrixView matrix) {
   return true;
 }
 
-CuMatrix<float> ReadInt8Matrix(Reader& reader) {
-  const int rows = reader.ReadSize();
-  const int cols = reader.ReadSize();
+Int8MatrixReader::Int8MatrixReader(Reader& reader)
+    : reader_(reader), rows_(reader.ReadSize()), cols_(reader.ReadSize()) {
   const int axis = reader.ReadSize();
   Require(
-      axis <= 1 && rows > 0 && cols > 0,
+      axis <= 1 && rows_ > 0 && cols_ > 0,
       "found an int8 matrix of {} x {} with scales along axis {}, expected some values, and 0 or 1",
-      rows, cols, axis);
-  const std::vector<float> scales = reader.ReadRawArray<float>(axis == 0 ? rows : cols);
-  const std::vector<int8_t> levels = reader.ReadRawArray<int8_t>(int64_t{rows} * cols);
-  CuMatrix<float> matrix(rows, cols, Device::Cpu());
-  const int8_t* level = levels.data();
-  for (int row = 0; row < rows; ++row) {
-    for (int col = 0; float& value : matrix.HostRow(row))
-      value = static_cast<float>(*level++) * scales[axis == 0 ? row : col++];
+      rows_, cols_, axis);
+  scales_columns_ = axis == 1;
+  scales_ = reader.ReadRawArray<float>(scales_columns_ ? cols_ : rows_);
+}
+
+bool Int8MatrixReader::IsAllThere() const {
+  return reader_.Source().KnownSize() >= int64_t{rows_} * cols_;
+}
+
+void Int8MatrixReader::ToFloats(const int8_t* levels, MatrixView out) {
+  for (int row = 0; row < out.NumRows(); ++row, ++next_row_, levels += cols_) {
+    const std::span<float> values = out.HostRow<float>(row);
+    if (scales_columns_) {
+      for (int col = 0; col < cols_; ++col)
+        values[col] = static_cast<float>(levels[col]) * scales_[col];
+    } else {
+      ScaleLevels(levels, scales_[next_row_], values);
+    }
   }
+}
+
+void Int8MatrixReader::ReadRows(MatrixView out) {
+  levels_.resize(out.Size());
+  reader_.ReadBytes(levels_.data(), levels_.size());
+  ToFloats(levels_.data(), out);
+}
+
+CuMatrix<float> Int8MatrixReader::ReadAll() {
+  levels_ = reader_.ReadRawArray<int8_t>(int64_t{rows_} * cols_);
+  CuMatrix<float> matrix(Device::Cpu());
+  ToFloats(levels_.data(), matrix.Resize(rows_, cols_));
   return matrix;
 }
+
+CuMatrix<float> ReadInt8Matrix(Reader& reader) { return Int8MatrixReader(reader).ReadAll(); }
 
 CuMatrix<float> ReadFp16Matrix(Reader& reader) {
   const int rows = reader.ReadSize();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "linnet/base/function-ref.h"
@@ -49,6 +50,7 @@ struct PackedProduct {
   const Epilogue* epilogue;  // May be null.
 };
 
+class InferenceKernels;
 class MatrixBuffer;
 class RecurrentKernels;
 
@@ -61,6 +63,11 @@ class Backend {
   virtual bool IsGpu() const = 0;
   /// The same device with other products, or null if it lacks them.
   virtual Backend* AtPrecision(Precision precision) = 0;
+  /// A CPU at that precision, if there is one and it has it. Otherwise this device.
+  Backend& Preferring(std::optional<Precision> precision) {
+    Backend* other = precision && !IsGpu() ? AtPrecision(*precision) : nullptr;
+    return other != nullptr ? *other : *this;
+  }
 
   virtual std::byte* Allocate(int64_t bytes) = 0;
   virtual void Free(std::byte* memory, int64_t bytes) noexcept = 0;
@@ -89,6 +96,8 @@ class Backend {
   /// Marks operations that may come again as they are, which a GPU then starts as one graph.
   virtual void RunTogether(FunctionRef<void()> work) { work(); }
 
+  /// Null on a GPU.
+  virtual const InferenceKernels* Inference() const { return nullptr; }
   /// Null if the device takes recurrent layers step by step.
   virtual RecurrentKernels* Recurrent() { return nullptr; }
   /// How many buffers a backward pass should take turns with, so that one layer's work can overlap

@@ -47,6 +47,17 @@ void Parameter::KeepOnlyPacked(Transpose transpose) {
   if (saved > kBytesWorthReturning) ReturnFreedMemory();
 }
 
+void Parameter::ResetToPackedInt8(int rows, int cols, FunctionRef<void(MatrixView)> next_rows,
+                                  Device device) {
+  Reset({});
+  precision_ = Precision::kInt8;
+  Cache& cache = caches_[static_cast<int>(Transpose::kYes)];
+  cache.matrix.PackRows(rows, cols, next_rows, device, Precision::kInt8);
+  cache.version = version_;
+  rows_ = rows;
+  cols_ = cols;
+}
+
 std::vector<Parameter> Parameter::KeepOnlyPackedColumns(int parts) {
   const int width = cols_ / parts;
   std::vector<Parameter> packed(parts);

@@ -41,11 +41,16 @@ class Parameter {
   }
   /// Frees all but what Transposed(), or else Plain(), needs. Only forward passes work afterwards.
   void KeepOnlyPacked(Transpose transpose = Transpose::kYes);
+  /// Becomes int8 weights that are only packed, without their floats ever being in memory at once.
+  /// See PackedMatrix::PackRows.
+  void ResetToPackedInt8(int rows, int cols, FunctionRef<void(MatrixView)> next_rows,
+                         Device device);
   bool IsOnlyPacked() const { return value_.NumRows() != rows_; }
   /// KeepOnlyPacked for each of some equal blocks of its columns, which stand for it from now on.
   std::vector<Parameter> KeepOnlyPackedColumns(int parts);
   /// The precision of its products after KeepOnlyPacked, where the CPU has it.
   void PreferPrecision(Precision precision) { precision_ = precision; }
+  std::optional<Precision> PreferredPrecision() const { return precision_; }
 
   /// For in * value^T, the forward pass of a layer whose rows are its outputs.
   const PackedMatrix& Transposed() const { return Packed(Transpose::kYes); }

@@ -79,7 +79,8 @@ class FieldPrinter final : public Fields {
 std::string LookAhead(const Model& model) {
   const Nnet& nnet = model.nnet;
   if (model.frontend && model.frontend->NeedsWholeUtterance())
-    return "look-ahead the whole utterance, for the front end's <SubtractMean>\n";
+    return "look-ahead the whole utterance, for the front end" +
+           std::string(model.frontend->subtract_mean ? "'s <SubtractMean>\n" : "\n");
   const FrameContext context = nnet.GetContext();
   for (int index = 0; context.whole && index < nnet.NumComponents(); ++index) {
     if (nnet.GetComponent(index).GetContext().whole)
@@ -113,7 +114,7 @@ int64_t CountParameters(const Nnet& nnet) {
   return counter.count;
 }
 
-std::string Info(const Nnet& nnet) {
+std::string Info(const Nnet& nnet, int first_number) {
   std::string text = fmt::format("num-components {}\n", nnet.NumComponents());
   if (nnet.Empty()) return text;
   text += fmt::format("input-dim {}\noutput-dim {}\nnumber-of-parameters {:g} millions\n",
@@ -124,7 +125,7 @@ std::string Info(const Nnet& nnet) {
     FieldPrinter fields;
     component.Inspect(fields);
     text +=
-        fmt::format("component {} : {}, input-dim {}, output-dim {}, {}", index + 1,
+        fmt::format("component {} : {}, input-dim {}, output-dim {}, {}", index + first_number,
                     component.Marker(), component.InputDim(), component.OutputDim(), fields.Text());
   }
   return text;
@@ -135,7 +136,17 @@ std::string Info(const Model& model) {
   Writer writer(blocks, /*binary=*/false);
   if (model.frontend) model.frontend->Write(writer, /*tables=*/false);
   if (!model.symbols.Empty()) model.symbols.Write(writer);
-  return Info(model.nnet) + blocks.Text() + OutputRate(model) + LookAhead(model);
+  std::string text = Info(model.nnet) + blocks.Text() + OutputRate(model) + LookAhead(model);
+  if (const auto& decoder = model.decoder) {
+    text += fmt::format("decoder {{\n{}tokens {}\nlanguages {}\n}}\n",
+                        Info(decoder->nnet, model.nnet.NumComponents() + 1), decoder->tokens.Size(),
+                        std::max<size_t>(decoder->languages.size(), 1));
+  }
+  if (model.detector) {
+    text += fmt::format("detector of {} components, with {} parameters\n",
+                        model.detector->NumComponents(), CountParameters(model.detector->nnet));
+  }
+  return text;
 }
 
 }  // namespace linnet

@@ -1,7 +1,9 @@
 #include "linnet/model/model.h"
 
 #include "linnet/base/text.h"
+#include "linnet/io/model-name.h"
 #include "linnet/matrix/backend.h"
+#include "linnet/model/task.h"
 #include "linnet/nnet/file/low-precision.h"
 #include "linnet/nnet/file/stored-form.h"
 
@@ -44,16 +46,72 @@ bool LooksStored(Reader& reader) {
   return false;
 }
 
-void ReadStored(Reader& reader, Model& model, bool for_inference) {
+void PrepareForInference(Model& model, Device device) {
+  model.MoveTo(device);
+  const bool in_int8 = device.GetBackend().AtPrecision(Precision::kInt8) == &device.GetBackend();
+  if (const int raw = FirstProductOnRawFeatures(model.nnet);
+      raw >= 0 && in_int8 && model.frontend) {
+    for (const ParameterSlot& slot : model.nnet.GetComponent(raw).Parameters())
+      slot.parameter->PreferPrecision(Precision::kFp32);
+  }
+  model.nnet.KeepOnlyForInference();
+  if (model.decoder) model.decoder->nnet.KeepOnlyForInference();
+}
+
+std::shared_ptr<const Model> ReadDetector(Reader& reader, bool for_inference) {
+  auto detector = std::make_shared<Model>();
+  if (!EqualsIgnoringCase(reader.PeekToken(), "<Nnet>")) reader.Unexpected("<Nnet>");
+  detector->nnet = ReadNnet(reader);
+  while (ReadBlock(reader, *detector, kKaldiRate)) {
+  }
+  reader.ExpectToken("</Detector>");
+  detector->CheckAsDetector();
+  if (for_inference) PrepareForInference(*detector, Device::Cpu());
+  return detector;
+}
+
+/// The blocks that hold networks, and so are never in a prototype.
+bool ReadNetworkBlock(Reader& reader, Model& model, std::optional<Device> for_inference_on) {
+  if (reader.TryToken("<Decoder>")) {
+    Require(!model.decoder, "found a second <Decoder>, expected one at most");
+    model.decoder =
+        WithContext("<Decoder>", [&] { return Decoder::Read(reader, for_inference_on); });
+    return true;
+  }
+  if (reader.TryToken("<Detector>")) {
+    Require(!model.detector, "found a second <Detector>, expected one at most");
+    model.detector = WithContext(
+        "<Detector>", [&] { return ReadDetector(reader, for_inference_on.has_value()); });
+    return true;
+  }
+  return false;
+}
+
+bool ReadPrototypeBlock(Reader& reader, Model& model, FunctionRef<float()> default_rate) {
+  for (const std::string_view block : {"<Decoder>", "<Detector>"}) {
+    Require(!reader.TryToken(block), "found {}, which only a stored model can have", block);
+  }
+  return ReadBlock(reader, model, default_rate);
+}
+
+void RequireContents(Reader& reader, std::string_view expected) {
+  // Scripts may name /dev/null for no network. Any other empty file is a failed step's.
+  const std::string& name = reader.Source().Name();
+  Require(!reader.AtEnd() || name == "/dev/null", "{} is empty, expected a {}", name, expected);
+}
+
+void ReadStored(Reader& reader, Model& model, std::optional<Device> for_inference_on = {}) {
   Require(!reader.TryToken("<NnetProto>"),
           "found a prototype, expected a model; nnet-initialize makes one of it");
-  model.nnet = ReadNnet(reader, for_inference);
-  while (ReadBlock(reader, model, kKaldiRate)) {
+  model.nnet = ReadNnet(reader, for_inference_on);
+  while (ReadBlock(reader, model, kKaldiRate) ||
+         ReadNetworkBlock(reader, model, for_inference_on)) {
   }
   // At an offset, the model is one of the things in a larger file.
   if (!reader.Source().StartedAtOffset() && !reader.AtEnd()) {
-    reader.Unexpected("<Frontend>, <Symbols> or the end of the file after </Nnet>",
-                      " nnet-concat joins models.");
+    reader.Unexpected(
+        "<Decoder>, <Detector>, <Frontend>, <Symbols> or the end of the file after </Nnet>",
+        " nnet-concat joins models.");
   }
 }
 
@@ -61,16 +119,13 @@ void ReadStored(Reader& reader, Model& model, bool for_inference) {
 
 ModelFile::ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate) {
   Reader reader(input, Reader::Content::kModel);
-  // Scripts may name /dev/null for no network. Any other empty file is a failed step's.
-  Require(!reader.AtEnd() || input.Name() == "/dev/null", "{} is empty, expected a {}",
-          input.Name(),
-          kind == Kind::kEither      ? "model or a prototype"
-          : kind == Kind::kPrototype ? "prototype"
-                                     : "model");
+  RequireContents(reader, kind == Kind::kEither      ? "model or a prototype"
+                          : kind == Kind::kPrototype ? "prototype"
+                                                     : "model");
   if (kind == Kind::kEither ? LooksStored(reader) : kind != Kind::kPrototype) {
-    reader.Located([&] { ReadStored(reader, model, kind == Kind::kStoredForInference); });
+    reader.Located([&] { ReadStored(reader, model); });
   } else {
-    prototype.emplace(reader, [&] { return ReadBlock(reader, model, default_rate); });
+    prototype.emplace(reader, [&] { return ReadPrototypeBlock(reader, model, default_rate); });
   }
 }
 
@@ -79,28 +134,29 @@ Model ModelFile::Finish(PrototypeContext context, Device device) && {
   if (context.auto_output_dim == 0) context.auto_output_dim = model.symbols.Size();
   context.read_model = [](std::string_view name) { return Model::Read(name, Device::Cpu()).nnet; };
   if (prototype) model.nnet = prototype->Build(context);
-  model.nnet.MoveTo(device);
+  model.MoveTo(device);
   return std::move(model);
 }
 
 Model Model::Read(std::string_view rxfilename, Device device) {
-  Input input(rxfilename);
+  Input input(ModelPath(rxfilename));
   return ModelFile(input, ModelFile::Kind::kStored, kKaldiRate).Finish({}, device);
 }
 
 Model Model::ReadForInference(Input& input, Device device) {
-  // Packed weights cannot move to another device.
-  const auto kind =
-      device == Device::Cpu() ? ModelFile::Kind::kStoredForInference : ModelFile::Kind::kStored;
-  Model model = ModelFile(input, kind, kKaldiRate).Finish({}, device);
-  const bool in_int8 = device.GetBackend().AtPrecision(Precision::kInt8) == &device.GetBackend();
-  if (const int raw = FirstProductOnRawFeatures(model.nnet);
-      raw >= 0 && in_int8 && model.frontend) {
-    for (const ParameterSlot& slot : model.nnet.GetComponent(raw).Parameters())
-      slot.parameter->PreferPrecision(Precision::kFp32);
-  }
-  model.nnet.KeepOnlyForInference();
+  Reader reader(input, Reader::Content::kModel);
+  RequireContents(reader, "model");
+  Model model;
+  // A GPU takes the floats.
+  const auto packing_device = device.IsGpu() ? std::nullopt : std::optional(device);
+  reader.Located([&] { ReadStored(reader, model, packing_device); });
+  PrepareForInference(model, device);
   return model;
+}
+
+Model Model::ReadForInference(std::string_view name, Device device) {
+  Input input(ModelPath(name));
+  return ReadForInference(input, device);
 }
 
 Model Model::Init(std::string_view rxfilename, uint64_t seed, Device device) {
@@ -118,7 +174,68 @@ const FrontendOptions& Model::CheckedFrontend() const {
   return *frontend;
 }
 
+const Decoder& Model::CheckedDecoder() const {
+  if (!decoder) throw Error("found no <Decoder> block");
+  const FrontendOptions& features = CheckedFrontend();
+  const FrameMap map = nnet.GetFrameMap();
+  const int64_t window_frames = features.LeastSamples() / features.ShiftSamples();
+  Require(window_frames >= map.stride && features.stack_frames == 1 && !features.subtract_mean,
+          "a <Decoder> needs a <Frontend> with <LeastSeconds>, which is its window, and without "
+          "<StackFrames> or <SubtractMean>");
+  Require(!map.pooled && map.Rows(window_frames) == window_frames / map.stride,
+          "a <Decoder> needs a network that gives a row for every {} frames, with padding",
+          map.stride);
+  Require(window_frames <= nnet.MostFrames().value_or(window_frames),
+          "<LeastSeconds> gives {} frames, but the network's <Positions> allow {}", window_frames,
+          nnet.MostFrames().value_or(0));
+  for (int index = nnet.NumComponents(); index < NumComponents(); ++index) {
+    const Wiring wiring = GetComponent(index).GetWiring();
+    Require(wiring.kind != Wiring::Kind::kAttendToEncoder || wiring.named_dim == nnet.OutputDim(),
+            "{} reads {} values of the encoder, but that gives {}",
+            ComponentLabel(index, GetComponent(index).Marker()), wiring.named_dim,
+            nnet.OutputDim());
+  }
+  return *decoder;
+}
+
+void Model::CheckAsDetector() const {
+  CheckedFrontend();
+  CheckedSymbols();
+  Require(Task::Of(*this).MayClassifyFrames(), "a voice detector needs a frame classifier");
+}
+
+int Model::NumComponents() const {
+  return nnet.NumComponents() + (decoder ? decoder->nnet.NumComponents() : 0);
+}
+
+const Component& Model::GetComponent(int index) const {
+  const int own = nnet.NumComponents();
+  return index >= own && decoder ? decoder->nnet.GetComponent(index - own)
+                                 : nnet.GetComponent(index);
+}
+
+std::vector<ParameterSlot> Model::Parameters() {
+  std::vector<ParameterSlot> slots = nnet.Parameters();
+  if (!decoder) return slots;
+  for (ParameterSlot& slot : decoder->nnet.Parameters(nnet.NumComponents() + 1))
+    slots.push_back(std::move(slot));
+  return slots;
+}
+
+void Model::MoveTo(Device device, DataType type) {
+  nnet.MoveTo(device, type);
+  if (decoder) decoder->nnet.MoveTo(device, type);
+}
+
+void Model::TakeOutputsOf(const Model& other) {
+  symbols = other.symbols;
+  decoder = other.decoder;
+  detector = other.detector;
+  MoveTo(nnet.GetDevice(), nnet.Type());
+}
+
 const Symbols& Model::CheckedSymbols() const {
+  Require(!decoder, "found a model with a <Decoder>, expected one whose outputs have <Symbols>");
   Require(!symbols.Empty(),
           "found no <Symbols> block, which names the outputs; nnet-train writes one");
   Require(symbols.Size() == nnet.OutputDim(), "found {} symbols, but the network has {} outputs",

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "linnet/feat/frontend-options.h"
+#include "linnet/model/decoder.h"
 #include "linnet/model/symbols.h"
 #include "linnet/nnet/file/prototype.h"
 #include "linnet/nnet/nnet.h"
@@ -15,6 +16,8 @@ struct Model {
   static Model Read(std::string_view rxfilename, Device device = Device::Default());
   /// As after Nnet::KeepOnlyForInference. What is stored in int8 runs in int8.
   static Model ReadForInference(Input& input, Device device = Device::Default());
+  /// By a file's name, or by one that nnet-fetch has stored.
+  static Model ReadForInference(std::string_view name, Device device = Device::Default());
   /// Draws a model from a prototype.
   static Model Init(std::string_view rxfilename, uint64_t seed, Device device = Device::Default());
   void Write(std::string_view wxfilename, bool binary,
@@ -23,6 +26,11 @@ struct Model {
 
   bool TakesAudio() const { return frontend && frontend->Dim() == nnet.InputDim(); }
   bool NamesOutputs() const { return !symbols.Empty() && symbols.Size() == nnet.OutputDim(); }
+  bool GivesText() const { return NamesOutputs() || decoder.has_value(); }
+  /// Throws unless there is a <Decoder> that fits the network and the front end.
+  const Decoder& CheckedDecoder() const;
+  /// Throws unless it can serve as a voice detector.
+  void CheckAsDetector() const;
   /// Throws unless there is a <Frontend> that fits the network.
   const FrontendOptions& CheckedFrontend() const;
   /// Throws unless there are <Symbols> that fit the network.
@@ -40,14 +48,27 @@ struct Model {
            static_cast<double>(nnet.GetFrameMap().Lead());
   }
 
+  /// A decoder's components count on from the network's.
+  int NumComponents() const;
+  const Component& GetComponent(int index) const;
+  /// Named as in "2.bias", by those numbers from 1.
+  std::vector<ParameterSlot> Parameters();
+  /// Any voice detector stays on the CPU.
+  void MoveTo(Device device, DataType type = DataType::kFloat);
+  /// Takes the other's symbols and decoder, which say what the network's outputs mean.
+  void TakeOutputsOf(const Model& other);
+
   Nnet nnet;
   std::optional<FrontendOptions> frontend;
   Symbols symbols;
+  std::optional<Decoder> decoder;
+  /// Of voices. It keeps a decoder from what is not speech.
+  std::shared_ptr<const Model> detector;
 };
 
 /// The contents of a file that holds a stored model or a prototype.
 struct ModelFile {
-  enum class Kind : uint8_t { kStored, kStoredForInference, kPrototype, kEither };
+  enum class Kind : uint8_t { kStored, kPrototype, kEither };
 
   /// A prototype's <Frontend> that gives no rate gets `default_rate`.
   ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate);

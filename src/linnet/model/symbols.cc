@@ -74,7 +74,7 @@ Symbols::Symbols(const std::vector<std::string>& names, Spacing spacing) : names
 void Symbols::AddSpellings(int id) {
   const std::string& name = names_[id];
   std::string& text = texts_.emplace_back(name);
-  if (id == blank_) {
+  if (id == blank_ || name.starts_with(kSilent)) {
     text.clear();
     return;
   }

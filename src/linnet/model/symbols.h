@@ -18,6 +18,8 @@ class Symbols {
  public:
   static constexpr std::string_view kBlank = "<blk>";
   static constexpr std::string_view kSpace = "<space>";
+  /// A name that starts so, such as <silent:unk>, adds nothing to the text.
+  static constexpr std::string_view kSilent = "<silent:";
   /// A frame classifier's class for the time without a label.
   static constexpr std::string_view kNone = "<none>";
 

@@ -13,6 +13,7 @@ bool HasOneLogit(const Symbols& symbols, Task::Kind kind) {
 Task::Kind KindInFile(const Model& model) {
   using enum Task::Kind;
   const Symbols& symbols = model.symbols;
+  if (model.decoder) return kAttentionDecoder;
   if (symbols.Empty()) return kPlainOutputs;
   if (symbols.HasBlank()) return kCtc;
   const bool is_detector = symbols.Size() == 1 || symbols.Find(Symbols::kNone);
@@ -36,6 +37,7 @@ Symbols Task::ClassesOf(const Symbols& symbols, Kind kind) {
 }
 
 bool Task::LossReplacesLastComponent() const {
+  if (HasDecoder()) return false;
   if (has_one_logit) return output == OutputKind::kSeparateProbabilities;
   return output == OutputKind::kProbabilities || output == OutputKind::kLogProbabilities;
 }

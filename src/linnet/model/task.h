@@ -11,10 +11,11 @@ struct Model;
 /// What a model's outputs are for. Searches and training both go by this.
 struct Task {
   enum class Kind : uint8_t {
-    kPlainOutputs,    // They have no names.
-    kCtc,             // Transcripts: one of the symbols is a blank.
-    kFrameClasses,    // A class for each frame, as in a voice detector or a wake word.
-    kUtteranceLabels  // One label for the utterance.
+    kPlainOutputs,      // They have no names.
+    kCtc,               // Transcripts: one of the symbols is a blank.
+    kAttentionDecoder,  // Transcripts: a <Decoder> writes them, a token at a time.
+    kFrameClasses,      // A class for each frame, as in a voice detector or a wake word.
+    kUtteranceLabels    // One label for the utterance.
   };
 
   /// As far as the model's file tells. It surely classifies frames if it has one output, or the
@@ -28,9 +29,11 @@ struct Task {
   static Symbols ClassesOf(const Symbols& symbols, Kind kind);
 
   bool IsCtc() const { return kind == Kind::kCtc; }
+  bool HasDecoder() const { return kind == Kind::kAttentionDecoder; }
+  bool GivesTranscripts() const { return IsCtc() || HasDecoder(); }
   /// Whether each frame's outputs may be read as its classes, also where `kind` only supposes
   /// labels of utterances.
-  bool MayClassifyFrames() const { return !IsCtc() && has_frames; }
+  bool MayClassifyFrames() const { return !GivesTranscripts() && has_frames; }
   /// Whether the last component only turns logits into probabilities, so that a loss on logits
   /// takes its place in training.
   bool LossReplacesLastComponent() const;

@@ -97,7 +97,8 @@ void Component::Propagate(ConstMatrixView in, MatrixBuffer& out, ComponentPass& 
   Require(in.NumRows() == pass.layout.NumRows(), "found {} rows, but the layout has {}",
           in.NumRows(), pass.layout.NumRows());
   // One row for each sequence spreads over the frames of a value that it is joined with.
-  const bool spreads = pass.named.layout != nullptr && pass.layout.IsPooled();
+  const bool spreads =
+      pass.named.layout != nullptr && pass.layout.IsPooled() && GetWiring().broadcasts;
   pass.out_layout = (spreads ? *pass.named.layout : pass.layout).Mapped(GetFrameMap());
   Forward(in, out.Resize(pass.out_layout.NumRows(), output_dim_, in), pass);
 }

@@ -110,10 +110,13 @@ struct FrameContext {
 struct Wiring {
   enum class Kind : uint8_t {
     kNone,
-    kKeep,  // It passes its input on, and names it.
-    kTake,  // It passes the named value on.
-    kJoin,  // It computes from both.
+    kKeep,             // It passes its input on, and names it.
+    kTake,             // It passes the named value on.
+    kJoin,             // It computes from both, row by row.
+    kAttend,           // Each row of its input sees all the rows of the named value.
+    kAttendToEncoder,  // The same of the encoder's output, which is given to a pass.
   };
+  static constexpr std::string_view kEncoder = "encoder";
 
   Kind kind = Kind::kNone;
   std::string_view name;
@@ -177,11 +180,13 @@ class Component {
   /// The backward pass of the last Propagate with this `pass`.
   void Backpropagate(const BackwardArgs& args, ComponentPass& pass) const;
 
-  // NnetStream keeps a component's history by its FrameContext. These three let it do so
+  // NnetStream keeps a component's history by its FrameContext. These let it do so
   // differently.
 
   /// Null for the usual way.
   virtual std::unique_ptr<ComponentStream> NewStream() const { return nullptr; }
+  /// The same for a stream that mostly gets one row at a time, as a decoder's does.
+  virtual std::unique_ptr<ComponentStream> NewTokenStream() const { return NewStream(); }
   /// What the history keeps of these new frames, so that no work on them is done twice.
   virtual ConstMatrixView ToHistory(ConstMatrixView in, ComponentPass& /*pass*/) const {
     return in;
@@ -201,6 +206,8 @@ class Component {
   void MoveTo(Device device, DataType type = DataType::kFloat);
   /// See Nnet::KeepOnlyForInference.
   virtual void KeepOnlyPacked() {}
+  /// For products that have no weights: the precision of the network's others, in inference.
+  virtual void PreferPrecision(Precision /*precision*/) {}
 
   virtual void Describe(Fields& fields) = 0;
   /// Describe, for Fields that change nothing.

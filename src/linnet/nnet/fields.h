@@ -40,6 +40,8 @@ struct Shape {
   static constexpr int kAnySize = -1;
 
   static Shape Matrix(int rows, int cols) { return {rows, cols, Form::kMatrix}; }
+  /// A matrix that inference needs only as Parameter::Transposed.
+  static Shape Factor(int rows, int cols) { return {rows, cols, Form::kMatrix, true}; }
   /// A row for each vector.
   static Shape Vectors(int count, int size) { return {count, size, Form::kVectors}; }
   static Shape Vector(int size) { return Vectors(1, size); }
@@ -47,6 +49,7 @@ struct Shape {
   int rows;
   int cols;
   Form form;
+  bool is_factor = false;
 };
 
 /// Gives a parameter's first value at a row and column.

@@ -44,16 +44,18 @@ void Links::Add(const Component& component) {
   }
   const Wiring wiring = component.GetWiring();
   Link link{kNone, component.OutputDim(), MapBefore(index)};
-  if (wiring.kind == Wiring::Kind::kTake || wiring.kind == Wiring::Kind::kJoin) {
+  using enum Wiring::Kind;
+  if (wiring.kind == kTake || wiring.kind == kJoin || wiring.kind == kAttend) {
     link.keeper = KeeperOf(wiring.name);
     const Link& named = links_[link.keeper];
     Require(named.dim == wiring.named_dim, "found {} columns in {}, expected {}", named.dim,
             Quoted(wiring.name), wiring.named_dim);
-    link.map = wiring.kind == Wiring::Kind::kTake ? named.map : Joined(link.map, named.map, wiring);
+    if (wiring.kind == kTake) link.map = named.map;
+    if (wiring.kind == kJoin) link.map = Joined(link.map, named.map, wiring);
   }
   link.map = Followed(link.map, component.GetFrameMap());
   links_.push_back(link);
-  if (wiring.kind == Wiring::Kind::kKeep) keepers_[std::string(wiring.name)] = index;
+  if (wiring.kind == kKeep) keepers_[std::string(wiring.name)] = index;
 }
 
 int Links::KeeperOf(std::string_view name) const {

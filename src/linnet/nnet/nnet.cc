@@ -1,5 +1,7 @@
 #include "linnet/nnet/nnet.h"
 
+#include <algorithm>
+
 #include "linnet/base/text.h"
 #include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/run/nnet-pass.h"
@@ -40,6 +42,17 @@ FrameContext Nnet::GetContext() const {
     after.push_back(total);
   }
   return total;
+}
+
+std::optional<int64_t> Nnet::MostFrames() const {
+  std::optional<int64_t> most;
+  for (int index = 0; index < NumComponents(); ++index) {
+    const int rows = GetComponent(index).GetTraits().most_frames;
+    if (rows == 0) continue;
+    const int64_t frames = links_.MapBefore(index).FramesFor(rows + 1) - 1;
+    most = std::min(frames, most.value_or(frames));
+  }
+  return most;
 }
 
 bool Nnet::CanCutBefore(int index) const {
@@ -99,14 +112,20 @@ void Nnet::MoveTo(Device device, DataType type) {
 }
 
 void Nnet::KeepOnlyForInference() {
-  ForEachComponent([](Component& component) { component.KeepOnlyPacked(); });
+  const bool has_int8 = std::ranges::any_of(Parameters(), [](const ParameterSlot& slot) {
+    return slot.parameter->PreferredPrecision() == Precision::kInt8;
+  });
+  ForEachComponent([&](Component& component) {
+    component.KeepOnlyPacked();
+    if (has_int8) component.PreferPrecision(Precision::kInt8);
+  });
 }
 
-std::vector<ParameterSlot> Nnet::Parameters() {
+std::vector<ParameterSlot> Nnet::Parameters(int first_number) {
   std::vector<ParameterSlot> slots;
   for (int index = 0; index < NumComponents(); ++index) {
     for (ParameterSlot& slot : GetComponent(index).Parameters()) {
-      slot.name = fmt::format("{}.{}", index + 1, slot.name);
+      slot.name = fmt::format("{}.{}", index + first_number, slot.name);
       slots.push_back(std::move(slot));
     }
   }

@@ -42,6 +42,8 @@ class Nnet {
   /// In frames of the input.
   FrameContext GetContext() const;
   FrameMap GetFrameMap() const { return links_.MapBefore(NumComponents()); }
+  /// In an utterance, where a table of positions limits them.
+  std::optional<int64_t> MostFrames() const;
   const Links& GetLinks() const { return links_; }
   /// Whether the components from this one on use no name from before it.
   bool CanCutBefore(int index) const;
@@ -61,8 +63,8 @@ class Nnet {
   /// precision. The network can then no longer be trained, moved, copied or written.
   void KeepOnlyForInference();
 
-  /// Named as in "2.bias", counting components from 1.
-  std::vector<ParameterSlot> Parameters();
+  /// Named as in "2.bias", counting components from `first_number`.
+  std::vector<ParameterSlot> Parameters(int first_number = 1);
 
   /// One utterance. For batches, streams and training, use an NnetPass.
   MatrixBuffer Forward(ConstMatrixView in) const;

@@ -12,6 +12,7 @@
 #include "linnet/nnet/components/convolution.h"
 #include "linnet/nnet/components/convolutional.h"
 #include "linnet/nnet/components/copy.h"
+#include "linnet/nnet/components/cross-attention.h"
 #include "linnet/nnet/components/dropout.h"
 #include "linnet/nnet/components/eesen.h"
 #include "linnet/nnet/components/frame-pooling.h"
@@ -28,10 +29,12 @@
 #include "linnet/nnet/components/parametric-relu.h"
 #include "linnet/nnet/components/pooling.h"
 #include "linnet/nnet/components/rbm.h"
+#include "linnet/nnet/components/relative-attention.h"
 #include "linnet/nnet/components/sentence-averaging.h"
 #include "linnet/nnet/components/sequence-pooling.h"
 #include "linnet/nnet/components/shift-and-rescale.h"
 #include "linnet/nnet/components/splice.h"
+#include "linnet/nnet/components/tables.h"
 #include "linnet/nnet/components/torch-recurrent.h"
 #include "linnet/nnet/components/window-pooling.h"
 
@@ -139,6 +142,16 @@ constexpr auto kKinds = std::to_array<ComponentKind>({
     {"<Attention>", Make<AttentionLayer>,
      "Multi-head self-attention, with no weights of its own. The input's three thirds are the "
      "query, the key and the value."},
+    {"<RelativeAttention>", Make<RelativeAttention>,
+     "Self-attention over the whole utterance, with Transformer-XL's relative positions, as in "
+     "Conformers. It projects sinusoids of the distance between a query and a key."},
+    {"<CrossAttention>", Make<CrossAttention>,
+     "The input is the query. Each frame of the named value, at any rate, gives a key and then a "
+     "value by an affine map."},
+    {"<Embedding>", Make<Embedding>,
+     "The row of a learned table that the input numbers, from 0 and to the nearest."},
+    {"<Positions>", Make<Positions>,
+     "Adds to each frame a learned vector for its place in the utterance."},
     {"<SequencePooling>", Make<SequencePooling, /*attentive=*/false>,
      "One row for the utterance: each column's mean, or its standard deviation (without Bessel's "
      "correction), or both."},

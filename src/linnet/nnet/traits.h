@@ -43,6 +43,10 @@ struct Traits {
   bool is_attention = false;
   /// All that it carries from frame to frame is one RecurrentState.
   bool has_recurrent_state = false;
+  /// Its input is a token's number, and its one parameter has a row for each token.
+  bool is_embedding = false;
+  /// The longest sequence that it takes, if there is a limit.
+  int most_frames = 0;
   /// For a convolution: the blocks of rows in its weights.
   int filter_taps = 0;
   /// For an output layer that trains with a margin: what the loss takes off the right class's

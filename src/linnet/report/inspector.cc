@@ -51,16 +51,34 @@ Inspector::Verdict Inspector::Judge(const Batch& batch, int index, ConstMatrixVi
   return verdict;
 }
 
+void Inspector::Note(const Verdict& verdict) {
+  worst.insert(std::ranges::upper_bound(worst, verdict.badness, std::greater(), &Verdict::badness),
+               verdict);
+  if (worst.size() > kMostWorst) worst.pop_back();
+}
+
+void Inspector::JudgeTokens(const Batch& batch) {
+  const BytePieces& tokens = decoder_loss_->Tokens();
+  for (size_t index = 0; const std::vector<int>& heard : decoder_loss_->BestTokens()) {
+    const std::vector<int> wanted(batch.labels[index].begin() + 1, batch.labels[index].end());
+    const auto errors = static_cast<double>(CountEdits(wanted, heard).Total());
+    Note({batch.keys[index++], errors / static_cast<double>(wanted.size()), tokens.Decode(wanted),
+          tokens.Decode(heard)});
+  }
+}
+
 LossTotals Inspector::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
+  if (decoder_loss_ != nullptr) {
+    const LossTotals totals = loss_.Evaluate(batch, output, diff);
+    JudgeTokens(batch);
+    return totals;
+  }
   const CuMatrix<float> all(output, Device::Cpu());
   const SequenceLayout layout = batch.OutputLayout();
   for (const auto [first_row, length, index] : layout.Sequences()) {
     const ConstMatrixView logits = all.View().Rows(first_row, length);
     const Verdict verdict = Judge(batch, index, logits);
-    worst.insert(
-        std::ranges::upper_bound(worst, verdict.badness, std::greater(), &Verdict::badness),
-        verdict);
-    if (worst.size() > kMostWorst) worst.pop_back();
+    Note(verdict);
     const SequenceLayout::Sequence& input = batch.layout.Sequences()[index];
     const int frames = input.length * stack_frames_;
     if (example.frames.NumRows() > 0 && std::abs(frames - kBestExampleFrames) >=

@@ -4,6 +4,7 @@
 
 #include "linnet/data/utterance-store.h"
 #include "linnet/model/symbols.h"
+#include "linnet/train/decoder-loss.h"
 #include "linnet/train/loss.h"
 
 namespace linnet {
@@ -26,6 +27,11 @@ class Inspector final : public Loss {
     CuMatrix<float> posteriors{Device::Cpu()};
   };
 
+  /// For a decoder, which hears each token after the right ones. It gives no example.
+  Inspector(DecoderLoss& loss, const Symbols& symbols)
+      : Inspector(loss, symbols, Targets::kTranscripts, 1) {
+    decoder_loss_ = &loss;
+  }
   /// The loss and the symbols must outlive this.
   Inspector(Loss& loss, const Symbols& symbols, Targets targets, int stack_frames)
       : loss_(loss), symbols_(symbols), targets_(targets), stack_frames_(stack_frames) {}
@@ -40,8 +46,11 @@ class Inspector final : public Loss {
 
  private:
   Verdict Judge(const Batch& batch, int index, ConstMatrixView logits);
+  void Note(const Verdict& verdict);
+  void JudgeTokens(const Batch& batch);
 
   Loss& loss_;
+  const DecoderLoss* decoder_loss_ = nullptr;
   const Symbols& symbols_;
   Targets targets_;
   int stack_frames_;

@@ -70,6 +70,7 @@ std::string PosteriorMap(const Inspector& inspector, int frames) {
 std::string Picture(const Inspector& inspector) {
   constexpr int kMostCells = 60'000;
   const auto& [verdict, frames, posteriors] = inspector.example;
+  if (posteriors.NumRows() == 0) return "";
   // Both pictures show the same share of the utterance.
   const double frames_per_row = static_cast<double>(frames.NumRows()) / posteriors.NumRows();
   const int most_frames = std::max(kMostCells / frames.NumCols(), 1);
@@ -77,9 +78,9 @@ std::string Picture(const Inspector& inspector) {
       std::clamp(static_cast<int>(most_frames / frames_per_row), 1, posteriors.NumRows());
   const int shown = std::clamp(static_cast<int>(std::lround(rows * frames_per_row)), 1,
                                std::min(frames.NumRows(), most_frames));
-  return fmt::format("<p>{}{}<br>Wanted: {}<br>Heard: {}</p>\n", HtmlText(verdict.key),
-                     rows < posteriors.NumRows() ? ", its start" : "", HtmlText(verdict.wanted),
-                     HtmlText(verdict.heard)) +
+  return fmt::format("<h2>Features and posteriors</h2>\n<p>{}{}<br>Wanted: {}<br>Heard: {}</p>\n",
+                     HtmlText(verdict.key), rows < posteriors.NumRows() ? ", its start" : "",
+                     HtmlText(verdict.wanted), HtmlText(verdict.heard)) +
          HeatMap(CuMatrix<float>(frames.View().Rows(0, shown), Device::Cpu()), {},
                  std::max(160 / frames.NumCols(), 1)) +
          PosteriorMap(inspector, rows);
@@ -122,7 +123,6 @@ std::string ReportPage(const std::string& title, const std::string& summary,
 <h2>The worst {} utterances</h2>
 <table><tr><th>Key<th>Wrong<th>Wanted<th>Heard
 {}</table>
-<h2>Features and posteriors</h2>
 {})",
                          HtmlText(summary), Charts(metrics, held_out),
                          held_out ? "validation" : "of some training", rows, Picture(inspector)));

@@ -17,6 +17,18 @@ std::string NormalizeText(std::string_view text) {
 }
 std::string Decompose(std::string_view text) { return std::string(text); }
 
+/// Beyond ASCII, all but the common blocks of signs count as letters.
+CharacterKind KindOfCharacter(char32_t code) {
+  const auto is_in = [code](char32_t first, char32_t last) {
+    return code >= first && code <= last;
+  };
+  if (is_in('0', '9')) return CharacterKind::kNumber;
+  const bool is_sign = is_in(0x80, 0xbf) || is_in(0x2000, 0x2bff) || is_in(0x3000, 0x3003) ||
+                       is_in(0x3008, 0x3020) || is_in(0xff01, 0xff0f) || is_in(0xff1a, 0xff20);
+  const bool is_letter = code < 0x80 ? is_in('a', 'z') || is_in('A', 'Z') : !is_sign;
+  return is_letter ? CharacterKind::kLetter : CharacterKind::kOther;
+}
+
 // soxr
 
 Resampler::Resampler(double from_rate, double to_rate) {

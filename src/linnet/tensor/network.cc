@@ -101,21 +101,21 @@ Network Network::Components(int first, int count) const {
   part.nnet.Remove(first + count, NumComponents() - first - count);
   part.nnet.Remove(0, first);
   if (first > 0) part.frontend.reset();
-  if (part.nnet.OutputDim() != OutputDim()) part.symbols = {};
+  if (part.nnet.OutputDim() != OutputDim()) part.TakeOutputsOf(Model());
   return NetworkAccess::Wrap(std::move(part));
 }
 
 Network Network::Then(const Network& next) const {
   Model both = *impl_->model;
   both.nnet.Append(next.impl_->model->nnet);
-  if (next.OutputDim() != OutputDim() || !next.Symbols().empty())
-    both.symbols = next.impl_->model->symbols;
+  if (next.OutputDim() != OutputDim() || !next.Symbols().empty() || next.impl_->model->decoder)
+    both.TakeOutputsOf(*next.impl_->model);
   return NetworkAccess::Wrap(std::move(both));
 }
 
 Network Network::To(Device device, DType type) const {
   Model moved = *impl_->model;
-  moved.nnet.MoveTo(device, MatrixType(type));
+  moved.MoveTo(device, MatrixType(type));
   Network network = NetworkAccess::Wrap(std::move(moved));
   network.SetTraining(impl_->training, impl_->seed);
   return network;

@@ -19,10 +19,10 @@ constexpr std::string_view kRecent = "recent/";  // Then the place among those e
 
 /// The weights, and what the optimiser remembers. `view` gives a parameter's own.
 template <typename View>
-std::vector<std::pair<std::string, View>> StateOf(Nnet& nnet, Optimizer& optimizer,
-                                                  const auto& view) {
+std::vector<std::pair<std::string, View>> StateOf(const std::vector<ParameterSlot>& parameters,
+                                                  Optimizer& optimizer, const auto& view) {
   std::vector<std::pair<std::string, View>> state;
-  for (const ParameterSlot& slot : nnet.Parameters()) {
+  for (const ParameterSlot& slot : parameters) {
     state.emplace_back(slot.name, view(*slot.parameter));
     for (const auto& [kind, history] : optimizer.Histories()) {
       if (const auto remembered = history->Of(*slot.parameter))
@@ -66,9 +66,10 @@ DataChoices ReadChoices(const json& header, Input& input) {
 }  // namespace
 
 std::string Checkpoint::Encode(const RunIdentity& identity, const DataChoices& choices,
-                               const Progress& progress, Nnet& nnet, Optimizer& optimizer) {
+                               const Progress& progress,
+                               const std::vector<ParameterSlot>& parameters, Optimizer& optimizer) {
   auto state = StateOf<ConstMatrixView>(
-      nnet, optimizer, [](const Parameter& parameter) { return parameter.Value(); });
+      parameters, optimizer, [](const Parameter& parameter) { return parameter.Value(); });
   for (const auto& [name, average] : progress.averages)
     state.emplace_back(std::string(kAverage) + name, average);
   for (size_t index = 0; index < progress.recent.size(); ++index) {
@@ -156,9 +157,9 @@ std::vector<std::string> Checkpoint::Changes(const RunIdentity& now) const {
   return changes;
 }
 
-void Checkpoint::Restore(Nnet& nnet, Optimizer& optimizer) const {
+void Checkpoint::Restore(const std::vector<ParameterSlot>& parameters, Optimizer& optimizer) const {
   for (const auto& [name, view] : StateOf<MatrixView>(
-           nnet, optimizer, [](Parameter& parameter) { return parameter.Edit(); })) {
+           parameters, optimizer, [](Parameter& parameter) { return parameter.Edit(); })) {
     const auto stored = matrices.find(name);
     Require(stored != matrices.end() && stored->second.NumRows() == view.NumRows() &&
                 stored->second.NumCols() == view.NumCols(),

@@ -44,7 +44,8 @@ struct Checkpoint {
   /// Throws if the bytes are damaged, or of a later version.
   static Checkpoint Decode(const std::string& bytes);
   static std::string Encode(const RunIdentity& identity, const DataChoices& choices,
-                            const Progress& progress, Nnet& nnet, Optimizer& optimizer);
+                            const Progress& progress, const std::vector<ParameterSlot>& parameters,
+                            Optimizer& optimizer);
 
   /// Whether it holds a run at all.
   bool Exists() const { return !identity.empty(); }
@@ -52,7 +53,7 @@ struct Checkpoint {
   bool IsOfOtherVersion() const;
   /// Says what `now` has that the run had not. A name that only one of them has is no change.
   std::vector<std::string> Changes(const RunIdentity& now) const;
-  void Restore(Nnet& nnet, Optimizer& optimizer) const;
+  void Restore(const std::vector<ParameterSlot>& parameters, Optimizer& optimizer) const;
 
   std::string version;  // Of Linnet. Empty before 0.3.
   RunIdentity identity;

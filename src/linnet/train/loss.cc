@@ -23,6 +23,10 @@ int BestTarget(const Posterior::value_type& frame) {
 
 }  // namespace
 
+void Loss::Backward(Gradients& gradients, MatrixView diff) {
+  if (gradients.loss_scale != 1) ScaleAndShift(diff, gradients.loss_scale, 0, diff);
+}
+
 LossTotals CtcLoss::Start(const Batch& batch, ConstMatrixView output, MatrixView diff) {
   const SequenceLayout layout = batch.OutputLayout();
   const auto& sequences = layout.Sequences();

@@ -3,6 +3,7 @@
 #include "linnet/matrix/ops/gather.h"
 #include "linnet/matrix/ops/losses.h"
 #include "linnet/matrix/ops/sequences.h"
+#include "linnet/matrix/parameter.h"
 #include "linnet/train/batch.h"
 
 namespace linnet {
@@ -37,6 +38,11 @@ class Loss {
   virtual LossTotals Start(const Batch& batch, ConstMatrixView output, MatrixView diff) = 0;
   /// The rest of the totals, of all batches since the last call.
   virtual LossTotals Collect() { return {}; }
+  /// After Start, in training: gives `diff` the gradients' loss scale. A loss that has parameters
+  /// adds their gradients here, and may leave `diff` unset until now.
+  virtual void Backward(Gradients& gradients, MatrixView diff);
+  /// For a loss with random choices of its own, before each step.
+  virtual void SetSeed(uint64_t /*seed*/) {}
 
   LossTotals Evaluate(const Batch& batch, ConstMatrixView output, MatrixView diff) {
     LossTotals totals = Start(batch, output, diff);

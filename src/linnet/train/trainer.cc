@@ -62,6 +62,7 @@ LossTotals Trainer::RunEpoch(BatchSource& source, Loss& loss, BatchCallback afte
 
 LossTotals Trainer::Step(Loss& loss) {
   pass_.SetSeed(RandomBits(options_.seed, steps_));
+  loss.SetSeed(RandomBits(~options_.seed, steps_));
   LossTotals totals;
   // The update is a run of its own, because it differs from step to step more often than the rest.
   backend_.RunTogether([&] {
@@ -72,7 +73,7 @@ LossTotals Trainer::Step(Loss& loss) {
     }
     if (options_.steps_ahead == 1) totals += loss.Collect();
     RequireFinite(totals.loss, "loss", steps_ + 1);
-    if (optimizer_ != nullptr) Backward(totals);
+    if (optimizer_ != nullptr) Backward(loss, totals);
   });
   if (optimizer_ != nullptr) Update(totals);
   return totals;
@@ -86,12 +87,12 @@ StepSize Trainer::StepSizeFor(const LossTotals& totals) const {
           .penalty_scale = static_cast<double>(rows)};
 }
 
-void Trainer::Backward(const LossTotals& totals) {
+void Trainer::Backward(Loss& loss, const LossTotals& totals) {
   Gradients& gradients = optimizer_->GetGradients();
   gradients.loss_scale = ScalesLoss() ? loss_scale_.factor : 1;
   if (!GuardsGradient() && !options_.review) optimizer_->Plan(StepSizeFor(totals));
   if (batch_.features.NumRows() == 0) return;
-  if (ScalesLoss()) ScaleAndShift(diff_, gradients.loss_scale, 0, diff_);
+  loss.Backward(gradients, diff_);
   pass_.Backward(diff_, gradients);
 }
 

@@ -52,7 +52,7 @@ class Trainer {
  private:
   LossTotals Step(Loss& loss);
   StepSize StepSizeFor(const LossTotals& totals) const;
-  void Backward(const LossTotals& totals);
+  void Backward(Loss& loss, const LossTotals& totals);
   void Update(LossTotals& totals);
   bool ScalesLoss() const { return loss_scale_.factor > 0; }
   bool GuardsGradient() const { return ScalesLoss() || options_.max_gradient_norm > 0; }

@@ -67,7 +67,8 @@ UtteranceBatches::Lengths UtteranceBatches::DrawLengths(const Utterance& utteran
   const int fewest_frames = (fewest_inputs - 1) * options_.stack_frames + 1;
   if (sound_ != nullptr) {
     const int samples = sound_->DrawLength(lengths.samples, random);
-    if (sound_->FramesIn(samples) >= fewest_frames) lengths = {samples, sound_->FramesIn(samples)};
+    const int frames = sound_->FramesIn(samples);
+    if (frames >= fewest_frames && frames <= options_.most_frames) lengths = {samples, frames};
   }
   lengths.frames = std::max(augmenter_->DrawLength(lengths.frames, random), fewest_frames);
   return lengths;

@@ -20,6 +20,7 @@ struct UtteranceBatchOptions {
   /// Where utterances come as their `hidden` rows: the same from those.
   std::optional<FrameMap> map_from_hidden;
   std::vector<float> class_weights;  // Empty if they are all 1.
+  int64_t most_frames = INT32_MAX;   // That augmentation may make.
 };
 
 /// Whole utterances, batched with others of about their length so that the time loop stays full.

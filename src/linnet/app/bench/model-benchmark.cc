@@ -110,8 +110,7 @@ void ModelBenchmark::Register(Options& options) {
 }
 
 std::string ModelBenchmark::Run() const {
-  Input input(model);
-  Model loaded = Model::ReadForInference(input);
+  Model loaded = Model::ReadForInference(model);
   Nnet& nnet = loaded.nnet;
   Require(!nnet.Empty(), "{} has no components", model);
   std::string report = fmt::format("{} parameters on {}; {:g} s of {}\n", CountParameters(nnet),

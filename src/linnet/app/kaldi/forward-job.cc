@@ -27,8 +27,7 @@ std::vector<float> MeanOfRows(ConstMatrixView rows) {
 Nnet LoadNetwork(const ForwardJob& job, const std::string& model) {
   Nnet nnet = job.feature_transform.empty() ? Nnet(Device::Default())
                                             : Model::Read(job.feature_transform).nnet;
-  Input input(model);
-  Nnet main = Model::ReadForInference(input).nnet;
+  Nnet main = Model::ReadForInference(model).nnet;
   if (job.no_softmax && main.EndsInKaldiSoftmax(/*or_block_softmax=*/true)) {
     main.Remove(main.NumComponents() - 1, 1);
   } else if (job.no_softmax) {

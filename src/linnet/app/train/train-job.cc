@@ -10,6 +10,9 @@
 namespace linnet {
 namespace {
 
+// A model with a decoder has been trained already, and the usual rate would make it forget.
+constexpr float kDecoderLearnRate = 3e-5F;
+
 RunIdentity IdentityOf(const Options& options) {
   RunIdentity identity = options.Values();
   for (const char* flag :
@@ -112,6 +115,8 @@ std::string ClearEarlierModels(const ExperimentFolder& folder, bool restart,
 
 /// Stretching and masking suit mel bands, not raw samples or a published model's spectra.
 AugmentOptions SuitedToFrontend(AugmentOptions augment, const Options& given, const Model& model) {
+  Require(!model.decoder || !given.WasGiven("time-stretch") || augment.time_stretch == 0,
+          "--time-stretch would change the length of the model's window; --speed-change keeps it");
   if (!model.frontend || model.frontend->IsKaldi()) return augment;
   if (!given.WasGiven("time-stretch")) augment.time_stretch = 0;
   if (!given.WasGiven("freq-masks")) augment.freq_masks = 0;
@@ -125,8 +130,11 @@ void TrainJob::Register(Options& options) {
   options.Add("epochs", &epochs, "Passes over the data", Options::kAtLeastOne);
   options.Add("batch-size", &batch_size, "Utterances in each step", Options::kAtLeastOne);
   options.AddChoice("optimizer", &optimizer, {"adamw", "sgd"}, "Update rule");
-  options.Add("learn-rate", &learn_rate, "Peak learning rate, for the mean loss of a frame",
-              Options::kNotNegative);
+  options.Add(
+      "learn-rate", &learn_rate,
+      fmt::format("Peak learning rate, for the mean loss of a frame; for Whisper the default is {}",
+                  kDecoderLearnRate),
+      Options::kNotNegative);
   options.Add("warmup", &warmup, "Share of the steps over which the rate rises to its peak",
               Options::kFraction);
   options.Add("final-learn-rate-share", &final_learn_rate_share,
@@ -165,7 +173,8 @@ void TrainJob::Register(Options& options) {
   options.Add("time-mask-width", &augment.time_mask_width, "Most frames in such a run",
               Options::kNotNegative);
   options.Add("freeze", &freeze,
-              "Components to leave as they are, counted as nnet-info does, such as 1-4,6");
+              "Components to leave as they are, counted as nnet-info does, such as 1-4,6; for "
+              "Whisper also encoder or decoder");
   options.Add("restart", &restart,
               "Start afresh, whatever the folder holds; its final.nnet is moved aside");
   options.Add("checkpoint-seconds", &checkpoint_seconds, "Time between checkpoints inside an epoch",
@@ -201,6 +210,7 @@ void TrainJob::Run(const Options& options, const std::string& model_file,
   TrainingSetUp data = checkpoint.Exists() ? WithContext(resuming, prepare) : prepare();
   if (rank.index == 0) fmt::print(stderr, "{}\n", fmt::join(data.description, "\n"));
   RequireRoomForCtc(data);
+  if (data.task.HasDecoder() && !options.WasGiven("learn-rate")) job.learn_rate = kDecoderLearnRate;
   job.augment = SuitedToFrontend(augment, options, data.model);
   std::unique_ptr<SoundAugmenter> sound_augmenter;
   if (sound.Any()) {

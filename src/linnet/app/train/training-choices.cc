@@ -3,27 +3,35 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <mutex>
 #include <numeric>
 
+#include "linnet/base/clock.h"
+#include "linnet/base/progress-bar.h"
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/base/unicode.h"
 #include "linnet/nnet/run/nnet-pass.h"
+#include "linnet/train/decoder-loss.h"
 #include "linnet/train/ranks.h"
 
 namespace linnet {
 namespace {
 
 /// For each component, whether a list such as "1-4,6" names it.
-std::vector<bool> Frozen(const Nnet& nnet, std::string_view list) {
-  std::vector<bool> frozen(nnet.NumComponents());
+std::vector<bool> Frozen(const Model& model, std::string_view list) {
+  const int count = model.NumComponents();
+  const int split = model.nnet.NumComponents();
+  std::vector<bool> frozen(count);
   WithContext("--freeze", [&] {
     for (const std::string& item : Split(list, ", ")) {
-      const std::vector<int> ends = ParseInts(item, "-:");
+      const bool is_part = model.decoder && (item == "encoder" || item == "decoder");
+      const std::vector<int> part =
+          item == "encoder" ? std::vector{1, split} : std::vector{split + 1, count};
+      const std::vector<int> ends = is_part ? part : ParseInts(item, "-:");
       if (item.starts_with('-') || item.ends_with('-') || ends.empty() || ends.size() > 2 ||
-          ends.front() < 1 || ends.front() > ends.back() || ends.back() > nnet.NumComponents())
-        throw Error("{}", Mismatch(item, fmt::format("a component or a range within 1-{}",
-                                                     nnet.NumComponents())));
+          ends.front() < 1 || ends.front() > ends.back() || ends.back() > count)
+        throw Error("{}", Mismatch(item, fmt::format("a component or a range within 1-{}", count)));
       std::fill(frozen.begin() + ends.front() - 1, frozen.begin() + ends.back(), true);
     }
   });
@@ -32,10 +40,12 @@ std::vector<bool> Frozen(const Nnet& nnet, std::string_view list) {
 
 /// The components at the start that give the same in every epoch, up to where the network can be
 /// cut.
-int CountUnchanging(Nnet& nnet, std::string_view freeze) {
-  const std::vector<bool> frozen = Frozen(nnet, freeze);
+int CountUnchanging(Model& model, std::string_view freeze) {
+  const std::vector<bool> frozen = Frozen(model, freeze);
+  Nnet& nnet = model.nnet;
+  const int most = std::min(model.NumComponents() - 1, nnet.NumComponents());
   int count = 0;
-  while (count + 1 < nnet.NumComponents() && frozen[count] &&
+  while (count < most && frozen[count] &&
          !nnet.GetComponent(count).GetTraits().is_random_in_training &&
          nnet.GetComponent(count).NestedNetworks().empty())
     ++count;
@@ -43,6 +53,28 @@ int CountUnchanging(Nnet& nnet, std::string_view freeze) {
     --count;
   return count;
 }
+
+/// Of a stage that threads share. A log gets a line now and then, where a terminal has the bar too.
+class StageProgress {
+ public:
+  explicit StageProgress(int64_t total) : total_(total), bar_(total) {}
+
+  void CountOne() {
+    constexpr double kSecondsBetweenLines = 30;
+    const std::scoped_lock lock(mutex_);
+    bar_.Update(++done_, "frozen components");
+    if (WallSeconds() - last_line_ < kSecondsBetweenLines) return;
+    bar_.PrintLine(fmt::format("{} of {} utterances", done_, total_));
+    last_line_ = WallSeconds();
+  }
+
+ private:
+  int64_t total_;
+  int64_t done_ = 0;
+  double last_line_ = WallSeconds();
+  ProgressBar bar_;
+  std::mutex mutex_;
+};
 
 std::vector<float> BalancedWeights(const TrainingSetUp& data, const UtteranceStore& store,
                                    int classes) {
@@ -81,16 +113,22 @@ Augmenter MakeAugmenter(const AugmentOptions& options, const TrainingSetUp& set_
   return {options, set_up.stats.Means(), per_decibel, frontend->num_mel_bins};
 }
 
-std::unique_ptr<Optimizer> MakeOptimizer(const TrainJob& job, Nnet& nnet) {
-  const std::vector<bool> frozen = Frozen(nnet, job.freeze);
-  std::vector<ParameterSlot> slots = nnet.Parameters();
+std::unique_ptr<Optimizer> MakeOptimizer(const TrainJob& job, Model& model) {
+  const std::vector<bool> frozen = Frozen(model, job.freeze);
+  std::vector<ParameterSlot> slots = model.Parameters();
   std::erase_if(slots, [&](const ParameterSlot& slot) { return frozen[std::stoi(slot.name) - 1]; });
   if (job.optimizer == "adamw") return std::make_unique<AdamW>(std::move(slots), job.weight_decay);
   return std::make_unique<Sgd>(
       std::move(slots), SgdOptions{.momentum = job.momentum, .weight_decay = job.weight_decay});
 }
 
-std::unique_ptr<Loss> MakeLoss(const TrainingSetUp& data) {
+std::unique_ptr<Loss> MakeLoss(std::string_view freeze, const TrainingSetUp& data) {
+  if (const auto& decoder = data.model.decoder) {
+    const std::vector<bool> frozen = Frozen(data.model, freeze);
+    const auto encoder_end = frozen.begin() + data.model.nnet.NumComponents();
+    return std::make_unique<DecoderLoss>(*decoder,
+                                         std::count(frozen.begin(), encoder_end, false) > 0);
+  }
   if (data.task.IsCtc()) return std::make_unique<CtcLoss>(data.model.symbols.Blank());
   const double margin = data.model.nnet.LastTraits().logit_margin;
   if (data.task.kind == Task::Kind::kUtteranceLabels) return std::make_unique<PooledLoss>(margin);
@@ -100,7 +138,8 @@ std::unique_ptr<Loss> MakeLoss(const TrainingSetUp& data) {
 std::vector<float> ClassWeights(std::string_view option, const TrainingSetUp& data,
                                 const UtteranceStore& store) {
   if (option.empty()) return {};
-  Require(!data.task.IsCtc(), "--class-weights is for labels and frame classes, not transcripts");
+  Require(!data.task.GivesTranscripts(),
+          "--class-weights is for labels and frame classes, not transcripts");
   const int classes = std::max(data.model.nnet.OutputDim(), data.classes.Size());
   if (option == "balanced") return BalancedWeights(data, store, classes);
   std::vector<float> weights(classes, 1);
@@ -121,12 +160,13 @@ std::vector<float> ClassWeights(std::string_view option, const TrainingSetUp& da
 
 void CacheFrozenStart(std::string_view freeze, TrainingSetUp& data, UtteranceStore& store) {
   Nnet& nnet = data.model.nnet;
-  const int count = CountUnchanging(nnet, freeze);
+  const int count = CountUnchanging(data.model, freeze);
   if (count == 0) return;
   if (Rank::Current().index == 0)
     fmt::print(stderr, "Components 1 to {} are frozen, and are computed once\n", count);
   // An utterance for each thread keeps them busier than sharing each product would.
   const int workers = nnet.GetDevice().IsGpu() ? 1 : NumThreads();
+  StageProgress progress(std::ssize(data.train) + std::ssize(data.valid));
   for (std::vector<Utterance>* part : {&data.train, &data.valid}) {
     ParallelFor(workers, [&](int worker) {
       NnetPass pass(nnet, {}, nnet.NumComponents() - count);
@@ -135,6 +175,7 @@ void CacheFrozenStart(std::string_view freeze, TrainingSetUp& data, UtteranceSto
         const CuMatrix<float> rows = StackFrames(store.Frames(utterance), data.stack_frames);
         utterance.hidden = store.Put(CuMatrix<float>(
             pass.Forward(rows, SequenceLayout::Single(rows.NumRows())), Device::Cpu()));
+        if (Rank::Current().index == 0) progress.CountOne();
       }
     });
   }

@@ -6,9 +6,9 @@
 namespace linnet {
 
 Augmenter MakeAugmenter(const AugmentOptions& options, const TrainingSetUp& set_up);
-std::unique_ptr<Optimizer> MakeOptimizer(const TrainJob& job, Nnet& nnet);
+std::unique_ptr<Optimizer> MakeOptimizer(const TrainJob& job, Model& model);
 /// Of two classes, where the network has one logit.
-std::unique_ptr<Loss> MakeLoss(const TrainingSetUp& data);
+std::unique_ptr<Loss> MakeLoss(std::string_view freeze, const TrainingSetUp& data);
 /// For --class-weights. Empty without it.
 std::vector<float> ClassWeights(std::string_view option, const TrainingSetUp& data,
                                 const UtteranceStore& store);

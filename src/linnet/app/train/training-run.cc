@@ -43,10 +43,11 @@ TrainingRun::TrainingRun(const TrainJob& job, TrainingSetUp& data, const Utteran
       batches_(store, data.train,
                {job.batch_size, data.stack_frames, data.targets, rank_.index, rank_.count,
                 data.model.nnet.GetFrameMap(), MapFromHidden(data),
-                ClassWeights(job.class_weights, data, store)},
+                ClassWeights(job.class_weights, data, store),
+                data.model.nnet.MostFrames().value_or(INT32_MAX)},
                &augmenter_, sound),
-      optimizer_(MakeOptimizer(job, data.model.nnet)),
-      loss_(MakeLoss(data)),
+      optimizer_(MakeOptimizer(job, data.model)),
+      loss_(MakeLoss(job.freeze, data)),
       trainer_(data.model.nnet, optimizer_.get(), OptionsFor(/*training=*/true)) {
   Require(optimizer_->HasParameters(), "the network has no parameters to train");
   Require(job.patience == 0 || !data.valid.empty(), "--patience needs utterances to validate on");
@@ -77,13 +78,13 @@ void TrainingRun::Review(Gradients& gradients, LossTotals& totals) {
 }
 
 void TrainingRun::MeasureLayers(Gradients& gradients, double scale) {
-  const Nnet& nnet = data_.model.nnet;
+  const Model& model = data_.model;
   layers_.clear();
-  for (int index = 0; index < nnet.NumComponents(); ++index) {
+  for (int index = 0; index < model.NumComponents(); ++index) {
     double count = 0;
     double weights = 0;
     double slopes = 0;
-    for (const Parameter* parameter : nnet.GetComponent(index).Parameters()) {
+    for (const Parameter* parameter : model.GetComponent(index).Parameters()) {
       const auto gradient = gradients.Of(*parameter);
       if (!gradient) continue;
       count += static_cast<double>(gradient->Size());
@@ -91,7 +92,7 @@ void TrainingRun::MeasureLayers(Gradients& gradients, double scale) {
       slopes += SumOfSquares(*gradient);
     }
     if (count > 0)
-      layers_.push_back({fmt::format("{} {}", index + 1, nnet.GetComponent(index).Marker()),
+      layers_.push_back({fmt::format("{} {}", index + 1, model.GetComponent(index).Marker()),
                          std::sqrt(weights / count), scale * std::sqrt(slopes / count)});
   }
 }
@@ -106,7 +107,7 @@ void TrainingRun::Run(Checkpoint checkpoint) {
     stopped.steps_in_epoch = std::min(stopped.steps_in_epoch, per_epoch - 1);
     stopped.steps = std::ssize(stopped.metrics) * per_epoch + stopped.steps_in_epoch;
     AtPosition(folder_.PathOf(kCheckpointFile),
-               [&] { checkpoint.Restore(data_.model.nnet, *optimizer_); });
+               [&] { checkpoint.Restore(data_.model.Parameters(), *optimizer_); });
     progress_ = std::exchange(checkpoint, {}).progress;
     trainer_.Resume(progress_.steps, progress_.loss_scale);
     saved_epoch_ = static_cast<int>(progress_.metrics.size());
@@ -163,7 +164,7 @@ void TrainingRun::AddToAverages(int epoch) {
   const int count = epoch - std::max(job_.epochs - job_.average, 0);
   if (job_.average == 1 || (count < 1 && job_.patience == 0)) return;
   NamedMatrices now;
-  for (const ParameterSlot& slot : data_.model.nnet.Parameters()) {
+  for (const ParameterSlot& slot : data_.model.Parameters()) {
     if (optimizer_->GetGradients().Of(*slot.parameter) ||
         optimizer_->Statistics().Holds(*slot.parameter))
       now.try_emplace(slot.name, slot.parameter->Value(), Device::Cpu());
@@ -184,7 +185,7 @@ void TrainingRun::WriteFinalModel(ProgressBar& bar) {
         AddToMeans(values, count++, progress_.averages);
     }
   }
-  for (const ParameterSlot& slot : data_.model.nnet.Parameters()) {
+  for (const ParameterSlot& slot : data_.model.Parameters()) {
     if (const auto average = progress_.averages.find(slot.name);
         average != progress_.averages.end())
       Copy(average->second, slot.parameter->Edit());
@@ -250,8 +251,10 @@ std::string TrainingRun::FinishEpoch(int epoch) {
                             .map_from_hidden = MapFromHidden(data_)},
                            nullptr);
   batches.StartEpoch(0);
-  Inspector inspector(*loss_, data_.classes, data_.targets,
-                      data_.cached_components > 0 ? 1 : data_.stack_frames);
+  Inspector inspector = data_.task.HasDecoder()
+                            ? Inspector(static_cast<DecoderLoss&>(*loss_), data_.classes)
+                            : Inspector(*loss_, data_.classes, data_.targets,
+                                        data_.cached_components > 0 ? 1 : data_.stack_frames);
   OneLogitLoss one_logit(inspector);
   Loss& loss = data_.task.has_one_logit ? static_cast<Loss&>(one_logit) : inspector;
   const TrainerOptions options = OptionsFor(/*training=*/false);
@@ -306,17 +309,18 @@ void TrainingRun::SaveCheckpoint() {
   progress_.loss_scale = trainer_.GetLossScale();
   progress_.steps_in_epoch = progress_.steps % batches_.NumBatches();
   folder_.Write(kCheckpointFile, Checkpoint::Encode(identity_, data_.choices, progress_,
-                                                    data_.model.nnet, *optimizer_));
+                                                    data_.model.Parameters(), *optimizer_));
   last_saved_ = WallSeconds();
 }
 
 std::string TrainingRun::Summary() const {
   const Nnet& nnet = data_.model.nnet;
   const Device device = nnet.GetDevice();
+  const std::optional<Decoder>& decoder = data_.model.decoder;
   return fmt::format(
       "{} utterances to train on, {} to validate on; {} outputs, {} parameters; {}{}{}",
-      data_.train.size(), data_.valid.size(), nnet.OutputDim(), CountParameters(nnet),
-      device.Name(),
+      data_.train.size(), data_.valid.size(), decoder ? decoder->tokens.Size() : nnet.OutputDim(),
+      CountParameters(nnet) + (decoder ? CountParameters(decoder->nnet) : 0), device.Name(),
       device.IsGpu() ? "" : fmt::format(", {} thread{}", NumThreads(), NumThreads() > 1 ? "s" : ""),
       rank_.count > 1 ? fmt::format(" in each of {} ranks", rank_.count) : "");
 }

@@ -9,7 +9,9 @@
 #include "linnet/base/checksum.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
+#include "linnet/base/unicode.h"
 #include "linnet/data/data-folder.h"
+#include "linnet/io/model-name.h"
 #include "linnet/model/edit.h"
 #include "linnet/nnet/file/stored-form.h"
 #include "linnet/train/ranks.h"
@@ -30,7 +32,8 @@ std::optional<Targets> TargetsNamed(std::string_view name) {
 }
 
 /// What a model learns from such targets.
-Task::Kind TaskKindFor(Targets targets) {
+Task::Kind TaskKindFor(Targets targets, bool has_decoder = false) {
+  if (has_decoder) return Task::Kind::kAttentionDecoder;
   if (targets == Targets::kTranscripts) return Task::Kind::kCtc;
   return targets == Targets::kFrameClasses ? Task::Kind::kFrameClasses
                                            : Task::Kind::kUtteranceLabels;
@@ -114,6 +117,31 @@ void ChooseSymbols(const SetUpOptions& options, const std::vector<DataListing>& 
   set_up.classes = Task::ClassesOf(symbols, TaskKindFor(set_up.targets));
 }
 
+/// Throws unless the options and the data suit the model's decoder.
+TokenTargets TokenTargetsFor(const SetUpOptions& options, const Model& model, Targets targets) {
+  const Decoder& decoder = model.CheckedDecoder();
+  Require(targets == Targets::kTranscripts && !options.new_output,
+          "a <Decoder> learns transcripts, in its own tokens");
+  Require(!options.language.empty() || !decoder.IsMultilingual(),
+          "it knows several languages, so --language must give the data's, such as en");
+  Require(!options.translate || decoder.translate != Decoder::kNoToken,
+          "found --translate, but the model only transcribes");
+  const int language = decoder.LanguageToken(options.language.empty() ? "en" : options.language);
+  const auto encode = [encoder = BytePieceEncoder(decoder.tokens), end = decoder.end,
+                       request =
+                           decoder.Request(language, options.translate,
+                                           /*with_timestamps=*/false)](std::string_view line) {
+    std::vector<int> tokens = request;
+    // Whisper's texts start with a space.
+    if (const std::string text = NormalizeText(line); !text.empty())
+      std::ranges::copy(encoder.Encode(" " + text), std::back_inserter(tokens));
+    tokens.push_back(end);
+    return tokens;
+  };
+  const FrontendOptions& frontend = model.CheckedFrontend();
+  return {encode, decoder.MostTokens(), frontend.LeastSamples() / frontend.ShiftSamples()};
+}
+
 std::string DescribeTargets(const TrainingSetUp& set_up, int outputs) {
   constexpr size_t kMostShown = 60;
   std::vector<std::string> names = set_up.classes.Names();
@@ -142,16 +170,21 @@ std::string DescribeData(const DataListing& listing, const DataFolder& data,
       fmt::format("{}; {} utterances", listing.Description(), data.utterances.size());
   if (frontend == nullptr) return fmt::format("{}, {} frames of features", start, frames);
   const FrontendOptions& settings = frontend->Settings();
-  return fmt::format("{}, {:.3g} hours at {} Hz; the model hears {} Hz", start,
-                     frames * settings.RowSeconds() / settings.stack_frames / 3600,
+  // Frames that fill a window are no audio.
+  const double seconds = settings.least_seconds > 0
+                             ? data.seconds
+                             : frames * settings.RowSeconds() / settings.stack_frames;
+  return fmt::format("{}, {:.3g} hours at {} Hz; the model hears {} Hz", start, seconds / 3600,
                      fmt::join(data.rates, " and "), settings.sample_frequency);
 }
 
 /// Gives a prototype a front end if it needs one. `checksum` is left alone for a pipe.
-ModelFile ReadModelFile(const std::string& name, const DataListing& data, std::string& checksum) {
+ModelFile ReadModelFile(const std::string& given_name, const DataListing& data,
+                        std::string& checksum) {
   const auto data_rate = [&] {
     return static_cast<float>(data.SampleRate().value_or(FrontendOptions::kDefaultRate));
   };
+  const std::string name = ModelPath(given_name);
   Input input(name);
   if (!input.WholeFilePath().empty()) checksum = std::to_string(ChecksumOf(Input(name).ReadUpTo()));
   ModelFile file(input, ModelFile::Kind::kEither, data_rate);
@@ -232,12 +265,18 @@ std::pair<int, std::string> ReadData(const SetUpOptions& options,
   Require(options.pad_seconds == 0 || set_up.targets != Targets::kFrameClasses ||
               HasTracks(listings[0]),
           "--pad-seconds cannot pad the classes of targets.ark");
+  Require(model.decoder || (options.language.empty() && !options.translate),
+          "--language and --translate are for a model with a <Decoder>, such as Whisper");
+  Require(!model.decoder || set_up.from_audio, "a <Decoder> learns from audio, not from features");
+  const TokenTargets tokens =
+      model.decoder ? TokenTargetsFor(options, model, set_up.targets) : TokenTargets();
   std::pair<int, std::string> greatest = {-1, ""};
   for (size_t index = 0; index < listings.size(); ++index) {
     problems.Try([&] {
       DataFolder data(listings[index],
                       {frontend.get(), options.channel, set_up.stack_frames, set_up.classes,
-                       options.pad_seconds, options.keeps_samples && index == 0},
+                       options.pad_seconds, options.keeps_samples && index == 0,
+                       model.decoder ? &tokens : nullptr},
                       store, problems);
       const std::string_view part = index == 0 ? "training" : "validation";
       set_up.data_identity[fmt::format("the list of {} utterances", part)] =
@@ -249,7 +288,7 @@ std::pair<int, std::string> ReadData(const SetUpOptions& options,
       set_up.description.push_back((index == 0 ? "Data: " : "Validation: ") +
                                    DescribeData(listings[index], data, frontend.get()));
       (index == 0 ? set_up.train : set_up.valid) = std::move(data.utterances);
-      greatest = std::max(greatest, data.greatest_class);
+      if (!model.decoder) greatest = std::max(greatest, data.greatest_class);
     });
   }
   problems.Report(/*warns=*/Rank::Current().index == 0);
@@ -268,6 +307,8 @@ void SetUpOptions::Register(Options& options) {
   options.Add("pieces", &pieces,
               "About how many word pieces SentencePiece learns, for --units=pieces", {2, 100000});
   text.Register(options);
+  options.Add("language", &language, "For Whisper: the code of the data's language, such as en");
+  options.Add("translate", &translate, "For Whisper: the texts are translations into English");
   options.Add("single-class", &single_class,
               "Give every label of label tracks or RTTM this name, such as speech");
   options.Add("pad-seconds", &pad_seconds, "Silence to add at each end of every utterance",
@@ -303,8 +344,10 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
   if (symbols.Empty()) symbols = Symbols(stopped_choices.symbols);
   // Where nothing could be listed, that is the cause of all else.
   if (listings[0].clips.empty() && !listings[0].Has("feats.scp")) problems.Report(/*warns=*/false);
-  WithContext("the symbols for " + model_file,
-              [&] { ChooseSymbols(*this, listings, symbols, set_up); });
+  const bool has_decoder = file.model.decoder.has_value();
+  if (!has_decoder)
+    WithContext("the symbols for " + model_file,
+                [&] { ChooseSymbols(*this, listings, symbols, set_up); });
   set_up.choices.symbols = symbols.Names();
   set_up.model_identity["the set of symbols"] =
       std::to_string(ChecksumOf(Join(symbols.Names(), " ")));
@@ -315,7 +358,9 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
 
   const int outputs =
       symbols.Empty() ? std::min(greatest_class.first, kLargestDim) + 1 : symbols.Size();
-  set_up.description.insert(set_up.description.begin() + 1, DescribeTargets(set_up, outputs));
+  set_up.description.insert(set_up.description.begin() + 1,
+                            has_decoder ? "Targets: transcripts, as the decoder's tokens"
+                                        : DescribeTargets(set_up, outputs));
   set_up.model =
       std::move(file).Finish({static_cast<uint64_t>(seed),
                               set_up.train.front().frames.cols * set_up.stack_frames, outputs},
@@ -324,7 +369,7 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
   if (model_checksum.empty()) model_checksum = ChecksumOfNetwork(nnet);
   AtPosition(model_file, [&] {
     if (new_output) ReplaceOutputLayer(nnet, outputs, seed);
-    set_up.task = Task::Of(set_up.model, TaskKindFor(set_up.targets));
+    set_up.task = Task::Of(set_up.model, TaskKindFor(set_up.targets, has_decoder));
     CheckFit(set_up, greatest_class);
     DropTooShort(set_up);
   });
@@ -334,7 +379,7 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
     normalized.Append(std::move(nnet));
     nnet = std::move(normalized);
   }
-  nnet.MoveTo(Device::Default());
+  set_up.model.MoveTo(Device::Default());
   return set_up;
 }
 

@@ -48,6 +48,8 @@ struct SetUpOptions {
   TextOptions text;
   std::string single_class;
   float pad_seconds = 0;
+  std::string language;
+  bool translate = false;
   // Not flags.
   bool keeps_samples = false;
   DataChoices stopped_choices;  // Of the run that is resumed, as far as they are known.

@@ -10,11 +10,10 @@ namespace linnet {
 namespace {
 
 Model ReadForInference(const std::string& file, bool needs_symbols) {
-  Input input(file);
-  Model model = Model::ReadForInference(input);
+  Model model = Model::ReadForInference(file);
   AtPosition(file, [&] {
     model.CheckedFrontend();
-    if (needs_symbols) model.CheckedSymbols();
+    if (needs_symbols && !model.decoder) model.CheckedSymbols();
   });
   return model;
 }
@@ -62,6 +61,7 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
     AudioSources(audio, RateOf(model), transcriber).Read(sources);
     return;
   }
+  Require(!model.decoder, "--tune weighs a language model, which a <Decoder> does not take");
   WeightTuner tuner(plan, ReadReference(tune, {.split = audio.split}).labels,
                     [this](std::string_view given_text) { return text.Apply(given_text); });
   Transcriber transcriber(
@@ -82,6 +82,8 @@ void AlignJob::Register(Options& options) {
 
 void AlignJob::Run(const std::string& model_file, std::span<const std::string> sources) const {
   const Model model = ReadForInference(model_file, /*needs_symbols=*/true);
+  Require(!model.decoder,
+          "{}: found a <Decoder>, expected a model trained by CTC, such as Parakeet", model_file);
   Require(Task::Of(model).IsCtc(),
           "{}: found classes or labels, expected a model trained on transcripts", model_file);
   const SearchPlan plan(model, {.window_seconds = window_seconds});

@@ -1,5 +1,8 @@
 #include "linnet/app/transcribe/transcriber.h"
 
+#include <array>
+
+#include "linnet/base/log.h"
 #include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
@@ -11,20 +14,72 @@ Transcriber::Transcriber(const SearchPlan& plan, const PrintOptions& print, Sear
       frontend_(model_.CheckedFrontend()),
       printer_(print.format.empty() ? nullptr
                                     : std::make_unique<WordPrinter>(print, plan.GetKind())) {
+  if (const DecoderPlan* decoder = plan.GetDecoderPlan())
+    token_search_ = std::make_unique<TokenSearch>(*decoder);
   if (!make_search_)
     make_search_ = [&plan](const std::string& /*key*/, double offset) {
       return plan.NewSearch(offset);
     };
 }
 
+bool Transcriber::IsBatched(double seconds) const {
+  return token_search_ ? seconds <= frontend_.Settings().least_seconds : plan_.TakesWhole(seconds);
+}
+
+void Transcriber::AddToDecoder(const Recording& recording, std::span<const float> samples) {
+  auto words = std::make_unique<WordStream>(plan_);
+  words->DeferDecoding(*token_search_);
+  words->Accept(samples, recording.rate);
+  words->Finish();
+  waiting_streams_.push_back({recording.origin, std::move(words)});
+  if (waiting_streams_.size() == DecoderStream::kBatchWindows) FlushDecoder();
+}
+
+void Transcriber::FlushDecoder() {
+  const std::vector<WaitingStream> batch = std::exchange(waiting_streams_, {});
+  std::vector<WordStream*> streams;
+  for (const WaitingStream& each : batch) streams.push_back(each.words.get());
+  const auto decode = [](std::span<WordStream* const> some) -> std::string {
+    try {
+      WordStream::DecodeTogether(some);
+      return "";
+    } catch (const Error& error) {
+      return error.what();
+    }
+  };
+  // After a failure, each tries alone, so that one does not take the others with it.
+  decode(streams);
+  for (const auto& [origin, words] : batch) {
+    if (const std::string failure = decode(std::array{words.get()}); !failure.empty()) {
+      failures_.push_back(fmt::format("utterance '{}': {}", origin.key, failure));
+      continue;
+    }
+    NoteLanguage(origin, *words);
+    printer_->Start(origin);
+    printer_->Print(words->TakeFinal());
+    printer_->End();
+  }
+}
+
+void Transcriber::NoteLanguage(const Origin& origin, const WordStream& stream) {
+  const std::string heard = stream.LanguageCode();
+  if (heard.empty() || heard == language_ || !plan_.Settings().decoder.language.empty()) return;
+  language_ = heard;
+  LINNET_LOG("From '{}' on, the language is taken to be {}; --language sets it", origin.key, heard);
+}
+
 void Transcriber::Add(const Recording& recording) {
   constexpr size_t kMostBatchedSamples = 1 << 19;
   std::vector<float> samples;
   while (!recording.is_live && samples.size() <= kMostBatchedSamples &&
-         plan_.TakesWhole(static_cast<double>(samples.size()) / recording.rate)) {
+         IsBatched(static_cast<double>(samples.size()) / recording.rate)) {
     const std::span<const float> block = recording.next();
     samples.insert(samples.end(), block.begin(), block.end());
     if (!block.empty()) continue;
+    if (token_search_) {
+      AddToDecoder(recording, samples);
+      return;
+    }
     const CuMatrix<float> features = frontend_.Features(
         Resample(std::move(samples), recording.rate, frontend_.Settings().sample_frequency));
     waiting_.push_back({recording.origin, make_search_(recording.origin.key, 0)});
@@ -38,6 +93,7 @@ void Transcriber::Add(const Recording& recording) {
 void Transcriber::Flush() {
   batches_.Flush();
   if (printer_) printer_->End();  // A stream may have failed half way.
+  FlushDecoder();
 }
 
 void Transcriber::Finish() {
@@ -73,6 +129,11 @@ void Transcriber::Stream(const Recording& recording, std::span<const float> star
   constexpr size_t kChunk = 1 << 14;
   WordStream stream(plan_,
                     [&](double offset) { return make_search_(recording.origin.key, offset); });
+  if (recording.is_live) {
+    stream.ExpectLiveAudio();
+  } else if (token_search_) {
+    stream.DeferDecoding(*token_search_);
+  }
   const bool prints_words = printer_ && plan_.Settings().beam.nbest == 1;
   if (prints_words) printer_->Start(recording.origin);
   const auto accept = [&](std::span<const float> samples) {
@@ -82,18 +143,20 @@ void Transcriber::Stream(const Recording& recording, std::span<const float> star
     if (!prints_words || samples.empty()) return;
     const std::vector<Word> final_words = stream.TakeFinal();
     const std::vector<Word> begun =
-        stream.GetSearch().PartialOnlyGrows() ? stream.Partial() : std::vector<Word>();
+        stream.PartialOnlyGrows() ? stream.Partial() : std::vector<Word>();
     printer_->Print(final_words, begun.empty() ? Word() : begun[0]);
     printer_->Advance(stream.QuietUntil());
   };
   accept(start);
   for (auto block = recording.next(); !block.empty(); block = recording.next()) accept(block);
   stream.Finish();
+  WordStream::DecodeTogether(std::array{&stream});
   if (prints_words) {
     printer_->Print(stream.TakeFinal());
     printer_->End();
+    NoteLanguage(recording.origin, stream);
   } else if (printer_) {
-    printer_->PrintAlternatives(recording.origin, stream.GetSearch().Alternatives());
+    printer_->PrintAlternatives(recording.origin, stream.Alternatives());
   }
 }
 

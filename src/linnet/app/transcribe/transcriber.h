@@ -30,6 +30,16 @@ class Transcriber final : public AudioSources::Consumer {
     std::unique_ptr<Search> search;
   };
 
+  struct WaitingStream {
+    Origin origin;
+    std::unique_ptr<WordStream> words;
+  };
+
+  /// Whether a recording of this length waits for others.
+  bool IsBatched(double seconds) const;
+  void AddToDecoder(const Recording& recording, std::span<const float> samples);
+  void FlushDecoder();
+  void NoteLanguage(const Origin& origin, const WordStream& stream);
   void Print(const Origin& origin, Search& search) const;
   void Stream(const Recording& recording, std::span<const float> start);
 
@@ -40,6 +50,9 @@ class Transcriber final : public AudioSources::Consumer {
   std::unique_ptr<WordPrinter> printer_;
   mutable std::deque<Waiting> waiting_;  // For their batch.
   mutable std::vector<std::string> failures_;
+  std::unique_ptr<TokenSearch> token_search_;  // For a model with a <Decoder>.
+  std::vector<WaitingStream> waiting_streams_;
+  std::string language_;  // The latest that was heard.
   BatchedForward batches_{model_.nnet, *this};
 };
 

@@ -84,6 +84,12 @@ std::string NormalizeText(std::string_view text) {
   return InForm(Join(Split(utf_to_utf<char>(codes)), " "), UTF8PROC_COMPOSE);
 }
 
+CharacterKind KindOfCharacter(char32_t code) {
+  const char family = utf8proc_category_string(static_cast<utf8proc_int32_t>(code))[0];
+  if (family == 'L') return CharacterKind::kLetter;
+  return family == 'N' ? CharacterKind::kNumber : CharacterKind::kOther;
+}
+
 std::string Decompose(std::string_view text) { return InForm(text, UTF8PROC_DECOMPOSE); }
 
 int DisplayWidth(std::string_view text) {

@@ -23,7 +23,9 @@ std::set<std::string> WeightFiles(const fs::path& folder) {
         "{}: found no model.safetensors{}", folder.native(),
         pickled ? ". pytorch_model.bin is a pickle, which can run any code, and is not read. To "
                   "convert it: "
-                  "transformers.AutoModelForCTC.from_pretrained(FOLDER).save_pretrained(FOLDER)"
+                  "transformers.AutoModelForCTC.from_pretrained(FOLDER).save_pretrained(FOLDER), "
+                  "or for "
+                  "Whisper the same with AutoModelForSpeechSeq2Seq"
                 : "");
   }
   const JsonFile index(folder / "model.safetensors.index.json", /*required=*/true);
@@ -69,6 +71,29 @@ bool JsonFile::Fits(const json& value, const json& example) {
 void JsonFile::Refuse(const std::string& key, std::string_view expected) const {
   throw Error("{}: {}: {}", name_, Quoted(key),
               Mismatch(values_.value(key, json()).dump(), expected));
+}
+
+void JsonFile::RefuseUnknown(bool (*is_known)(const std::string&)) const {
+  // They serve in training, or transformers itself.
+  static const std::vector<std::string> common = Split(
+      "model_type architectures dtype torch_dtype transformers_version tokenizer_class id2label "
+      "label2id num_labels initializer_range gradient_checkpointing use_cache return_dict");
+  for (const auto& item : values_.items()) {
+    const std::string& key = item.key();
+    const bool is_common = std::ranges::count(common, key) > 0 || key.starts_with('_') ||
+                           key.ends_with("_token_id") || key.ends_with("layerdrop") ||
+                           key.find("dropout") != std::string::npos;
+    if (!is_common && !is_known(key) && !item.value().is_null() && item.value() != false)
+      Refuse(key, "false or null, because Linnet does not know this setting");
+  }
+}
+
+JsonFile FeatureSettings(const fs::path& folder) {
+  // A processor that is saved over an older folder leaves both files, and transformers takes this.
+  const JsonFile processor(folder / "processor_config.json", /*required=*/false);
+  return processor.All().contains("feature_extractor")
+             ? processor.Part("feature_extractor")
+             : JsonFile(folder / "preprocessor_config.json", /*required=*/true);
 }
 
 FolderWeights::FolderWeights(const fs::path& folder) {

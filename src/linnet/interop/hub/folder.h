@@ -31,6 +31,8 @@ class JsonFile {
     part.values_ = values_[key];
     return part;
   }
+  /// Throws for a setting that is switched on, unless `is_known`, or all models have it.
+  void RefuseUnknown(bool (*is_known)(const std::string& key)) const;
   [[noreturn]] void Refuse(const std::string& key, std::string_view expected) const;
 
  private:
@@ -39,6 +41,9 @@ class JsonFile {
   std::string name_;
   nlohmann::json values_ = nlohmann::json::object();
 };
+
+/// Those of the feature extractor.
+JsonFile FeatureSettings(const std::filesystem::path& folder);
 
 /// Those of model.safetensors, or of its shards. Each can be taken once.
 class FolderWeights {

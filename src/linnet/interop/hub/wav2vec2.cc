@@ -3,38 +3,36 @@
 
 #include "linnet/base/text.h"
 #include "linnet/interop/hub/ctc-vocabulary.h"
+#include "linnet/interop/hub/families.h"
 #include "linnet/interop/hub/folder.h"
-#include "linnet/interop/hub/import.h"
-#include "linnet/interop/nnet-builder.h"
+#include "linnet/interop/hub/layer-reader.h"
 #include "linnet/tensor/functions.h"
 
 namespace linnet {
 namespace {
 
 /// Whether a setting is read here, or is known to change nothing in these models' outputs.
-bool IsKnown(const std::string& key) {
+bool IsKnownToWav2Vec2(const std::string& key) {
   static const std::vector<std::string> names = Split(
-      "model_type architectures conv_dim conv_kernel conv_stride conv_bias feat_extract_norm "
+      "conv_dim conv_kernel conv_stride conv_bias feat_extract_norm "
       "feat_extract_activation feat_proj_layer_norm hidden_size hidden_act intermediate_size "
       "num_hidden_layers num_attention_heads num_conv_pos_embeddings num_conv_pos_embedding_groups "
       "do_stable_layer_norm layer_norm_eps vocab_size num_feat_extract_layers "
-      // For training, for other heads, and for transformers itself.
-      "apply_spec_augment layerdrop initializer_range gradient_checkpointing num_negatives "
+      // For training, and for other heads.
+      "apply_spec_augment num_negatives "
       "contrastive_logits_temperature diversity_loss_weight freeze_feat_extract_train "
       "no_mask_channel_overlap no_mask_time_overlap classifier_proj_size use_weighted_layer_sum "
-      "xvector_output_dim output_hidden_size adapter_kernel_size adapter_stride num_adapter_layers "
-      "id2label label2id num_labels dtype torch_dtype transformers_version tokenizer_class");
+      "xvector_output_dim output_hidden_size adapter_kernel_size adapter_stride "
+      "num_adapter_layers");
   const auto has = [&](std::string_view part) { return key.find(part) != std::string::npos; };
-  return std::ranges::count(names, key) > 0 || has("dropout") || has("codevector") ||
-         key.ends_with("_token_id") || key.starts_with("mask_") || key.starts_with("ctc_") ||
-         key.starts_with("tdnn_") || key.starts_with('_');
+  return std::ranges::count(names, key) > 0 || has("codevector") || key.starts_with("mask_") ||
+         key.starts_with("ctc_") || key.starts_with("tdnn_");
 }
 
-class EncoderReader {
+class Wav2Vec2Reader : LayerReader {
  public:
-  EncoderReader(const JsonFile& config, FolderWeights& weights)
-      : config_(config),
-        weights_(weights),
+  Wav2Vec2Reader(const JsonFile& config, FolderWeights& weights)
+      : LayerReader(config, weights, /*input_dim=*/1),
         width_(config.Get("hidden_size", 768)),
         epsilon_(config.Get("layer_norm_eps", 1e-5F)),
         norms_first_(config.Get("do_stable_layer_norm", false)) {}
@@ -55,55 +53,6 @@ class EncoderReader {
  private:
   // PyTorch's default, which the feature encoder keeps whatever the settings say.
   static constexpr float kFeatureEpsilon = 1e-5F;
-
-  void AddActivation(const std::string& key) {
-    const auto name = config_.Get<std::string>(key, "gelu");
-    const auto add = [&](std::string_view marker, const NnetBuilder::Options& options = {}) {
-      builder_.Add(marker, builder_.Width(), options);
-    };
-    if (name == "gelu") {
-      add("<Gelu>");
-    } else if (name == "gelu_new" || name == "gelu_pytorch_tanh") {
-      add("<Gelu>", {{"<Approximation>", std::string("tanh")}});
-    } else if (name == "relu") {
-      add("<RectifiedLinear>");
-    } else if (name == "silu" || name == "swish") {
-      add("<Silu>");
-    } else {
-      config_.Refuse(key, "gelu, gelu_new, gelu_pytorch_tanh, relu, silu or swish");
-    }
-  }
-
-  std::map<std::string, Tensor> NormValues(const std::string& name) {
-    const Sizes shape = {builder_.Width()};
-    return {{"scale", weights_.Take(name + ".weight", shape)},
-            {"bias", weights_.Take(name + ".bias", shape)}};
-  }
-
-  void AddLayerNorm(const std::string& name, float epsilon) {
-    builder_.Add("<LayerNorm>", builder_.Width(), {{"<Epsilon>", epsilon}}, NormValues(name));
-  }
-
-  /// Several modules that read the same input become one.
-  void AddLinear(const std::vector<std::string>& names, int64_t outputs) {
-    std::vector<Tensor> matrices;
-    std::vector<Tensor> biases;
-    for (const std::string& name : names) {
-      matrices.push_back(weights_.Take(name + ".weight", {outputs, builder_.Width()}));
-      biases.push_back(weights_.Take(name + ".bias", {outputs}));
-    }
-    builder_.AddLinear(Cat(matrices), Cat(biases));
-  }
-  void AddLinear(const std::string& name, int64_t outputs) {
-    AddLinear(std::vector{name}, outputs);
-  }
-
-  /// From PyTorch's (outputs, inputs, taps).
-  void AddConvolution(const Tensor& filters, const Tensor& bias, NnetBuilder::Options options) {
-    options["<KernelSize>"] = static_cast<int>(filters.Size(2));
-    builder_.Add("<Convolution>", filters.Size(0), options,
-                 {{"weights", filters.Transpose(0, 2)}, {"bias", bias}});
-  }
 
   void AddFeatureEncoder() {
     const auto channels = config_.Get("conv_dim", std::vector(7, 512));
@@ -129,12 +78,9 @@ class EncoderReader {
                      {{"<Groups>", outputs}, {"<Epsilon>", kFeatureEpsilon}},
                      NormValues(name + "layer_norm"));
       }
-      AddActivation("feat_extract_activation");
+      AddActivation("feat_extract_activation", "gelu");
     }
   }
-
-  void StartResidual() { builder_.Add("<Keep>", width_, {{"<As>", std::string("x")}}); }
-  void EndResidual() { builder_.Add("<Add>", width_, {{"<From>", std::string("x")}}); }
 
   /// A wide convolution, which is stored as a length and a direction for each tap (weight norm).
   void AddPositions() {
@@ -154,7 +100,7 @@ class EncoderReader {
     StartResidual();
     AddConvolution(directions * (lengths / norms), weights_.Take(name + "bias", {width_}),
                    {{"<Groups>", groups}, {"<PadLeft>", taps / 2}, {"<PadRight>", (taps - 1) / 2}});
-    AddActivation("feat_extract_activation");
+    AddActivation("feat_extract_activation", "gelu");
     EndResidual();
   }
 
@@ -168,31 +114,24 @@ class EncoderReader {
     };
     residual("layer_norm", [&] {
       const std::string attention = name + "attention.";
-      AddLinear({attention + "q_proj", attention + "k_proj", attention + "v_proj"}, width_);
+      AddJoinedLinear({attention + "q_proj", attention + "k_proj", attention + "v_proj"}, width_);
       builder_.Add("<Attention>", width_, {{"<Heads>", config_.Get("num_attention_heads", 12)}});
       AddLinear(attention + "out_proj", width_);
     });
     residual("final_layer_norm", [&] {
       AddLinear(name + "feed_forward.intermediate_dense", config_.Get("intermediate_size", 3072));
-      AddActivation("hidden_act");
+      AddActivation("hidden_act", "gelu");
       AddLinear(name + "feed_forward.output_dense", width_);
     });
   }
 
-  const JsonFile& config_;
-  FolderWeights& weights_;
   int width_;
   float epsilon_;
   bool norms_first_;
-  NnetBuilder builder_{1};
 };
 
-FrontendOptions ReadFrontend(const std::filesystem::path& folder) {
-  // A processor that is saved over an older folder leaves both files, and transformers takes this.
-  const JsonFile processor(folder / "processor_config.json", /*required=*/false);
-  const JsonFile settings = processor.All().contains("feature_extractor")
-                                ? processor.Part("feature_extractor")
-                                : JsonFile(folder / "preprocessor_config.json", /*required=*/true);
+FrontendOptions ReadSampleFrontend(const std::filesystem::path& folder) {
+  const JsonFile settings = FeatureSettings(folder);
   if (settings.Get("feature_size", 1) != 1) settings.Refuse("feature_size", "1, for samples");
   FrontendOptions options{.type = "samples"};
   options.Complete([](std::string_view /*flag*/) { return false; });
@@ -204,24 +143,18 @@ FrontendOptions ReadFrontend(const std::filesystem::path& folder) {
 
 }  // namespace
 
-Model ImportHuggingFace(const std::filesystem::path& folder) {
-  const JsonFile config(folder / "config.json", /*required=*/true);
-  const auto type = config.Get<std::string>("model_type", "");
-  if (type != "wav2vec2" && type != "hubert") config.Refuse("model_type", "wav2vec2 or hubert");
-  for (const auto& item : config.All().items()) {
-    if (!IsKnown(item.key()) && !item.value().is_null() && item.value() != false)
-      config.Refuse(item.key(), "false or null, because Linnet does not know this setting");
-  }
+Model ImportWav2Vec2(const std::filesystem::path& folder, const JsonFile& config) {
+  config.RefuseUnknown(IsKnownToWav2Vec2);
   Model model;
-  model.frontend = ReadFrontend(folder);
+  model.frontend = ReadSampleFrontend(folder);
 
   FolderWeights weights(folder);
-  weights.DropPrefix(type + ".");
+  weights.DropPrefix(config.Get<std::string>("model_type", "") + ".");
   // These serve only in pre-training, or to mask frames in training.
   for (const char* prefix : {"masked_spec_embed", "quantizer.", "project_q.", "project_hid."})
     weights.Ignore(prefix);
   AtPosition(folder.native(), [&] {
-    NnetBuilder builder = EncoderReader(config, weights).Read();
+    NnetBuilder builder = Wav2Vec2Reader(config, weights).Read();
     if (weights.Has("lm_head.weight")) {
       const int size = config.Get("vocab_size", 32);
       builder.AddLinear(weights.Take("lm_head.weight", {size, builder.Width()}),

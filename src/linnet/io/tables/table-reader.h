@@ -84,17 +84,18 @@ class TableLookup {
       const KeyedLine* line = FindLine(script_, key);
       return line != nullptr && opener_.Read(*line, read, table_.permissive) ? &value_ : nullptr;
     }
+    auto& archive = *archive_;
     Forget(key);
-    while (!seen_.contains(key) && !(table_.sorted && archive_->Key() > key)) {
-      const std::string previous = archive_->Key();
-      if (!archive_->Next(read)) break;
-      const std::string& next = archive_->Key();
+    while (!seen_.contains(key) && !(table_.sorted && archive.Key() > key)) {
+      const std::string previous = archive.Key();
+      if (!archive.Next(read)) break;
+      const std::string& next = archive.Key();
       Require(!table_.sorted || previous < next,
-              "{}: it follows '{}', but the option 's' promises sorted keys", archive_->Where(),
+              "{}: it follows '{}', but the option 's' promises sorted keys", archive.Where(),
               previous);
       if (table_.called_sorted && next < key) continue;
       Require(seen_.emplace(next, std::move(value_)).second, "{}: the key comes twice",
-              archive_->Where());
+              archive.Where());
     }
     const auto found = seen_.find(key);
     return found != seen_.end() ? &found->second : nullptr;

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 
+#include "linnet/matrix/cpu/cpu-inference.h"
 #include "linnet/matrix/cpu/cpu-kernels.h"
 #include "linnet/matrix/cpu/cpu-products.h"
 #include "linnet/matrix/cpu/cpu-threads.h"
@@ -29,6 +30,13 @@ void ForRuns(ConstMatrixView view, bool dense, const Work& work) {
   }
 }
 
+/// Below fp32, attention is in 16-bit integers.
+const HeadKernels& HeadKernelsAt(Target target, Encoding encoding) {
+  const bool narrow = encoding != Encoding::kFloat;
+  const bool lacks_vnni = target == Target::kAvx512 && !HasEncoding(target, Encoding::kInt8);
+  return HeadKernelsFor(narrow && lacks_vnni ? Target::kAvx2 : target, narrow);
+}
+
 class CpuBackend final : public Backend {
  public:
   using Family = std::map<Precision, Backend*>;
@@ -37,7 +45,8 @@ class CpuBackend final : public Backend {
       : name_(std::move(name)),
         family_(family),
         run_kernel_(KernelRunnerFor(target)),
-        products_(target, encoding) {}
+        products_(target, encoding),
+        inference_(products_.PackedFloats(), HeadKernelsAt(target, encoding)) {}
 
   std::string Name() const override { return name_; }
   Backend* AtPrecision(Precision precision) override {
@@ -93,6 +102,7 @@ class CpuBackend final : public Backend {
 
   void Multiply(const PackedProduct& product) override { products_.Multiply(product); }
 
+  const InferenceKernels* Inference() const override { return &inference_; }
   int NumTeams() const override { return NumThreads(); }
   void RunTasks(int count, FunctionRef<void(int)> task) override { ParallelFor(count, task); }
 
@@ -101,6 +111,7 @@ class CpuBackend final : public Backend {
   const Family& family_;
   KernelRunner* run_kernel_;
   Products products_;
+  CpuInference inference_;
 };
 
 Device OpenTarget(Target target, const std::string& name) {

@@ -17,6 +17,7 @@ class Products {
                             const kernels::MomentumUpdate& update) const;
   ConstMatrixView Pack(ConstMatrixView weights, Transpose transpose, MatrixBuffer& storage) const;
   void Multiply(const PackedProduct& product) const;
+  const GemmFormat& PackedFloats() const { return packed_floats_; }
 
  private:
   const GemmFormat& PackedFormat(ConstMatrixView view) const {

@@ -49,11 +49,11 @@ LINNET_KERNEL void Run(const kernels::MaskedSoftmax& args, Team team) {
   const int query = args.first_query + team.row - slice * args.queries;
   const int sequence = (args.first_slice + slice) / args.heads;
   const int length = args.starts[sequence + 1] - args.starts[sequence];
-  const int first = std::max(query - args.past - args.first_key, 0);
+  const int first = std::min(std::max(query - args.past - args.first_key, 0), team.cols);
   const int last_key = query + std::min(args.future, length - 1 - query);
-  const int end = query < length ? std::min(last_key + 1 - args.first_key, team.cols) : first;
+  const int end = std::max(std::min(last_key + 1 - args.first_key, team.cols), first);
   T* scores = team.Row(args.scores);
-  for (const int j : team.Each(std::min(first, team.cols))) scores[j] = 0;
+  for (const int j : team.Each(first)) scores[j] = 0;
   for (const int j : team.Each(team.cols - end)) scores[end + j] = 0;
   if (first >= end) return;
   Team seen = team;

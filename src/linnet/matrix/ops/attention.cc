@@ -50,6 +50,13 @@ MatrixBuffer& Next(Attention::KeptWeights& kept) {
   return kept.blocks[kept.next++];
 }
 
+/// Whether a sequence has queries and no keys, or keys and no queries.
+bool HasOneSidedSequence(const Framing& framing) {
+  const auto is_empty = [](const SequenceLayout::Sequence& each) { return each.length == 0; };
+  return !std::ranges::equal(framing.in.Sequences(), framing.out.Sequences(), {}, is_empty,
+                             is_empty);
+}
+
 /// The next sequences to take together: as many as padding does not more than double.
 Range GroupFrom(int first, const SequenceLayout& layout, const Blocking& blocking) {
   const auto& sequences = layout.Sequences();
@@ -77,24 +84,25 @@ class Attention::Group {
   enum Role : uint8_t { kQuery, kKey, kValue, kOutput };
 
   Group(Attention& memory, const AttentionShape& shape, const Framing& framing, Range sequences,
-        ConstMatrixView in)
+        const Inputs& in)
       : memory_(memory),
         shape_(shape),
         framing_(framing),
         sequences_(sequences),
-        blocking_(BlockingFor(in)),
-        width_(in.NumCols() / 3),
+        in_(in),
+        blocking_(BlockingFor(in.keys)),
+        width_(in.keys.NumCols()),
         query_height_(RoundUp(Longest(framing.out, sequences), blocking_.unit)),
         key_height_(RoundUp(Longest(framing.in, sequences), blocking_.unit)),
-        rotations_(memory.Rotations(shape, key_height_, width_ / shape.heads, in)) {}
+        rotations_(memory.Rotations(shape, key_height_, width_ / shape.heads, in.keys)) {}
 
-  bool Empty() const { return query_height_ == 0; }
+  bool Empty() const { return query_height_ == 0 || key_height_ == 0; }
 
-  void SplitInput(ConstMatrixView in) {
-    const ConstMatrixView queried = in.Rows(framing_.origin, framing_.out.NumRows());
-    Split(kQuery, Third(queried, kQuery), memory_.queries_);
-    Split(kKey, Third(in, kKey), memory_.keys_);
-    Split(kValue, Third(in, kValue), memory_.values_);
+  void SplitInput() {
+    Split(kQuery, in_.queries, memory_.queries_);
+    Split(kKey, in_.keys, memory_.keys_);
+    Split(kValue, in_.values, memory_.values_);
+    if (HasDistances()) Split(kQuery, in_.position_queries, memory_.position_queries_);
   }
 
   void Forward(KeptWeights* kept, MatrixView out) {
@@ -107,30 +115,31 @@ class Attention::Group {
     Move(kOutput, memory_.outputs_, out, /*to_stack=*/false);
   }
 
-  void Backward(KeptWeights& kept, ConstMatrixView out_diff, MatrixView in_diff) {
+  void Backward(KeptWeights& kept, ConstMatrixView out_diff, const Diffs& diffs) {
     Split(kOutput, out_diff, memory_.outputs_);
-    Size(kQuery, memory_.queries_diff_, in_diff);
+    Size(kQuery, memory_.queries_diff_, out_diff);
+    if (HasDistances()) Size(kQuery, memory_.position_queries_diff_, out_diff);
     // Several blocks of queries may see a key.
     const Write write = query_height_ <= blocking_.queries ? Write::kSet : Write::kAdd;
     for (MatrixBuffer* diff : {&memory_.keys_diff_, &memory_.values_diff_}) {
-      Size(kKey, *diff, in_diff);
+      Size(kKey, *diff, out_diff);
       if (write == Write::kAdd) SetZero(*diff);
     }
     ForEachBlock([&](const Block& block) {
       const MatrixStack weights =
           IsKept(block) ? ScoresIn(Next(kept), block) : Weights(block, memory_.weights_);
       BackwardBlock(block, weights, write);
+      if (HasDistances()) BackwardDistances(block, diffs.distances);
     });
-    Move(kQuery, memory_.queries_diff_, Third(in_diff, kQuery), /*to_stack=*/false);
-    Move(kKey, memory_.keys_diff_, Third(in_diff, kKey), /*to_stack=*/false);
-    Move(kValue, memory_.values_diff_, Third(in_diff, kValue), /*to_stack=*/false);
+    Move(kQuery, memory_.queries_diff_, diffs.queries, /*to_stack=*/false);
+    Move(kKey, memory_.keys_diff_, diffs.keys, /*to_stack=*/false);
+    Move(kValue, memory_.values_diff_, diffs.values, /*to_stack=*/false);
+    if (HasDistances())
+      Move(kQuery, memory_.position_queries_diff_, diffs.position_queries, /*to_stack=*/false);
   }
 
  private:
-  template <typename View>
-  View Third(View rows, Role role) const {
-    return rows.Cols(role * width_, width_);
-  }
+  bool HasDistances() const { return !in_.distances.Empty(); }
   static bool FollowsKeys(Role role) { return role == kKey || role == kValue; }
   int HeightOf(Role role) const { return FollowsKeys(role) ? key_height_ : query_height_; }
   int NumSlices() const { return sequences_.count * shape_.heads; }
@@ -209,11 +218,67 @@ class Attention::Group {
             0, queries};
   }
 
+  static MatrixView SliceOf(const MatrixStack& stack, int slice) {
+    return stack.blocks.Rows(slice * stack.height + stack.first, stack.rows);
+  }
+
+  /// A slice's head of the rows for all the distances from a block's queries to its keys.
+  template <typename View>
+  View DistancesIn(View distances, const Block& block, int slice) const {
+    const int dim = width_ / shape_.heads;
+    const int last_query = framing_.origin + block.queries.first + block.queries.count - 1;
+    const int first = distances.NumRows() / 2 + block.keys.first - last_query;
+    return distances.Rows(first, block.queries.count + block.keys.count - 1)
+        .Cols((block.slices.first + slice) % shape_.heads * dim, dim);
+  }
+
+  /// Room for each query's scores by distance.
+  MatrixView DistanceScores(const Block& block) const {
+    return memory_.distance_scores_.Resize(
+        block.queries.count, block.queries.count + block.keys.count - 1, memory_.keys_);
+  }
+
+  /// The same scores by key: each row starts one column earlier than the row above.
+  static MatrixView ByKey(MatrixView by_distance, const Block& block) {
+    return {by_distance.Cols(block.queries.count - 1, block.keys.count).Data(),
+            block.queries.count,
+            block.keys.count,
+            std::max<int64_t>(by_distance.Stride() - 1, block.keys.count),
+            by_distance.Type(),
+            by_distance.GetDevice()};
+  }
+
+  void AddDistanceScores(const Block& block, const MatrixStack& scores) const {
+    const MatrixView by_distance = DistanceScores(block);
+    for (int slice = 0; slice < block.slices.count; ++slice) {
+      MatrixProduct(1, SliceOf(AtQueries(memory_.position_queries_, block), slice), Transpose::kNo,
+                    DistancesIn(in_.distances, block, slice), Transpose::kYes, 0, by_distance);
+      Add(ByKey(by_distance, block), SliceOf(scores, slice));
+    }
+  }
+
+  /// After BackwardBlock, which leaves the derivative at the scores.
+  void BackwardDistances(const Block& block, MatrixView distances_diff) const {
+    const MatrixStack scores_diff = ScoresIn(memory_.weights_diff_, block);
+    const MatrixView by_distance = DistanceScores(block);
+    SetZero(by_distance);
+    for (int slice = 0; slice < block.slices.count; ++slice) {
+      Copy(SliceOf(scores_diff, slice), ByKey(by_distance, block));
+      MatrixProduct(1, by_distance, Transpose::kNo, DistancesIn(in_.distances, block, slice),
+                    Transpose::kNo, 0,
+                    SliceOf(AtQueries(memory_.position_queries_diff_, block), slice));
+      MatrixProduct(1, by_distance, Transpose::kYes,
+                    SliceOf(AtQueries(memory_.position_queries_, block), slice), Transpose::kNo, 1,
+                    DistancesIn(distances_diff, block, slice));
+    }
+  }
+
   /// How much each query takes of each key's value.
   MatrixStack Weights(const Block& block, MatrixBuffer& buffer) {
     const MatrixStack weights = ScoresIn(buffer, block);
     StackedProducts(AtQueries(memory_.queries_, block), Transpose::kNo,
                     AtKeys(memory_.keys_, block), Transpose::kYes, Write::kSet, weights);
+    if (HasDistances()) AddDistanceScores(block, weights);
     const Operation op("MaskedSoftmax", weights.blocks);
     op.Run(kernels::MaskedSoftmax{.scores = op.Out(weights.blocks),
                                   .starts = Starts(op, framing_.in, weights.blocks),
@@ -245,6 +310,7 @@ class Attention::Group {
   const AttentionShape& shape_;
   const Framing& framing_;
   Range sequences_;
+  const Inputs& in_;
   const Blocking& blocking_;
   int width_;  // Of all heads of a query.
   int query_height_;
@@ -272,33 +338,44 @@ ConstMatrixView Attention::Rotations(const AttentionShape& shape, int positions,
   return rotations_.Assign(table, like.Type(), like.GetDevice());
 }
 
-void Attention::ForEachGroup(const AttentionShape& shape, const Framing& framing,
-                             ConstMatrixView in, FunctionRef<void(Group&)> work) {
-  Require(shape.heads > 0 && in.NumCols() % (3 * shape.heads) == 0,
-          "Attention: found {} columns, expected three times a multiple of the {} heads",
-          in.NumCols(), shape.heads);
+int Attention::GreatestDistance(const SequenceLayout& layout, ConstMatrixView like) {
+  const auto count = static_cast<int>(layout.Sequences().size());
+  return count > 0 ? RoundUp(Longest(layout, {0, count}), BlockingFor(like).unit) : 0;
+}
+
+void Attention::ForEachGroup(const AttentionShape& shape, const Framing& framing, const Inputs& in,
+                             FunctionRef<void(Group&)> work) {
+  Require(shape.heads > 0 && in.keys.NumCols() % shape.heads == 0,
+          "Attention: found keys of {} columns, expected a multiple of the {} heads",
+          in.keys.NumCols(), shape.heads);
+  Require(framing.in.Sequences().size() == framing.out.Sequences().size(),
+          "Attention: found {} sequences of keys, expected one for each of the {} of queries",
+          framing.in.Sequences().size(), framing.out.Sequences().size());
   for (int first = 0; first < std::ssize(framing.in.Sequences());) {
-    const Range sequences = GroupFrom(first, framing.in, BlockingFor(in));
+    const Range sequences = GroupFrom(first, framing.in, BlockingFor(in.keys));
     first += sequences.count;
     Group group(*this, shape, framing, sequences, in);
     if (group.Empty()) continue;
-    group.SplitInput(in);
+    group.SplitInput();
     work(group);
   }
 }
 
-void Attention::Forward(const AttentionShape& shape, const Framing& framing, ConstMatrixView in,
+void Attention::Forward(const AttentionShape& shape, const Framing& framing, const Inputs& in,
                         KeptWeights* kept, MatrixView out) {
   if (kept != nullptr) kept->next = 0;
+  if (HasOneSidedSequence(framing)) SetZero(out);
   ForEachGroup(shape, framing, in, [&](Group& group) { group.Forward(kept, out); });
 }
 
-void Attention::Backward(const AttentionShape& shape, const SequenceLayout& layout,
-                         ConstMatrixView in, KeptWeights& kept, ConstMatrixView out_diff,
-                         MatrixView in_diff) {
+void Attention::Backward(const AttentionShape& shape, const Framing& framing, const Inputs& in,
+                         KeptWeights& kept, ConstMatrixView out_diff, const Diffs& diffs) {
   kept.next = 0;
-  ForEachGroup(shape, {layout, layout}, in,
-               [&](Group& group) { group.Backward(kept, out_diff, in_diff); });
+  SetZero(diffs.distances);
+  if (HasOneSidedSequence(framing)) {
+    for (const MatrixView diff : {diffs.queries, diffs.keys, diffs.values}) SetZero(diff);
+  }
+  ForEachGroup(shape, framing, in, [&](Group& group) { group.Backward(kept, out_diff, diffs); });
 }
 
 }  // namespace linnet

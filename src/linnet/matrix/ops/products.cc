@@ -1,5 +1,6 @@
 #include "linnet/matrix/ops/products.h"
 
+#include "linnet/matrix/inference-kernels.h"
 #include "linnet/matrix/ops/basic.h"
 #include "linnet/matrix/ops/launch.h"
 
@@ -69,14 +70,30 @@ void PackedMatrix::Pack(ConstMatrixView weights, Transpose transpose,
           "Pack: found a {} x {} {} matrix, expected float or double weights", weights.NumRows(),
           weights.NumCols(), NameOf(weights.Type()));
   const ProfileScope scope("Pack", weights.GetDevice());
-  Backend& own = weights.GetDevice().GetBackend();
-  other_backend_ = precision && !own.IsGpu() ? own.AtPrecision(*precision) : nullptr;
-  packed_ = (other_backend_ != nullptr ? *other_backend_ : own).Pack(weights, transpose, storage_);
+  backend_ = &weights.GetDevice().GetBackend().Preferring(precision);
+  packed_ = backend_->Pack(weights, transpose, storage_);
   original_ = weights;
   transpose_ = transpose;
   rows_ = weights.NumRows();
   cols_ = weights.NumCols();
   if (transpose == Transpose::kYes) std::swap(rows_, cols_);
+}
+
+void PackedMatrix::PackRows(int rows, int cols, FunctionRef<void(MatrixView)> next_rows,
+                            Device device, Precision precision) {
+  backend_ = &device.GetBackend().Preferring(precision);
+  packed_ = backend_->Inference()->PackRows(rows, cols, next_rows, device, storage_);
+  original_ = {};
+  transpose_ = Transpose::kYes;
+  rows_ = cols;
+  cols_ = rows;
+}
+
+void PackedMatrix::UnpackRow(int row, MatrixView out) const {
+  Require(StandsAlone() && transpose_ == Transpose::kYes && row >= 0 && row < cols_,
+          "UnpackRow: found row {}, expected one of {} that are packed on a CPU", row, cols_);
+  Operation("UnpackRow", packed_).Out(out, 1, rows_);
+  backend_->Inference()->UnpackRow(packed_, cols_, row, out);
 }
 
 void PackedMatrix::Multiply(ConstMatrixView in, MatrixView out, Write write) const {
@@ -101,8 +118,9 @@ void PackedMatrix::Run(ConstMatrixView in, ConstMatrixView bias, Write write, Ma
     sweep = calls_.fetch_add(1, std::memory_order_relaxed) % 2 == 0 ? Sweep::kUp : Sweep::kDown;
   const PackedProduct product{in,  packed_, transpose_, bias,    write,
                               out, sweep,   original_,  epilogue};
-  other_backend_ != nullptr && !out.Empty() ? other_backend_->Multiply(product)
-                                            : op.Multiply(product);
+  if (out.Empty()) return;
+  const ProfileScope scope("PackedProduct", out.GetDevice());
+  backend_->Multiply(product);
 }
 
 }  // namespace linnet

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <optional>
 
+#include "linnet/base/function-ref.h"
 #include "linnet/matrix/epilogue.h"
 #include "linnet/matrix/matrix-buffer.h"
 
@@ -40,6 +41,12 @@ class PackedMatrix {
   /// They must be packed again when they change. A CPU that has `precision` multiplies at that,
   /// whatever its device's.
   void Pack(ConstMatrixView weights, Transpose transpose, std::optional<Precision> precision = {});
+  /// Pack with a transpose, on a CPU, for float weights that `next_rows` gives a few rows at a
+  /// time.
+  void PackRows(int rows, int cols, FunctionRef<void(MatrixView)> next_rows, Device device,
+                Precision precision);
+  /// A row of float weights that were packed with a transpose on a CPU, as packing has rounded it.
+  void UnpackRow(int row, MatrixView out) const;
   /// The memory that a product reads.
   int64_t Bytes() const { return packed_.Size() * SizeOf(packed_.Type()); }
   bool StandsAlone() const { return storage_.NumRows() > 0 && !packed_.GetDevice().IsGpu(); }
@@ -56,7 +63,7 @@ class PackedMatrix {
   void Run(ConstMatrixView in, ConstMatrixView bias, Write write, MatrixView out,
            const Epilogue* epilogue) const;
 
-  Backend* other_backend_ = nullptr;  // Of another precision than the weights' device.
+  Backend* backend_ = nullptr;  // It may be of another precision than the weights' device.
   MatrixBuffer storage_;
   ConstMatrixView packed_;
   ConstMatrixView original_;

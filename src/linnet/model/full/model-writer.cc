@@ -23,14 +23,27 @@ constexpr int64_t kBytesInAllTrials = 300 << 20;
 constexpr int kFewestGroups = 3;
 constexpr int kMostGroups = 32;
 
+/// `write_network` writes the model's own networks. A detector is small, and keeps its floats.
+void WriteBlocks(const Model& model, Writer& writer, FunctionRef<void(const Nnet&)> write_network) {
+  write_network(model.nnet);
+  if (model.frontend) model.frontend->Write(writer);
+  if (!model.symbols.Empty()) model.symbols.Write(writer);
+  if (const auto& decoder = model.decoder)
+    decoder->Write(writer, [&] { write_network(decoder->nnet); });
+  if (!model.detector) return;
+  writer.WriteTokenLine("<Detector>");
+  WriteBlocks(*model.detector, writer, [&](const Nnet& nnet) { WriteNnet(writer, nnet); });
+  writer.WriteTokenLine("</Detector>");
+}
+
 /// `in_fp16` is asked about each matrix that could be in int8, by its number. Returns their count.
 int WriteModel(const Model& model, Output& output, bool binary, Precision precision,
                FunctionRef<bool(int)> in_fp16) {
   int matrices = 0;
   Writer writer(output, binary);
-  WriteNnet(writer, model.nnet, precision, [&] { return in_fp16(matrices++); });
-  if (model.frontend) model.frontend->Write(writer);
-  if (!model.symbols.Empty()) model.symbols.Write(writer);
+  WriteBlocks(model, writer, [&](const Nnet& nnet) {
+    WriteNnet(writer, nnet, precision, [&] { return in_fp16(matrices++); });
+  });
   return matrices;
 }
 
@@ -86,7 +99,8 @@ class Comparison {
     keep(stream.AcceptAudio(samples, rate_));
     keep(stream.Finish());
     const Task task = Task::Of(model);
-    if (task.kind != Task::Kind::kPlainOutputs) task.ToLogProbabilities(outputs);
+    if (task.kind != Task::Kind::kPlainOutputs && !task.HasDecoder())
+      task.ToLogProbabilities(outputs);
     return outputs;
   }
 

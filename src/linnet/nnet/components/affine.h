@@ -82,7 +82,7 @@ class AffineTransform final : public ComponentImpl<AffineTransform, AffineLayer>
     fields.EndOptions();
     if (xavier != 0) spreads.bias_mean = spreads.bias_range = 0;
     fields.NewLine();
-    fields.Param("linearity", map_.weights, Shape::Matrix(OutputDim(), InputDim()),
+    fields.Param("linearity", map_.weights, Shape::Factor(OutputDim(), InputDim()),
                  FirstWeights(xavier, spreads.weight_deviation),
                  {.learn_rate_coef = map_.learn_rate_coef,
                   .max_norm = map_.max_norm,
@@ -111,7 +111,7 @@ class LinearTransform final : public ComponentImpl<LinearTransform, AffineLayer>
     fields.EndOptions();
     fields.NewLine();
     fields.Param(
-        "linearity", map_.weights, Shape::Matrix(OutputDim(), InputDim()),
+        "linearity", map_.weights, Shape::Factor(OutputDim(), InputDim()),
         FirstWeights(xavier, deviation),
         {.learn_rate_coef = map_.learn_rate_coef, .penalty = UpdateRule::Penalty::kAtGlobalRate});
     if (matrix_file.empty()) return;

@@ -7,17 +7,17 @@
 
 namespace linnet::components {
 
+inline void RequireName(const std::string& name) {
+  Require(!name.empty() && !name.starts_with('<') && Split(name).size() == 1,
+          "found {}, expected a name", Quoted(name));
+}
+
 /// The base of components that give or use a name.
 class NamingLayer : public Component {
  protected:
   void ListName(Fields& fields, std::string_view option) {
     fields.Option(option, &name_, option == "<As>" ? "the name" : "the name that a `<Keep>` gave",
                   Fields::Use::kRequired);
-  }
-  /// Call it after EndOptions.
-  void CheckName() const {
-    Require(!name_.empty() && !name_.starts_with('<') && Split(name_).size() == 1,
-            "found {}, expected a name", Quoted(name_));
   }
   /// Throws if only one branch has rows, which a very short utterance can cause.
   static void RequireSameRows(ConstMatrixView in, const ComponentPass& pass) {
@@ -42,7 +42,7 @@ class Rewiring final : public ComponentImpl<Rewiring, NamingLayer> {
     const bool keeps = kind_ == Wiring::Kind::kKeep;
     ListName(fields, keeps ? "<As>" : "<From>");
     fields.EndOptions();
-    CheckName();
+    RequireName(name_);
     if (keeps) {
       RequireEqualDims();
     } else if (const Fields::Start* start = fields.Starting()) {
@@ -78,7 +78,7 @@ class Joining final : public ComponentImpl<Joining, NamingLayer> {
     ListName(fields, "<From>");
     if (kind_ == Kind::kAdd) fields.OptionUnless(1, "<Scale>", &scale_, "factor on the input");
     fields.EndOptions();
-    CheckName();
+    RequireName(name_);
     if (kind_ != Kind::kAppend) {
       RequireEqualDims();
     } else if (const Fields::Start* start = fields.Starting()) {

@@ -28,7 +28,7 @@ class SequencePooling final : public ComponentImpl<SequencePooling, NamingLayer>
     Require(epsilon_ > 0, "found <Epsilon> {}, expected more than 0", epsilon_);
     int dim = InputDim();
     if (attentive_) {
-      CheckName();
+      RequireName(name_);
       const Fields::Start* start = fields.Starting();
       dim = start != nullptr ? start->named_dim(name_) : OutputDim() / Count();
       Require(InputDim() == dim || InputDim() == 1,

@@ -10,6 +10,7 @@ int FirstProductOnRawFeatures(const Nnet& nnet) {
     const Component& component = nnet.GetComponent(index);
     const Normalizing own = component.GetTraits().normalizing;
     const bool ends_cmvn = before == Normalizing::kShift && own == Normalizing::kScale;
+    if (component.GetTraits().is_embedding) return -1;
     if (ends_cmvn || own == Normalizing::kFully) return -1;
     before = own;
     const auto is_matrix = [](const Parameter* parameter) { return parameter->NumRows() > 1; };

@@ -14,11 +14,12 @@ constexpr std::string_view kEndOfComponent = "<!EndOfComponent>";
 constexpr std::string_view kPrototypeHint =
     " If this is a prototype, nnet-initialize makes a model of it.";
 
-Nnet ReadNetwork(Reader& reader, int depth, bool for_inference = false);
+Nnet ReadNetwork(Reader& reader, int depth, std::optional<Device> for_inference_on = {});
 
 class FieldReader final : public Fields {
  public:
-  FieldReader(Reader& reader, int depth) : reader_(reader), depth_(depth) {}
+  FieldReader(Reader& reader, int depth, std::optional<Device> for_inference_on)
+      : reader_(reader), depth_(depth), for_inference_on_(for_inference_on) {}
 
   void Visit(const Setting& option) override {
     if (!option.IsForPrototypes()) options_.Add(option.name, option.target, option.IsRequired());
@@ -46,9 +47,13 @@ class FieldReader final : public Fields {
 
   void Param(std::string_view name, Parameter& parameter, Shape shape, Initializer /*initializer*/,
              const UpdateRule& /*rule*/) override {
-    if (reader_.IsBinary() && reader_.Source().StartsWith(kInt8Matrix))
-      parameter.PreferPrecision(Precision::kInt8);
+    const bool in_int8 = reader_.IsBinary() && reader_.Source().StartsWith(kInt8Matrix);
+    if (in_int8) parameter.PreferPrecision(Precision::kInt8);
     ReadField(name, [&] {
+      if (in_int8 && shape.is_factor && for_inference_on_) {
+        PackInt8(shape, *for_inference_on_, parameter);
+        return;
+      }
       parameter.Reset(shape.form == Shape::Form::kMatrix ? Matrix<float>(shape).TakeBuffer()
                                                          : Vectors(shape));
     });
@@ -75,19 +80,32 @@ class FieldReader final : public Fields {
     return reader_.Position();
   }
 
+  static void RequireShape(int rows, int cols, Shape shape) {
+    const bool swapped = rows == shape.cols && cols == shape.rows;
+    Require(rows == shape.rows && cols == shape.cols,
+            "found a matrix of {} x {}, but the sizes before it ask for {} x {}.{}", rows, cols,
+            shape.rows, shape.cols, swapped ? " The header gives the output dimension first." : "");
+  }
+
+  void PackInt8(Shape shape, Device device, Parameter& parameter) {
+    reader_.Source().Skip(kInt8Matrix.size());
+    Int8MatrixReader matrix(reader_);
+    RequireShape(matrix.NumRows(), matrix.NumCols(), shape);
+    if (!matrix.IsAllThere()) {
+      parameter.Reset(matrix.ReadAll().TakeBuffer());
+      return;
+    }
+    parameter.ResetToPackedInt8(
+        shape.rows, shape.cols, [&](MatrixView rows) { matrix.ReadRows(rows); }, device);
+  }
+
   template <typename T>
   CuMatrix<T> Matrix(Shape shape) {
     const std::string start = NextPosition();
     if (reader_.AtTag()) reader_.Unexpected("the matrix", kPrototypeHint);
     CuMatrix<T> matrix = ReadMatrix<T>(reader_);
     if (shape.cols == Shape::kAnySize) shape.cols = matrix.NumCols();
-    const bool swapped = matrix.NumRows() == shape.cols && matrix.NumCols() == shape.rows;
-    AtPosition(start, [&] {
-      Require(matrix.NumRows() == shape.rows && matrix.NumCols() == shape.cols,
-              "found a matrix of {} x {}, but the sizes before it ask for {} x {}.{}",
-              matrix.NumRows(), matrix.NumCols(), shape.rows, shape.cols,
-              swapped ? " The header gives the output dimension first." : "");
-    });
+    AtPosition(start, [&] { RequireShape(matrix.NumRows(), matrix.NumCols(), shape); });
     return matrix;
   }
 
@@ -107,6 +125,7 @@ class FieldReader final : public Fields {
 
   Reader& reader_;
   int depth_;
+  std::optional<Device> for_inference_on_;
   TaggedValues options_;
 };
 
@@ -191,7 +210,8 @@ void WriteHeader(Writer& writer, const Component& component) {
 }
 
 /// `previous_dim` is 0 for a network's first component.
-std::unique_ptr<Component> ReadComponentAt(Reader& reader, int index, int previous_dim, int depth) {
+std::unique_ptr<Component> ReadComponentAt(Reader& reader, int index, int previous_dim, int depth,
+                                           std::optional<Device> for_inference_on) {
   const ComponentKind& kind =
       ReadMarker(reader, [&](const ComponentKind&) { return reader.AtTag(); });
   const auto read = [&] {
@@ -205,7 +225,7 @@ std::unique_ptr<Component> ReadComponentAt(Reader& reader, int index, int previo
     // An error that reading does not place more exactly is about the header.
     const std::string header = reader.Position();
     RefuseForeignToken(reader);
-    FieldReader fields(reader, depth);
+    FieldReader fields(reader, depth, for_inference_on);
     AtPosition(header, [&] {
       component->Describe(fields);
       component->MoveTo(Device::Cpu());
@@ -216,17 +236,20 @@ std::unique_ptr<Component> ReadComponentAt(Reader& reader, int index, int previo
   return depth < kDeepestContext ? WithContext(ComponentLabel(index, kind.marker), read) : read();
 }
 
-Nnet ReadNetwork(Reader& reader, int depth, bool for_inference) {
+Nnet ReadNetwork(Reader& reader, int depth, std::optional<Device> for_inference_on) {
   Nnet nnet;
   const bool wrapped = reader.TryToken("<Nnet>");
   while (!reader.TryToken("</Nnet>")) {
     if (reader.AtEnd() && wrapped) reader.Unexpected("another component or </Nnet>");
     if (reader.AtEnd()) break;
     const std::string start = reader.Position();
-    auto component = ReadComponentAt(reader, nnet.NumComponents(), nnet.OutputDim(), depth);
+    auto component =
+        ReadComponentAt(reader, nnet.NumComponents(), nnet.OutputDim(), depth, for_inference_on);
     const std::string label = ComponentLabel(nnet.NumComponents(), component->Marker());
     AtPosition(start, [&] { WithContext(label, [&] { nnet.Append(std::move(component)); }); });
-    if (for_inference) nnet.GetComponent(nnet.NumComponents() - 1).KeepOnlyPacked();
+    // Packed weights cannot move to another precision, which is another device.
+    if (for_inference_on == nnet.GetDevice())
+      nnet.GetComponent(nnet.NumComponents() - 1).KeepOnlyPacked();
   }
   return nnet;
 }
@@ -234,10 +257,12 @@ Nnet ReadNetwork(Reader& reader, int depth, bool for_inference) {
 }  // namespace
 
 std::unique_ptr<Component> ReadComponent(Reader& reader) {
-  return ReadComponentAt(reader, 0, 0, 0);
+  return ReadComponentAt(reader, 0, 0, 0, /*for_inference_on=*/{});
 }
 
-Nnet ReadNnet(Reader& reader, bool for_inference) { return ReadNetwork(reader, 0, for_inference); }
+Nnet ReadNnet(Reader& reader, std::optional<Device> for_inference_on) {
+  return ReadNetwork(reader, 0, for_inference_on);
+}
 
 void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision) {
   WriteNnet(writer, nnet, precision, [] { return false; });

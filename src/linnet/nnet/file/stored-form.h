@@ -16,9 +16,9 @@ inline constexpr int kDeepestContext = 3;
 
 // These read to the CPU.
 std::unique_ptr<Component> ReadComponent(Reader& reader);
-/// `for_inference` packs each layer as it comes, so that all the floats are never in memory at
-/// once.
-Nnet ReadNnet(Reader& reader, bool for_inference = false);
+/// For inference on a CPU, layers are packed as they come, so that all the floats are never in
+/// memory at once.
+Nnet ReadNnet(Reader& reader, std::optional<Device> for_inference_on = {});
 
 /// Throws if a parameter is not finite.
 /// A binary writer can store the large matrices in int8 or fp16.

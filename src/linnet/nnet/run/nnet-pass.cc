@@ -26,7 +26,7 @@ NnetPass::NnetPass(const Nnet& nnet, PassOptions options, int omitted, int skipp
       passes_(plan_.steps.size(), ComponentPass(options)),
       buffer_of_step_(plan_.AssignBuffers()),
       buffers_(plan_.steps.size()),
-      values_(plan_.steps.size() + 1) {
+      values_(plan_.NumValues()) {
   if (options.keep_for_backward) std::iota(buffer_of_step_.begin(), buffer_of_step_.end(), 0);
 }
 
@@ -51,6 +51,11 @@ ConstMatrixView NnetPass::Forward(ConstMatrixView in, const SequenceLayout& layo
   return values_[plan_.result];
 }
 
+void NnetPass::SetEncoderOutput(ConstMatrixView rows, const SequenceLayout& layout) {
+  values_[plan_.EncoderValue()] = rows;
+  encoder_layout_ = layout;
+}
+
 void NnetPass::Propagate(int index) {
   const PassPlan::Step& step = plan_.steps[index];
   ComponentPass& pass = passes_[index];
@@ -71,9 +76,10 @@ void NnetPass::Propagate(int index) {
   values_[index + 1] = out;
 }
 
-void NnetPass::Backward(ConstMatrixView out_diff, Gradients& gradients, MatrixView in_diff) {
+void NnetPass::Backward(ConstMatrixView out_diff, Gradients& gradients, MatrixView in_diff,
+                        MatrixView encoder_diff) {
   Require(options_.keep_for_backward, "a backward pass needs PassOptions::keep_for_backward");
-  FindWantedDiffs(gradients, /*of_input=*/!in_diff.Empty());
+  FindWantedDiffs(gradients, /*of_input=*/!in_diff.Empty(), /*of_encoder=*/!encoder_diff.Empty());
   Backend& backend = nnet_->GetDevice().GetBackend();
   diff_buffers_.resize(std::max<size_t>(diff_buffers_.size(), backend.BuffersInTurn()));
   idle_diff_buffers_.resize(diff_buffers_.size());
@@ -84,13 +90,17 @@ void NnetPass::Backward(ConstMatrixView out_diff, Gradients& gradients, MatrixVi
     for (int index = static_cast<int>(passes_.size()) - 1; index >= 0; --index)
       Backpropagate(index, gradients);
     if (!in_diff.Empty()) Copy(diffs_[0].rows, in_diff);
+    if (encoder_diff.Empty()) return;
+    const Diff& encoder = diffs_[plan_.EncoderValue()];
+    encoder.begun ? Copy(encoder.rows, encoder_diff) : SetZero(encoder_diff);
   });
 }
 
 /// A value's derivative is wanted if a trained parameter, or a wanted input, leads to it.
-void NnetPass::FindWantedDiffs(const Gradients& gradients, bool of_input) {
+void NnetPass::FindWantedDiffs(const Gradients& gradients, bool of_input, bool of_encoder) {
   diffs_.assign(values_.size(), {});
   diffs_[0].wanted = of_input;
+  diffs_[plan_.EncoderValue()].wanted = of_encoder;
   const auto is_trained = [&](const Parameter* parameter) { return gradients.Holds(*parameter); };
   for (size_t index = 0; index < plan_.steps.size(); ++index) {
     const PassPlan::Step& step = plan_.steps[index];

@@ -24,11 +24,14 @@ class NnetPass {
   /// `in` may be on any device, and must last until Backward and for as long as the result is used.
   /// The result lasts until the next call.
   ConstMatrixView Forward(ConstMatrixView in, const SequenceLayout& layout);
+  /// For a decoder, before Forward: a sequence for each of the input's. It must last as `in` does.
+  void SetEncoderOutput(ConstMatrixView rows, const SequenceLayout& layout);
   /// Of the last result.
   const SequenceLayout& OutputLayout() const { return LayoutOf(plan_.result); }
 
-  /// Adds to the gradients that `gradients` holds, and sets `in_diff` unless it is empty.
-  void Backward(ConstMatrixView out_diff, Gradients& gradients, MatrixView in_diff = {});
+  /// Adds to the gradients that `gradients` holds, and sets the two others unless they are empty.
+  void Backward(ConstMatrixView out_diff, Gradients& gradients, MatrixView in_diff = {},
+                MatrixView encoder_diff = {});
 
  private:
   /// The derivative at a value, as far as its readers have passed it back.
@@ -40,10 +43,11 @@ class NnetPass {
   };
 
   const SequenceLayout& LayoutOf(int value) const {
+    if (value == plan_.EncoderValue()) return encoder_layout_;
     return value == 0 ? layout_ : passes_[value - 1].out_layout;
   }
   void Propagate(int index);
-  void FindWantedDiffs(const Gradients& gradients, bool of_input);
+  void FindWantedDiffs(const Gradients& gradients, bool of_input, bool of_encoder);
   void Backpropagate(int index, Gradients& gradients);
   /// Room for one reader's part of the derivative. Empty if that is not wanted.
   Diff NewPart(int value);
@@ -61,6 +65,7 @@ class NnetPass {
   ObjectsByType shared_;
 
   SequenceLayout layout_;
+  SequenceLayout encoder_layout_;
   MatrixBuffer moved_input_;
   std::vector<int> buffer_of_step_;
   std::vector<MatrixBuffer> buffers_;

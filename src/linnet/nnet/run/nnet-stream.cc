@@ -1,5 +1,7 @@
 #include "linnet/nnet/run/nnet-stream.h"
 
+#include <algorithm>
+
 #include "linnet/matrix/backend.h"
 #include "linnet/matrix/ops/windows.h"
 #include "linnet/nnet/run/shared-steps.h"
@@ -25,16 +27,20 @@ int PieceRows(const Nnet& nnet) {
 }  // namespace
 
 // A sum cannot join the product before it, because its branches may come at different times.
-NnetStream::NnetStream(const Nnet& nnet)
+NnetStream::NnetStream(const Nnet& nnet, Rows rows)
     : nnet_(nnet),
+      rows_(rows),
       plan_(nnet, 0, nnet.NumComponents(), PassPlan::Merging::kActivations),
       memory_(std::make_unique<StreamMemory>(plan_)),
       piece_rows_(PieceRows(nnet)),
-      values_(plan_.steps.size() + 1) {}
+      values_(plan_.NumValues()) {}
 
 void NnetStream::Start(NnetState& state) {
-  for (size_t step = streams_.size(); step < plan_.steps.size(); ++step)
-    streams_.push_back(NewStepStream(nnet_, plan_, step, *memory_));
+  for (size_t step = streams_.size(); step < plan_.steps.size(); ++step) {
+    const Component& component = nnet_.GetComponent(plan_.steps[step].component);
+    auto stream = rows_ == Rows::kTokens ? component.NewTokenStream() : nullptr;
+    streams_.push_back(stream ? std::move(stream) : NewStepStream(nnet_, plan_, step, *memory_));
+  }
   state.steps.resize(plan_.steps.size());
 }
 
@@ -74,6 +80,14 @@ ConstMatrixView NnetStream::Accept(ConstMatrixView frames, bool last, NnetState&
   return joined_pieces_;
 }
 
+NnetState NnetStream::StartDecoding(ConstMatrixView encoded) {
+  NnetState state;
+  values_[plan_.EncoderValue()] = encoded;
+  Accept({}, /*last=*/false, state);
+  values_[plan_.EncoderValue()] = {};
+  return state;
+}
+
 void NnetStream::RunStep(size_t index, bool last, NnetState& state) {
   const PassPlan::Step& step = plan_.steps[index];
   const Component& component = nnet_.GetComponent(step.component);
@@ -99,25 +113,34 @@ ConstMatrixView NnetStream::AcceptPiece(ConstMatrixView frames, bool last, NnetS
 
 void NnetStream::AcceptTogether(std::span<NnetStream* const> streams,
                                 std::span<ConstMatrixView> rows) {
+  std::vector<NnetState*> states(streams.size());
+  std::ranges::transform(streams, states.begin(), [](NnetStream* each) { return &each->state_; });
+  AcceptTogether(streams, rows, states);
+}
+
+void NnetStream::AcceptTogether(std::span<NnetStream* const> streams,
+                                std::span<ConstMatrixView> rows,
+                                std::span<NnetState* const> states) {
   NnetStream& first = *streams.front();
   if (!first.shared_) first.shared_ = std::make_unique<SharedSteps>(first.nnet_, first.plan_);
   const size_t count = streams.size();
   for (size_t index = 0; index < count; ++index) {
     NnetStream& stream = *streams[index];
-    stream.values_[0] = stream.Admit(rows[index], /*last=*/false, stream.state_);
-    stream.Start(stream.state_);
+    stream.values_[0] = stream.Admit(rows[index], /*last=*/false, *states[index]);
+    stream.Start(*states[index]);
   }
-  std::vector<StreamState*> states(count);
+  std::vector<StreamState*> step_states(count);
   for (size_t step = 0; step < first.plan_.steps.size(); ++step) {
     if (!first.shared_->CanShare(step)) {
-      for (NnetStream* stream : streams) stream->RunStep(step, /*last=*/false, stream->state_);
+      for (size_t index = 0; index < count; ++index)
+        streams[index]->RunStep(step, /*last=*/false, *states[index]);
       continue;
     }
     for (size_t index = 0; index < count; ++index) {
       rows[index] = streams[index]->values_[first.plan_.steps[step].in];
-      states[index] = &streams[index]->state_.steps[step];
+      step_states[index] = &states[index]->steps[step];
     }
-    first.shared_->Run(step, rows, states);
+    first.shared_->Run(step, rows, step_states);
     for (size_t index = 0; index < count; ++index) streams[index]->values_[step + 1] = rows[index];
   }
   for (size_t index = 0; index < count; ++index)

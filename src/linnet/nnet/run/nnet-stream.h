@@ -14,8 +14,10 @@ struct StreamMemory;
 /// that needs the whole utterance holds all its input back until the end.
 class NnetStream {
  public:
+  enum class Rows : uint8_t { kFrames, kTokens };
+
   /// The network must outlive this.
-  explicit NnetStream(const Nnet& nnet);
+  explicit NnetStream(const Nnet& nnet, Rows rows = Rows::kFrames);
   ~NnetStream();
 
   /// Returns the outputs that are now known, which last until the next call, and no longer than
@@ -24,10 +26,16 @@ class NnetStream {
   /// The same with a state that the caller owns, so that it can fork an utterance by copying that.
   ConstMatrixView Accept(ConstMatrixView frames, bool last, NnetState& state);
 
+  /// For a decoder: a state before its first token, with what it needs of the encoder's output.
+  NnetState StartDecoding(ConstMatrixView encoded);
+
   /// Accept, without an end, for several streams of one network. Each of `rows` is replaced by its
   /// stream's outputs, which last until the next call of any of them. Steps that need no history,
   /// or only recurrent state, are computed for all at once.
   static void AcceptTogether(std::span<NnetStream* const> streams, std::span<ConstMatrixView> rows);
+  /// The same with a state for each that the caller owns.
+  static void AcceptTogether(std::span<NnetStream* const> streams, std::span<ConstMatrixView> rows,
+                             std::span<NnetState* const> states);
 
   /// Drops the utterance that is under way, and keeps the memory.
   void Restart() { state_ = {}; }
@@ -41,6 +49,7 @@ class NnetStream {
   ConstMatrixView NoRows(int cols) const;
 
   const Nnet& nnet_;
+  Rows rows_;
   PassPlan plan_;
   std::unique_ptr<StreamMemory> memory_;
   std::vector<std::unique_ptr<ComponentStream>> streams_;  // Of each step, made when first needed.

@@ -52,11 +52,15 @@ PassPlan::PassPlan(const Nnet& nnet, int first, int end, Merging merging) {
     result = static_cast<int>(steps.size());
     may_merge = true;
   }
+  for (Step& step : steps) {
+    if (nnet.GetComponent(step.component).GetWiring().kind == Wiring::Kind::kAttendToEncoder)
+      step.named = EncoderValue();
+  }
 }
 
 std::vector<int> PassPlan::AssignBuffers() const {
   const auto count = static_cast<int>(steps.size());
-  std::vector<int> last_reader(count + 1, kNone);
+  std::vector<int> last_reader(NumValues(), kNone);
   for (int index = 0; index < count; ++index) {
     for (const int value : steps[index].Inputs()) {
       if (value != kNone) last_reader[value] = index;

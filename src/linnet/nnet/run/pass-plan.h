@@ -8,7 +8,8 @@
 namespace linnet {
 
 /// Some of a network's components, as steps that each compute one value. Value 0 is the input, and
-/// step i gives value i + 1. Components that only pass a value on make no step.
+/// step i gives value i + 1. After those comes a decoder's other input, the encoder's output.
+/// Components that only pass a value on make no step.
 struct PassPlan {
   static constexpr int kNone = -1;
 
@@ -29,6 +30,9 @@ struct PassPlan {
 
   /// Throws if these components use a name from before them.
   PassPlan(const Nnet& nnet, int first, int end, Merging merging);
+
+  int EncoderValue() const { return static_cast<int>(steps.size()) + 1; }
+  int NumValues() const { return EncoderValue() + 1; }
 
   /// For each step, one of as few buffers as can hold the values that are still needed.
   std::vector<int> AssignBuffers() const;

@@ -20,6 +20,8 @@ struct StreamState {
   RowQueue named;
   int64_t rows_dropped = 0;  // From the start of `input`.
   int64_t rows_given = 0;
+  /// For each head that follows the audio, how much the latest row took of each of the encoder's.
+  MatrixBuffer alignment;
   /// For each nested network: its state, and its outputs that wait for the other networks'.
   std::vector<NnetState> branches;
   std::vector<RowQueue> branch_outputs;

@@ -1,0 +1,13 @@
+// Which tokens Whisper may write next.
+#pragma once
+
+#include "linnet/decode/token-search.h"
+
+namespace linnet {
+
+/// Turns one row of logits into log-probabilities, with minus infinity for the tokens that may not
+/// follow `written`.
+void ApplyTokenRules(const Decoder& decoder, std::span<const Reading::Token> written,
+                     bool with_timestamps, MatrixView logits);
+
+}  // namespace linnet

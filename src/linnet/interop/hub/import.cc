@@ -1,0 +1,16 @@
+#include "linnet/interop/hub/import.h"
+
+#include "linnet/interop/hub/families.h"
+
+namespace linnet {
+
+Model ImportHuggingFace(const std::filesystem::path& folder) {
+  const JsonFile config(folder / "config.json", /*required=*/true);
+  const auto type = config.Get<std::string>("model_type", "");
+  if (type == "whisper") return ImportWhisper(folder, config);
+  if (type == "parakeet_ctc") return ImportParakeet(folder, config);
+  if (type == "wav2vec2" || type == "hubert") return ImportWav2Vec2(folder, config);
+  config.Refuse("model_type", "whisper, parakeet_ctc, wav2vec2 or hubert");
+}
+
+}  // namespace linnet

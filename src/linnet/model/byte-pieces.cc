@@ -1,0 +1,146 @@
+#include "linnet/model/byte-pieces.h"
+
+#include <array>
+#include <boost/locale/encoding_utf.hpp>
+
+#include "linnet/base/text.h"
+#include "linnet/base/unicode.h"
+
+namespace linnet {
+namespace {
+
+using boost::locale::conv::utf_to_utf;
+
+// A file's tokens are parted by spaces, so an empty name needs a stand-in.
+constexpr std::string_view kEmptyName = "<||>";
+constexpr int kByteValues = 256;
+
+/// Visible characters of Latin-1 stand for themselves. The other bytes get those that follow it.
+constexpr auto kCharacterOfByte = [] {
+  std::array<char32_t, kByteValues> characters{};
+  for (char32_t byte = 0, next = kByteValues; byte < kByteValues; ++byte) {
+    const bool is_visible = (byte > 0x20 && byte < 0x7f) || (byte > 0xa0 && byte != 0xad);
+    characters[byte] = is_visible ? byte : next++;
+  }
+  return characters;
+}();
+
+constexpr auto kByteOfCharacter = [] {
+  std::array<int, 2 * kByteValues> bytes{};
+  bytes.fill(-1);
+  for (int byte = 0; byte < kByteValues; ++byte) bytes[kCharacterOfByte[byte]] = byte;
+  return bytes;
+}();
+
+std::u32string CodesOf(std::string_view text) {
+  return utf_to_utf<char32_t>(text.data(), text.data() + text.size());
+}
+
+/// The size of the first of the runs that tokens never cross: an English contraction, or any space
+/// and then characters of one kind.
+size_t FirstRun(std::u32string_view text) {
+  for (const std::u32string_view ending : {U"'s", U"'t", U"'re", U"'ve", U"'m", U"'ll", U"'d"}) {
+    if (text.starts_with(ending)) return ending.size();
+  }
+  size_t end = text.size() > 1 && text[0] == U' ' ? 1 : 0;
+  const CharacterKind kind = KindOfCharacter(text[end++]);
+  while (end < text.size() && text[end] != U' ' && KindOfCharacter(text[end]) == kind) ++end;
+  return end;
+}
+
+}  // namespace
+
+BytePieces BytePieces::Read(Reader& reader) {
+  constexpr std::string_view kEnd = "</Tokens>";
+  const int count = reader.ReadSize();
+  std::vector<std::string> names;
+  for (std::string name = reader.ReadWord(kEnd); !EqualsIgnoringCase(name, kEnd);
+       name = reader.ReadWord(kEnd))
+    names.push_back(name == kEmptyName ? "" : std::move(name));
+  Require(std::ssize(names) == count, "found {} tokens, but the count before them is {}",
+          names.size(), count);
+  return BytePieces(std::move(names));
+}
+
+void BytePieces::Write(Writer& writer) const {
+  constexpr int kPerLine = 30;
+  writer.WriteToken("<Tokens>");
+  writer.WriteInt(Size());
+  for (int token = 0; token < Size(); ++token) {
+    if (token % kPerLine == 0) writer.WriteText("\n");
+    writer.WriteToken(names_[token].empty() ? kEmptyName : names_[token]);
+  }
+  writer.WriteTokenLine("</Tokens>");
+}
+
+bool BytePieces::IsSpecial(int token) const {
+  return NameOf(token).starts_with("<|") && NameOf(token).ends_with("|>");
+}
+
+std::string BytePieces::NameOfByte(char byte) {
+  return utf_to_utf<char>(std::u32string(1, kCharacterOfByte[static_cast<uint8_t>(byte)]));
+}
+
+std::string BytePieces::BytesOf(int token) const {
+  if (IsSpecial(token)) return "";
+  std::string bytes;
+  for (const char32_t code : CodesOf(NameOf(token))) {
+    // A token that somebody has added is plain text.
+    if (code >= kByteOfCharacter.size() || kByteOfCharacter[code] < 0) return NameOf(token);
+    bytes += static_cast<char>(kByteOfCharacter[code]);
+  }
+  return bytes;
+}
+
+std::string BytePieces::Decode(const std::vector<int>& tokens) const {
+  std::string bytes;
+  for (const int token : tokens) bytes += BytesOf(token);
+  return Join(Split(utf_to_utf<char>(bytes)), " ");
+}
+
+BytePieceEncoder::BytePieceEncoder(const BytePieces& pieces) {
+  tokens_.reserve(pieces.Size());
+  for (int token = 0; token < pieces.Size(); ++token) {
+    if (!pieces.IsSpecial(token)) tokens_.emplace(pieces.NameOf(token), token);
+  }
+}
+
+std::vector<std::string> BytePieceEncoder::Parts(std::string_view name, int limit) const {
+  std::vector<std::string> parts = SplitCharacters(name);
+  for (;;) {
+    int earliest = limit;
+    size_t place = 0;
+    for (size_t second = 1; second < parts.size(); ++second) {
+      const auto joined = tokens_.find(parts[second - 1] + parts[second]);
+      if (joined == tokens_.end() || joined->second >= earliest) continue;
+      earliest = joined->second;
+      place = second;
+    }
+    if (place == 0) return parts;
+    parts[place - 1] += parts[place];
+    parts.erase(parts.begin() + static_cast<ptrdiff_t>(place));
+  }
+}
+
+std::vector<int> BytePieceEncoder::Encode(std::string_view text) const {
+  // Joining takes the square of a run's length.
+  constexpr size_t kLongestRun = 1000;
+  const std::u32string codes = CodesOf(text);
+  std::vector<int> tokens;
+  for (std::u32string_view rest = codes; !rest.empty();) {
+    const size_t size = FirstRun(rest);
+    const std::string run = utf_to_utf<char>(rest.data(), rest.data() + size);
+    rest.remove_prefix(size);
+    Require(size <= kLongestRun, "found the word {} of {} characters, expected at most {}",
+            Quoted(run), size, kLongestRun);
+    std::string name;
+    for (const char byte : run) name += BytePieces::NameOfByte(byte);
+    for (const std::string& part : Parts(name, INT32_MAX)) {
+      Require(tokens_.contains(part), "the model's tokens cannot spell {}", Quoted(run));
+      tokens.push_back(tokens_.at(part));
+    }
+  }
+  return tokens;
+}
+
+}  // namespace linnet
