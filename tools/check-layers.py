@@ -20,6 +20,8 @@ CONFINED = {
     "<cublas": "matrix/cuda",
     '"linnet/matrix/cpu/': "matrix",
     '"linnet/matrix/cuda/': "matrix/cuda",
+    "<libav": "audio/ffmpeg",
+    "<libswresample": "audio/ffmpeg",
     "<mpi.h": "train/mpi",
     "<onnx/": "interop/onnx",
 }

@@ -31,7 +31,7 @@ target_link_libraries(linnet
 # Calls inside the library are direct, and need no look-up when a program starts.
 target_compile_options(linnet PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_options(linnet PRIVATE LINKER:-Bsymbolic-functions,--as-needed)
-# This is how dlopen finds the CUDA and MPI modules.
+# This is how dlopen finds the modules.
 set_target_properties(linnet PROPERTIES BUILD_RPATH $ORIGIN)
 
 # The programs that Kaldi has need none of this, so they build and start without it.
@@ -39,6 +39,7 @@ add_library(linnet_tensor SHARED)
 linnet_add_folders(linnet_tensor tensor interop interop/hub)
 target_link_libraries(linnet_tensor PUBLIC linnet PRIVATE nlohmann_json::nlohmann_json)
 add_library(Linnet::linnet ALIAS linnet_tensor)
+add_subdirectory(audio/ffmpeg)
 add_subdirectory(interop/onnx)
 add_subdirectory(train/mpi)
 add_subdirectory(train/pieces)

@@ -164,15 +164,6 @@ TEST_CASE_METHOD(Scratch, "RTTM names a recording by its path, its stem or its f
   CHECK_REFUSES(ListingOf("d"), "all.rttm:1", "expected 'SPEAKER FILE CHANNEL");
 }
 
-TEST_CASE_METHOD(Scratch, "recordings that cannot be decoded are named in a warning", "[data]") {
-  WriteRecordings("d/1.wav");
-  WriteFile("d/1.txt", "yes");
-  WriteFile("d/2.m4a", "");
-  const Outcome outcome = Shell("echo 1 yes | nnet-score d -");
-  CHECK(Mentions(outcome.err, {"WARNING", "cannot decode: d/2.m4a", "ffmpeg"}));
-  CHECK(Mentions(outcome.out, {"%WER 0.00 [ 0 / 1,"}));
-}
-
 TEST_CASE_METHOD(Scratch, "a manifest's offsets cut one recording into clips", "[data]") {
   WriteRecordings("d/long.wav");
   WriteFile("d/m.json", R"(

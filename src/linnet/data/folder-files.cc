@@ -4,7 +4,8 @@
 #include <deque>
 #include <set>
 
-#include "linnet/audio/files/sample-source.h"
+#include "linnet/audio/files/ffmpeg-module.h"
+#include "linnet/base/error.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
 
@@ -24,6 +25,11 @@ std::set<fs::path> EntriesOf(const fs::path& folder) {
   });
   return entries;
 }
+
+constexpr std::string_view kSndfileExtensions =
+    ".wav .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .au .snd .sph .caf .w64 .rf64";
+constexpr std::string_view kFfmpegExtensions =
+    ".m4a .m4b .mp4 .aac .webm .weba .mka .mkv .mov .avi .wma .amr .3gp .ac3 .ape .wv .shn";
 
 }  // namespace
 
@@ -69,25 +75,35 @@ bool HasExtension(const fs::path& file, std::string_view extensions) {
 }
 
 bool IsAudioName(const fs::path& file) {
-  return HasExtension(
-      file, ".wav .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .au .snd .sph .caf .w64 .rf64");
+  return HasExtension(file, kSndfileExtensions) || HasExtension(file, kFfmpegExtensions);
 }
 
 std::vector<fs::path> AudioAmong(const std::vector<fs::path>& files) {
   constexpr size_t kMostNamed = 20;
+  std::set<fs::path> plain_stems;
+  for (const fs::path& file : files) {
+    if (HasExtension(file, kSndfileExtensions))
+      plain_stems.insert(fs::path(file).replace_extension());
+  }
   std::vector<fs::path> audio;
   std::vector<std::string> undecodable;
   for (const fs::path& file : files) {
-    if (IsAudioName(file)) audio.push_back(file);
-    if (HasExtension(file,
-                     ".m4a .m4b .mp4 .aac .webm .weba .mka .mkv .mov .avi .wma .amr .3gp .ac3 .ape "
-                     ".wv .shn"))
+    if (HasExtension(file, kSndfileExtensions)) audio.push_back(file);
+    // talk.mp4 beside talk.wav is what that was made from, and not another recording.
+    if (!HasExtension(file, kFfmpegExtensions) ||
+        plain_stems.contains(fs::path(file).replace_extension()))
+      continue;
+    if (HasFfmpeg()) {
+      audio.push_back(file);
+    } else {
       undecodable.push_back(file);
+    }
   }
   if (const size_t count = undecodable.size(); count > 0) {
     undecodable.resize(std::min(count, kMostNamed));
     LINNET_WARN(
-        "Leaving out {} recordings in formats that Linnet cannot decode: {}{}. List each in a "
+        "Leaving out {} recordings in formats that need Linnet's FFmpeg module: {}{}. List each in "
+        "a "
         "wav.scp. {}",
         count, Join(undecodable, ", "), count > kMostNamed ? " and more" : "",
         FfmpegAdvice("FILE"));

@@ -8,18 +8,21 @@
 
 namespace linnet {
 
-/// Reads any format that libsndfile does, a block at a time. From a pipe, WAV and raw samples come
-/// as they arrive, and other formats are first read whole.
+/// Reads any format that libsndfile or the FFmpeg module does, a block at a time. From a pipe, WAV
+/// and raw samples come as they arrive, and other formats are first read whole.
 class AudioReader {
  public:
   /// With a `raw_rate`, data in no known format is one channel of 16-bit little-endian samples.
   explicit AudioReader(Input& input, int raw_rate = 0);
 
   int Rate() const { return block_.rate; }
+  int Channels() const { return block_.channels; }
   const std::string& Name() const { return name_; }
   /// Null at the end. The block lasts until the next call.
   const Audio* Next();
   Audio ReadRest();
+  /// How much of a file has been read, from 0 to 1.
+  double ShareRead() const { return source_ ? source_->ShareRead() : 1; }
 
  private:
   void Scale();

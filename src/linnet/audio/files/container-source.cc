@@ -2,6 +2,7 @@
 // where the bytes end.
 #include <algorithm>
 
+#include "linnet/audio/files/ffmpeg-module.h"
 #include "linnet/audio/files/sample-source.h"
 #include "linnet/audio/files/sound-file.h"
 #include "linnet/base/log.h"
@@ -89,11 +90,12 @@ Link LinkAt(const SeekableBytes& bytes, int64_t first) {
 
 class ContainerSource final : public SampleSource {
  public:
-  explicit ContainerSource(Input& input) : name_(input.Name()), bytes_(input) {
-    const int64_t first = AfterTags(bytes_, 0);
+  ContainerSource(std::unique_ptr<SeekableBytes> bytes, std::string name)
+      : name_(std::move(name)), bytes_(std::move(bytes)) {
+    const int64_t first = AfterTags(*bytes_, 0);
     Open(first);
     if (!file_->Failure().empty() && first > 0) Open(0);
-    Require(file_->Failure().empty(), "found {}, expected audio: {} {}", Quoted(bytes_.At(0, 12)),
+    Require(file_->Failure().empty(), "found {}, expected audio: {} {}", Quoted(bytes_->At(0, 12)),
             file_->Failure(), FfmpegAdvice("FILE"));
     rate = file_->Info().samplerate;
     channels = file_->Info().channels;
@@ -111,12 +113,16 @@ class ContainerSource final : public SampleSource {
     return false;
   }
 
+  double ShareRead() const override {
+    return file_ ? static_cast<double>(file_->Offset()) / static_cast<double>(bytes_->Size()) : 1;
+  }
+
  private:
   bool IsMpeg() const { return (file_->Info().format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG; }
 
   void Open(int64_t first) {
-    link_ = LinkAt(bytes_, first);
-    file_ = std::make_unique<SoundFile>(bytes_, link_.range);
+    link_ = LinkAt(*bytes_, first);
+    file_ = std::make_unique<SoundFile>(*bytes_, link_.range);
     frames_ = 0;
     const bool is_known = link_.range.overstatement == 1 && file_->Info().frames != SF_COUNT_MAX;
     if (link_.counted_frames == 0 && is_known) link_.counted_frames = file_->Info().frames;
@@ -132,9 +138,9 @@ class ContainerSource final : public SampleSource {
     constexpr int64_t kMostPadding = 4096;
     const bool is_ogg = (file_->Info().format & SF_FORMAT_TYPEMASK) == SF_FORMAT_OGG;
     const bool may_go_on = is_ogg || IsMpeg();
-    const int64_t next = AfterTags(bytes_, is_ogg ? link_.range.end : file_->Offset());
-    const std::string start = bytes_.At(next, 8);
-    if (may_go_on && (is_ogg ? start.starts_with("OggS") : IsMp3(bytes_, next)) &&
+    const int64_t next = AfterTags(*bytes_, is_ogg ? link_.range.end : file_->Offset());
+    const std::string start = bytes_->At(next, 8);
+    if (may_go_on && (is_ogg ? start.starts_with("OggS") : IsMp3(*bytes_, next)) &&
         next > link_.range.first) {
       Open(next);
       Require(file_->Failure().empty(), "cannot decode the stream at byte {}: {}", next,
@@ -145,7 +151,7 @@ class ContainerSource final : public SampleSource {
       return;
     }
     // Tags may be large, but not as a share of the file.
-    if (const int64_t left = bytes_.Size() - next;
+    if (const int64_t left = bytes_->Size() - next;
         left > kMostPadding && left > next / 50 && start != "APETAGEX")
       LINNET_WARN("{}: the last {} bytes are not read as audio. {}", name_, left,
                   FfmpegAdvice("FILE"));
@@ -153,7 +159,7 @@ class ContainerSource final : public SampleSource {
   }
 
   std::string name_;
-  SeekableBytes bytes_;
+  std::unique_ptr<SeekableBytes> bytes_;
   Link link_;
   std::unique_ptr<SoundFile> file_;
   int64_t frames_ = 0;  // Of this link.
@@ -162,7 +168,10 @@ class ContainerSource final : public SampleSource {
 }  // namespace
 
 std::unique_ptr<SampleSource> OpenContainer(Input& input) {
-  return std::make_unique<ContainerSource>(input);
+  auto bytes = std::make_unique<SeekableBytes>(input);
+  if (const FfmpegFormat* format = FfmpegFormatOf(bytes->At(AfterTags(*bytes, 0), 1024)))
+    return OpenWithFfmpeg(std::move(bytes), *format, input.Name());
+  return std::make_unique<ContainerSource>(std::move(bytes), input.Name());
 }
 
 std::string FfmpegAdvice(std::string_view file) {

@@ -120,6 +120,10 @@ class WavSource final : public SampleSource {
     return true;
   }
 
+  double ShareRead() const override {
+    return std::max(0.0, 1 - static_cast<double>(input_.KnownSize()) / static_cast<double>(size_));
+  }
+
  private:
   void Enter(const WavHeader& header) {
     input_.Skip(header.size);
@@ -204,6 +208,7 @@ class WavSource final : public SampleSource {
   }
 
   Input& input_;
+  int64_t size_ = std::max<int64_t>(input_.KnownSize(), 1);
   WavFormat format_;
   size_t bytes_left_ = kUnknown;
   bool is_padded_ = false;  // To an even size.

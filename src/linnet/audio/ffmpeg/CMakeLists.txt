@@ -1,0 +1,16 @@
+# A module, because FFmpeg brings a hundred libraries that would slow every program's start.
+if(LINNET_FFMPEG STREQUAL "AUTO" OR LINNET_FFMPEG)
+  # These versions are FFmpeg 5.1's.
+  pkg_check_modules(Ffmpeg QUIET IMPORTED_TARGET libavformat>=59.27 libavcodec libavutil libswresample)
+endif()
+if((LINNET_FFMPEG STREQUAL "AUTO" OR LINNET_FFMPEG) AND Ffmpeg_FOUND)
+  message(STATUS "Linnet: FFmpeg:    libavformat ${Ffmpeg_libavformat_VERSION}, for M4A, MP4 and WebM")
+  add_library(linnet_ffmpeg MODULE)
+  linnet_add_folders(linnet_ffmpeg .)
+  target_link_libraries(linnet_ffmpeg PRIVATE linnet PkgConfig::Ffmpeg)
+  install(TARGETS linnet_ffmpeg LIBRARY DESTINATION lib)
+elseif(LINNET_FFMPEG STREQUAL "ON")
+  message(FATAL_ERROR "--with-ffmpeg was given, but the libraries of FFmpeg 5.1 or later are missing")
+else()
+  message(STATUS "Linnet: FFmpeg:    left out (--without-ffmpeg, or no FFmpeg 5.1); M4A, MP4 and WebM need a pipe")
+endif()
