@@ -70,8 +70,112 @@ TEST_CASE_METHOD(WithPitches, "subtitles break at pauses, and keep text as text"
   ShellOutput("sed -i 's/ a b <.Sym/ <i> b <\\/Sym/' model");
   CHECK(Mentions(ShellOutput("nnet-transcribe --format=vtt model u.wav"),
                  {"WEBVTT\n\n1\n", "\n&lt;i&gt;b b&lt;i&gt;\n"}));
-  Write("v.wav", "a");
-  CHECK(Mentions(Shell("nnet-transcribe --format=srt model u.wav v.wav").err, {"one at a time"}));
+}
+
+TEST_CASE_METHOD(WithPitches, "subtitles of two recordings are refused before the first", "[app]") {
+  Write("d/v.wav", "a");
+  WriteFile("d/wav.scp", "u u.wav\nv d/v.wav\n");
+  for (const std::string sources : {"u.wav d/v.wav", "scp:d/wav.scp", "d"}) {
+    const Outcome outcome = Shell("nnet-transcribe --format=srt model " + sources);
+    CHECK(Mentions(outcome.err, {"ERROR", "one at a time"}));
+    CHECK(outcome.out.empty());
+  }
+  CHECK(Mentions(Shell("nnet-transcribe --format=srt model scp:- <d/wav.scp").err,
+                 {"one at a time"}));
+  CHECK(Mentions(Shell("nnet-transcribe --format=srt --nbest=2 model u.wav").err, {"--nbest"}));
+}
+
+struct WithCall : WithPitches {
+  WithCall() {
+    // The last two turns overlap.
+    WriteCall("call.wav", "..ab ba............... a b a .......",
+              "...........ba ab....... b a bab.....");
+  }
+  static void WriteCall(const std::string& path, const std::string& left,
+                        const std::string& right) {
+    const std::vector<float> first = Pitches(left);
+    const std::vector<float> second = Pitches(right);
+    REQUIRE(first.size() == second.size());
+    std::vector<float> both;
+    for (size_t i = 0; i < first.size(); ++i) both.insert(both.end(), {first[i], second[i]});
+    WriteFile(path, WavBytes(both, 8000, 2));
+  }
+};
+
+TEST_CASE_METHOD(WithCall, "a call's channels become turns, from any source", "[app]") {
+  WriteFile("d/wav.scp", "call call.wav\n");
+  WriteFile("d/segments", "early call 0 1.8\nlate call 1.8 3.6\n");
+  for (const std::string source : {"call.wav", "- <call.wav", "scp:d/wav.scp", "d"}) {
+    CAPTURE(source);
+    CHECK(Roughly("nnet-transcribe --channel=all model " + source + " | sed s/^stdin/call/") ==
+          "call 0.2 0.7 channel-0 ab ba\ncall 1.1 1.6 channel-1 ba ab\n"
+          "call 2.3 2.8 channel-0 a b a\ncall 2.4 3.1 channel-1 b a bab\n");
+  }
+  CHECK(
+      ShellOutput("nnet-transcribe --channel=all model u.wav call.wav | cut -d' ' -f1,4 | uniq") ==
+      "u channel-0\ncall channel-0\ncall channel-1\ncall channel-0\ncall channel-1\n");
+  CHECK(Mentions(Shell("nnet-transcribe --channel=both model call.wav").err,
+                 {"found 'both'", "all"}));
+  CHECK(Mentions(Shell("nnet-transcribe --channel=all --nbest=2 model call.wav").err, {"--nbest"}));
+  CHECK(Mentions(Shell("TMPDIR=none nnet-transcribe --channel=all model call.wav").err,
+                 {"in none", "TMPDIR"}));
+}
+
+TEST_CASE_METHOD(WithCall, "each format names a call's speakers", "[app]") {
+  const auto hear = [](const std::string& rest) { return "nnet-transcribe --channel=all " + rest; };
+  CHECK(ShellOutput(hear("--format=srt model call.wav")) ==
+        "1\n00:00:00,190 --> 00:00:01,090\n[channel-0] ab ba\n\n"
+        "2\n00:00:01,090 --> 00:00:02,100\n[channel-1] ba ab\n\n"
+        "3\n00:00:02,290 --> 00:00:02,790\n[channel-0] a b a\n\n"
+        "4\n00:00:02,390 --> 00:00:03,600\n[channel-1] b a bab\n\n");
+  CHECK(Mentions(ShellOutput(hear("--format=vtt model call.wav")),
+                 {"WEBVTT", "\n<v channel-1>ba ab\n"}));
+  CHECK(ShellOutput(hear("--format=json model call.wav | grep -o '.}' | tr -d '}\\n'")) ==
+        "0011010101");
+  CHECK(ShellOutput(hear("--format=ctm model call.wav | cut -d' ' -f2 | tr -d '\\n'")) ==
+        "1111122222");
+  CHECK(Mentions(ShellOutput(hear("--format=audacity model call.wav")), {"\tchannel-1 bab\n"}));
+  CHECK(Mentions(ShellOutput(hear("--format=rttm model call.wav")), {" bab lex channel-1 "}));
+  CHECK(Mentions(ShellOutput(hear("--format=rttm vad call.wav")), {"<NA> channel-1-speech "}));
+  CHECK(Mentions(ShellOutput(hear("--format=segments vad call.wav")), {"call-channel-1-speech-"}));
+  CHECK(
+      Mentions(ShellOutput(hear("vad call.wav")), {" speech channel-0\n", " speech channel-1\n"}));
+  CHECK(Mentions(ShellOutput(hear("--keywords=bab model call.wav")),
+                 {"call bab 2.", " channel-1\n"}));
+}
+
+/// All that a command writes to its terminal.
+std::string OnTerminal(const std::string& command) {
+  return ShellOutput("script -qec '" + command + "' /dev/null");
+}
+
+/// What stays on the screen, where each line is written over from its last carriage return.
+std::string LeftOnScreen(const std::string& written) {
+  std::string screen;
+  for (std::string line : Split(written, "\n")) {
+    if (line.ends_with('\r')) line.back() = '\n';
+    const size_t erased = line.rfind("\r\033[K");
+    screen += erased == std::string::npos ? line : line.substr(erased + 4);
+  }
+  return screen;
+}
+
+TEST_CASE_METHOD(WithPitches, "a terminal shows a bar, and keeps only the words", "[app]") {
+  // Long enough to be printed as it is heard, and with a warning at its end.
+  std::string pattern;
+  for (int word = 0; word < 30; ++word) pattern += "ab " + std::string(27, '.');
+  const std::string bytes = WavBytes(Pitches(pattern), 8000);
+  WriteFile("long.wav", bytes.substr(0, bytes.size() - 100));
+  const std::string command = "nnet-transcribe model long.wav u.wav";
+  const Outcome plain = Shell(command);
+  REQUIRE(Mentions(plain.err, {"WARNING"}));
+  const std::string written = OnTerminal(command);
+  CHECK(Mentions(written, {"%", "left  long"}));
+  CHECK(LeftOnScreen(written) == plain.err + plain.out);
+  CHECK(Mentions(OnTerminal(command + " >words"), {"left  long"}));
+  CHECK(ReadFile("words") == plain.out);
+  CHECK(OnTerminal("cat long.wav | nnet-transcribe model -").find('%') == std::string::npos);
+  CHECK(OnTerminal(command + " | cat").find('%') == std::string::npos);
 }
 
 TEST_CASE_METHOD(WithPitches, "good files survive a bad one, and keys stay apart", "[app]") {

@@ -2,6 +2,8 @@
 
 #include <cstdio>
 
+#include "linnet/base/progress-bar.h"
+
 namespace linnet {
 namespace {
 
@@ -23,6 +25,7 @@ void WriteLog(std::string_view kind, const char* function, const char* file, int
   const bool in_lambda = std::string_view(function) == "operator()";
   const std::string text = fmt::format("{} ({}[{}]:{}():{}:{}) {}\n", kind, program_name, Version(),
                                        in_lambda ? "lambda" : function, file, line, message);
+  ProgressBar::Erase();
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <string>
 
@@ -16,6 +17,10 @@ namespace {
 constexpr int kBarWidth = 24;
 constexpr double kRedrawSeconds = 0.1;
 
+// There is one standard error, and any thread may log to it.
+std::atomic<int> bars_in_use = 0;
+std::atomic<bool> bar_is_visible = false;
+
 int TerminalWidth() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
@@ -24,14 +29,21 @@ int TerminalWidth() {
 }  // namespace
 
 ProgressBar::ProgressBar(int64_t total, int64_t first)
-    : total_(total), first_(first), terminal_(isatty(STDERR_FILENO) != 0), start_(WallSeconds()) {}
+    : total_(total), first_(first), terminal_(isatty(STDERR_FILENO) != 0), start_(WallSeconds()) {
+  if (terminal_) ++bars_in_use;
+}
 
-ProgressBar::~ProgressBar() { Erase(); }
+ProgressBar::~ProgressBar() {
+  Erase();
+  if (terminal_) --bars_in_use;
+}
+
+bool ProgressBar::IsInUse() { return bars_in_use > 0; }
 
 void ProgressBar::Update(int64_t done, std::string_view status) {
   if (!terminal_ || done <= first_) return;
   const double now = WallSeconds();
-  if (visible_ && now - last_drawn_ < kRedrawSeconds) return;
+  if (bar_is_visible && now - last_drawn_ < kRedrawSeconds) return;
   const double share = std::min(1.0, static_cast<double>(done) / static_cast<double>(total_));
   const auto left = static_cast<int>((now - start_) * (total_ - done) / (done - first_));
   const std::string bar(static_cast<size_t>(share * kBarWidth), '#');
@@ -39,7 +51,7 @@ void ProgressBar::Update(int64_t done, std::string_view status) {
                                        100 * share, left / 60, left % 60, status);
   // A line that wraps could not be erased.
   std::fprintf(stderr, "\r%.*s\033[K", TerminalWidth() - 1, line.c_str());
-  visible_ = true;
+  bar_is_visible = true;
   last_drawn_ = now;
 }
 
@@ -49,8 +61,7 @@ void ProgressBar::PrintLine(std::string_view line) {
 }
 
 void ProgressBar::Erase() {
-  if (visible_) std::fputs("\r\033[K", stderr);
-  visible_ = false;
+  if (bar_is_visible.exchange(false)) std::fputs("\r\033[K", stderr);
 }
 
 }  // namespace linnet

@@ -17,13 +17,15 @@ class ProgressBar {
   void Update(int64_t done, std::string_view status);
   void PrintLine(std::string_view line);
 
- private:
-  void Erase();
+  /// Whether a bar exists that draws itself on a terminal.
+  static bool IsInUse();
+  /// Clears the line for other text, which must end in a newline. The next update draws it again.
+  static void Erase();
 
+ private:
   int64_t total_;
   int64_t first_;
   bool terminal_;
-  bool visible_ = false;
   double start_;
   double last_drawn_ = 0;
 };

@@ -23,14 +23,17 @@ class AudioSources {
  public:
   struct Settings {
     int raw_rate = 0;
-    int channel = -1;
+    std::string channel = "-1";
     std::string split = "auto";
 
     void Register(Options& options);
+    bool TakesAllChannels() const { return channel == "all"; }
   };
   class Consumer {
    public:
     virtual ~Consumer() = default;
+    /// At least this many will come. It throws, before any work, if that is too many.
+    virtual void Expect(size_t recordings) = 0;
     virtual void Add(const Recording& recording) = 0;
     /// Finishes those that were added. It comes before a wait, and after a failure.
     virtual void Flush() = 0;
@@ -48,16 +51,26 @@ class AudioSources {
   void Read(const DataListing& listing);
 
  private:
-  void ReadFile(const std::string& source, const std::string& key);
-  void ReadTable(const std::string& specifier);
-  void ReadCorpus(const DataListing& listing);
-  void Add(const Origin& origin, AudioReader& reader, bool is_live);
+  void ReadSource(const std::string& source, const std::string& key, JobPart part);
+  void ReadFile(const std::string& source, const std::string& key, JobPart part);
+  void ReadArchive(const TableName& name, JobPart part);
+  void ReadScript(const TableName& name, JobPart part);
+  void ReadCorpus(const DataListing& listing, JobPart part);
+  /// `clips` are those of one recording.
+  void AddClips(const std::string& recording, AudioReader& reader, std::vector<AudioClip> clips,
+                JobPart part);
+  /// A whole recording: one channel, their mix, or each in turn.
+  void Add(const Origin& origin, AudioReader& reader, JobPart part, bool is_live = false);
+  void AddEachChannel(Origin origin, AudioReader& reader, JobPart part, bool is_live);
+  Origin OriginOfWhole(const std::string& key) const;
   void Try(FunctionRef<void()> work);
   void NoteFailure(const std::string& message);
   void Finish();
 
   Settings settings_;
+  int channel_;  // -1 for the mix, and for all.
   Consumer& consumer_;
+  AudioProgress progress_;
   int failures_ = 0;
   std::string first_failure_;
 };

@@ -96,13 +96,53 @@ void SubtitleOptions::Register(Options& options) {
   options.Add("lines", &lines, "Most lines in a subtitle", {1, 100});
 }
 
-bool Subtitles::Fits(std::span<const Word> words) const {
-  return words.size() == 1 || (words.back().end - words.front().start <= kLongestCueSeconds &&
-                               std::ssize(Wrapped(words, options_.line_width)) <= options_.lines);
-}
+bool EndsSentence(const Word& word) { return BreakStrength(word) == 2; }
 
 std::string Subtitles::Add(const Word& word) {
-  std::string text = Advance(word.start);
+  Append(word);
+  return TakeText();
+}
+
+std::string Subtitles::Advance(double seconds) {
+  CutAtPause(seconds);
+  return TakeText();
+}
+
+std::string Subtitles::OfTurns(const std::vector<Turn>& turns, const SubtitleOptions& options,
+                               bool is_vtt) {
+  Subtitles all(options, is_vtt);
+  std::vector<Cue>& cues = all.ready_;
+  for (const Turn& turn : turns) {
+    Subtitles own(options, is_vtt);
+    own.speaker_ = SpeakerOf(turn.channel);
+    for (const Word& word : turn.words) own.Append(word);
+    own.CutAtPause(HUGE_VAL);
+    std::ranges::move(own.ready_, std::back_inserter(cues));
+  }
+  std::ranges::stable_sort(cues, {}, &Cue::start);
+  // A subtitle lingers after its last word only until the next one comes.
+  for (size_t next = 1; next < cues.size(); ++next) {
+    Cue& cue = cues[next - 1];
+    cue.end = std::min(cue.end, std::max({cues[next].start, cue.end_of_speech, cue.start + 1}));
+  }
+  return all.TakeText();
+}
+
+std::vector<Word> Subtitles::AsShown(std::span<const Word> words) const {
+  std::vector<Word> shown(words.begin(), words.end());
+  // WebVTT has a tag for the speaker.
+  if (!speaker_.empty() && !is_vtt_) shown[0].text.insert(0, "[" + speaker_ + "] ");
+  return shown;
+}
+
+bool Subtitles::Fits(std::span<const Word> words) const {
+  return words.size() == 1 ||
+         (words.back().end - words.front().start <= kLongestCueSeconds &&
+          std::ssize(Wrapped(AsShown(words), options_.line_width)) <= options_.lines);
+}
+
+void Subtitles::Append(const Word& word) {
+  CutAtPause(word.start);
   words_.push_back(word);
   while (!Fits(words_)) {
     // After the strongest punctuation, unless that would leave only a word or two.
@@ -110,29 +150,38 @@ std::string Subtitles::Add(const Word& word) {
     for (size_t earlier = count - 1; earlier > 0 && 3 * earlier >= words_.size(); --earlier) {
       if (BreakStrength(words_[earlier - 1]) > BreakStrength(words_[count - 1])) count = earlier;
     }
-    text += TakeCue(count, words_[count].start);
+    Cut(count, words_[count].start);
   }
-  return text;
 }
 
-std::string Subtitles::Advance(double seconds) {
-  const bool has_paused = !words_.empty() && seconds - words_.back().end > kLongestPauseInCue;
-  return has_paused ? TakeCue(words_.size(), seconds) : "";
+void Subtitles::CutAtPause(double next_start) {
+  if (!words_.empty() && next_start - words_.back().end > kLongestPauseInCue)
+    Cut(words_.size(), next_start);
 }
 
-std::string Subtitles::TakeCue(size_t count, double next_start) {
+void Subtitles::Cut(size_t count, double next_start) {
   const std::span<const Word> words = std::span(words_).first(count);
   const double last_end = std::min(
       {words.back().end + kLingerSeconds, next_start, words.front().start + kLongestCueSeconds});
   const int64_t start = std::max<int64_t>(std::llround(1000 * words.front().start), shown_until_);
   shown_until_ = std::max<int64_t>(std::llround(1000 * last_end), start + 1);
-  const char mark = is_vtt_ ? '.' : ',';
-  ++cues_;
-  std::string cue = fmt::format(
-      "{}\n{} --> {}\n{}\n\n", cues_, Timestamp(start, mark), Timestamp(shown_until_, mark),
-      SubtitleText(Join(LinesOf(words, options_.line_width), "\n"), is_vtt_));
+  std::string text =
+      SubtitleText(Join(LinesOf(AsShown(words), options_.line_width), "\n"), is_vtt_);
+  if (!speaker_.empty() && is_vtt_) text.insert(0, "<v " + speaker_ + ">");
+  ready_.push_back({start, shown_until_, std::llround(1000 * words.back().end), std::move(text)});
   words_.erase(words_.begin(), words_.begin() + static_cast<ptrdiff_t>(count));
-  return cue;
+}
+
+std::string Subtitles::TakeText() {
+  const char mark = is_vtt_ ? '.' : ',';
+  std::string text;
+  for (const Cue& cue : ready_) {
+    ++cues_;
+    text += fmt::format("{}\n{} --> {}\n{}\n\n", cues_, Timestamp(cue.start, mark),
+                        Timestamp(cue.end, mark), cue.text);
+  }
+  ready_.clear();
+  return text;
 }
 
 }  // namespace linnet

@@ -53,6 +53,10 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
   const Model model = ReadForInference(model_file, /*needs_symbols=*/!asks_for_frames);
   search.Complete(given);
   Require(!tune.empty() || !given.WasGiven("drop-punctuation"), "--drop-punctuation is for --tune");
+  Require(!audio.TakesAllChannels() || (tune.empty() && search.beam.nbest == 1),
+          "--channel=all gives one transcript, so it takes neither --tune nor --nbest");
+  Require(search.beam.nbest == 1 || !WordPrinter::TakesOneRecording(format),
+          "--format={} has no place for the alternatives of --nbest", format);
   if (asks_for_segments && Task::Of(model).MayClassifyFrames() && search.keywords.empty() &&
       search.segments.empty())
     search.segments = "all";
@@ -81,6 +85,7 @@ void AlignJob::Register(Options& options) {
 }
 
 void AlignJob::Run(const std::string& model_file, std::span<const std::string> sources) const {
+  Require(!audio.TakesAllChannels(), "found --channel=all, expected the one that speaks the text");
   const Model model = ReadForInference(model_file, /*needs_symbols=*/true);
   Require(Task::Of(model).IsCtc(),
           "{}: found classes or labels, expected a model trained on transcripts", model_file);

@@ -17,6 +17,9 @@ class Transcriber final : public AudioSources::Consumer {
   /// The plan must outlive this. Without a format it prints nothing.
   Transcriber(const SearchPlan& plan, const PrintOptions& print, SearchMaker make_search = {});
 
+  void Expect(size_t recordings) override {
+    if (printer_) printer_->Expect(recordings);
+  }
   void Add(const Recording& recording) override;
   void Flush() override;
   void Finish() override;

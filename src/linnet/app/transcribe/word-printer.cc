@@ -27,17 +27,19 @@ std::string StartAndDuration(const Word& word, int digits) {
 
 }  // namespace
 
-bool WordPrinter::IsOneLine() const {
-  return format_ == "text" &&
-         (kind_ == SearchPlan::Kind::kWords || kind_ == SearchPlan::Kind::kLabel);
+void WordPrinter::Expect(size_t recordings) const {
+  Require(recordings <= 1 || !TakesOneRecording(format_),
+          "found several recordings, but --format={} has no place for a recording's name, so it "
+          "takes one at a time",
+          format_);
 }
 
 void WordPrinter::Start(const Origin& origin) {
   const bool is_first = origin_.key.empty();
-  Require(is_first || origin.recording == origin_.recording ||
-              !(IsSubtitles() || format_ == "audacity"),
-          "--format={} has no place for a recording's name, so it takes one at a time", format_);
-  if (origin.recording != origin_.recording) EndRecording();
+  if (origin.recording != origin_.recording) {
+    EndRecording();
+    Expect(is_first ? 1 : 2);  // An archive or a pipe cannot be counted in advance.
+  }
   if (is_first && format_ == "vtt") output_.Write("WEBVTT\n\n");
   origin_ = origin;
   is_open_ = true;
@@ -50,15 +52,15 @@ void WordPrinter::Print(const std::vector<Word>& words, const Word& begun) {
     if (IsOneLine()) {
       PrintInLine(word);
       printed_ = 0;
-    } else if (format_ == "text" || format_ == "json") {
-      output_.Write(UtteranceLine(word));
+    } else if ((format_ == "text" || format_ == "json") && !origin_.takes_turns) {
+      output_.Write(UtteranceLine(origin_.key, {word, origin_.channel}));
     } else {
       word.start += origin_.start;
       word.end += origin_.start;
       waiting_.push_back({word, origin_.channel});
     }
   }
-  if (!origin_.is_part) {
+  if (!origin_.is_part && !origin_.takes_turns) {
     for (const Placed& placed : std::exchange(waiting_, {})) output_.Write(RecordingText(placed));
   }
   // In another case, a letter may depend on those after it.
@@ -77,6 +79,7 @@ void WordPrinter::End() {
   is_open_ = false;
   printed_ = 0;
   Advance(HUGE_VAL);
+  if (origin_.takes_turns && !origin_.is_part) EndRecording();
   output_.Flush();
 }
 
@@ -85,7 +88,12 @@ void WordPrinter::EndRecording() {
   std::ranges::stable_sort(waiting_, {}, [this](const Placed& placed) {
     return std::pair(format_ == "ctm" ? std::max(placed.channel, 0) : 0, placed.word.start);
   });
-  for (const Placed& placed : std::exchange(waiting_, {})) output_.Write(RecordingText(placed));
+  if (origin_.takes_turns) {
+    output_.Write(ConversationText());
+  } else {
+    for (const Placed& placed : waiting_) output_.Write(RecordingText(placed));
+  }
+  waiting_.clear();
   output_.Write(subtitles_.Advance(HUGE_VAL));
   output_.Flush();
 }
@@ -124,17 +132,39 @@ std::string WordPrinter::ScoreOf(const Word& word) const {
                                               : fmt::format("{:.3f}", word.confidence);
 }
 
-std::string WordPrinter::UtteranceLine(const Word& word) const {
+std::string WordPrinter::UtteranceLine(const std::string& key, const Placed& placed) const {
+  const Word& word = placed.word;
   if (format_ == "json") {
     return fmt::format(
         R"({{"key":{},"word":{},"start":{:.2f},"end":{:.2f},"confidence":{},"channel":{}}})"
         "\n",
-        JsonString(origin_.key), JsonString(word.text), word.start, word.end, ScoreOf(word),
-        std::max(origin_.channel, 0));
+        JsonString(key), JsonString(word.text), word.start, word.end, ScoreOf(word),
+        std::max(placed.channel, 0));
   }
+  const std::string speaker = origin_.takes_turns ? " " + SpeakerOf(placed.channel) : "";
   if (kind_ == SearchPlan::Kind::kKeywords)
-    return fmt::format("{} {} {:.2f} {}\n", origin_.key, word.text, word.start, ScoreOf(word));
-  return fmt::format("{} {:.3f} {:.3f} {}\n", origin_.key, word.start, word.end, word.text);
+    return fmt::format("{} {} {:.2f} {}{}\n", key, word.text, word.start, ScoreOf(word), speaker);
+  return fmt::format("{} {:.3f} {:.3f} {}{}\n", key, word.start, word.end, word.text, speaker);
+}
+
+std::string WordPrinter::ConversationText() {
+  std::map<int, std::vector<Word>> channels;
+  for (const Placed& placed : waiting_) channels[placed.channel].push_back(placed.word);
+  if (IsSubtitles())
+    return Subtitles::OfTurns(TurnsOf(channels), subtitle_options_, format_ == "vtt");
+  std::string text;
+  if (format_ == "text" && HasSentences()) {
+    for (const Turn& turn : TurnsOf(channels)) {
+      text += fmt::format("{} {:.2f} {:.2f} {} {}\n", origin_.recording, turn.Start(), turn.End(),
+                          SpeakerOf(turn.channel), TextOf(turn.words));
+    }
+    return text;
+  }
+  for (const Placed& placed : waiting_) {
+    text += format_ == "text" || format_ == "json" ? UtteranceLine(origin_.recording, placed)
+                                                   : RecordingText(placed);
+  }
+  return text;
 }
 
 std::string WordPrinter::RecordingText(const Placed& placed) {
@@ -145,16 +175,21 @@ std::string WordPrinter::RecordingText(const Placed& placed) {
   if (format_ == "ctm")
     return fmt::format("{} {} {} {} {}\n", recording, channel, StartAndDuration(word, 2), word.text,
                        ScoreOf(word));
+  const std::string speaker = origin_.takes_turns ? SpeakerOf(placed.channel) : "";
+  const auto after_speaker = [&](char separator) {
+    return speaker.empty() ? word.text : speaker + separator + word.text;
+  };
   if (format_ == "rttm") {
     // A class stands in the speaker's field. A word has a field, and a type of line, of its own.
     const bool is_word = kind_ == SearchPlan::Kind::kWords || kind_ == SearchPlan::Kind::kKeywords;
-    const std::string fields = is_word ? word.text + " lex <NA>" : "<NA> <NA> " + word.text;
+    const std::string fields = is_word ? word.text + " lex " + (speaker.empty() ? "<NA>" : speaker)
+                                       : "<NA> <NA> " + after_speaker('-');
     return fmt::format("{} {} {} {} {} {} <NA>\n", is_word ? "LEXEME" : "SPEAKER", recording,
                        channel, StartAndDuration(word, 3), fields, ScoreOf(word));
   }
   if (format_ == "audacity")
-    return fmt::format("{:.6f}\t{:.6f}\t{}\n", word.start, word.end, word.text);
-  return fmt::format("{0}-{1}-{2:08.0f} {0} {3:.3f} {4:.3f}{5}\n", recording, word.text,
+    return fmt::format("{:.6f}\t{:.6f}\t{}\n", word.start, word.end, after_speaker(' '));
+  return fmt::format("{0}-{1}-{2:08.0f} {0} {3:.3f} {4:.3f}{5}\n", recording, after_speaker('-'),
                      1000 * word.start, word.start, word.end,
                      placed.channel >= 0 ? fmt::format(" {}", placed.channel) : "");
 }

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "linnet/app/transcribe/audio-progress.h"
 #include "linnet/app/transcribe/subtitles.h"
 #include "linnet/data/data-listing.h"
 #include "linnet/decode/word-stream.h"
-#include "linnet/io/output.h"
 
 namespace linnet {
 
@@ -14,6 +14,8 @@ struct Origin {
   double start = 0;  // In the recording.
   int channel = -1;
   bool is_part = false;  // Whether its recording may have other utterances.
+  bool takes_turns =
+      false;  // Whether it is one side of a conversation, which is printed as a whole.
 };
 
 struct PrintOptions {
@@ -34,8 +36,16 @@ class WordPrinter {
       : format_(options.format),
         text_(options.text),
         kind_(kind),
+        subtitle_options_(options.subtitles),
         subtitles_(options.subtitles, format_ == "vtt") {}
 
+  /// Whether the format has no place for a recording's name.
+  static bool TakesOneRecording(std::string_view format) {
+    return format == "srt" || format == "vtt" || format == "audacity";
+  }
+
+  /// Throws if the format cannot hold that many.
+  void Expect(size_t recordings) const;
   void Start(const Origin& origin);
   /// `begun` is how the next word surely starts, if it has a text.
   void Print(const std::vector<Word>& words, const Word& begun = {});
@@ -55,20 +65,26 @@ class WordPrinter {
     int channel;
   };
 
-  bool IsOneLine() const;
+  bool HasSentences() const {
+    return kind_ == SearchPlan::Kind::kWords || kind_ == SearchPlan::Kind::kLabel;
+  }
+  bool IsOneLine() const { return format_ == "text" && HasSentences() && !origin_.takes_turns; }
   bool IsSubtitles() const { return format_ == "srt" || format_ == "vtt"; }
   std::string InCase(const std::string& text) const;
   std::string ScoreOf(const Word& word) const;
   /// In the formats that speak of utterances, and in those that speak of recordings.
-  std::string UtteranceLine(const Word& word) const;
+  std::string UtteranceLine(const std::string& key, const Placed& placed) const;
   std::string RecordingText(const Placed& placed);
+  /// Of all the words that wait.
+  std::string ConversationText();
   void PrintInLine(const Word& word);
 
   std::string format_;
   TextOptions text_;
   SearchPlan::Kind kind_;
+  SubtitleOptions subtitle_options_;
   Subtitles subtitles_;
-  Output output_{"-"};
+  OutputBesideBar output_;
   Origin origin_;
   bool is_open_ = false;
   size_t printed_ = 0;  // Bytes of the word that has begun.
