@@ -19,8 +19,7 @@ word=${word// /_}
 
 pretrained=${PRETRAINED:-$exp/pretrained}
 if [[ -z ${PRETRAINED:-} && ! -f $pretrained/speech-embedding.nnet ]]; then
-  "$here/../pretrained/download.sh" "$exp/downloads" silero-vad openwakeword
-  "$here/../pretrained/run.sh" "$exp/downloads" "$pretrained" silero-vad openwakeword
+  nnet-fetch --to="$pretrained" silero-vad speech-embedding >/dev/null
 fi
 "$here/prepare-data.sh" "$word" "$recordings" "$speech" "$noise" "$pretrained/silero-vad.nnet" "$exp/data"
 

@@ -14,4 +14,7 @@ name = os.path.basename(os.path.realpath(sys.argv[0]))
 # Python ignores these, and the commands in a program's pipes would inherit that.
 for number in (signal.SIGPIPE, signal.SIGXFSZ):
     signal.signal(number, signal.SIG_DFL)
-os.execv(os.path.join(os.path.dirname(spec.origin), "bin", name), [name, *sys.argv[1:]])
+program = os.path.join(os.path.dirname(spec.origin), "bin", name)
+if name == "nnet-fetch":  # It is Python, and needs this environment's packages.
+    os.execv(sys.executable, [sys.executable, program, *sys.argv[1:]])
+os.execv(program, [name, *sys.argv[1:]])

@@ -85,6 +85,7 @@ TEST_CASE("every program is among those whose faults are tested", "[faults]") {
       untested.insert(entry.path().filename());
   }
   for (const std::string& command : Writers()) untested.erase(Split(command).front());
+  untested.erase("nnet-fetch");  // tests/python/test_fetch.py has its faults.
   // These have the two tests at the end.
   CHECK(untested == std::set<std::string>{"nnet-align", "nnet-bench", "nnet-info", "nnet-score",
                                           "nnet-train", "nnet-transcribe"});

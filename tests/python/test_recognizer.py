@@ -52,7 +52,8 @@ def test_a_misspelt_option_is_named():
 
 def test_the_wheel_needs_only_the_c_and_cxx_libraries(run):
     package = Path(linnet.__file__).parent
-    listing = run(f"ldd {package}/_core*.so {package}/bin/* {package}/lib/*.so")
+    programs = " ".join(str(path) for path in package.glob("bin/*") if path.name != "nnet-fetch")
+    listing = run(f"ldd {package}/_core*.so {programs} {package}/lib/*.so")
     outside = {
         name
         for name, path in re.findall(r"(lib\S+?)\.so\S* => (\S+)", listing)

@@ -52,11 +52,13 @@ def table(options: list[Option]) -> str:
 def main() -> None:
     files = sorted(Path(sys.argv[1]).iterdir())
     programs = [describe(path) for path in files if path.is_file() and not path.suffix]
-    shared = set.intersection(*({o.flag for o in program.options} for program in programs))
+    compiled = [program for program in programs if program.name != "nnet-fetch"]
+    shared = set.intersection(*({o.flag for o in program.options} for program in compiled))
     print(INTRODUCTION)
     print(" · ".join(f"[{program.name}](#{program.name})" for program in programs))
     print("\n## Every program\n\nThe programs that Kaldi lacks do not echo their command line.")
-    print(table([o for o in programs[0].options if o.flag in shared]), end="")
+    print("Of these options, `nnet-fetch` has only `--version` and `--help`.")
+    print(table([o for o in compiled[0].options if o.flag in shared]), end="")
     for program in programs:
         print(f"\n## {program.name}\n\n{prose(program.summary)}\n\n```\n{program.usage}\n```")
         print(table([o for o in program.options if o.flag not in shared]), end="")

@@ -46,6 +46,7 @@ from linnet._core import (
     where,
     zeros,
 )
+from linnet._fetch import fetch
 
 __all__ = [
     "Alternative",
@@ -70,6 +71,7 @@ __all__ = [
     "einsum",
     "equal",
     "features",
+    "fetch",
     "from_dlpack",
     "full",
     "grad",
