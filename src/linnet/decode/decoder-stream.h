@@ -40,6 +40,7 @@ class DecoderStream {
     Speech speech;  // It has the rows, though it may lack their samples.
     CuMatrix<float> features{Device::Cpu()};
     bool with_timestamps = false;
+    bool is_second_try = false;  // At what the window before has left unread.
     bool is_read = false;
     std::vector<Word> words;
   };

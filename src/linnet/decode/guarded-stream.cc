@@ -55,10 +55,10 @@ class GuardedStream final : public DecoderStream {
   }
 
   /// The margin after a cut may be all that is left, and a decoder would invent words for it.
-  void AddWindow(Speech speech, Windows::iterator before) {
+  void AddWindow(Speech speech, Windows::iterator before, bool is_second_try = false) {
     if (ActiveRows(speech, 0) == 0) return;
     CuMatrix<float> features = plan_.frontend.Frames(speech.samples);
-    windows_.insert(before, {std::move(speech), std::move(features)});
+    windows_.insert(before, {.speech = std::move(speech), .features = std::move(features), .is_second_try = is_second_try});
   }
 
   static int ActiveRows(const Speech& speech, int first) {
@@ -76,8 +76,9 @@ class GuardedStream final : public DecoderStream {
     const int end = std::min(heard + plan_.RowsIn(kLastWordsSeconds), speech.NumRows());
     // Without a detector, any noise after the last word would count.
     const bool can_tell = plan_.detector != nullptr || reading.is_cut_short;
-    const bool has_unread =
-        can_tell && ActiveRows(speech, end) >= plan_.RowsIn(kLeastUnreadSeconds);
+    // A second try that gets nowhere is at something that the decoder cannot read, such as song.
+    const bool is_stuck = window->is_second_try && heard < plan_.RowsIn(kLastWordsSeconds);
+    const bool has_unread = can_tell && !is_stuck && ActiveRows(speech, end) >= plan_.RowsIn(kLeastUnreadSeconds);
     const std::vector<int> starts =
         TokenStarts(reading.tokens, 0, has_unread ? end : speech.NumRows());
     window->words = WordsOfTokens(plan_.decoder.tokens, reading.tokens, starts);
@@ -87,8 +88,8 @@ class GuardedStream final : public DecoderStream {
     Speech unread = std::exchange(speech, {});
     speech = unread.TakeFirst(std::min(cut, unread.NumRows()));
     if (getenv("DBG"))
-      fmt::print(stderr, "retry {} {} {}\n", cut, unread.NumRows(), reading.is_cut_short);
-    AddWindow(std::move(unread), std::next(window));
+      fmt::print(stderr, "retry heard {} place {} [{}] {} {} {}\n", heard, speech.rows[0].place, TextOf(window->words), cut, unread.NumRows(), reading.is_cut_short);
+    AddWindow(std::move(unread), std::next(window), /*is_second_try=*/true);
   }
 
   int64_t FirstUncutRow() const override {

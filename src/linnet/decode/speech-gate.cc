@@ -6,9 +6,13 @@
 namespace linnet {
 namespace {
 
-// A detector's usual threshold of 0.5 lets in cries, sneezes and barks.
-const float kSureActivity = getenv("SURE") ? atof(getenv("SURE")) : 0.8F;
-const double kSureSeconds = getenv("SURES") ? atof(getenv("SURES")) : 0.1;
+// A detector's usual threshold of 0.5 lets in cries, sneezes and barks. So its log-odds are summed
+// over time, less a drift and never below zero (Page's CUSUM), until they are sure.
+constexpr double kDriftLogOdds = 0.5;
+constexpr double kSureLogOddsSeconds = 0.38;
+constexpr float kSurestActivity = 0.999F;
+// A detector is slow to answer, and would miss a word that fills its recording.
+constexpr double kSilentEndSeconds = 0.256;
 constexpr float kWeakActivity = 0.25F;
 // A shorter pause stays in, because its length tells the model where sentences end.
 constexpr double kLongPauseSeconds = 1.5;
@@ -27,7 +31,14 @@ Speech Speech::TakeFirst(int count) {
 }
 
 SpeechGate::SpeechGate(const DecoderPlan& plan) : plan_(plan) {
-  if (plan.detector != nullptr) detector_.emplace(*plan.detector);
+  if (plan.detector == nullptr) return;
+  detector_.emplace(*plan.detector);
+  Detect(detector_->AcceptAudio(Silence(), plan.frontend.Settings().sample_frequency));
+}
+
+std::vector<float> SpeechGate::Silence() const {
+  return std::vector<float>(
+      std::lround(kSilentEndSeconds * plan_.frontend.Settings().sample_frequency));
 }
 
 void SpeechGate::Detect(ConstMatrixView outputs) {
@@ -47,7 +58,7 @@ std::optional<float> SpeechGate::NextActivity(bool last) {
     const auto samples = samples_.Between(first_sample, first_sample + plan_.row_samples);
     return std::ranges::any_of(samples, [](float sample) { return std::abs(sample) > 1; }) ? 1 : 0;
   }
-  const FrameTimes times = FrameTimes::Of(*plan_.detector);
+  const FrameTimes times = FrameTimes::Of(*plan_.detector, -kSilentEndSeconds);
   const double middle = (static_cast<double>(judged_) + 0.5) * plan_.row_seconds;
   const auto wanted = static_cast<int64_t>(std::max(middle - times.first, 0.0) / times.step);
   for (; first_probability_ < wanted && probabilities_.size() > 1; ++first_probability_)
@@ -59,7 +70,7 @@ std::optional<float> SpeechGate::NextActivity(bool last) {
 /// Into `speech`, or else to nowhere.
 void SpeechGate::Release(int64_t end, Speech* speech) {
   for (; first_held_ < end; ++first_held_, held_.pop_front()) {
-    if (speech == nullptr) continue;
+    if (speech == nullptr || first_held_ >= end_row_) continue;
     speech->rows.push_back({first_held_, held_.front()});
     const int64_t first_sample = first_held_ * plan_.row_samples;
     const auto samples = samples_.Between(first_sample, first_sample + plan_.row_samples);
@@ -73,28 +84,33 @@ void SpeechGate::Judge(float activity, Speech& speech) {
   if (row - latest_sign_ > plan_.RowsIn(kLongPauseSeconds)) {
     is_open_ = false;
     first_sign_ = row;
-    sure_rows_ = 0;
   }
   if (activity >= kWeakActivity) latest_sign_ = row;
-  if (activity >= kSureActivity) ++sure_rows_;
+  const double probability = std::clamp(activity, 1 - kSurestActivity, kSurestActivity);
+  const double log_odds = std::log(probability / (1 - probability));
+  evidence_ = std::clamp(evidence_ + (log_odds - kDriftLogOdds) * plan_.row_seconds, 0.0,
+                         kSureLogOddsSeconds);
   const int margin = plan_.RowsIn(kMarginSeconds);
   if (!is_open_) {
     Release(std::max(first_sign_, row - plan_.RowsIn(kLookBackSeconds)) - margin, nullptr);
-    is_open_ = sure_rows_ >= std::max(plan_.RowsIn(kSureSeconds), 1);
+    is_open_ = evidence_ == kSureLogOddsSeconds || (!detector_ && activity > 0);
   }
   if (is_open_) Release(std::min(row, latest_sign_ + margin) + 1, &speech);
 }
 
 void SpeechGate::Accept(std::span<const float> samples, bool last, Speech& speech,
                         FunctionRef<void()> after_row) {
+  const double rate = plan_.frontend.Settings().sample_frequency;
   samples_.Push(samples);
-  if (detector_) {
-    Detect(detector_->AcceptAudio(samples, plan_.frontend.Settings().sample_frequency));
-    if (last) Detect(detector_->Finish());
+  if (detector_) Detect(detector_->AcceptAudio(samples, rate));
+  if (last) {
+    end_row_ = (samples_.End() + plan_.row_samples - 1) / plan_.row_samples;
+    samples_.PushZeros(Silence().size() + plan_.row_samples);
   }
-  if (last)
-    samples_.PushZeros((plan_.row_samples - samples_.End() % plan_.row_samples) %
-                       plan_.row_samples);
+  if (last && detector_) {
+    Detect(detector_->AcceptAudio(Silence(), rate));
+    Detect(detector_->Finish());
+  }
   while (const std::optional<float> activity = NextActivity(last)) {
     Judge(*activity, speech);
     after_row();

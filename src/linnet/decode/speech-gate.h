@@ -43,6 +43,8 @@ class SpeechGate {
   int64_t QuietRows() const { return judged_ - 1 - latest_sign_; }
 
  private:
+  /// The detector hears it at each end of the recording.
+  std::vector<float> Silence() const;
   void Detect(ConstMatrixView outputs);
   /// Of the next row to be judged, if that is known yet.
   std::optional<float> NextActivity(bool last);
@@ -60,7 +62,8 @@ class SpeechGate {
   int64_t judged_ = 0;
   int64_t latest_sign_ = INT32_MIN;
   int64_t first_sign_ = 0;  // Of those that have come without a long pause.
-  int sure_rows_ = 0;       // Among them.
+  double evidence_ = 0;
+  int64_t end_row_ = INT64_MAX;  // Of the recording, once it has ended.
   bool is_open_ = false;
 };
 

@@ -130,18 +130,18 @@ class WordGatherer {
 }  // namespace
 
 int RowsHeard(std::span<const Reading::Token> tokens, int audio_rows) {
-  // The median of a few, because one token's attention may stray.
-  constexpr size_t kLastTokens = 5;
   if (!tokens[0].attention) return audio_rows;
-  std::vector<int> peaks;
-  for (const Reading::Token& token : tokens.last(std::min(kLastTokens, tokens.size()))) {
+  std::vector<float> peaks;
+  for (const Reading::Token& token : tokens) {
     CuVector<float> sum(audio_rows, Device::Cpu());
     AddColumnSums(*token.attention, sum);
     const std::span<const float> weights = sum.View().HostRow<float>(0);
-    const auto peak = static_cast<int>(std::ranges::max_element(weights) - weights.begin());
-    peaks.insert(std::ranges::upper_bound(peaks, peak), peak);
+    peaks.push_back(static_cast<float>(std::ranges::max_element(weights) - weights.begin()));
   }
-  return peaks[peaks.size() / 2] + 1;
+  // One token's attention may stray, and that of the last few often rests on the first rows.
+  Smooth(peaks);
+  if (peaks.size() > 1) peaks.pop_back();
+  return static_cast<int>(std::ranges::max(peaks)) + 1;
 }
 
 std::vector<int> TokenStarts(std::span<const Reading::Token> tokens, int first_row, int end_row) {

@@ -6,7 +6,7 @@
 
 namespace linnet {
 
-/// How far into the audio the decoder was looking at the end of these tokens.
+/// How far into the audio the decoder has looked in writing these tokens.
 int RowsHeard(std::span<const Reading::Token> tokens, int audio_rows);
 
 /// The row at which each token starts, by dynamic time warping of the alignment heads' weights over

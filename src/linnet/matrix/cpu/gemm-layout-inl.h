@@ -194,23 +194,31 @@ inline void EncodeInt8Inputs(const float* from, int depth, float* to) {
   trailer[1] = static_cast<float>(zero);
 }
 
-/// The greatest size of the sum of weights 2k and 2k + 1.
-inline float LargestPair(const float* from, int depth) {
+#if HWY_TARGET == HWY_AVX2
+/// Four products are summed in 16 bits: those of weights 0, 1, 4 and 5 of each eight, and those of
+/// the others. With inputs of up to 255 no sum overflows while the levels of one sign come to at
+/// most 128, which costs about two thirds of a bit. Rounding may add 2.
+inline float LeastSafeScale(const float* from, int depth) {
   const Simd<float>::Tag d;
+  const auto sum_of_four = [&](Simd<float> x) HWY_ATTR {
+    const Simd<float> pairs = x + Simd<float>(hn::Reverse2(d, x.raw));
+    return pairs + Simd<float>(hn::SwapAdjacentBlocks(pairs.raw));
+  };
   Simd<float> largest(0);
   for (int k = 0; k < depth; k += kLanes) {
     const Simd<float> x = LoadUpTo(from + k, depth - k);
-    largest = Max(largest, Abs(x + Simd<float>(hn::Reverse2(d, x.raw))));
+    // Twice the sum of those with the sign that prevails.
+    largest = Max(largest, sum_of_four(Abs(x)) + Abs(sum_of_four(x)));
   }
-  return hn::GetLane(hn::MaxOfLanes(d, largest.raw));
+  return hn::GetLane(hn::MaxOfLanes(d, largest.raw)) / 2 / 126;
 }
+#else
+inline float LeastSafeScale(const float* /*from*/, int /*depth*/) { return 0; }
+#endif
 
-/// Where pairs are summed in 16 bits, the scale also holds each pair's levels to 128 together. With
-/// inputs of up to 255 no sum can then saturate, at a cost of about half a bit.
 inline void EncodeInt8Weights(const float* from, int depth, float* to) {
   const auto [low, high] = RangeOf(from, depth);
-  const float scale =
-      std::max({high, -low, Int8Arithmetic::kSumsPairs ? LargestPair(from, depth) : 0}) / 127;
+  const float scale = std::max(std::max(high, -low) / 127, LeastSafeScale(from, depth));
   const int sum = Quantize<int8_t>(from, depth, InverseOf(scale), 0, to);
   float* trailer = to + CeilDiv(depth, 4);
   trailer[0] = scale;

@@ -17,6 +17,7 @@ struct FloatArithmetic {
   static constexpr int kRows = kTileRows;
   static constexpr int kParts = 1;
   static constexpr bool kScaled = false;
+  static constexpr bool kJoinsSteps = false;  // Whether AddTwo takes two steps at once.
   static constexpr int kStepsPerLine = 4;
   static constexpr float kInputShift = 0;  // What Add takes off each input.
 
@@ -57,7 +58,6 @@ struct Bf16Arithmetic : FloatArithmetic<float> {
 
 struct Int8Arithmetic : FloatArithmetic<float> {
   static constexpr bool kScaled = true;
-  static constexpr bool kSumsPairs = false;
 
   HWY_INLINE static Simd<float> Add(Simd<float> in, Simd<float> weights, Simd<float> sum) {
     __m512 total = sum.raw.raw;
@@ -68,7 +68,6 @@ struct Int8Arithmetic : FloatArithmetic<float> {
 #elif HWY_ARCH_ARM_A64
 struct Int8Arithmetic : FloatArithmetic<float> {
   static constexpr bool kScaled = true;
-  static constexpr bool kSumsPairs = false;
   /// The inputs are unsigned, and sdot takes two signed bytes.
   static constexpr float kInputShift = 128;
 
@@ -85,8 +84,9 @@ struct Int8Arithmetic : FloatArithmetic<float> {
 struct Int8Arithmetic : FloatArithmetic<float> {
   static constexpr int kRows = 3;
   static constexpr bool kScaled = true;
-  /// AVX2 sums pairs of products in 16 bits. EncodeInt8Weights leaves them room.
-  static constexpr bool kSumsPairs = true;
+  /// AVX2 sums pairs of products in 16 bits, and widening them takes the multiplier as long again.
+  /// So the pairs of two steps are added first. EncodeInt8Weights leaves them room.
+  static constexpr bool kJoinsSteps = true;
 
   // Given three intrinsics, compilers interleave the sums and run out of registers.
   HWY_INLINE static Simd<float> Add(Simd<float> in, Simd<float> weights, Simd<float> sum) {
@@ -97,6 +97,23 @@ struct Int8Arithmetic : FloatArithmetic<float> {
         "vpaddd %1, %0, %0"
         : "+x"(total), "=&x"(pairs)
         : "x"(in.raw.raw), "x"(weights.raw.raw), "x"(_mm256_set1_epi16(1)));
+    return hn::Vec<Simd<float>::Tag>{total};
+  }
+
+  /// The weights stay in memory, as no registers are left for them.
+  HWY_INLINE static Simd<float> AddTwo(Simd<float> in, const float* weights, Simd<float> next_in,
+                                       const float* next_weights, Simd<float> sum) {
+    __m256 total = sum.raw.raw;
+    __m256i pairs;
+    __m256i next_pairs;
+    asm("vpmaddubsw %4, %3, %1\n\t"
+        "vpmaddubsw %6, %5, %2\n\t"
+        "vpaddw %2, %1, %1\n\t"
+        "vpmaddwd %7, %1, %1\n\t"
+        "vpaddd %1, %0, %0"
+        : "+x"(total), "=&x"(pairs), "=&x"(next_pairs)
+        : "x"(in.raw.raw), "m"(*reinterpret_cast<const __m256_u*>(weights)), "x"(next_in.raw.raw),
+          "m"(*reinterpret_cast<const __m256_u*>(next_weights)), "x"(_mm256_set1_epi16(1)));
     return hn::Vec<Simd<float>::Tag>{total};
   }
 };
@@ -157,13 +174,33 @@ void MultiplyTile(const Tile& given) {
   constexpr unsigned kLines = LinesPerFetch(kPanelVectors * sizeof(V));
   constexpr int kStepsPerLine = Arithmetic::kStepsPerLine;
   const int fetching_steps = tile.fetch_count * kLines * kStepsPerLine;
-  for (int step = 0; step < tile.steps; ++step, panel += kWidth, ahead += tile.ahead_step) {
-    __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
-    if (step % kStepsPerLine == 0 && step < fetching_steps) {
-      const size_t line = static_cast<size_t>(step) / kStepsPerLine;
-      __builtin_prefetch(tile.fetches[line / kLines] + line % kLines * kCacheLine, /*rw=*/0,
-                         /*locality=*/2);
+  const auto fetch_listed = [&](int step) HWY_ATTR {
+    if (step % kStepsPerLine != 0 || step >= fetching_steps) return;
+    const size_t line = static_cast<size_t>(step) / kStepsPerLine;
+    __builtin_prefetch(tile.fetches[line / kLines] + line % kLines * kCacheLine, /*rw=*/0,
+                       /*locality=*/2);
+  };
+  int step = 0;
+  if constexpr (Arithmetic::kJoinsSteps) {
+    for (; step + 1 < tile.steps; step += 2, in += 2, panel += 2 * kWidth) {
+      __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
+      ahead += 2 * tile.ahead_step;
+      fetch_listed(step);
+#pragma GCC unroll 8
+      for (int r = 0; r < kRows; ++r) {
+        const V word(in[r * tile.in_stride]);
+        const V next_word(in[r * tile.in_stride + 1]);
+#pragma GCC unroll 4
+        for (int v = 0; v < kVectors; ++v) {
+          const T* weights = panel + v * V::kLanes;
+          sums[r][v] = Arithmetic::AddTwo(word, weights, next_word, weights + kWidth, sums[r][v]);
+        }
+      }
     }
+  }
+  for (; step < tile.steps; ++step, panel += kWidth, ahead += tile.ahead_step) {
+    __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
+    fetch_listed(step);
 #pragma GCC unroll 2
     for (int part = 0; part < Arithmetic::kParts; ++part, ++in) {
       V weights[kVectors];

@@ -72,13 +72,17 @@ HWY_INLINE Floats LoadPadded(HeadRows rows, int row, int col) {
 template <typename Arithmetic>
 float ScaleOf(HeadRows rows, float most_levels) {
   if (!Arithmetic::kIsInteger) return 1;
+  constexpr int kRowsAhead = 16;
   Floats largest(0);
   Floats poison(0);
   for (int row = 0; row < rows.count; ++row) {
+    // Short runs of many rows are more than the CPU's own prefetcher follows.
+    const float* later = rows.data + std::min(row + kRowsAhead, rows.count - 1) * rows.stride;
     for (int col = 0; col < rows.dim; col += kLanes) {
+      __builtin_prefetch(later + col);
       const Floats x = LoadPadded(rows, row, col);
       largest = Max(largest, Abs(x));
-      poison = MulAdd(x, Floats(0), poison);
+      poison = poison + x * 0;
     }
   }
   constexpr float kLeastScale = 1e-15F;
@@ -145,8 +149,10 @@ HWY_NOINLINE void MultiplyPanels(const float* rows, int steps, const float* pane
   for (int col = 0; col < cols; col += kPanel) {
     Floats sums[kRows][2];
 #pragma GCC unroll 8
-    for (int r = 0; r < kRows; ++r) sums[r][0] = sums[r][1] = Floats(0);
-#pragma GCC unroll 2
+    for (int r = 0; r < kRows; ++r) {
+      sums[r][0] = Floats(0);
+      sums[r][1] = Floats(0);
+    }
     for (int step = 0; step < steps; ++step, panels += kPanel) {
       const Floats left = LoadUpTo(panels, kLanes);
       const Floats right = LoadUpTo(panels + kLanes, kLanes);
@@ -252,6 +258,8 @@ class QueryBlock {
     const float sign = std::copysign(1.0F, attention_.scale);
     for (int query = 0; query < count_; ++query) {
       const HeadRows row{all.data + (first_ + query) * all.stride, 0, 1, all.dim};
+      const float* later = row.data + std::min(kTileQueries, count_ - 1 - query) * all.stride;
+      for (int col = 0; col < all.dim; col += kLanes) __builtin_prefetch(later + col);
       const float scale = ScaleOf<Arithmetic>(row, MostKeyLevels(all.dim));
       EncodeRow<Arithmetic>(row, 0, sign * scale, queries_ + query * query_words_);
       factors_[query] = std::abs(attention_.scale) * scale * key_scale;
