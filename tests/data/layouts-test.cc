@@ -142,6 +142,12 @@ TEST_CASE_METHOD(Scratch, "subfolders are not classes where other targets may be
   CHECK(TargetsIn("d", {.wanted = Targets::kUtteranceLabels}) == "ann/one=ann;bob/two=bob;");
 }
 
+TEST_CASE_METHOD(Scratch, "a folder with a manifest in it is told to name that", "[data]") {
+  WriteRecordings("d/wav/one.wav d/wav/two.wav");
+  WriteFile("d/train_manifest.json", R"({"audio_filepath": "wav/one.wav", "text": "a"})");
+  CHECK_REFUSES(ListingOf("d"), "train_manifest.json", "name it in place of the folder");
+}
+
 TEST_CASE_METHOD(Scratch, "a label track keeps its spans and leaves out its points", "[data]") {
   WriteRecordings("d/1.wav d/2.wav");
   WriteFile("d/1.txt",

@@ -321,7 +321,12 @@ class FolderLister {
            Split(Input(file.native()).ReadUpTo(kMostRead), " \t\r\n,;|\"()")) {
         if (names.contains(fs::path(word).stem())) named.insert(fs::path(word).stem());
       }
-      if (named.size() >= std::min(kEnough, (names.size() + 1) / 2)) refuse(file);
+      if (named.size() < std::min(kEnough, (names.size() + 1) / 2)) continue;
+      Require(!HasExtension(file, ".csv .tsv .json .jsonl"),
+              "{}: found {}, which lists its recordings. If that is a manifest, name it in place "
+              "of the folder. Give --targets=labels if the subfolders are the classes.",
+              folder_.native(), file.native());
+      refuse(file);
     }
     if (!unpaired_texts_.empty())
       LINNET_WARN("Ignoring {} text files that belong to no audio, such as {}",
