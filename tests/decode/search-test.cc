@@ -213,6 +213,23 @@ TEST_CASE_METHOD(WithLetters, "an alignment gives the transcript's own words the
         FrameTimes().At(333 * 5));
 }
 
+TEST_CASE_METHOD(WithLetters, "text that the audio lacks pushes no word from its place",
+                 "[decode]") {
+  // As sure of itself as a real model, and with too short pauses for the extra words.
+  const std::string path = "..a..b.. ..b..a.. ..a..b.. ..b..a....";
+  const Plain frames(static_cast<int>(path.size()), 4,
+                     [&](int row, int col) { return path[row] == ". ab"[col] ? 1 : 1e-7; });
+  const std::string extra = "abab abab abab";
+  const std::string text =
+      GENERATE_COPY(extra + " ab ba ab ba", "ab ba " + extra + " ab ba", "ab ba ab ba " + extra);
+  CAPTURE(text);
+  std::vector<Word> words = Found(*NewAlignment(letters, text, {false}, {}), frames);
+  CHECK(TextOf(words) == text);
+  CHECK(std::ranges::is_sorted(words, {}, &Word::start));
+  CHECK(std::erase_if(words, [](const Word& word) { return word.confidence == 0; }) == 3);
+  CHECK(Timed(words) == "ab:2-6:1.00 ba:11-15:1.00 ab:20-24:1.00 ba:29-33:1.00 ");
+}
+
 TEST_CASE("segments have hysteresis, least lengths and padding", "[decode]") {
   const std::vector<double> speech = {0, 0, 0,   0.9, 0.4, 0.1, 0.9, 0,   0,
                                       0, 0, 0.9, 0,   0,   0,   0.4, 0.4, 0.4};

@@ -48,7 +48,8 @@ std::vector<int> SpellLeniently(const Symbols& symbols, const std::string& word)
 }
 
 /// Before, between and after the words lies a filler, which takes any speech at a cost. So speech
-/// that the text lacks draws no word to itself.
+/// that the text lacks draws no word to itself. A path may also skip words at a cost, so text that
+/// the audio lacks pushes no word from its place.
 class Alignment final : public Search {
  public:
   Alignment(const Symbols& symbols, std::string_view transcript, AlignmentOptions options,
@@ -57,7 +58,7 @@ class Alignment final : public Search {
         symbols_(symbols),
         options_(std::move(options)),
         outputs_{symbols.Blank(), symbols.Blank()} {
-    AddState({kBlankColumn});
+    AddState({.column = kBlankColumn, .is_boundary = true});
     for (Word& word : WordsIn(transcript)) {
       const std::vector<int> spelling = SpellLeniently(symbols, word.text);
       if (!spelling.empty()) {
@@ -77,11 +78,13 @@ class Alignment final : public Search {
   }
 
   void Finish() override {
-    const std::vector<int64_t> path = BestPath(log_probs_, Columns(), states_);
+    const std::vector<int64_t> path = frame_ >= labels_ + repeats_
+                                          ? BestPath(log_probs_, Columns(), states_, kSkipCost)
+                                          : std::vector<int64_t>();
     Require(!path.empty() || labels_ == 0,
             "the transcript's {} symbols do not fit into the audio's {} frames", labels_, frame_);
     MeasurePieces(path);
-    PlaceUnspeltWords(path);
+    PlaceUnheardWords(path);
     for (Piece& piece : pieces_) {
       piece.word.start = times_.At(piece.first_frame);
       piece.word.end = times_.At(piece.end_frame);
@@ -99,6 +102,9 @@ class Alignment final : public Search {
   // With the second, a short word does not leave its neighbours for a likeness in other speech.
   static constexpr float kFillerCostPerSymbol = 1;
   static constexpr float kFillerEntryCost = 12;
+  // A symbol has two states. To skip it costs more than a weak model's doubt of one that is said,
+  // and less than forcing it on other speech.
+  static constexpr SkipCost kSkipCost = {.once = 12, .per_state = 4};
 
   /// What gets a time: a word, or a symbol.
   struct Piece {
@@ -108,6 +114,8 @@ class Alignment final : public Search {
     int64_t end_frame = 0;
     double log_prob = 0;  // Of its frames that are not blank.
     double frames = 0;
+
+    bool IsOnPath() const { return frames > 0; }
   };
 
   int Columns() const { return static_cast<int>(outputs_.size()); }
@@ -134,6 +142,7 @@ class Alignment final : public Search {
     const bool may_skip_blank = labels_ > 0 && symbol != latest_label_;
     AddState({ColumnOf(symbol), 1 + (follows_filler ? 1 : 0) + (may_skip_blank ? 1 : 0)}, piece);
     AddState({kBlankColumn});
+    if (symbol == latest_label_) ++repeats_;
     latest_label_ = symbol;
     ++labels_;
   }
@@ -148,6 +157,7 @@ class Alignment final : public Search {
       if (options_.by_symbol) pieces_.push_back({{symbols_.Names()[symbol]}});
       AddLabel(symbol, static_cast<int>(pieces_.size()) - 1);
     }
+    states_.back().is_boundary = true;
   }
 
   void Advance(std::span<const float> log_probs) override {
@@ -173,14 +183,15 @@ class Alignment final : public Search {
     }
   }
 
-  /// Each run of them shares the speech that the filler has taken between its neighbours.
-  void PlaceUnspeltWords(const std::vector<int64_t>& path) {
+  /// Each run of unspelt or skipped words shares the speech that the filler has taken between its
+  /// neighbours.
+  void PlaceUnheardWords(const std::vector<int64_t>& path) {
     const auto is_speech = [&](int64_t frame) {
       return states_[path[frame]].column == kFillerColumn &&
              LogProbAt(frame, kFillerColumn) > LogProbAt(frame, kBlankColumn);
     };
     for (auto run = pieces_.begin(); run != pieces_.end();) {
-      const auto run_end = std::ranges::find(run, pieces_.end(), true, &Piece::is_spelt);
+      const auto run_end = std::ranges::find(run, pieces_.end(), true, &Piece::IsOnPath);
       const bool is_first = run == pieces_.begin();
       const int64_t earliest = is_first ? 0 : std::prev(run)->end_frame;
       const int64_t latest = run_end != pieces_.end() ? run_end->first_frame : std::ssize(path);
@@ -188,8 +199,15 @@ class Alignment final : public Search {
       int64_t end = latest;
       while (first < end && !is_speech(first)) ++first;
       while (first < end && !is_speech(end - 1)) --end;
-      // A mark that is not said stays with the word before it, if there is one.
-      if (first == end && !is_first) first = end = earliest;
+      const bool has_skipped = std::ranges::any_of(run, run_end, &Piece::is_spelt);
+      if (has_skipped && end - first < LengthOf({run, run_end})) {
+        // That is too little speech for them, so they share the pause.
+        first = earliest;
+        end = latest;
+      } else if (first == end && !is_first) {
+        // A mark that is not said stays with the word before it.
+        first = end = earliest;
+      }
       // They take no more than it takes to say them, beside the nearer neighbour.
       const int64_t most = MostFramesFor({run, run_end});
       const bool is_last = run_end == pieces_.end();
@@ -199,7 +217,7 @@ class Alignment final : public Search {
         first = std::max(first, end - most);
       }
       Share({run, run_end}, first, end);
-      run = std::ranges::find(run_end, pieces_.end(), false, &Piece::is_spelt);
+      run = std::ranges::find(run_end, pieces_.end(), false, &Piece::IsOnPath);
     }
   }
 
@@ -251,6 +269,7 @@ class Alignment final : public Search {
   std::vector<TrellisState> states_;
   std::vector<int> piece_of_state_;
   int64_t labels_ = 0;
+  int64_t repeats_ = 0;  // Labels that need a blank before them.
   int latest_label_ = -1;
 };
 

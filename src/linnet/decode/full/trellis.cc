@@ -8,11 +8,13 @@ namespace {
 
 class Trellis {
  public:
-  Trellis(std::span<const float> log_probs, int columns, std::span<const TrellisState> states)
+  Trellis(std::span<const float> log_probs, int columns, std::span<const TrellisState> states,
+          SkipCost skip_cost)
       : log_probs_(log_probs),
         columns_(columns),
         frames_(std::ssize(log_probs) / columns),
-        states_(states) {
+        states_(states),
+        skip_cost_(skip_cost) {
     constexpr int64_t kMostCells = 2'000'000'000;
     constexpr int64_t kNarrowest = 8192;
     width_ = std::min(std::ssize(states_),
@@ -45,7 +47,7 @@ class Trellis {
       }
       for (int64_t index = count - 1; index >= 0; --index) {
         path[first + index] = state;
-        state -= steps[index * width_ + state - first_states[index]];
+        state -= StepTo(state - first_states[index], std::span(steps).subspan(index * width_));
       }
     }
     return path;
@@ -53,6 +55,10 @@ class Trellis {
 
  private:
   static constexpr float kImpossible = -1e30F;
+  // A byte for each state and frame holds how many states back its best path has come from, or
+  // kSkipped. That skip has come from the nearest earlier state that has kSkipStart added.
+  static constexpr uint8_t kSkipped = 4;
+  static constexpr uint8_t kSkipStart = 8;
 
   struct Row {
     int64_t first_state;
@@ -65,7 +71,14 @@ class Trellis {
     }
   };
 
-  /// `steps` gets how many states back each one's best path has come from.
+  static int64_t StepTo(int64_t place, std::span<const uint8_t> steps) {
+    if ((steps[place] & kSkipped) == 0) return steps[place] % kSkipStart;
+    int64_t step = 1;
+    while ((steps[place - step] & kSkipStart) == 0) ++step;
+    return step;
+  }
+
+  /// `steps` gets where each state's best path has come from.
   void Advance(int64_t frame, Row& row, std::span<uint8_t> steps) const {
     const int64_t states = std::ssize(states_);
     const int64_t least_useful = states - 3 * (frames_ - frame);  // An earlier one cannot finish.
@@ -77,6 +90,7 @@ class Trellis {
     std::array<float, 4> before = {row.At(next.first_state - 1), row.At(next.first_state - 2),
                                    row.At(next.first_state - 3)};
     float best = kImpossible;
+    float skipping = kImpossible;  // The best score of a skip to this state.
     for (int64_t place = 0; place < width_; ++place) {
       const int64_t index = next.first_state + place;
       const TrellisState& state = states_[index];
@@ -87,6 +101,17 @@ class Trellis {
         if (before[step] - state.entry_cost <= arriving) continue;
         arriving = before[step] - state.entry_cost;
         steps[place] = step;
+      }
+      skipping -= skip_cost_.per_state;
+      if (state.is_boundary) {
+        if (skipping > arriving) {
+          arriving = skipping;
+          steps[place] = kSkipped;
+        }
+        if (before[0] - skip_cost_.once > skipping) {
+          skipping = before[0] - skip_cost_.once;
+          steps[place] |= kSkipStart;
+        }
       }
       const float score = std::max(arriving - top + emissions[state.column], kImpossible);
       next.scores[place] = score;
@@ -102,14 +127,15 @@ class Trellis {
   int columns_;
   int64_t frames_;
   std::span<const TrellisState> states_;
+  SkipCost skip_cost_;
   int64_t width_;
 };
 
 }  // namespace
 
 std::vector<int64_t> BestPath(std::span<const float> log_probs, int columns,
-                              std::span<const TrellisState> states) {
-  return Trellis(log_probs, columns, states).BestPath();
+                              std::span<const TrellisState> states, SkipCost skip_cost) {
+  return Trellis(log_probs, columns, states, skip_cost).BestPath();
 }
 
 }  // namespace linnet
