@@ -32,6 +32,7 @@ frozen=$(nnet-info --print-args=false "$embedding" | awk '$1 == "num-components"
 nnet-train --config="$here/conf/train.conf" --freeze="1-$frozen" --noise="$noise" "$@" \
   "$exp/start.nnet" "$exp/data" "$exp/training"
 
-# The word is far rarer in use than in training, so its odds are divided by ten.
+# The word is far rarer in use than in training, so its odds are divided by ten. README.md has
+# the calibration.
 prior="<Nnet> <AddShift> 2 2 [ 0 -2.3 ] <LogSoftmax> 2 2 </Nnet> <Symbols> 2 <none> $word </Symbols>"
 nnet-concat --print-args=false "$exp/training/final.nnet" - "$exp/final.nnet" <<<"$prior"
