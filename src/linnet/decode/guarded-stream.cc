@@ -87,8 +87,6 @@ class GuardedStream final : public DecoderStream {
     const int cut = std::max({starts.back(), plan_.RowsIn(kLeastUnreadSeconds), 1});
     Speech unread = std::exchange(speech, {});
     speech = unread.TakeFirst(std::min(cut, unread.NumRows()));
-    if (getenv("DBG"))
-      fmt::print(stderr, "retry heard {} place {} [{}] {} {} {}\n", heard, speech.rows[0].place, TextOf(window->words), cut, unread.NumRows(), reading.is_cut_short);
     AddWindow(std::move(unread), std::next(window), /*is_second_try=*/true);
   }
 
