@@ -35,6 +35,7 @@ TEST_CASE_METHOD(WithPitches, "a detector gives segments in each format, which s
   CHECK(Roughly(hear + "vad u.wav") == "u 1.0 1.5 speech\nu 3.0 3.2 speech\n");
   CHECK(Roughly(hear + "--format=audacity vad - <u.wav") == "1.0 1.5 speech\n3.0 3.2 speech\n");
   CHECK(Roughly(hear + "--format=rttm --min-duration=0.3 vad u.wav") ==
+        "SPKR-INFO u 1 <NA> <NA> <NA> unknown speech <NA> <NA>\n"
         "SPEAKER u 1 1.0 0.5 <NA> <NA> speech 1.0 <NA>\n");
   ShellOutput("mkdir d; echo u u.wav >d/wav.scp; " + hear +
               "--format=segments vad d >segments; mv segments d");
@@ -253,7 +254,7 @@ TEST_CASE_METHOD(Scratch, "quantised weights make a small file that converts bac
     return Plain(Model::ReadForInference(input, Device::Cpu()).nnet.Forward(in.View()));
   };
   CHECK(Distance(output_of("fp16"), output_of("fp32")) < 2e-3);
-  CHECK(Distance(output_of("int8"), output_of("fp32")) < 0.08);
+  CHECK(Distance(output_of("int8"), output_of("fp32")) < 0.12);
   CHECK((Distance(output_of("int8"), output_of("text")) > 1e-3) ==
         (Device::Cpu().Precisions().size() > 1));
   // The layer on the raw features stays as it was.

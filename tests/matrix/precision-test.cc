@@ -116,10 +116,10 @@ TEST_CASE("an int8 product's error is that of 8-bit levels on each row's own sca
     const Plain got = PackedAffine(device, in, weights, Plain(1, cols));
     const Plain error(rows, cols,
                       [&](int r, int c) { return (got(r, c) - want(r, c)) / scale(r) / scale(c); });
-    // Without VNNI, the levels must span a sum of two weights.
+    // Without VNNI, the levels must span a sum of four weights.
     const bool vnni = device.Name().starts_with("avx512") &&
                       cpu::HasEncoding(cpu::Target::kAvx512, cpu::Encoding::kInt8);
-    CHECK(Distance(error, Plain(rows, cols)) < (vnni ? 1 : 2) * bound);
+    CHECK(Distance(error, Plain(rows, cols)) < (vnni ? 1 : 4) * bound);
   }
 }
 

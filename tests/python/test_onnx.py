@@ -12,8 +12,11 @@ from numpy.testing import assert_allclose
 from onnx_support import import_log, normal, printed_difference, session
 
 SUPPORT = Path(__file__).parents[1] / "support"
+LINES = (SUPPORT / "examples.txt").read_text().splitlines()
+PROTOTYPES = [line.replace(" / ", "\n") for line in LINES]
+WITHOUT_ONNX = re.compile("<RelativeAttention>|<CrossAttention>|<Embedding>|<Positions>")
 EXAMPLES = [
-    *(line.replace(" / ", "\n") for line in (SUPPORT / "examples.txt").read_text().splitlines()),
+    *(prototype for prototype in PROTOTYPES if not WITHOUT_ONNX.search(prototype)),
     "<Splice> <InputDim> 2 <OutputDim> 6 <BuildVector> -4 -1 0 </BuildVector>",
     "<Lstm> <InputDim> 3 <OutputDim> 4 <CellDim> 5",
     "<Convolution> <InputDim> 3 <KernelSize> 3 <Stride> 2 <PadLeft> 1 <PadRight> 1\n<Keep> <As> x\n"
@@ -46,6 +49,14 @@ def assert_imports_as_it_was():
     assert "WARNING" not in log
     assert printed_difference(log) < 1e-4
     assert Path("back.nnet").read_bytes() == Path("model.nnet").read_bytes()
+
+
+@pytest.mark.parametrize("prototype", list(filter(WITHOUT_ONNX.search, PROTOTYPES)))
+def test_a_component_without_a_graph_is_refused_by_name(run, prototype):
+    randomized(prototype)
+    message = run("nnet-export model.nnet model.onnx", fails=True)
+    assert WITHOUT_ONNX.search(message)
+    assert "no ONNX form" in message
 
 
 @pytest.mark.parametrize("prototype", EXAMPLES)

@@ -36,6 +36,15 @@ class SegmentSearch final : public Search {
     return open;
   }
 
+  /// A segment that is not yet long enough may still turn out to be one.
+  double QuietUntil() const override {
+    int64_t first = std::max<int64_t>(frame_ - padding_, 0);
+    for (const Track& track : tracks_) {
+      if (track.end > track.first) first = std::min(first, PaddedFirst(track));
+    }
+    return times_.At(first);
+  }
+
  private:
   struct Track {
     FrameClass of;

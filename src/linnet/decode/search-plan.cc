@@ -233,7 +233,7 @@ std::vector<HotPhrase> SearchPlan::HotPhrases() const {
     phrases.push_back({text, options_.hot_word_bonus});
   if (task_.HasDecoder()) return phrases;  // Its bytes spell anything.
   for (const HotPhrase& phrase : phrases) {
-    WithContext("the hot word " + Quoted(phrase.text), [&] {
+    WithContext("the hot word " + Quoted(Trim(phrase.text)), [&] {
       for (const std::string& word : Split(phrase.text)) model_.symbols.InKnownCase(word);
     });
   }

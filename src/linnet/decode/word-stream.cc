@@ -234,12 +234,7 @@ std::vector<Word> WordStream::Partial() const {
 double WordStream::QuietUntil() const {
   if (decoder_) return decoder_->QuietUntil();
   if (in_utterance_) return search_->QuietUntil();
-  if (!vad_search_) return 0;
-  // A segment that is not yet known to be long enough may have begun this much earlier.
-  const SegmentOptions& segment = plan_.Settings().segment;
-  const double undecided = segment.min_duration + segment.min_pause + 3 * segment.padding +
-                           4 * plan_.Vad()->OutputRowSeconds();
-  return vad_search_->Seconds() - undecided;
+  return vad_search_ ? vad_search_->QuietUntil() : 0;
 }
 
 }  // namespace linnet

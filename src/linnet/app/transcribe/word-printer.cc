@@ -182,10 +182,15 @@ std::string WordPrinter::RecordingText(const Placed& placed) {
   if (format_ == "rttm") {
     // A class stands in the speaker's field. A word has a field, and a type of line, of its own.
     const bool is_word = kind_ == SearchPlan::Kind::kWords || kind_ == SearchPlan::Kind::kKeywords;
-    const std::string fields = is_word ? word.text + " lex " + (speaker.empty() ? "<NA>" : speaker)
-                                       : "<NA> <NA> " + after_speaker('-');
-    return fmt::format("{} {} {} {} {} {} <NA>\n", is_word ? "LEXEME" : "SPEAKER", recording,
-                       channel, StartAndDuration(word, 3), fields, ScoreOf(word));
+    const std::string name = is_word ? speaker : after_speaker('-');
+    const std::string fields =
+        is_word ? word.text + " lex " + (name.empty() ? "<NA>" : name) : "<NA> <NA> " + name;
+    // NIST's tools want each speaker declared.
+    std::string info = fmt::format("SPKR-INFO {} {} <NA> <NA> <NA> unknown {} <NA> <NA>\n",
+                                   recording, channel, name);
+    if (name.empty() || !declared_.insert(info).second) info.clear();
+    return info + fmt::format("{} {} {} {} {} {} <NA>\n", is_word ? "LEXEME" : "SPEAKER", recording,
+                              channel, StartAndDuration(word, 3), fields, ScoreOf(word));
   }
   if (format_ == "audacity")
     return fmt::format("{:.6f}\t{:.6f}\t{}\n", word.start, word.end, after_speaker(' '));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "linnet/app/transcribe/audio-progress.h"
 #include "linnet/app/transcribe/subtitles.h"
 #include "linnet/data/data-listing.h"
@@ -89,6 +91,7 @@ class WordPrinter {
   bool is_open_ = false;
   size_t printed_ = 0;  // Bytes of the word that has begun.
   std::vector<Placed> waiting_;
+  std::set<std::string> declared_;  // RTTM's lines about speakers.
 };
 
 }  // namespace linnet
