@@ -140,13 +140,15 @@ TEST_CASE("recordings that share a decoder's steps get their own words", "[decod
     CHECK(stream.NumWaitingWindows() == 1);
   }
   WordStream::DecodeTogether(all);
-  std::set<std::string> texts;
+  std::set<double> confidences;
   for (int seed = 0; seed < 3; ++seed) {
     const std::vector<Word> words = streams[seed].TakeFinal();
-    CHECK(Listed(words) == Listed(Heard(plan, Small::Babble(1 + seed, seed), 1 << 20)));
-    texts.insert(TextOf(words));
+    const std::vector<Word> alone = Heard(plan, Small::Babble(1 + seed, seed), 1 << 20);
+    CHECK(Listed(words) == Listed(alone));
+    CHECK(words.at(0).confidence == alone.at(0).confidence);
+    confidences.insert(words.at(0).confidence);
   }
-  CHECK(texts.size() == 3);
+  CHECK(confidences.size() == 3);
 }
 
 TEST_CASE("the guards skip what has no speech, and keep the recording's times", "[decode]") {
@@ -167,6 +169,13 @@ TEST_CASE("the guards skip what has no speech, and keep the recording's times", 
   CHECK(heard(0.6, 2).empty());
   CHECK(heard(0.8, 0.2).empty());
   CHECK(!heard(0.99, 0.2).empty());
+
+  // Where it would rather write what is suppressed, a short sound is no word. Speech still is.
+  for (int token = 'b'; token < Small::kTokens; ++token) {
+    if (token != Small::kEnd) model.decoder.value().suppress.push_back(token);
+  }
+  CHECK(heard(0.99, 1).empty());
+  CHECK(!heard(0.99, 3).empty());
 }
 
 TEST_CASE("a long pause brings the words of live audio at once", "[decode]") {
@@ -191,12 +200,19 @@ TEST_CASE("the request's options and hot words steer a decoder", "[decode]") {
     options.decoder.guards = false;
     return TextOf(Heard(SearchPlan(model, options), Small::Babble(3, 1), 1 << 20));
   };
-  const std::set<std::string> texts = {text({.decoder = {.language = "en"}}),
-                                       text({.decoder = {.language = "DE"}}),
-                                       text({.decoder = {.language = "en", .translate = true}}),
-                                       text({.decoder = {.language = "en", .prompt = "ab ab"}})};
-  CHECK(texts.size() == 4);
-  CHECK(texts.contains(text({})));
+  // Two requests may give the same letters, but not with the same probabilities.
+  const auto confidence = [&](DecoderOptions options) {
+    options.guards = false;
+    return Heard(SearchPlan(model, {.decoder = options}), Small::Babble(3, 1), 1 << 20)
+        .at(0)
+        .confidence;
+  };
+  const std::set<double> confidences = {confidence({.language = "en"}),
+                                        confidence({.language = "DE"}),
+                                        confidence({.language = "en", .translate = true}),
+                                        confidence({.language = "en", .prompt = "ab ab"})};
+  CHECK(confidences.size() == 4);
+  CHECK(confidences.contains(confidence({})));
   CHECK(!Mentions(text({.decoder = {.beam_size = 5}}), {"zebra"}));
   CHECK(Mentions(text({.hot_words = "Zebra", .hot_word_bonus = 20, .decoder = {.beam_size = 5}}),
                  {"zebra"}));

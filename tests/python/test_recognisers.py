@@ -118,7 +118,7 @@ def test_whisper_gives_the_librarys_text(run):
     run("nnet-import folder model")
     short, long = babble(1.3, 1), babble(6.5, 2)
     cases = [
-        ("", short, {}),
+        ("", short, {"task": "transcribe"}),
         ("--language=de --translate", short, {"language": "de", "task": "translate"}),
         ("--language=en --prompt='the cat'", short, {"language": "en", "prompt": "the cat"}),
         ("--language=en", long, {"language": "en"}),

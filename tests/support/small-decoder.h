@@ -1,6 +1,7 @@
 // A model with Whisper's parts, at a size that takes no time.
 #pragma once
 
+#include "linnet/matrix/ops/basic.h"
 #include "support/testing.h"
 
 namespace linnet::test {
@@ -78,6 +79,11 @@ struct SmallDecoder {
     for (int token = 0; token < kAb; ++token) {
       if (token != ' ' && (token < 'a' || token > 'z')) model.decoder->suppress.push_back(token);
     }
+    // The last layer's outputs sum to its biases, so the others' logits are always low.
+    const std::vector<ParameterSlot> slots = model.decoder->nnet.Parameters();
+    Fill(0.5, slots.back().parameter->Edit());
+    for (const int token : model.decoder->suppress)
+      Fill(-0.3, slots.front().parameter->Edit().Rows(token, 1));
     return model;
   }
 

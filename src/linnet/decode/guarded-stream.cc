@@ -58,7 +58,9 @@ class GuardedStream final : public DecoderStream {
   void AddWindow(Speech speech, Windows::iterator before, bool is_second_try = false) {
     if (ActiveRows(speech, 0) == 0) return;
     CuMatrix<float> features = plan_.frontend.Frames(speech.samples);
-    windows_.insert(before, {.speech = std::move(speech), .features = std::move(features), .is_second_try = is_second_try});
+    windows_.insert(before, {.speech = std::move(speech),
+                             .features = std::move(features),
+                             .is_second_try = is_second_try});
   }
 
   static int ActiveRows(const Speech& speech, int first) {
@@ -67,18 +69,28 @@ class GuardedStream final : public DecoderStream {
         std::ranges::count_if(rest, [](Speech::Row row) { return row.activity >= kActive; }));
   }
 
+  /// A detector takes many a sneeze or a bark for a word, but the decoder would describe those.
+  bool IsOnlyASound(const Reading& reading, const Speech& speech) const {
+    constexpr float kShareOfSounds = 0.4F;
+    constexpr double kLongestSoundSeconds = 2;
+    return reading.suppressed_share > kShareOfSounds &&
+           ActiveRows(speech, 0) < plan_.RowsIn(kLongestSoundSeconds);
+  }
+
   void Interpret(Reading reading, Windows::iterator window) override {
     // The last tokens reach this far beyond where they mostly look.
     constexpr double kLastWordsSeconds = 1.5;
     constexpr double kLeastUnreadSeconds = 1;
     Speech& speech = window->speech;
+    if (IsOnlyASound(reading, speech)) return;
     const int heard = RowsHeard(reading.tokens, speech.NumRows());
     const int end = std::min(heard + plan_.RowsIn(kLastWordsSeconds), speech.NumRows());
     // Without a detector, any noise after the last word would count.
     const bool can_tell = plan_.detector != nullptr || reading.is_cut_short;
     // A second try that gets nowhere is at something that the decoder cannot read, such as song.
     const bool is_stuck = window->is_second_try && heard < plan_.RowsIn(kLastWordsSeconds);
-    const bool has_unread = can_tell && !is_stuck && ActiveRows(speech, end) >= plan_.RowsIn(kLeastUnreadSeconds);
+    const bool has_unread =
+        can_tell && !is_stuck && ActiveRows(speech, end) >= plan_.RowsIn(kLeastUnreadSeconds);
     const std::vector<int> starts =
         TokenStarts(reading.tokens, 0, has_unread ? end : speech.NumRows());
     window->words = WordsOfTokens(plan_.decoder.tokens, reading.tokens, starts);

@@ -9,7 +9,7 @@ namespace {
 // A detector's usual threshold of 0.5 lets in cries, sneezes and barks. So its log-odds are summed
 // over time, less a drift and never below zero (Page's CUSUM), until they are sure.
 constexpr double kDriftLogOdds = 0.5;
-constexpr double kSureLogOddsSeconds = 0.38;
+constexpr double kSureLogOddsSeconds = 0.3;
 constexpr float kSurestActivity = 0.999F;
 // A detector is slow to answer, and would miss a word that fills its recording.
 constexpr double kSilentEndSeconds = 0.256;

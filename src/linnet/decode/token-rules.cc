@@ -42,6 +42,14 @@ void PreferLikelyTimestamps(int first_time, std::span<float> log_probs) {
 
 }  // namespace
 
+float SuppressedShare(const Decoder& decoder, ConstMatrixView logits) {
+  CuMatrix<float> probabilities(logits, Device::Cpu());
+  Activate(BasicActivation::kSoftmax, probabilities, probabilities);
+  float share = 0;
+  for (const int token : decoder.suppress) share += probabilities.HostRow(0)[token];
+  return share;
+}
+
 void ApplyTokenRules(const Decoder& decoder, std::span<const Reading::Token> written,
                      bool with_timestamps, MatrixView logits) {
   const std::span<float> scores = logits.HostRow<float>(0);

@@ -5,6 +5,9 @@
 
 namespace linnet {
 
+/// The probability, by one row of logits, of the tokens that are always suppressed.
+float SuppressedShare(const Decoder& decoder, ConstMatrixView logits);
+
 /// Turns one row of logits into log-probabilities, with minus infinity for the tokens that may not
 /// follow `written`.
 void ApplyTokenRules(const Decoder& decoder, std::span<const Reading::Token> written,

@@ -171,6 +171,8 @@ bool TokenSearch::Ends(const Beam& beam, Reading& reading) const {
 
 void TokenSearch::Extend(Beam& beam, MatrixView logits) const {
   const size_t width = plan_.options.beam_size;
+  Reading& first = beam.live[0].reading;
+  if (first.tokens.empty()) first.suppressed_share = SuppressedShare(decoder_, logits);
   std::vector<std::shared_ptr<const CuMatrix<float>>> attention;
   for (const Hypothesis& parent : beam.live)
     attention.push_back(AttentionOf(parent.state, beam.window.audio_rows));

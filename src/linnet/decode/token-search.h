@@ -21,6 +21,9 @@ struct Reading {
   std::vector<Token> tokens;
   /// Whether it began to loop or ran out of positions, so that more may have been said.
   bool is_cut_short = false;
+  /// The probability that the first token would have been a suppressed one. Those are mostly the
+  /// brackets and notes with which Whisper describes a sound.
+  float suppressed_share = 0;
 };
 
 /// Where the last tokens only repeat a phrase over and over: the count up to the end of its first

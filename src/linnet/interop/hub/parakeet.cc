@@ -18,7 +18,7 @@ bool IsKnownToConformer(const std::string& key) {
       "hidden_size num_hidden_layers num_attention_heads num_key_value_heads intermediate_size "
       "hidden_act attention_bias convolution_bias conv_kernel_size scale_input num_mel_bins "
       "subsampling_factor subsampling_conv_channels subsampling_conv_kernel_size "
-      "subsampling_conv_stride max_position_embeddings");
+      "subsampling_conv_stride subsampler_hidden_act max_position_embeddings");
   return std::ranges::count(names, key) > 0;
 }
 
@@ -81,11 +81,11 @@ class ConformerReader : LayerReader {
     if (stride == 0) config_.Refuse("subsampling_conv_stride", "1 or more");
     const auto factor = static_cast<unsigned>(config_.Get("subsampling_factor", 8));
     AddImageConvolution(0, channels, taps, stride, /*groups=*/1);
-    builder_.Add("<RectifiedLinear>", builder_.Width());
+    AddActivation("subsampler_hidden_act", "relu");
     for (int stage = 1; stage + 1 < static_cast<int>(std::bit_width(factor)); ++stage) {
       AddImageConvolution(3 * stage - 1, channels, taps, stride, /*groups=*/channels);
       AddImageConvolution(3 * stage, channels, /*taps=*/1, /*stride=*/1, /*groups=*/1);
-      builder_.Add("<RectifiedLinear>", builder_.Width());
+      AddActivation("subsampler_hidden_act", "relu");
     }
     // PyTorch has each channel's bands together, and Linnet each band's channels.
     const Tensor matrix =
