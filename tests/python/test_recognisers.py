@@ -36,10 +36,14 @@ def whisper_tokenizer():
     learner = tokenizers.Tokenizer(tokenizers.models.BPE())
     learner.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     alphabet = pre_tokenizers.ByteLevel.alphabet()
-    learner.train_from_iterator([TEXT], trainers.BpeTrainer(vocab_size=300, initial_alphabet=alphabet))
+    learner.train_from_iterator(
+        [TEXT], trainers.BpeTrainer(vocab_size=300, initial_alphabet=alphabet)
+    )
     model = json.loads(learner.to_str())["model"]
     tokenizer = transformers.WhisperTokenizer(model["vocab"], [tuple(m) for m in model["merges"]])
-    tokenizer.add_special_tokens({"additional_special_tokens": [f"<|{n}|>" for n in SPECIAL.split()]})
+    tokenizer.add_special_tokens(
+        {"additional_special_tokens": [f"<|{n}|>" for n in SPECIAL.split()]}
+    )
     tokenizer.add_tokens([f"<|{0.02 * step:.2f}|>" for step in range(50 * WINDOW_SECONDS + 1)])
     return tokenizer
 
@@ -149,7 +153,9 @@ def test_whisper_is_trained_on_the_librarys_loss_and_written_back(run):
     save_whisper()
     samples = babble(1.3, 1)
     run("mkdir data && cp 1.wav data && nnet-import folder model")
-    processor = transformers.WhisperProcessor.from_pretrained("folder", language="de", task="transcribe")
+    processor = transformers.WhisperProcessor.from_pretrained(
+        "folder", language="de", task="transcribe"
+    )
     text = "It's that cat, 20 किताब"
     Path("data/1.txt").write_text(text)
     run("nnet-train --language=de --epochs=3 --learn-rate=0.01 --valid-fraction=0 model data exp")
@@ -168,7 +174,9 @@ def test_whisper_is_trained_on_the_librarys_loss_and_written_back(run):
     assert want != whisper_text("folder", samples, language="de")
     assert our_text(run, "--language=de exp/final.nnet", "1.wav") == want
     back = transformers.AutoProcessor.from_pretrained("back").tokenizer
-    assert back.encode(TEXT, add_special_tokens=False) == processor.tokenizer.encode(TEXT, add_special_tokens=False)
+    assert back.encode(TEXT, add_special_tokens=False) == processor.tokenizer.encode(
+        TEXT, add_special_tokens=False
+    )
     assert "expected a new or empty folder" in run("nnet-export model back", fails=True)
     run("nnet-copy --binary=false model - | sed '0,/<Epsilon> 1e-05/s//<Epsilon> 0.1/' >edited")
     assert "<Epsilon> 0.1" in run("nnet-export edited other", fails=True)
@@ -208,7 +216,9 @@ def test_parakeet_gives_the_librarys_outputs_and_trains(run):
     theirs.save_pretrained("folder")
     extractor = transformers.ParakeetFeatureExtractor()
     extractor.save_pretrained("folder")
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE({"<unk>": 0, "▁": 1, "a": 2, "b": 3}, []))
+    tokenizer = tokenizers.Tokenizer(
+        tokenizers.models.BPE({"<unk>": 0, "▁": 1, "a": 2, "b": 3}, [])
+    )
     tokenizer.decoder = decoders.Metaspace()
     tokenizer.add_special_tokens(["<unk>", "<pad>"])
     tokenizer.save("folder/tokenizer.json")

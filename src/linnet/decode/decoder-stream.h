@@ -14,7 +14,7 @@ namespace linnet {
 class DecoderStream {
  public:
   /// The windows that share the decoder's steps. More would cost memory and gain little.
-  static constexpr int kBatchWindows = 4;
+  static constexpr int kBatchWindows = 3;
 
   /// The plan must outlive it. For `flush_seconds`, see DecoderOptions.
   static std::unique_ptr<DecoderStream> New(const DecoderPlan& plan, double rate,

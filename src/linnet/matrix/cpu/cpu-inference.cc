@@ -24,13 +24,38 @@ float WeightAt(const GemmFormat& format, const float* column, int width, int dep
   return scale * static_cast<float>(std::bit_cast<std::array<int8_t, 4>>(word)[index % 4]);
 }
 
+/// By itself, a matrix of about a megabyte would take a whole huge page. So those of one model
+/// share large blocks, which live as long as any of them does.
+MatrixBuffer RoomForWeights(int rows, int cols, Device device) {
+  constexpr int64_t kBlockWords = 8 << 20;
+  constexpr int64_t kFewestWords = 1 << 16;
+  constexpr int64_t kLineWords = kCacheLine / sizeof(float);
+  const int64_t words = int64_t{rows} * cols;
+  MatrixBuffer own;
+  if (words < kFewestWords || words > kBlockWords / 4) {
+    own.Resize(rows, cols, DataType::kFloat, device);
+    return own;
+  }
+  thread_local std::weak_ptr<void> latest_block;
+  thread_local int64_t used_words = 0;
+  std::shared_ptr<void> block = latest_block.lock();
+  if (!block || used_words + words > kBlockWords) {
+    own.Resize(1, kBlockWords, DataType::kFloat, device);
+    latest_block = block = own.Owner();
+    used_words = 0;
+  }
+  std::byte* first = static_cast<std::byte*>(block.get()) + used_words * sizeof(float);
+  used_words += (words + kLineWords - 1) / kLineWords * kLineWords;
+  return {block, {first, rows, cols, cols, DataType::kFloat, device}};
+}
+
 }  // namespace
 
 ConstMatrixView CpuInference::PackRows(int rows, int cols, FunctionRef<void(MatrixView)> next_rows,
                                        Device device, MatrixBuffer& storage) const {
   const GemmShape shape(format_, cols, rows);
-  const MatrixView packed =
-      storage.Resize(shape.blocks * shape.panels, shape.panel_words, DataType::kFloat, device);
+  storage = RoomForWeights(shape.blocks * shape.panels, shape.panel_words, device);
+  const MatrixView packed = storage;
   MatrixBuffer part;
   for (int panel = 0; panel < shape.panels; ++panel) {
     const int count = std::min(format_.panel_width, rows - panel * format_.panel_width);
