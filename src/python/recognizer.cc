@@ -1,5 +1,7 @@
 #include "linnet/api/recognizer.h"
 
+#include <nanobind/stl/map.h>
+
 #include <algorithm>
 #include <mutex>
 #include <set>
@@ -51,6 +53,19 @@ void AcceptFile(const std::string& path, Session& session) {
   });
 }
 
+Result Joined(const std::vector<Result>& parts) {
+  if (parts.size() == 1) return parts[0];
+  Result whole;
+  for (const Result& part : parts) {
+    Require(part.rule.empty(), "found {} sentences, expected one; a session gives them in turn",
+            parts.size());
+    whole.words.insert(whole.words.end(), part.words.begin(), part.words.end());
+    whole.alternatives = part.alternatives;
+  }
+  whole.text = TextOf(whole.words);
+  return whole;
+}
+
 Result Transcribe(const Recognizer& recognizer, const AudioSource& audio, std::optional<int> rate) {
   const bool is_path = IsPath(audio.object);
   Require(!is_path || !rate, "a file has its own sample rate; leave out `rate`");
@@ -58,19 +73,14 @@ Result Transcribe(const Recognizer& recognizer, const AudioSource& audio, std::o
   const std::vector<float> samples = is_path ? std::vector<float>() : MonoSamples(audio.object);
   return Released([&] {
     Session session(recognizer);
+    session.ExpectWholeRecordings();
     if (is_path) {
       AcceptFile(path, session);
     } else {
       session.Accept(samples, rate.value_or(0));
     }
     session.Finish();
-    Result whole;
-    for (const Result& part : session.TakeResults()) {
-      whole.words.insert(whole.words.end(), part.words.begin(), part.words.end());
-      whole.alternatives = part.alternatives;
-    }
-    whole.text = TextOf(whole.words);
-    return whole;
+    return Joined(session.TakeResults());
   });
 }
 
@@ -117,6 +127,9 @@ void BindResults(nb::module_& module) {
       .def_ro("text", &Result::text)
       .def_ro("words", &Result::words)
       .def_ro("alternatives", &Result::alternatives)
+      .def_ro("rule", &Result::rule)
+      .def_ro("tags", &Result::tags)
+      .def_ro("misfit", &Result::misfit)
       .def("__repr__",
            [](const Result& result) { return nb::str("Result({!r})").format(result.text); });
 }

@@ -3,12 +3,16 @@ import createCore from "./linnet-core.mjs";
 
 /** @typedef {{text: string, start: number, end: number, confidence: number}} Word */
 /** @typedef {{text: string, score: number}} Alternative */
-/** @typedef {{text: string, words: Word[], alternatives: Alternative[]}} Result */
+/**
+ * The rule, the tags and the misfit come from a grammar.
+ * @typedef {{text: string, words: Word[], alternatives: Alternative[], rule: string,
+ *   tags: Record<string, string>, misfit: number}} Result
+ */
 /** @typedef {Float32Array | Int16Array} Samples One channel; floats lie between -1 and 1. */
 /** @typedef {ArrayBuffer | Uint8Array} Bytes */
 /**
  * The search options of nnet-transcribe, such as {keywords: ["alexa"], lmWeight: 0.5}.
- * words, lm, hotWordsFile and vad take the file's bytes, and the first three also its text.
+ * words, lm, grammar, hotWordsFile and vad take the file's bytes, and all but vad also its text.
  * @typedef {Record<string, string | number | string[] | Bytes | undefined>} Options
  */
 
@@ -80,7 +84,7 @@ function asFloats(samples) {
  */
 function setOption(options, key, value) {
   const name = encoded(key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`) + "\0");
-  if (!["words", "lm", "vad", "hotWordsFile"].includes(key)) {
+  if (!["words", "lm", "grammar", "vad", "hotWordsFile"].includes(key)) {
     const text = encoded(`${value}\0`);
     checked(withCopies([name, text], (...both) => core._linnet_options_set(options, ...both)));
     return;
@@ -112,6 +116,9 @@ function resultAt(address) {
       text: text(at + 24), start: double(at), end: double(at + 8), confidence: double(at + 16),
     })),
     alternatives: places(address + 12, 16).map((at) => ({ text: text(at + 8), score: double(at) })),
+    rule: text(address + 20),
+    tags: Object.fromEntries(places(address + 24, 8).map((at) => [text(at), text(at + 4)])),
+    misfit: double(address + 32),
   };
 }
 

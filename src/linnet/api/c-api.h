@@ -45,19 +45,29 @@ typedef struct linnet_alternative {
   const char* text;
 } linnet_alternative;
 
+typedef struct linnet_tag {
+  const char* name;
+  const char* value;
+} linnet_tag;
+
 typedef struct linnet_result {
   const char* text;
   const linnet_word* words;
   int word_count;
   const linnet_alternative* alternatives;
   int alternative_count;
+  /* With a grammar. Where speech matched no sentence, the text and the rule are "". */
+  const char* rule;
+  const linnet_tag* tags;
+  int tag_count;
+  double misfit;
 } linnet_result;
 
 linnet_options* linnet_options_new(void);
 void linnet_options_free(linnet_options* options);
 /* A search option of nnet-transcribe, such as "keywords" and "alexa". Loading checks it. */
 int linnet_options_set(linnet_options* options, const char* name, const char* value);
-/* The bytes of "words", "lm", "vad" or "hot-words-file", which are copied. */
+/* The bytes of "words", "lm", "grammar", "vad" or "hot-words-file", which are copied. */
 int linnet_options_set_file(linnet_options* options, const char* name, const void* bytes,
                             size_t size);
 
@@ -84,6 +94,8 @@ int linnet_session_reset(linnet_session* session);
 /* The next final result, or NULL if none is ready. */
 const linnet_result* linnet_session_next_result(linnet_session* session);
 const linnet_result* linnet_session_partial(linnet_session* session);
+/* The value of the tag with this name, or NULL. */
+const char* linnet_result_tag(const linnet_result* result, const char* name);
 
 /* ---- A network's own outputs. ---- */
 

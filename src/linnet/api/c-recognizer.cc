@@ -21,6 +21,7 @@ struct linnet_session {
   linnet::Result result;
   std::vector<linnet_word> words;
   std::vector<linnet_alternative> alternatives;
+  std::vector<linnet_tag> tags;
   linnet_result view;
 };
 // NOLINTEND(readability-identifier-naming)
@@ -42,9 +43,18 @@ const linnet_result* Show(linnet::Result result, linnet_session& session) {
     session.words.push_back({word.start, word.end, word.confidence, word.text.c_str()});
   for (const auto& other : session.result.alternatives)
     session.alternatives.push_back({other.score, other.text.c_str()});
-  session.view = {session.result.text.c_str(), session.words.data(),
-                  static_cast<int>(session.words.size()), session.alternatives.data(),
-                  static_cast<int>(session.alternatives.size())};
+  session.tags.clear();
+  for (const auto& [name, value] : session.result.tags)
+    session.tags.push_back({name.c_str(), value.c_str()});
+  session.view = {session.result.text.c_str(),
+                  session.words.data(),
+                  static_cast<int>(session.words.size()),
+                  session.alternatives.data(),
+                  static_cast<int>(session.alternatives.size()),
+                  session.result.rule.c_str(),
+                  session.tags.data(),
+                  static_cast<int>(session.tags.size()),
+                  session.result.misfit};
   return &session.view;
 }
 
@@ -149,4 +159,12 @@ const linnet_result* linnet_session_next_result(linnet_session* session) {
 const linnet_result* linnet_session_partial(linnet_session* session) {
   return linnet::Guarded<const linnet_result*>(
       nullptr, session, [&] { return Show(session->session.Partial(), *session); });
+}
+
+const char* linnet_result_tag(const linnet_result* result, const char* name) {
+  if (result == nullptr || name == nullptr) return nullptr;
+  for (const linnet_tag& tag : std::span(result->tags, result->tag_count)) {
+    if (std::string_view(tag.name) == name) return tag.value;
+  }
+  return nullptr;
 }

@@ -17,15 +17,15 @@ struct RecognizerSettings {
     Options options;
     search.Register(options);
     options.Add("precision", &precision, "");
-    options.Add("endpoint-seconds", &endpoint_seconds, "", {0.01, 3600});
     std::vector<std::string> flags;
     for (const auto& [name, value] : given.values) {
       Require(name != "config", "found the option config, expected the options themselves");
       flags.push_back(fmt::format("--{}={}", name, value));
     }
     for (const auto& [name, bytes] : given.files) {
-      if (std::ranges::count(Split("words lm vad hot-words-file hot_words_file"), name) == 0)
-        throw Error("{}", Mismatch(name, "a file for words, lm, vad or hot-words-file"));
+      if (std::ranges::count(Split("words lm grammar vad hot-words-file hot_words_file"), name) ==
+          0)
+        throw Error("{}", Mismatch(name, "a file for words, lm, grammar, vad or hot-words-file"));
       const std::string stand_in = fmt::format("the {} in memory", name);
       flags.push_back(fmt::format("--{}={}", name, stand_in));
       search.contents[stand_in] = bytes;
@@ -36,7 +36,6 @@ struct RecognizerSettings {
 
   SearchOptions search;
   std::string precision = "fp32";
-  float endpoint_seconds = 0.8F;
 };
 
 Result ResultOf(std::vector<Word> words) {
@@ -54,13 +53,10 @@ Model ReadForAudio(Input& input, const std::string& precision) {
 
 struct Recognizer::Impl {
   Impl(Input& input, RecognizerSettings settings)
-      : model(ReadForAudio(input, settings.precision)),
-        plan(model, std::move(settings.search)),
-        endpoint_seconds(settings.endpoint_seconds) {}
+      : model(ReadForAudio(input, settings.precision)), plan(model, std::move(settings.search)) {}
 
   Model model;
   SearchPlan plan;
-  double endpoint_seconds;
 };
 
 Recognizer Recognizer::Load(const std::string& path, const RecognizerOptions& options) {
@@ -78,11 +74,29 @@ int Recognizer::SampleRate() const {
 }
 
 struct Session::Impl {
-  /// Moves the words that are final into results, where a pause follows them.
   void Collect() {
+    if (recognizer->plan.GetKind() == SearchPlan::Kind::kSentences) {
+      CollectSentences();
+    } else {
+      CollectWords();
+    }
+  }
+
+  void CollectSentences() {
+    stream.TakeFinal();
+    for (Sentence& sentence : stream.TakeSentences()) {
+      Result& result = results.emplace_back(ResultOf(std::move(sentence.words)));
+      result.rule = std::move(sentence.rule);
+      result.tags = std::move(sentence.tags);
+      result.misfit = sentence.misfit;
+    }
+  }
+
+  /// Moves the words that are final into results, where a pause follows them.
+  void CollectWords() {
     const bool groups = recognizer->plan.GetKind() == SearchPlan::Kind::kWords;
     const bool has_endpoints = recognizer->plan.Settings().beam.nbest == 1;
-    const double pause = recognizer->endpoint_seconds;
+    const double pause = recognizer->plan.Settings().endpoint_seconds;
     const auto close_before = [&](double start) {
       if (!open.empty() && has_endpoints && start - open.back().end >= pause) Close();
     };
@@ -128,7 +142,9 @@ struct Session::Impl {
   std::vector<Result> results;
 };
 
-Session::Session(const Recognizer& recognizer) : impl_(new Impl{recognizer.impl_}) {}
+Session::Session(const Recognizer& recognizer) : impl_(new Impl{recognizer.impl_}) {
+  impl_->stream.EndSentencesAtPauses(true);
+}
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
@@ -164,6 +180,8 @@ void Session::AcceptMany(std::span<Session* const> sessions,
   }
   Impl::Accept(sessions, rate, [&] { WordStream::AcceptTogether(streams, scaled, rate); });
 }
+
+void Session::ExpectWholeRecordings() { impl_->stream.EndSentencesAtPauses(false); }
 
 void Session::Finish() {
   Impl::Guard(std::array{this}, [&] { impl_->stream.Finish(); });

@@ -14,7 +14,8 @@
 
 namespace linnet {
 
-/// Words up to an endpoint, or one keyword, segment or label.
+/// Words up to an endpoint, or one keyword, segment or label. With a grammar it is one sentence, or
+/// it is empty where speech matched none.
 struct Result {
   using Word = linnet::Word;
   struct Alternative {
@@ -25,14 +26,19 @@ struct Result {
   std::string text;
   std::vector<Word> words;
   std::vector<Alternative> alternatives;  // With the option nbest.
+  // With a grammar: the public rule, the tags' names and values, and how far the sentence's
+  // log-probability lies under that of the best free reading.
+  std::string rule;
+  std::map<std::string, std::string> tags;
+  double misfit = 0;
 };
 
 struct RecognizerOptions {
   /// The search options of nnet-transcribe without their dashes, such as {"keywords", "alexa"}, and
-  /// precision and endpoint-seconds.
+  /// precision.
   std::map<std::string, std::string> values;
-  /// For words, lm, vad and hot-words-file: the file's bytes, in place of its name among the
-  /// values.
+  /// For words, lm, grammar, vad and hot-words-file: the file's bytes, in place of its name among
+  /// the values.
   std::map<std::string, std::string> files;
 };
 
@@ -69,6 +75,9 @@ class Session {
   /// would get alone.
   static void AcceptMany(std::span<Session* const> sessions,
                          std::span<const std::span<const float>> samples, int rate = 0);
+  /// With a grammar, pauses no longer end sentences, as in nnet-transcribe's files. It holds from
+  /// the next recording on.
+  void ExpectWholeRecordings();
   /// Ends the recording. The next chunk starts another.
   void Finish();
   /// Drops the recording, and the results that were not taken.

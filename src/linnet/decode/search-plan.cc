@@ -1,6 +1,7 @@
 #include "linnet/decode/search-plan.h"
 
 #include "linnet/base/text.h"
+#include "linnet/decode/grammar-search.h"
 #include "linnet/decode/greedy.h"
 #include "linnet/decode/keyword-search.h"
 #include "linnet/io/model-name.h"
@@ -16,7 +17,9 @@ constexpr int kTokenBeamForHotWords = 5;
 constexpr double kAttentionWindowSeconds = 20;
 
 bool WantsBeamSearch(const SearchOptions& options) {
-  return !options.words.empty() || !options.lm.empty() || !options.hot_words.empty() ||
+  // With a grammar, a word list only gives spellings.
+  const bool has_words = !options.words.empty() && options.grammar.empty();
+  return has_words || !options.lm.empty() || !options.hot_words.empty() ||
          !options.hot_words_file.empty() || options.beam.nbest > 1;
 }
 
@@ -24,7 +27,8 @@ void RequireOptionsOfDecoder(const SearchOptions& options) {
   const std::initializer_list<std::pair<std::string_view, bool>> others = {
       {"words", !options.words.empty()},       {"lm", !options.lm.empty()},
       {"nbest", options.beam.nbest > 1},       {"keywords", !options.keywords.empty()},
-      {"segments", !options.segments.empty()}, {"window-seconds", options.window_seconds >= 0}};
+      {"segments", !options.segments.empty()}, {"window-seconds", options.window_seconds >= 0},
+      {"grammar", !options.grammar.empty()}};
   for (const auto& [name, is_given] : others)
     Require(!is_given, "found --{}, which is not for a model with a <Decoder>", name);
   Require(options.decoder.guards || options.vad.empty(),
@@ -46,7 +50,9 @@ Task TaskFor(const Model& model, const SearchOptions& options) {
   if (!wants_frames || !model.symbols.Empty()) model.CheckedSymbols();
   Require(options.keywords.empty() || (!WantsBeamSearch(options) && options.segments.empty()),
           "found --keywords with another search's options, expected one kind of search");
-  Require(task.IsCtc() || !WantsBeamSearch(options),
+  Require(options.grammar.empty() || (!WantsBeamSearch(options) && !wants_frames),
+          "found --grammar with another search's options, expected one kind of search");
+  Require(task.IsCtc() || (!WantsBeamSearch(options) && options.grammar.empty()),
           "found classes or labels, but such a search needs a model trained on transcripts");
   Require(!task.IsCtc() || options.segments.empty(),
           "found a model of transcripts, but --segments needs a frame classifier");
@@ -60,6 +66,7 @@ Task TaskFor(const Model& model, const SearchOptions& options) {
 SearchPlan::Kind KindOfSearch(const Task& task, const SearchOptions& options) {
   using enum SearchPlan::Kind;
   if (!options.keywords.empty()) return kKeywords;
+  if (!options.grammar.empty()) return kSentences;
   if (task.GivesTranscripts()) return kWords;
   return task.kind == Task::Kind::kFrameClasses ? kSegments : kLabel;
 }
@@ -138,6 +145,13 @@ void SearchOptions::Register(Options& options) {
   options.Add("hot-word-bonus", &hot_word_bonus,
               "Added to the log-probability for each of their characters", {0, 1000});
   options.Add("nbest", &beam.nbest, "Give this many transcripts, the best first", {1, 10000});
+  options.Add("grammar", &grammar, "JSGF grammar: give one of its sentences, or no match");
+  options.Add("grammar-tolerance", &grammar_tolerance,
+              "How far a sentence's log-probability may lie under the best free reading's",
+              {0, 1000});
+  options.Add("endpoint-seconds", &endpoint_seconds,
+              "Pause that ends a grammar's sentence: in live audio, and if given in files too",
+              {0.01, 3600});
   options.Add("keywords", &keywords,
               "Find only these words, phrases or frame classes, separated by commas");
   options.Add("segments", &segments,
@@ -168,6 +182,9 @@ void SearchOptions::Register(Options& options) {
 void SearchOptions::Complete(const Options& given) {
   if (!lm.empty() && !given.WasGiven("word-bonus")) beam.word_bonus = kWordBonusWithLm;
   if (!vad.empty() && !given.WasGiven("padding")) segment.padding = kVadPaddingSeconds;
+  // A cut at a short pause could part "do not" from a command.
+  if (!grammar.empty() && !given.WasGiven("min-pause")) segment.min_pause = endpoint_seconds;
+  has_endpoints_in_files = given.WasGiven("endpoint-seconds");
   if (!hot_words.empty() || !hot_words_file.empty()) decoder.beam_size = kTokenBeamForHotWords;
   if (given.WasGiven("beam-size")) decoder.beam_size = beam.beam_size;
 }
@@ -190,6 +207,7 @@ SearchPlan::SearchPlan(const Model& model, SearchOptions options)
     numbered_classes_ = Symbols(numbers);
   }
   if (WantsBeamSearch(options_)) PrepareBeamSearch();
+  if (kind_ == Kind::kSentences) PrepareGrammar();
   if (!options_.vad.empty()) {
     vad_ = ReadVad();
     vad_task_ = Task::Of(*vad_, Task::Kind::kFrameClasses);
@@ -257,6 +275,16 @@ void SearchPlan::PrepareBeamSearch() {
   }
 }
 
+void SearchPlan::PrepareGrammar() {
+  std::vector<WordListLine> word_list;
+  if (!options_.words.empty()) {
+    Input input = Open(options_.words);
+    word_list = ReadWordList(input, model_.symbols);
+  }
+  Input input = Open(options_.grammar);
+  grammar_ = std::make_unique<Grammar>(ReadJsgf(input), model_.symbols, word_list);
+}
+
 std::unique_ptr<Search> SearchPlan::NewSearch(const BeamOptions& beam, double offset) const {
   const Symbols& symbols = Classes();
   const FrameTimes times = FrameTimes::Of(model_, offset);
@@ -271,6 +299,11 @@ std::unique_ptr<Search> SearchPlan::NewSearch(const BeamOptions& beam, double of
   if (kind_ == Kind::kKeywords)
     return NewPeakSearch(ClassesNamed(symbols, options_.keywords), threshold, times,
                          /*from_rise=*/ends_.has_value());
+  if (grammar_) {
+    auto search = NewGrammarSearch(*grammar_, options_.grammar_tolerance, times);
+    if (options_.has_endpoints_in_files) search->EndSentencesAtPauses(options_.endpoint_seconds);
+    return search;
+  }
   if (lexicon_) return NewBeamSearch({symbols, *lexicon_, lm_, hot_words_}, beam, times);
   return NewGreedySearch(symbols, times);
 }

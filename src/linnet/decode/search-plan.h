@@ -4,6 +4,7 @@
 #include "linnet/decode/beam-search.h"
 #include "linnet/decode/class-searches.h"
 #include "linnet/decode/decoder-plan.h"
+#include "linnet/decode/grammar.h"
 #include "linnet/model/windowed-stream.h"
 
 namespace linnet {
@@ -16,6 +17,10 @@ struct SearchOptions {
   std::string hot_words;
   std::string hot_words_file;
   float hot_word_bonus = 1.5F;
+  std::string grammar;
+  float grammar_tolerance = 7;
+  float endpoint_seconds = 0.8F;
+  bool has_endpoints_in_files = false;  // For a grammar. Live audio always has them.
   std::string keywords;
   std::string segments;
   SegmentOptions segment;  // Its threshold is the keywords' too.
@@ -45,7 +50,7 @@ struct SilentEnds {
 /// on any threads.
 class SearchPlan {
  public:
-  enum class Kind : uint8_t { kWords, kLabel, kKeywords, kSegments };
+  enum class Kind : uint8_t { kWords, kSentences, kLabel, kKeywords, kSegments };
 
   /// The model must outlive this.
   SearchPlan(const Model& model, SearchOptions options);
@@ -82,6 +87,7 @@ class SearchPlan {
   }
   std::vector<HotPhrase> HotPhrases() const;
   void PrepareBeamSearch();
+  void PrepareGrammar();
   void PrepareDecoder();
   std::unique_ptr<Model> ReadVad() const;
 
@@ -93,6 +99,7 @@ class SearchPlan {
   NgramModel lm_;
   HotWords hot_words_;
   std::unique_ptr<Lexicon> lexicon_;
+  std::unique_ptr<Grammar> grammar_;
   std::unique_ptr<Model> vad_;
   Task vad_task_;
   std::optional<WindowSizes> windows_;

@@ -2,6 +2,7 @@
 // later frame can change it, and partial until then.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 
@@ -31,6 +32,16 @@ struct Hypothesis {
   double score = 0;  // A log-probability, with any weights and bonuses.
 };
 
+/// What was said, as a grammar reads it. With no match, it has only its times.
+struct Sentence {
+  std::vector<Word> words;
+  std::string rule;
+  std::map<std::string, std::string> tags;
+  double misfit = 0;  // How far its log-probability lies under the best free reading's.
+  double start = 0;
+  double end = 0;
+};
+
 class Search {
  public:
   explicit Search(FrameTimes times) : times_(times) {}
@@ -55,6 +66,12 @@ class Search {
   virtual bool PartialOnlyGrows() const { return false; }
   /// After Finish, where the N best were asked for. The best comes first.
   virtual std::vector<Hypothesis> Alternatives() const { return {}; }
+
+  // These are for a grammar, whose sentences' words TakeFinal gives too.
+
+  /// Without this, the utterance is one sentence.
+  virtual void EndSentencesAtPauses(double /*seconds*/) {}
+  virtual std::vector<Sentence> TakeSentences() { return {}; }
 
  protected:
   virtual void Advance(std::span<const float> log_probs) = 0;

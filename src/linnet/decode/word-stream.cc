@@ -17,6 +17,7 @@ void WordStream::Reset() {
   rate_ = 0;
   in_utterance_ = false;
   final_words_.clear();
+  sentences_.clear();
   decoder_.reset();
 }
 
@@ -78,6 +79,7 @@ void WordStream::StartUtterance(double offset) {
   const SilentEnds ends = runs_network ? plan_.Ends().value_or(SilentEnds()) : SilentEnds();
   search_ =
       make_search_ ? make_search_(offset - ends.before) : plan_.NewSearch(offset - ends.before);
+  if (ends_sentences_) search_->EndSentencesAtPauses(plan_.Settings().endpoint_seconds);
   if (sizes && runs_network) windows_.emplace(stream_, model_, *sizes, rate_);
   start_ = end_ = offset;
   in_utterance_ = true;
@@ -125,6 +127,7 @@ void WordStream::CollectWords() {
     KeepInside(word);
     final_words_.push_back(std::move(word));
   }
+  std::ranges::move(search_->TakeSentences(), std::back_inserter(sentences_));
 }
 
 void WordStream::KeepInside(Word& word) const {

@@ -36,6 +36,8 @@ class WordStream {
   void Finish();
 
   std::vector<Word> TakeFinal();
+  /// With a grammar: those whose words TakeFinal has given, and those without a match.
+  std::vector<Sentence> TakeSentences() { return std::exchange(sentences_, {}); }
   /// The likeliest words after those.
   std::vector<Word> Partial() const;
   bool PartialOnlyGrows() const { return search_ && search_->PartialOnlyGrows(); }
@@ -46,6 +48,11 @@ class WordStream {
   /// No word that is not yet final begins before this time, by the best reading.
   double QuietUntil() const;
 
+  /// For later recordings: a pause ends a grammar's sentence, and a decoder's window.
+  void ExpectLiveAudio() { is_live_ = ends_sentences_ = true; }
+  /// Only the first of those two.
+  void EndSentencesAtPauses(bool ends) { ends_sentences_ = ends; }
+
   // These are for a model with a <Decoder>, and do nothing for others.
 
   /// From now on, windows wait until a batch is full or DecodeTogether is called, even after
@@ -53,8 +60,6 @@ class WordStream {
   void DeferDecoding(TokenSearch& search) { shared_search_ = &search; }
   static void DecodeTogether(std::span<WordStream* const> streams);
   int NumWaitingWindows() const { return decoder_ ? decoder_->NumWaiting() : 0; }
-  /// For later recordings: a pause ends a window, unless the options give its length.
-  void ExpectLiveAudio() { is_live_ = true; }
   /// The code of the language that was given or heard, or nothing.
   std::string LanguageCode() const { return decoder_ ? decoder_->Language() : ""; }
 
@@ -91,6 +96,8 @@ class WordStream {
   double start_ = 0;
   double end_ = 0;
   std::vector<Word> final_words_;
+  std::vector<Sentence> sentences_;
+  bool ends_sentences_ = false;
 
   std::unique_ptr<ModelStream> vad_;
   std::unique_ptr<Search> vad_search_;

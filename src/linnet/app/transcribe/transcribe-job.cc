@@ -54,6 +54,10 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
   Require(!tune.empty() || !given.WasGiven("drop-punctuation"), "--drop-punctuation is for --tune");
   Require(!audio.TakesAllChannels() || (tune.empty() && search.beam.nbest == 1),
           "--channel=all gives one transcript, so it takes neither --tune nor --nbest");
+  Require(search.grammar.empty() || (tune.empty() && !audio.TakesAllChannels()),
+          "--grammar takes neither --tune nor --channel=all");
+  Require(!search.grammar.empty() || !given.WasGiven("endpoint-seconds"),
+          "--endpoint-seconds is for --grammar");
   Require(search.beam.nbest == 1 || !WordPrinter::TakesOneRecording(format),
           "--format={} has no place for the alternatives of --nbest", format);
   if (asks_for_segments && Task::Of(model).MayClassifyFrames() && search.keywords.empty() &&

@@ -122,6 +122,7 @@ void Transcriber::Print(const Origin& origin, Search& search) const {
   }
   printer_->Start(origin);
   printer_->Print(search.TakeFinal());
+  printer_->Print(search.TakeSentences());
   printer_->End();
 }
 
@@ -145,6 +146,7 @@ void Transcriber::Stream(const Recording& recording, std::span<const float> star
     const std::vector<Word> begun =
         stream.PartialOnlyGrows() ? stream.Partial() : std::vector<Word>();
     printer_->Print(final_words, begun.empty() ? Word() : begun[0]);
+    printer_->Print(stream.TakeSentences());
     printer_->Advance(stream.QuietUntil());
   };
   accept(start);
@@ -153,6 +155,7 @@ void Transcriber::Stream(const Recording& recording, std::span<const float> star
   WordStream::DecodeTogether(std::array{&stream});
   if (prints_words) {
     printer_->Print(stream.TakeFinal());
+    printer_->Print(stream.TakeSentences());
     printer_->End();
     NoteLanguage(recording.origin, stream);
   } else if (printer_) {

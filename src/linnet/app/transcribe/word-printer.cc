@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linnet/base/text.h"
 #include "linnet/report/markup.h"
 
 namespace linnet {
@@ -43,10 +44,12 @@ void WordPrinter::Start(const Origin& origin) {
   if (is_first && format_ == "vtt") output_.Write("WEBVTT\n\n");
   origin_ = origin;
   is_open_ = true;
+  has_sentence_ = false;
   if (IsOneLine()) output_.Write(origin.key);
 }
 
 void WordPrinter::Print(const std::vector<Word>& words, const Word& begun) {
+  if (ShowsSentences()) return;
   for (Word word : words) {
     word.text = InCase(word.text);
     if (IsOneLine()) {
@@ -68,6 +71,13 @@ void WordPrinter::Print(const std::vector<Word>& words, const Word& begun) {
   output_.Flush();
 }
 
+void WordPrinter::Print(const std::vector<Sentence>& sentences) {
+  if (!ShowsSentences() || sentences.empty()) return;
+  for (const Sentence& sentence : sentences) output_.Write(SentenceLine(sentence));
+  has_sentence_ = true;
+  output_.Flush();
+}
+
 void WordPrinter::Advance(double seconds) {
   if (origin_.is_part) return;
   output_.Write(subtitles_.Advance(origin_.start + seconds));
@@ -75,6 +85,7 @@ void WordPrinter::Advance(double seconds) {
 }
 
 void WordPrinter::End() {
+  if (is_open_ && ShowsSentences() && !has_sentence_) output_.Write(SentenceLine({}));
   if (is_open_ && IsOneLine()) output_.Write("\n");
   is_open_ = false;
   printed_ = 0;
@@ -147,6 +158,20 @@ std::string WordPrinter::UtteranceLine(const std::string& key, const Placed& pla
   return fmt::format("{} {:.3f} {:.3f} {}{}\n", key, word.start, word.end, word.text, speaker);
 }
 
+std::string WordPrinter::SentenceLine(const Sentence& sentence) const {
+  const std::string text = InCase(TextOf(sentence.words));
+  if (format_ == "text") return origin_.key + (text.empty() ? "" : " ") + text + "\n";
+  std::vector<std::string> tags;
+  for (const auto& [name, value] : sentence.tags)
+    tags.push_back(JsonString(name) + ":" + JsonString(value));
+  return fmt::format(
+      R"({{"key":{},"text":{},"rule":{},"tags":{{{}}},"start":{:.2f},"end":{:.2f},"misfit":{}}})"
+      "\n",
+      JsonString(origin_.key), JsonString(text), text.empty() ? "null" : JsonString(sentence.rule),
+      Join(tags, ","), sentence.start, sentence.end,
+      text.empty() ? "null" : fmt::format("{:.2f}", sentence.misfit));
+}
+
 std::string WordPrinter::ConversationText() {
   std::map<int, std::vector<Word>> channels;
   for (const Placed& placed : waiting_) channels[placed.channel].push_back(placed.word);
@@ -181,7 +206,7 @@ std::string WordPrinter::RecordingText(const Placed& placed) {
   };
   if (format_ == "rttm") {
     // A class stands in the speaker's field. A word has a field, and a type of line, of its own.
-    const bool is_word = kind_ == SearchPlan::Kind::kWords || kind_ == SearchPlan::Kind::kKeywords;
+    const bool is_word = kind_ != SearchPlan::Kind::kLabel && kind_ != SearchPlan::Kind::kSegments;
     const std::string name = is_word ? speaker : after_speaker('-');
     const std::string fields =
         is_word ? word.text + " lex " + (name.empty() ? "<NA>" : name) : "<NA> <NA> " + name;

@@ -51,6 +51,8 @@ class WordPrinter {
   void Start(const Origin& origin);
   /// `begun` is how the next word surely starts, if it has a text.
   void Print(const std::vector<Word>& words, const Word& begun = {});
+  /// With a grammar, text and JSON show these in place of the words.
+  void Print(const std::vector<Sentence>& sentences);
   /// Tells it that no further word of the utterance starts before this time.
   void Advance(double seconds);
   /// Ends the utterance, if one is under way.
@@ -70,6 +72,9 @@ class WordPrinter {
   bool HasSentences() const {
     return kind_ == SearchPlan::Kind::kWords || kind_ == SearchPlan::Kind::kLabel;
   }
+  bool ShowsSentences() const {
+    return kind_ == SearchPlan::Kind::kSentences && (format_ == "text" || format_ == "json");
+  }
   bool IsOneLine() const { return format_ == "text" && HasSentences() && !origin_.takes_turns; }
   bool IsSubtitles() const { return format_ == "srt" || format_ == "vtt"; }
   std::string InCase(const std::string& text) const;
@@ -77,6 +82,7 @@ class WordPrinter {
   /// In the formats that speak of utterances, and in those that speak of recordings.
   std::string UtteranceLine(const std::string& key, const Placed& placed) const;
   std::string RecordingText(const Placed& placed);
+  std::string SentenceLine(const Sentence& sentence) const;
   /// Of all the words that wait.
   std::string ConversationText();
   void PrintInLine(const Word& word);
@@ -89,6 +95,7 @@ class WordPrinter {
   OutputBesideBar output_;
   Origin origin_;
   bool is_open_ = false;
+  bool has_sentence_ = false;
   size_t printed_ = 0;  // Bytes of the word that has begun.
   std::vector<Placed> waiting_;
   std::set<std::string> declared_;  // RTTM's lines about speakers.
