@@ -50,6 +50,20 @@ struct WithCOptions {
   Owned<linnet_options> options{linnet_options_new(), linnet_options_free};
 };
 
+TEST_CASE_METHOD(WithCOptions, "a C result has its grammar's rule and tags", "[api]") {
+  const std::string grammar = "public <go> = a (b {2}) {level};";
+  linnet_options_set_file(options.get(), "grammar", grammar.data(), grammar.size());
+  const auto session = SessionOf(Load());
+  Play(session, ".a. .b.");
+  REQUIRE(linnet_session_finish(session.get()) == 0);
+  const linnet_result* result = linnet_session_next_result(session.get());
+  REQUIRE(result != nullptr);
+  CHECK(std::string(result->rule) == "go");
+  REQUIRE(result->tag_count == 1);
+  CHECK(std::string(linnet_result_tag(result, "level")) == "2");
+  CHECK(linnet_result_tag(result, "other") == nullptr);
+}
+
 TEST_CASE_METHOD(WithCOptions, "a C session gives partial words, then final ones with their times",
                  "[api]") {
   CHECK(linnet_recognizer_sample_rate(Load().get()) == 8000);
@@ -124,7 +138,7 @@ TEST_CASE_METHOD(WithCOptions, "a C recogniser's bad options are named when it l
   CHECK(linnet_options_set(options.get(), "beam", nullptr) == -1);
   REQUIRE(linnet_options_set_file(options.get(), "lexicon", "a", 1) == 0);
   CHECK(Load() == nullptr);
-  CHECK(Mentions(linnet_last_error(), {"'lexicon'", "words, lm, vad or hot-words-file"}));
+  CHECK(Mentions(linnet_last_error(), {"'lexicon'", "words, lm, grammar, vad or hot-words-file"}));
   CHECK(linnet_session_new(nullptr) == nullptr);
 }
 

@@ -41,6 +41,27 @@ TEST_CASE("a refused chunk changes nothing, in its own session or the others of 
   CHECK(Taken(second) == "[a]");
 }
 
+TEST_CASE("a grammar's sentence is final in the pause after it, and other speech is no match",
+          "[api]") {
+  Session session(OfPitches({.files = {{"grammar", "public <go> = ab (a | b) {where};"}}}));
+  const std::string pause(12, '.');
+  session.Accept(Sound(pause + "a.b. ."));
+  CHECK(session.Partial().text == "ab");
+  CHECK(Taken(session).empty());
+  session.Accept(Sound("b" + pause));
+  const std::vector<Result> results = session.TakeResults();
+  REQUIRE(results.size() == 1);
+  CHECK(results[0].rule == "go");
+  CHECK(results[0].tags.at("where") == "b");
+  session.Accept(Sound("b. .a.b. .b" + pause + pause + "a.b. .a"));
+  session.Finish();
+  CHECK(Taken(session) == "[][ab a]");
+  session.ExpectWholeRecordings();
+  session.Accept(Sound("a.b. " + pause + "a"));
+  session.Finish();
+  CHECK(Taken(session) == "[ab a]");
+}
+
 TEST_CASE("a word that is being spelt is no pause", "[api]") {
   Session session(OfPitches({.files = {{"words", "ab\nabababab\n"}}}));
   std::string results;

@@ -25,7 +25,7 @@ TEST_CASE_METHOD(WithSmallDecoder, "every interface gives a decoder's text", "[a
   const Outcome all = Shell("nnet-transcribe model data/*.wav");
   const std::vector<std::string> lines = Split(all.out, "\n");
   REQUIRE(lines.size() == 5);
-  CHECK(Mentions(all.err, {"no voice detector", "the language is taken to be"}));
+  CHECK(Mentions(all.err, {"no voice detector", "Detected the language"}));
   CHECK(all.err.find("no voice detector") == all.err.rfind("no voice detector"));
   CHECK(ShellOutput("nnet-transcribe model data/2.wav") == lines[2] + "\n");
   CHECK(Mentions(ShellOutput("nnet-transcribe --format=srt model data/4.wav"),

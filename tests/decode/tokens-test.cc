@@ -74,7 +74,7 @@ TEST_CASE("tokens start where their attention does, whatever strays", "[decode]"
     });
     if (index == 1) weights(0, 55) = 0.5;
     token.attention = std::make_shared<CuMatrix<float>>(weights.View(), Device::Cpu());
-    ++index;
+    token.peak_row = std::array{0, 55, 12, 30}[index++];
   }
   CHECK(TokenStarts(tokens, 0, 40) == std::vector{0, 7, 12, 30});
   CHECK(RowsHeard(tokens, 60) == 31);
@@ -90,6 +90,17 @@ TEST_CASE("a loop is cut after its first time, and a repetition is not", "[decod
   CHECK(length({}, {3}, 24) == 1);
   CHECK(length({1}, {2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}, 2) == 0);
   CHECK(length({1}, {2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}, 3) == 13);
+}
+
+TEST_CASE("a phrase that the attention follows through the audio is no loop", "[decode]") {
+  std::vector<int> ids;
+  for (int time = 0; time < 6; ++time) ids.insert(ids.end(), {1, 2, 3, 4, 5, 6, 7, 8});
+  auto tokens = TokensOf(ids);
+  for (int index = 0; Reading::Token & token : tokens) token.peak_row = 10 * index++;
+  CHECK(LengthBeforeLoop(tokens) == 0);
+  // It was said three times, and the attention then stays at the end.
+  for (Reading::Token& token : tokens) token.peak_row = std::min(token.peak_row, 230);
+  CHECK(LengthBeforeLoop(tokens) == 24);
 }
 
 TEST_CASE("timestamps come in pairs, and never go back", "[decode]") {

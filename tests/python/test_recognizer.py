@@ -60,3 +60,17 @@ def test_the_wheel_needs_only_the_c_and_cxx_libraries(run):
         if not Path(path).resolve().is_relative_to(package.parent.resolve())
     }
     assert outside <= {"libc", "libm", "libstdc++", "libgcc_s", "libz", "libmvec", "libpthread"}
+
+
+def test_a_grammar_gives_its_rule_and_tags():
+    def pitches(pattern):
+        time = np.arange(800) / 8000
+        hertz = {"a": 440, "b": 1100, " ": 2200, ".": 0}
+        tones = [np.sin(2 * np.pi * hertz[each] * time) for each in pattern]
+        return np.concatenate(tones * np.sin(10 * np.pi * time) / 4)
+
+    model = Path(__file__).parents[1] / "support/pitches.nnet"
+    recognizer = linnet.Recognizer(model, grammar=b"public <go> = a (b {2} | ba {3}) {level};")
+    result = recognizer.transcribe(pitches(".a. " + "." * 15 + "b.a."))
+    assert (result.text, result.rule, result.tags) == ("a ba", "go", {"level": "3"})
+    assert recognizer.transcribe(pitches(".b.b. .a. .b.")).rule == ""

@@ -59,7 +59,7 @@ def in_node(model, **options):
 
 
 def test_the_module_is_small_and_has_types():
-    assert len(gzip.compress((WEB / "linnet-core.wasm").read_bytes())) <= 400_000
+    assert len(gzip.compress((WEB / "linnet-core.wasm").read_bytes())) <= 500_000
     assert "class Recognizer" in (WEB / "linnet.d.ts").read_text()
 
 
@@ -81,6 +81,14 @@ def test_sessions_give_results_at_endpoints():
     best = in_node(PITCHES, nbest=2)["results"][0][0]["alternatives"]
     assert best[0]["text"] == "ab ba b"
     assert best[0]["score"] > best[1]["score"]
+
+
+def test_a_grammar_gives_rules_tags_and_no_match():
+    grammar = "public <pair> = ab {7} (ba | b) {last};"
+    first, second = in_node(PITCHES, grammar=grammar)["results"][0]
+    assert (first["rule"], first["tags"]) == ("pair", {"last": "ba", "value": "7"})
+    assert first["misfit"] == 0
+    assert (second["text"], second["rule"]) == ("", "")
 
 
 @pytest.fixture

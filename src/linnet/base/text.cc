@@ -143,8 +143,13 @@ std::string Suggestion(std::string_view word, const std::vector<std::string>& kn
   const std::string lower = ToLower(word.substr(0, kLongestQuote));
   int64_t best_distance = static_cast<int64_t>(lower.size() / 3) + 2;
   const std::string* best = nullptr;
+  constexpr size_t kShortestAbbreviation = 5;
   for (const std::string& candidate : known) {
-    const int64_t distance = CountEdits(ToLower(candidate), lower).Total();
+    const std::string other = ToLower(candidate);
+    const int64_t edits = CountEdits(other, lower).Total();
+    // --lang is nearer to --language than to --lines.
+    const bool is_abbreviated = lower.size() >= kShortestAbbreviation && other.starts_with(lower);
+    const int64_t distance = is_abbreviated ? std::min<int64_t>(edits, 2) : edits;
     if (distance < best_distance) {
       best_distance = distance;
       best = &candidate;

@@ -35,8 +35,8 @@ void DecoderOptions::Register(Options& options) {
   options.Add(
       "flush-seconds", &flush_seconds,
       "For Whisper: after a pause this long, do not wait for a full window; 0 is never, and "
-      "live input has 1 by default",
-      {0, 3600});
+      "-1 is 1 for live input alone",
+      {-1, 3600});
 }
 
 std::string_view DecoderOptions::FirstChanged() const {
@@ -44,7 +44,7 @@ std::string_view DecoderOptions::FirstChanged() const {
   if (translate) return "translate";
   if (!prompt.empty()) return "prompt";
   if (!guards) return "guards";
-  return flush_seconds != 0 ? "flush-seconds" : "";
+  return flush_seconds >= 0 ? "flush-seconds" : "";
 }
 
 DecoderPlan::DecoderPlan(const Model& model, const DecoderOptions& options,

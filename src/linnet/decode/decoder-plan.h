@@ -13,7 +13,7 @@ struct DecoderOptions {
   bool translate = false;
   std::string prompt;
   bool guards = true;
-  float flush_seconds = 0;
+  float flush_seconds = -1;
   int beam_size = 1;  // From the option that other searches share.
 
   void Register(Options& options);

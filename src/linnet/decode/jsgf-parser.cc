@@ -23,7 +23,7 @@ class JsgfLexer {
 
   JsgfToken Next() {
     SkipSpaceAndComments();
-    JsgfToken token{.position = input_.Position()};
+    JsgfToken token{.position = Position()};
     AtPosition(token.position, [&] { Read(token); });
     return token;
   }
@@ -37,12 +37,20 @@ class JsgfLexer {
            byte == '"' || byte == '/';
   }
 
+  /// Input counts the lines of files only, and a grammar often comes as text.
+  int Get() {
+    const int byte = input_.Get();
+    if (byte == '\n') ++line_;
+    return byte;
+  }
+  std::string Position() const { return fmt::format("{}:{}", input_.Name(), line_); }
+
   void SkipSpaceAndComments() {
-    for (std::string line;;) {
+    while (true) {
       if (IsSpace(input_.Peek())) {
-        input_.Get();
+        Get();
       } else if (input_.StartsWith("//")) {
-        input_.ReadLine(line);
+        while (!input_.AtNewline() && input_.Peek() != Input::kEnd) Get();
       } else if (input_.StartsWith("/*")) {
         SkipBlockComment();
       } else if (!input_.TrySkip(kByteOrderMark)) {  // Joined files may each have one.
@@ -52,10 +60,10 @@ class JsgfLexer {
   }
 
   void SkipBlockComment() {
-    const std::string start = input_.Position();
+    const std::string start = Position();
     input_.Skip(2);
     while (!input_.TrySkip("*/")) {
-      if (input_.Get() == Input::kEnd)
+      if (Get() == Input::kEnd)
         throw Error("{}: found the end of the file, expected */ to close this comment", start);
     }
   }
@@ -78,20 +86,20 @@ class JsgfLexer {
       enclosed(kWeight, '/');
     } else if (IsSign(first)) {
       token.kind = kSign;
-      token.text = static_cast<char>(input_.Get());
+      token.text = static_cast<char>(Get());
     } else {
       token.kind = kWord;
-      while (!EndsWord(input_.Peek())) token.text += static_cast<char>(input_.Get());
+      while (!EndsWord(input_.Peek())) token.text += static_cast<char>(Get());
       RequireText(token.text);
     }
     token.text = NormalizeText(token.text);
   }
 
   std::string ReadUntil(char closing, bool may_span_lines) {
-    const auto opening = static_cast<char>(input_.Get());
+    const auto opening = static_cast<char>(Get());
     std::string text;
-    for (int byte = input_.Get(); byte != closing; byte = input_.Get()) {
-      if (byte == '\\' && (input_.Peek() == closing || input_.Peek() == '\\')) byte = input_.Get();
+    for (int byte = Get(); byte != closing; byte = Get()) {
+      if (byte == '\\' && (input_.Peek() == closing || input_.Peek() == '\\')) byte = Get();
       Require(byte != Input::kEnd && (byte != '\n' || may_span_lines),
               "found {}, expected {} to close it", Quoted(opening + text), closing);
       text += IsSpace(byte) ? ' ' : static_cast<char>(byte);
@@ -101,6 +109,7 @@ class JsgfLexer {
   }
 
   Input& input_;
+  int64_t line_ = 1;
 };
 
 class JsgfParser {

@@ -24,13 +24,23 @@ bool WantsBeamSearch(const SearchOptions& options) {
 }
 
 void RequireOptionsOfDecoder(const SearchOptions& options) {
+  const SearchOptions usual;
   const std::initializer_list<std::pair<std::string_view, bool>> others = {
-      {"words", !options.words.empty()},       {"lm", !options.lm.empty()},
-      {"nbest", options.beam.nbest > 1},       {"keywords", !options.keywords.empty()},
-      {"segments", !options.segments.empty()}, {"window-seconds", options.window_seconds >= 0},
-      {"grammar", !options.grammar.empty()}};
+      {"words", !options.words.empty()},
+      {"lm", !options.lm.empty()},
+      {"lm-weight", options.beam.lm_weight != usual.beam.lm_weight},
+      {"word-bonus", options.beam.word_bonus != usual.beam.word_bonus},
+      {"nbest", options.beam.nbest > 1},
+      {"grammar", !options.grammar.empty()},
+      {"keywords", !options.keywords.empty()},
+      {"segments", !options.segments.empty()},
+      {"vad-threshold", options.vad_threshold != usual.vad_threshold},
+      {"max-duration", options.segment.max_duration != usual.segment.max_duration},
+      {"min-duration", options.segment.min_duration != usual.segment.min_duration},
+      {"window-seconds", options.window_seconds >= 0}};
   for (const auto& [name, is_given] : others)
-    Require(!is_given, "found --{}, which is not for a model with a <Decoder>", name);
+    Require(!is_given, "found --{}, which is not for a model with a <Decoder>, such as Whisper",
+            name);
   Require(options.decoder.guards || options.vad.empty(),
           "found --vad with --guards=false, which skips nothing; expected one of them");
 }

@@ -18,7 +18,7 @@ struct SearchOptions {
   std::string hot_words_file;
   float hot_word_bonus = 1.5F;
   std::string grammar;
-  float grammar_tolerance = 7;
+  float grammar_tolerance = 4;
   float endpoint_seconds = 0.8F;
   bool has_endpoints_in_files = false;  // For a grammar. Live audio always has them.
   std::string keywords;

@@ -35,6 +35,25 @@ std::shared_ptr<const CuMatrix<float>> AttentionOf(const NnetState& state, int a
   return heads->NumRows() > 0 ? heads : nullptr;
 }
 
+int PeakRow(const std::shared_ptr<const CuMatrix<float>>& attention) {
+  if (!attention) return 0;
+  CuVector<float> sum(attention->NumCols(), Device::Cpu());
+  AddColumnSums(*attention, sum);
+  const std::span<const float> weights = sum.View().HostRow<float>(0);
+  return static_cast<int>(std::ranges::max_element(weights) - weights.begin());
+}
+
+/// Whether most tokens of the second phrase look as much later as it takes to say the first.
+bool HasMovedOn(std::span<const Reading::Token> phrase, std::span<const Reading::Token> repeat) {
+  constexpr int kLeastRowsPerToken = 4;
+  const auto size = static_cast<int>(phrase.size());
+  int later = 0;
+  for (int index = 0; index < size; ++index) {
+    if (repeat[index].peak_row >= phrase[index].peak_row + size * kLeastRowsPerToken) ++later;
+  }
+  return 2 * later > size;
+}
+
 /// Hot words are matched by whole words, so punctuation counts as a space.
 std::string ForHotWords(std::string bytes) {
   const auto is_stop = [](char byte) {
@@ -54,6 +73,9 @@ int LengthBeforeLoop(std::span<const Reading::Token> tokens) {
   for (int period = 1; period * kFewestTimes <= size; ++period) {
     int first = size - period;
     while (first > 0 && tokens[first - 1].id == tokens[first - 1 + period].id) --first;
+    while (first + 2 * period <= size &&
+           HasMovedOn(tokens.subspan(first, period), tokens.subspan(first + period, period)))
+      first += period;
     if (size - first >= std::max(period * kFewestTimes, kFewestTokens)) return first + period;
   }
   return 0;
@@ -174,14 +196,18 @@ void TokenSearch::Extend(Beam& beam, MatrixView logits) const {
   Reading& first = beam.live[0].reading;
   if (first.tokens.empty()) first.suppressed_share = SuppressedShare(decoder_, logits);
   std::vector<std::shared_ptr<const CuMatrix<float>>> attention;
-  for (const Hypothesis& parent : beam.live)
+  std::vector<int> peak_rows;
+  for (const Hypothesis& parent : beam.live) {
     attention.push_back(AttentionOf(parent.state, beam.window.audio_rows));
+    peak_rows.push_back(PeakRow(attention.back()));
+  }
   std::vector<Hypothesis> children;
   std::vector<int> parents;
   for (const Candidate& next : Candidates(beam, logits)) {
     if (children.size() == width || beam.finished.size() == width) break;
     Hypothesis child{{}, beam.live[next.parent].reading, next.score, next.hot_state};
-    child.reading.tokens.push_back({next.token, next.log_prob, attention[next.parent]});
+    child.reading.tokens.push_back(
+        {next.token, next.log_prob, attention[next.parent], peak_rows[next.parent]});
     if (Ends(beam, child.reading)) {
       // Its score is compared by the token, or the shortest would always win.
       child.score /= static_cast<double>(beam.live[next.parent].reading.tokens.size() + 1);

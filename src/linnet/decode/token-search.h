@@ -15,6 +15,8 @@ struct Reading {
     float log_prob;
     /// In choosing it, how much each alignment head took of each row of audio. May be null.
     std::shared_ptr<const CuMatrix<float>> attention;
+    /// The row that they took most of, or 0.
+    int peak_row = 0;
   };
 
   /// The last is not a part of the text: it is the end token, or where the text was cut short.
@@ -27,7 +29,8 @@ struct Reading {
 };
 
 /// Where the last tokens only repeat a phrase over and over: the count up to the end of its first
-/// time. Otherwise 0.
+/// time. Otherwise 0. A repeat for which the attention has moved on was said again, and starts
+/// anew.
 int LengthBeforeLoop(std::span<const Reading::Token> tokens);
 
 /// It keeps its memory from one call to the next, and belongs to one thread at a time.

@@ -132,12 +132,7 @@ class WordGatherer {
 int RowsHeard(std::span<const Reading::Token> tokens, int audio_rows) {
   if (!tokens[0].attention) return audio_rows;
   std::vector<float> peaks;
-  for (const Reading::Token& token : tokens) {
-    CuVector<float> sum(audio_rows, Device::Cpu());
-    AddColumnSums(*token.attention, sum);
-    const std::span<const float> weights = sum.View().HostRow<float>(0);
-    peaks.push_back(static_cast<float>(std::ranges::max_element(weights) - weights.begin()));
-  }
+  for (const Reading::Token& token : tokens) peaks.push_back(static_cast<float>(token.peak_row));
   // One token's attention may stray, and that of the last few often rests on the first rows.
   Smooth(peaks);
   if (peaks.size() > 1) peaks.pop_back();

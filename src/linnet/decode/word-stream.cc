@@ -53,7 +53,7 @@ void WordStream::StartDecoder(const DecoderPlan& plan) {
   DecodeTogether(std::array{this});
   final_words_ = TakeFinal();
   const double given = plan.options.flush_seconds;
-  decoder_ = DecoderStream::New(plan, rate_, is_live_ && given == 0 ? kLiveFlushSeconds : given);
+  decoder_ = DecoderStream::New(plan, rate_, is_live_ && given < 0 ? kLiveFlushSeconds : given);
 }
 
 void WordStream::DecodeTogether(std::span<WordStream* const> streams) {

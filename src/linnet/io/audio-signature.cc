@@ -79,10 +79,10 @@ bool StartsWithContainer(Input& input) {
 
 void RefuseAudio(Input& input, std::string_view expected) {
   for (const std::string_view signature : kSignatures) {
-    Require(!StartsLike(input, signature),
-            "found audio, expected {}. wav-to-feats makes features of the audio files that a "
-            "script lists.",
-            expected);
+    Require(!StartsLike(input, signature), "found audio, expected {}. {}", expected,
+            expected.find("component") != std::string_view::npos
+                ? "The model comes before the audio."
+                : "wav-to-feats makes features of the audio files that a script lists.");
   }
 }
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "linnet/base/error.h"
+#include "linnet/base/text.h"
 
 namespace linnet {
 namespace {
@@ -61,14 +62,28 @@ std::string FetchedPath(const std::string& name) {
 
 std::string ModelPath(std::string_view name) {
   std::string given(name);
-  if (!HasFormOfModelName(given)) return given;
+  const auto refuse_hub_folder = [&] {
+    Require(ModeOfPath(given + "/config.json") == 0,
+            "found the Hugging Face folder '{}', expected the file that nnet-import makes of it",
+            given);
+  };
+  if (!HasFormOfModelName(given)) {
+    refuse_hub_folder();
+    return given;
+  }
   // A folder is no model, and the one that a model was imported from often has its name.
   if (const mode_t mode = ModeOfPath(given); mode != 0 && !S_ISDIR(mode)) return given;
   if (std::string fetched = FetchedPath(given); ModeOfPath(fetched) != 0) return fetched;
+  refuse_hub_folder();
   Require(!CouldBeFetched(given),
           "cannot open '{0}': found no such file, and no fetched model of that name. To download "
           "it, run: nnet-fetch {0}",
           given);
+  const std::string nearest =
+      Suggestion(IsAmongWords("whisper-" + given, kPublishedNames) ? "whisper-" + given : given,
+                 Split(kPublishedNames));
+  Require(nearest.empty() || ModeOfPath(given) != 0 || given.ends_with(".nnet"),
+          "cannot open '{}': found no such file or model.{}", given, nearest);
   return given;
 }
 

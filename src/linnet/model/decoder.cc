@@ -113,7 +113,8 @@ int Decoder::LanguageToken(std::string_view code) const {
     if (EqualsIgnoringCase(codes.emplace_back(LanguageCode(token)), code)) return token;
   }
   std::ranges::sort(codes);
-  throw Error("found the language {}, expected one of {}", Quoted(code), Join(codes, " "));
+  throw Error("found the language {}, expected one of {}; to have it detected, give none",
+              Quoted(code), Join(codes, " "));
 }
 
 std::vector<int> Decoder::Request(int language, bool translates, bool with_timestamps) const {

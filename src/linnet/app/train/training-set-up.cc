@@ -123,7 +123,7 @@ TokenTargets TokenTargetsFor(const SetUpOptions& options, const Model& model, Ta
   Require(targets == Targets::kTranscripts && !options.new_output,
           "a <Decoder> learns transcripts, in its own tokens");
   Require(!options.language.empty() || !decoder.IsMultilingual(),
-          "it knows several languages, so --language must give the data's, such as en");
+          "the model knows several languages, so --language must give the data's, such as en");
   Require(!options.translate || decoder.translate != Decoder::kNoToken,
           "found --translate, but the model only transcribes");
   const int language = decoder.LanguageToken(options.language.empty() ? "en" : options.language);

@@ -65,7 +65,9 @@ void Transcriber::NoteLanguage(const Origin& origin, const WordStream& stream) {
   const std::string heard = stream.LanguageCode();
   if (heard.empty() || heard == language_ || !plan_.Settings().decoder.language.empty()) return;
   language_ = heard;
-  LINNET_LOG("From '{}' on, the language is taken to be {}; --language sets it", origin.key, heard);
+  LINNET_LOG(
+      "Detected the language {} in '{}', and will name the next that differs; --language sets it",
+      heard, origin.key);
 }
 
 void Transcriber::Add(const Recording& recording) {
