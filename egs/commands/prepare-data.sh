@@ -23,22 +23,27 @@ speak_with_piper() {
     --noise-w 0 2>data/piper.log
 }
 
-# speak_set NAME PARITY PIPER-VOICE FLITE-VOICE...
+# speak_set NAME PARITY VOICE...: those that flite does not list are Piper's.
 speak_set() {
-  local folder=$PWD/data/$1 parity=$2 piper_voice=$3 number text meaning voice
+  local folder=$PWD/data/$1 parity=$2 number text meaning voice file
   rm -rf "$folder"
   mkdir -p "$folder"
   awk -F' *[|] *' -v parity="$parity" 'NR % 2 == parity { print NR "|" $1 "|" $2 }' sentences.txt \
     >"$folder/sentences"
-  cut -d'|' -f2 "$folder/sentences" | speak_with_piper "$piper_voice" "$folder"
-  while IFS='|' read -r number text meaning; do
-    mv "$folder/$text.wav" "$folder/$piper_voice-$number.wav"
-    for voice in "${@:4}"; do flite -voice "$voice" -t "$text" -o "$folder/$voice-$number.wav"; done
-    for voice in "${@:3}"; do
-      echo "$voice-$number $folder/$voice-$number.wav" >>"$folder/wav.scp"
+  for voice in "${@:3}"; do
+    [[ $(flite -lv) == *" $voice "* ]] ||
+      cut -d'|' -f2 "$folder/sentences" | speak_with_piper "$voice" "$folder"
+    while IFS='|' read -r number text meaning; do
+      file=$folder/$voice-$number.wav
+      if [[ -e $folder/$text.wav ]]; then
+        mv "$folder/$text.wav" "$file"
+      else
+        flite -voice "$voice" -t "$text" -o "$file"
+      fi
+      echo "$voice-$number $file" >>"$folder/wav.scp"
       echo "$voice-$number $meaning" >>"$folder/expected"
-    done
-  done <"$folder/sentences"
+    done <"$folder/sentences"
+  done
 }
 
 # list_an4 NAME SOURCE: a transcript is a command if it has only the words of dates and numbers.
@@ -55,7 +60,7 @@ list_an4() {
 
 case ${1:?Usage: prepare-data.sh tuning|test [AN4-DIR]} in
   tuning) speak_set tuning 1 ljspeech kal16 awb; an4_part=held-out ;;
-  test) speak_set test 0 john rms slt; an4_part='test' ;;
+  test) speak_set test 0 john rms slt lessac kristin libritts_r; an4_part='test' ;;
   *) echo "Found $1, expected tuning or test." >&2 && exit 1 ;;
 esac
 if (($# > 1)); then
