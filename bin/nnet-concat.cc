@@ -6,7 +6,7 @@ int main(int argc, char** argv) {
   using linnet::Model;
   linnet::Program program({"nnet-concat",
                            "Join models end to end, keeping the first's <Frontend> and the last's "
-                           "<Symbols> or <Decoder>.",
+                           "<Symbols>, <Decoder> or <Hybrid>.",
                            "MODEL-IN-1 MODEL-IN-2... MODEL-OUT",
                            "final.feature_transform final.nnet joined.nnet"});
   bool binary = true;

@@ -7,6 +7,7 @@
 #include "linnet/decode/class-searches.h"
 #include "linnet/interop/formats.h"
 #include "linnet/interop/hub/import.h"
+#include "linnet/interop/kaldi-system.h"
 #include "linnet/interop/onnx/onnx.h"
 #include "linnet/interop/state-dict.h"
 
@@ -99,10 +100,12 @@ int main(int argc, char** argv) {
   linnet::Program program(
       {"nnet-import",
        "Make a model of an .onnx graph, of a Hugging Face folder of Whisper, Parakeet,\n"
-       "wav2vec2 or HuBERT, or of a PyTorch state_dict in .safetensors.",
+       "wav2vec2 or HuBERT, of a PyTorch state_dict in .safetensors, or of the folder that\n"
+       "Kaldi's steps/nnet/train.sh leaves.",
        "FILE-OR-FOLDER MODEL-OUT", "--layers=rnn,fc,log-softmax weights.safetensors final.nnet"});
   linnet::StateDictHints hints;
   linnet::OnnxHints graph_hints;
+  linnet::KaldiFeatureHints kaldi_hints;
   bool binary = true;
   std::string detector;
   std::string precision = "fp32";
@@ -112,6 +115,10 @@ int main(int argc, char** argv) {
   program.AddChoice("nonlinearity", &hints.nonlinearity, {"tanh", "relu"},
                     "Of a state_dict's plain RNN");
   linnet::AddOnnxFlags(program, graph_hints);
+  program.Add("feature-config", &kaldi_hints.config,
+              "For a Kaldi system: the config that its features were made with, such as conf/fbank.conf");
+  program.AddChoice("feature-type", &kaldi_hints.type, {"auto", "fbank", "mfcc"},
+                    "Their kind; auto goes by the names of their archives and of the config");
   program.Add("detector", &detector,
               "For Whisper: a voice detector to carry, which keeps it from inventing words");
   program.AddChoice("precision", &precision, {"fp32", "fp16", "int8"},
@@ -129,8 +136,14 @@ int main(int argc, char** argv) {
                            "full-scale", "window", "hop", "pad-left"},
                           "an ONNX graph");
     }
+    const bool is_kaldi = is_folder && linnet::IsKaldiSystem(args[0]);
+    if (!is_kaldi) {
+      linnet::RefuseFlags(program, {"feature-config", "feature-type"}, "a folder with Kaldi's final.nnet and final.mdl");
+    }
     linnet::Model model;
-    if (is_folder) {
+    if (is_kaldi) {
+      model = linnet::ImportKaldiSystem(args[0], kaldi_hints);
+    } else if (is_folder) {
       model = linnet::ImportHuggingFace(args[0]);
     } else if (is_graph) {
       model = linnet::FromGraph(program, args[0], graph_hints);

@@ -19,8 +19,8 @@ linnet_add_folders(linnet audio audio/files audio/full feat OPTIONS ${vectorized
 linnet_add_folders(linnet base OPTIONS "-DLINNET_VERSION=\"${PROJECT_VERSION}\"")
 linnet_add_folders(linnet
   base/full base/threads matrix matrix/ops matrix/full matrix/cpu/full io io/full io/tables rnn
-  nnet nnet/run nnet/file nnet/full model model/full hmm decode decode/full score data train train/kaldi report api
-  app app/train app/transcribe app/score app/bench app/kaldi)
+  nnet nnet/run nnet/file nnet/full model model/full hmm hmm/full decode decode/full score data
+  train train/kaldi report api app app/train app/transcribe app/score app/bench app/kaldi)
 target_include_directories(linnet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
                                          $<INSTALL_INTERFACE:include>)
 target_compile_features(linnet PUBLIC cxx_std_20)

@@ -1,5 +1,6 @@
 #include "linnet/feat/frontend-options.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "linnet/base/text.h"
@@ -99,7 +100,18 @@ void CheckSpectra(const FrontendOptions& options) {
       options.log_floor, options.log_offset);
 }
 
-void ReadWindow(Reader& reader, std::string_view /*name*/, void* target) {
+void CheckTypicalValues(const FrontendOptions& options) {
+  const std::vector<float>& variances = options.typical_variance;
+  if (options.typical_mean.empty() && variances.empty()) return;
+  Require(std::ssize(options.typical_mean) == options.FrameDim() &&
+              std::ssize(variances) == options.FrameDim(),
+          "found {} values in <TypicalMean> and {} in <TypicalVariance>, expected a frame's {} in each",
+          options.typical_mean.size(), variances.size(), options.FrameDim());
+  Require(std::ranges::min(variances) >= 0, "found {} in <TypicalVariance>, expected 0 or more",
+          std::ranges::min(variances));
+}
+
+void ReadValues(Reader& reader, std::string_view /*name*/, void* target) {
   *static_cast<std::vector<float>*>(target) = ReadVector<float>(reader);
 }
 
@@ -261,6 +273,13 @@ void FrontendOptions::Check() const {
           "found least-seconds {}, expected 0 to {} samples", least_seconds, kMostValues);
   Require(variance_epsilon > 0, "found a variance epsilon of {}, expected more than 0",
           variance_epsilon);
+  CheckTypicalValues(*this);
+}
+
+FrontendOptions FrontendOptions::WithoutCmvn() const {
+  FrontendOptions plain = *this;
+  plain.subtract_mean = plain.divide_by_deviation = plain.sample_deviation = false;
+  return plain;
 }
 
 int FrontendOptions::FftSize() const {
@@ -283,7 +302,9 @@ FrontendOptions FrontendOptions::Read(Reader& reader, FunctionRef<float()> defau
   TaggedValues values;
   for (const Setting& setting : options.Settings())
     values.Add(TagFor(setting.flag), Tagged(setting.target));
-  values.Add("<Window>", TaggedValues::Custom{&options.window, ReadWindow});
+  values.Add("<Window>", TaggedValues::Custom{&options.window, ReadValues});
+  values.Add("<TypicalMean>", TaggedValues::Custom{&options.typical_mean, ReadValues});
+  values.Add("<TypicalVariance>", TaggedValues::Custom{&options.typical_variance, ReadValues});
   values.Add("<Filters>", TaggedValues::Custom{&options.filters, ReadFilters});
   values.Read(reader);
   if (!reader.TryToken("</Frontend>")) values.RefuseNext(reader, "</Frontend>");
@@ -311,11 +332,15 @@ void FrontendOptions::Write(Writer& writer, bool tables) const {
     writer.WriteToken(TagFor(setting.flag));
     TaggedValues::WriteValue(writer, Tagged(setting.target));
   }
-  if (!window.empty()) {
-    writer.WriteToken("<Window>");
-    tables ? WriteVector(writer, ViewOf(window))
-           : writer.WriteToken(fmt::format("({} values)", window.size()));
-  }
+  const auto write_values = [&](std::string_view tag, const std::vector<float>& values) {
+    if (values.empty()) return;
+    writer.WriteToken(tag);
+    tables ? WriteVector(writer, ViewOf(values))
+           : writer.WriteToken(fmt::format("({} values)", values.size()));
+  };
+  write_values("<Window>", window);
+  write_values("<TypicalMean>", typical_mean);
+  write_values("<TypicalVariance>", typical_variance);
   if (filters.NumRows() > 0) {
     writer.WriteToken("<Filters>");
     tables ? WriteMatrix(writer, filters)

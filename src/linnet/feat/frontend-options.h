@@ -51,6 +51,8 @@ struct FrontendOptions {
   bool NeedsWholeUtterance() const {
     return subtract_mean || dynamic_range > 0 || least_seconds > 0;
   }
+  /// The same without the mean and the deviation, for a caller that sees to those itself.
+  FrontendOptions WithoutCmvn() const;
   int LeastSamples() const {
     return static_cast<int>(std::lround(least_seconds * sample_frequency));
   }
@@ -133,6 +135,9 @@ struct FrontendOptions {
   // Only a <Frontend> block can give these. They may be empty.
   std::vector<float> window;               // In place of `window_type`.
   CuMatrix<float> filters{Device::Cpu()};  // A row for each band, and a column for each bin.
+  // Of the training data before normalisation. CMVN of live audio starts from them.
+  std::vector<float> typical_mean;
+  std::vector<float> typical_variance;
 };
 
 }  // namespace linnet

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "linnet/hmm/topology.h"
+#include "linnet/model/hybrid.h"
 
 namespace linnet {
 
@@ -12,10 +13,7 @@ namespace linnet {
 /// transition's probability. Ids count from 1.
 class TransitionModel {
  public:
-  struct Transition {
-    int phone;
-    int pdf;
-  };
+  using Transition = Hybrid::Transition;
 
   struct EstimateOptions {
     float floor = 0.01F;
@@ -31,6 +29,8 @@ class TransitionModel {
   int NumPdfs() const { return num_pdfs_; }
   /// Throws unless the id is one of this model's.
   const Transition& Of(int id) const;
+  /// That of id 1 first.
+  const std::vector<Transition>& All() const { return transitions_; }
 
   /// How often each id comes in a table of alignments.
   std::vector<double> CountIds(std::string_view rspecifier) const;

@@ -78,7 +78,8 @@ class FieldPrinter final : public Fields {
 
 std::string LookAhead(const Model& model) {
   const Nnet& nnet = model.nnet;
-  if (model.frontend && model.frontend->NeedsWholeUtterance())
+  // A hybrid model normalises live audio as it comes.
+  if (model.frontend && !model.hybrid && model.frontend->NeedsWholeUtterance())
     return "look-ahead the whole utterance, for the front end" +
            std::string(model.frontend->subtract_mean ? "'s <SubtractMean>\n" : "\n");
   const FrameContext context = nnet.GetContext();
@@ -141,6 +142,9 @@ std::string Info(const Model& model) {
     text += fmt::format("decoder {{\n{}tokens {}\nlanguages {}\n}}\n",
                         Info(decoder->nnet, model.nnet.NumComponents() + 1), decoder->tokens.Size(),
                         std::max<size_t>(decoder->languages.size(), 1));
+  }
+  if (const auto& hybrid = model.hybrid) {
+    text += fmt::format("hybrid of {} pdfs and {} transition-ids\n", hybrid->NumPdfs(), hybrid->NumIds());
   }
   if (model.detector) {
     text += fmt::format("detector of {} components, with {} parameters\n",

@@ -34,13 +34,21 @@ ConstMatrixView ModelStream::AcceptFeatures(ConstMatrixView frames) {
 void ModelStream::ContinueAudio(double rate) {
   Require(rate >= 0, "found a sample rate of {}, expected a positive one, or 0 for the model's",
           rate);
-  if (!frontend_) frontend_.emplace(model_.CheckedFrontend());
+  if (!frontend_) {
+    const FrontendOptions& options = model_.CheckedFrontend();
+    frontend_.emplace(cmvn_ != nullptr ? options.WithoutCmvn() : options);
+  }
   Continue(rate > 0 ? rate : frontend_->Settings().sample_frequency);
+}
+
+ConstMatrixView ModelStream::FeaturesOf(std::span<const float> samples, bool last) {
+  const ConstMatrixView frames = features_->Accept(samples, last);
+  return cmvn_ != nullptr ? cmvn_->Accept(frames, last) : frames;
 }
 
 ConstMatrixView ModelStream::AcceptAudio(std::span<const float> samples, double rate) {
   ContinueAudio(rate);
-  return Run(features_->Accept(samples, /*last=*/false), /*last=*/false);
+  return Run(FeaturesOf(samples, /*last=*/false), /*last=*/false);
 }
 
 void ModelStream::AcceptAudioTogether(std::span<ModelStream* const> streams,
@@ -52,7 +60,7 @@ void ModelStream::AcceptAudioTogether(std::span<ModelStream* const> streams,
     ModelStream& stream = *streams[index];
     stream.ContinueAudio(rate);
     networks[index] = &stream.network_;
-    rows[index] = stream.features_->Accept(samples[index], /*last=*/false);
+    rows[index] = stream.FeaturesOf(samples[index], /*last=*/false);
   }
   NnetStream::AcceptTogether(networks, rows);
   for (size_t index = 0; index < streams.size(); ++index) streams[index]->Deliver(rows[index]);
@@ -60,7 +68,7 @@ void ModelStream::AcceptAudioTogether(std::span<ModelStream* const> streams,
 
 ConstMatrixView ModelStream::Finish() {
   if (!running_) Continue(kFeatures);
-  Run(features_ ? features_->Accept({}, /*last=*/true) : ConstMatrixView(), /*last=*/true);
+  Run(features_ ? FeaturesOf({}, /*last=*/true) : ConstMatrixView(), /*last=*/true);
   running_ = false;
   return outputs_;
 }

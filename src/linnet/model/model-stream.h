@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "linnet/feat/frontend-stream.h"
+#include "linnet/feat/cmvn.h"
 #include "linnet/model/model.h"
 #include "linnet/nnet/run/nnet-stream.h"
 
@@ -12,8 +12,9 @@ namespace linnet {
 /// Each call returns the outputs that are now known, on the CPU, until the next call.
 class ModelStream {
  public:
-  /// The model must outlive this.
-  explicit ModelStream(const Model& model) : model_(model) {}
+  /// Any `cmvn` takes the place of the front end's own, which waits for the utterance's end. Both
+  /// must outlive this.
+  explicit ModelStream(const Model& model, CmvnStream* cmvn = nullptr) : model_(model), cmvn_(cmvn) {}
 
   ConstMatrixView AcceptFeatures(ConstMatrixView frames);
   /// One channel on Audio's scale. A `rate` of 0 is the model's.
@@ -37,10 +38,12 @@ class ModelStream {
   /// Starts an utterance unless one is running, which must then have this source.
   void Continue(double source);
   void ContinueAudio(double rate);
+  ConstMatrixView FeaturesOf(std::span<const float> samples, bool last);
   ConstMatrixView Run(ConstMatrixView frames, bool last);
   ConstMatrixView Deliver(ConstMatrixView outputs);
 
   const Model& model_;
+  CmvnStream* cmvn_;
   std::optional<Frontend> frontend_;
   std::optional<FrontendStream> features_;
   NnetStream network_{model_.nnet};

@@ -24,6 +24,11 @@ bool ReadBlock(Reader& reader, Model& model, FunctionRef<float()> default_rate) 
     model.symbols = WithContext("<Symbols>", [&] { return Symbols::Read(reader); });
     return true;
   }
+  if (reader.TryToken("<Hybrid>")) {
+    Require(!model.hybrid, "found a second <Hybrid>, expected one at most");
+    model.hybrid = WithContext("<Hybrid>", [&] { return Hybrid::Read(reader); });
+    return true;
+  }
   return false;
 }
 
@@ -110,7 +115,7 @@ void ReadStored(Reader& reader, Model& model, std::optional<Device> for_inferenc
   // At an offset, the model is one of the things in a larger file.
   if (!reader.Source().StartedAtOffset() && !reader.AtEnd()) {
     reader.Unexpected(
-        "<Decoder>, <Detector>, <Frontend>, <Symbols> or the end of the file after </Nnet>",
+        "<Decoder>, <Detector>, <Frontend>, <Hybrid>, <Symbols> or the end of the file after </Nnet>",
         " nnet-concat joins models.");
   }
 }
@@ -198,6 +203,18 @@ const Decoder& Model::CheckedDecoder() const {
   return *decoder;
 }
 
+const Hybrid& Model::CheckedHybrid() const {
+  if (!hybrid) throw Error("found no <Hybrid> block; nnet-import makes one of a Kaldi system");
+  Require(hybrid->NumPdfs() == nnet.OutputDim(),
+          "<Hybrid> has {} pdfs, but the network has {} outputs", hybrid->NumPdfs(), nnet.OutputDim());
+  Require(!nnet.GetFrameMap().pooled, "<Hybrid> needs a network with an output for each frame");
+  const FrontendOptions& features = CheckedFrontend();
+  Require(features.IsKaldi() && features.stack_frames == 1 && !features.sample_deviation,
+          "<Hybrid> needs a <Frontend> of the type fbank or mfcc, without <StackFrames> or "
+          "<SampleDeviation>");
+  return *hybrid;
+}
+
 void Model::CheckAsDetector() const {
   CheckedFrontend();
   CheckedSymbols();
@@ -231,11 +248,13 @@ void Model::TakeOutputsOf(const Model& other) {
   symbols = other.symbols;
   decoder = other.decoder;
   detector = other.detector;
+  hybrid = other.hybrid;
   MoveTo(nnet.GetDevice(), nnet.Type());
 }
 
 const Symbols& Model::CheckedSymbols() const {
   Require(!decoder, "found a model with a <Decoder>, expected one whose outputs have <Symbols>");
+  Require(!hybrid, "found a hybrid model, whose words come from a search of its --graph");
   Require(!symbols.Empty(),
           "found no <Symbols> block, which names the outputs; nnet-train writes one");
   Require(symbols.Size() == nnet.OutputDim(), "found {} symbols, but the network has {} outputs",

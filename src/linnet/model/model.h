@@ -5,6 +5,7 @@
 
 #include "linnet/feat/frontend-options.h"
 #include "linnet/model/decoder.h"
+#include "linnet/model/hybrid.h"
 #include "linnet/model/symbols.h"
 #include "linnet/nnet/file/prototype.h"
 #include "linnet/nnet/nnet.h"
@@ -25,10 +26,12 @@ struct Model {
   void Write(Output& output, bool binary, Precision precision = Precision::kFp32) const;
 
   bool TakesAudio() const { return frontend && frontend->Dim() == nnet.InputDim(); }
-  bool NamesOutputs() const { return !symbols.Empty() && symbols.Size() == nnet.OutputDim(); }
+  bool NamesOutputs() const { return !hybrid && !symbols.Empty() && symbols.Size() == nnet.OutputDim(); }
   bool GivesText() const { return NamesOutputs() || decoder.has_value(); }
   /// Throws unless there is a <Decoder> that fits the network and the front end.
   const Decoder& CheckedDecoder() const;
+  /// Throws unless there is a <Hybrid> block that fits the network and the front end.
+  const Hybrid& CheckedHybrid() const;
   /// Throws unless it can serve as a voice detector.
   void CheckAsDetector() const;
   /// Throws unless there is a <Frontend> that fits the network.
@@ -55,7 +58,7 @@ struct Model {
   std::vector<ParameterSlot> Parameters();
   /// Any voice detector stays on the CPU.
   void MoveTo(Device device, DataType type = DataType::kFloat);
-  /// Takes the other's symbols and decoder, which say what the network's outputs mean.
+  /// Takes the other's blocks that say what the network's outputs mean.
   void TakeOutputsOf(const Model& other);
 
   Nnet nnet;
@@ -64,6 +67,7 @@ struct Model {
   std::optional<Decoder> decoder;
   /// Of voices. It keeps a decoder from what is not speech.
   std::shared_ptr<const Model> detector;
+  std::optional<Hybrid> hybrid;
 };
 
 /// The contents of a file that holds a stored model or a prototype.

@@ -14,6 +14,7 @@ Task::Kind KindInFile(const Model& model) {
   using enum Task::Kind;
   const Symbols& symbols = model.symbols;
   if (model.decoder) return kAttentionDecoder;
+  if (model.hybrid) return kHybrid;
   if (symbols.Empty()) return kPlainOutputs;
   if (symbols.HasBlank()) return kCtc;
   const bool is_detector = symbols.Size() == 1 || symbols.Find(Symbols::kNone);

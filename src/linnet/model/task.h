@@ -14,6 +14,7 @@ struct Task {
     kPlainOutputs,      // They have no names.
     kCtc,               // Transcripts: one of the symbols is a blank.
     kAttentionDecoder,  // Transcripts: a <Decoder> writes them, a token at a time.
+    kHybrid,            // Transcripts: the outputs are pdfs, for a search of a decoding graph.
     kFrameClasses,      // A class for each frame, as in a voice detector or a wake word.
     kUtteranceLabels    // One label for the utterance.
   };
@@ -30,7 +31,8 @@ struct Task {
 
   bool IsCtc() const { return kind == Kind::kCtc; }
   bool HasDecoder() const { return kind == Kind::kAttentionDecoder; }
-  bool GivesTranscripts() const { return IsCtc() || HasDecoder(); }
+  bool IsHybrid() const { return kind == Kind::kHybrid; }
+  bool GivesTranscripts() const { return IsCtc() || HasDecoder() || IsHybrid(); }
   /// Whether each frame's outputs may be read as its classes, also where `kind` only supposes
   /// labels of utterances.
   bool MayClassifyFrames() const { return !GivesTranscripts() && has_frames; }

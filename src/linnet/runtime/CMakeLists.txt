@@ -22,7 +22,7 @@ endif()
 linnet_add_folders(runtime_objects ../matrix/cpu SEPARATELY OPTIONS ${for_speed})
 linnet_add_folders(runtime_objects . ../audio ../feat OPTIONS ${for_speed})
 linnet_add_folders(runtime_objects ../base ../matrix ../matrix/ops ../io ../rnn ../nnet ../nnet/run
-                   ../nnet/file ../model ../decode ../api)
+                   ../nnet/file ../model ../hmm ../decode ../api)
 if(EMSCRIPTEN)
   target_sources(runtime_objects PRIVATE ${PROJECT_SOURCE_DIR}/src/web/one-thread.cc)
 else()

@@ -42,6 +42,8 @@ class FrameJob {
     ExampleOptions& examples = epoch_.examples;
     options.Add("cross-validate", &cross_validate_,
                 "Only measure the loss; there is then no MODEL-OUT");
+    options.Add("transition-model", &examples.transition_model,
+                "Such as final.mdl: the targets are alignments of its transition-ids, not of pdfs");
     options.Add("frame-weights", &examples.frame_weights, "Table of a weight for each frame");
     options.Add("length-tolerance", &examples.length_tolerance,
                 "Features, targets and weights that differ by fewer frames are cut to the shortest",
@@ -128,7 +130,7 @@ class FrameJob {
 int RunFrameTrainer(FrameTrainer kind, int argc, char** argv) {
   const Preset& preset = kPresets[static_cast<int>(kind)];
   Program program({preset.name, preset.summary,
-                   "FEATURES-RSPECIFIER POSTERIORS-RSPECIFIER MODEL-IN [MODEL-OUT]",
+                   "FEATURES-RSPECIFIER POSTERIORS-OR-ALIGNMENTS-RSPECIFIER MODEL-IN [MODEL-OUT]",
                    "scp:train.scp ark:targets.ark start.nnet epoch1.nnet"});
   FrameJob job(kind);
   job.Register(program);

@@ -340,7 +340,13 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
   Require(!fresh || !new_output, "{} is a prototype, and --new-output is for a trained model",
           model_file);
   Symbols& symbols = file.model.symbols;
-  if (new_output) symbols = {};
+  if (new_output) {
+    symbols = {};
+    file.model.hybrid.reset();
+  }
+  Require(!file.model.hybrid || (set_up.targets == Targets::kFrameClasses && !HasTracks(listings[0])),
+          "{} is a hybrid model, which learns from the pdfs in targets.ark; for other targets give --new-output",
+          model_file);
   if (symbols.Empty()) symbols = Symbols(stopped_choices.symbols);
   // Where nothing could be listed, that is the cause of all else.
   if (listings[0].clips.empty() && !listings[0].Has("feats.scp")) problems.Report(/*warns=*/false);

@@ -79,26 +79,31 @@ class TableLookup {
 
   /// Null if the key is absent. The value lasts until the next call.
   const T* Find(const std::string& key) {
-    const auto read = [this](ValueSource& source) { ReadValue(source, value_); };
     if (!archive_) {
       const KeyedLine* line = FindLine(script_, key);
-      return line != nullptr && opener_.Read(*line, read, table_.permissive) ? &value_ : nullptr;
+      return line != nullptr && ReadListed(*line) ? &value_ : nullptr;
     }
     auto& archive = *archive_;
     Forget(key);
-    while (!seen_.contains(key) && !(table_.sorted && archive.Key() > key)) {
-      const std::string previous = archive.Key();
-      if (!archive.Next(read)) break;
-      const std::string& next = archive.Key();
-      Require(!table_.sorted || previous < next,
-              "{}: it follows '{}', but the option 's' promises sorted keys", archive.Where(),
-              previous);
-      if (table_.called_sorted && next < key) continue;
-      Require(seen_.emplace(next, std::move(value_)).second, "{}: the key comes twice",
-              archive.Where());
+    while (!seen_.contains(key) && !(table_.sorted && archive.Key() > key) && ReadAhead(archive)) {
     }
     const auto found = seen_.find(key);
     return found != seen_.end() ? &found->second : nullptr;
+  }
+
+  /// Some value that passes the test, or null. It lasts until the next call.
+  const T* FindAny(FunctionRef<bool(const T&)> passes) {
+    for (const KeyedLine& line : script_) {
+      if (ReadListed(line) && passes(value_)) return &value_;
+    }
+    for (const auto& [key, value] : seen_) {
+      if (passes(value)) return &value;
+    }
+    while (archive_ && ReadAhead(*archive_)) {
+      const auto latest = seen_.find(archive_->Key());
+      if (latest != seen_.end() && passes(latest->second)) return &latest->second;
+    }
+    return nullptr;
   }
 
   /// The table and a key, for messages.
@@ -108,6 +113,25 @@ class TableLookup {
   const std::string& Name() const { return table_.has_script ? table_.script : table_.archive; }
 
  private:
+  bool ReadListed(const KeyedLine& line) {
+    return opener_.Read(
+        line, [this](ValueSource& source) { ReadValue(source, value_); }, table_.permissive);
+  }
+
+  /// Remembers the archive's next entry, unless it cannot be asked for any more. False at the end.
+  bool ReadAhead(TableCursor& archive) {
+    const std::string previous = archive.Key();
+    if (!archive.Next([this](ValueSource& source) { ReadValue(source, value_); })) return false;
+    const std::string& next = archive.Key();
+    Require(!table_.sorted || previous < next,
+            "{}: it follows '{}', but the option 's' promises sorted keys", archive.Where(),
+            previous);
+    if (table_.called_sorted && next < last_asked_) return true;
+    Require(seen_.emplace(next, std::move(value_)).second, "{}: the key comes twice",
+            archive.Where());
+    return true;
+  }
+
   /// Frees what the options promise will not be asked for again.
   void Forget(const std::string& key) {
     if (table_.called_sorted) {

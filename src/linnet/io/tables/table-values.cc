@@ -61,10 +61,7 @@ void ReadBinaryPosterior(Reader& reader, Posterior& value) {
 
 void ReadTextPosterior(Reader& reader, Posterior& value) {
   while (!reader.AtLineEnd()) {
-    if (!reader.TryToken("[")) {
-      reader.Unexpected("'[' and a frame's pairs of id and weight",
-                        " ali-to-post converts alignments.");
-    }
+    if (!reader.TryToken("[")) reader.Unexpected("'[' and a frame's pairs of id and weight");
     auto& frame = value.emplace_back();
     for (RequireMoreOnLine(reader, "']'"); !reader.TryToken("]");
          RequireMoreOnLine(reader, "']'")) {

@@ -28,6 +28,7 @@ void WriteBlocks(const Model& model, Writer& writer, FunctionRef<void(const Nnet
   write_network(model.nnet);
   if (model.frontend) model.frontend->Write(writer);
   if (!model.symbols.Empty()) model.symbols.Write(writer);
+  if (model.hybrid) model.hybrid->Write(writer);
   if (const auto& decoder = model.decoder)
     decoder->Write(writer, [&] { write_network(decoder->nnet); });
   if (!model.detector) return;

@@ -86,7 +86,7 @@ ExampleReader::ExampleReader(const std::string& features, const std::string& tar
       output_dim_(nnet.OutputDim()),
       features_name_(features),
       features_(std::make_unique<FeatureTable>(features)),
-      targets_(OpenIfNamed<Posterior>(targets)),
+      targets_(targets.empty() ? nullptr : std::make_unique<TargetTable>(targets, options.transition_model)),
       frame_weights_(OpenIfNamed<std::vector<float>>(options.frame_weights)),
       utt_weights_(OpenIfNamed<float>(options.utt_weights)) {}
 
@@ -110,14 +110,14 @@ int ExampleReader::AddWhole(Example& example, Batch& batch) {
 bool ExampleReader::Load(Example& example) {
   example.key = features_->Key();
   std::swap(example.features, features_->Value());
-  const Posterior* targets = targets_ ? targets_->Find(example.key) : nullptr;
-  if (targets_ && targets == nullptr) {
+  std::optional<Posterior> targets = targets_ ? targets_->Find(example.key) : Posterior(example.Length());
+  if (!targets) {
     counts_.CountSkipped(Skip::kNoTargets, example.key,
                          fmt::format("{} has no targets for it", targets_->Name()),
                          fmt::format("make the keys of the targets in {} match", targets_->Name()));
     return false;
   }
-  example.targets = targets != nullptr ? *targets : Posterior(example.Length());
+  example.targets = std::move(*targets);
   if (example.Length() > options_.max_frames) {
     counts_.CountSkipped(Skip::kOther, example.key,
                          fmt::format("its {} frames are over --max-frames", example.Length()),
@@ -166,11 +166,12 @@ bool ExampleReader::CutToShortest(Example& example) {
 }
 
 void ExampleReader::CheckTargets(Example& example) const {
+  const std::string_view advice = targets_->MayHoldTransitionIds() ? ". For alignments of transition-ids, give --transition-model." : "";
   for (auto& frame : example.targets) {
     for (const auto& [id, value] : frame) {
       Require(id >= 0 && id < output_dim_,
-              "found the target {}, expected 0 to {}, as the network has {} outputs", id,
-              output_dim_ - 1, output_dim_);
+              "found the target {}, expected 0 to {}, as the network has {} outputs{}", id,
+              output_dim_ - 1, output_dim_, advice);
       Require(std::isfinite(value), "found the target value {}, expected a finite number", value);
     }
     if (frame.size() < 2) continue;

@@ -6,6 +6,7 @@
 #include "linnet/io/tables/table-reader.h"
 #include "linnet/nnet/run/nnet-pass.h"
 #include "linnet/train/batch.h"
+#include "linnet/train/kaldi/target-table.h"
 
 namespace linnet {
 
@@ -46,6 +47,7 @@ class UtteranceCounts {
 
 struct ExampleOptions {
   std::string feature_transform;
+  std::string transition_model;
   std::string frame_weights;
   std::string utt_weights;
   int length_tolerance = 5;
@@ -86,7 +88,7 @@ class ExampleReader {
   std::string features_name_;
   std::unique_ptr<TableReader<CuMatrix<float>>> features_;
 
-  std::unique_ptr<TableLookup<Posterior>> targets_;
+  std::unique_ptr<TargetTable> targets_;
   std::unique_ptr<TableLookup<std::vector<float>>> frame_weights_;
   std::unique_ptr<TableLookup<float>> utt_weights_;
   UtteranceCounts counts_;

@@ -1,10 +1,5 @@
 #include "linnet/train/kaldi/priors.h"
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
-#include <numeric>
-
 #include "linnet/io/matrix-io.h"
 
 namespace linnet {
@@ -23,18 +18,7 @@ std::vector<float> PriorOptions::Offsets(int dim) const {
   Require(dim == 0 || std::ssize(counts) == dim,
           "{}: found {} counts, but the network has {} outputs", class_frame_counts, counts.size(),
           dim);
-  const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
-  Require(total > 0 && std::ranges::min(counts) >= 0, "{}: expected counts of 0 or more, not all 0",
-          class_frame_counts);
-  // Kaldi's value: so large that the class never wins, and small enough to be summed safely.
-  const double disabled = std::sqrt(std::numeric_limits<float>::max());
-  std::vector<float> offsets(counts.size());
-  std::ranges::transform(counts, offsets.begin(), [&](double count) {
-    const double prior = count / total;
-    return static_cast<float>(-prior_scale *
-                              (prior < prior_floor ? disabled : std::log(prior + 1e-20)));
-  });
-  return offsets;
+  return AtPosition(class_frame_counts, [&] { return PriorOffsets(counts, prior_scale, prior_floor); });
 }
 
 }  // namespace linnet

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "linnet/base/options.h"
+#include "linnet/model/hybrid.h"
 
 namespace linnet {
 
@@ -11,7 +12,7 @@ namespace linnet {
 struct PriorOptions {
   std::string class_frame_counts;
   float prior_scale = 1;
-  float prior_floor = 1e-10F;
+  float prior_floor = kKaldiPriorFloor;
 
   void Register(Options& options);
   /// What to add to each row of the output; empty without counts. A `dim` of 0 is not checked.

@@ -1,4 +1,4 @@
-#include "linnet/hmm/lattice-builder.h"
+#include "linnet/hmm/full/lattice-builder.h"
 
 #include <algorithm>
 #include <cmath>

@@ -3,15 +3,14 @@
 #include <optional>
 
 #include "linnet/base/text.h"
-#include "linnet/hmm/lattice-builder.h"
+#include "linnet/hmm/fst-header.h"
+#include "linnet/hmm/full/lattice-builder.h"
 #include "linnet/io/reader.h"
 
 namespace linnet {
 namespace {
 
 using Weight = LatticeBuilder::Weight;
-
-constexpr std::string_view kFstMagic = "\xd6\xfd\xb2\x7e";
 
 template <typename Number>
 Number Parse(std::string_view text, std::string_view expected) {
@@ -62,42 +61,24 @@ Lattice ReadText(Input& input) {
   return start ? builder.Finish(*start) : Lattice();
 }
 
-template <typename T>
-std::vector<T> ReadCounted(Reader& reader) {
+std::vector<int> ReadTransitionIds(Reader& reader) {
   const auto count = reader.ReadRaw<int32_t>();
   Require(count >= 0, "found a count of {} in a lattice, expected 0 or more", count);
-  return reader.ReadRawArray<T>(count);
-}
-
-std::string ReadName(Reader& reader) {
-  const std::vector<char> name = ReadCounted<char>(reader);
-  return {name.begin(), name.end()};
+  return reader.ReadRawArray<int32_t>(count);
 }
 
 Weight ReadWeight(Reader& reader, bool compact) {
   return {reader.ReadRaw<float>(), reader.ReadRaw<float>(),
-          compact ? ReadCounted<int32_t>(reader) : std::vector<int>()};
+          compact ? ReadTransitionIds(reader) : std::vector<int>()};
 }
 
 /// OpenFst's vector format.
 Lattice ReadBinary(Reader& reader) {
-  struct Header {
-    int32_t version;
-    int32_t flags;
-    uint64_t properties;
-    int64_t start;
-    int64_t states;
-    int64_t arcs;
-  };
-  const std::string container = ReadName(reader);
-  const std::string arc_type = ReadName(reader);
-  const bool compact = arc_type == "compactlattice44";
-  Require(container == "vector" && (compact || arc_type == "lattice4"),
-          "found an FST of type {} with {} arcs, expected a lattice", Quoted(container),
-          Quoted(arc_type));
-  const auto header = reader.ReadRaw<Header>();
-  Require(header.flags == 0 && header.states >= 0,
-          "expected a lattice without symbol tables, and with its count of states");
+  const FstHeader header = FstHeader::Read(reader);
+  const bool compact = header.arc_type == "compactlattice44";
+  Require(header.container == "vector" && (compact || header.arc_type == "lattice4"),
+          "found an FST of type {} with {} arcs, expected a lattice", Quoted(header.container),
+          Quoted(header.arc_type));
   LatticeBuilder builder;
   for (int64_t state = 0; state < header.states; ++state) {
     builder.AddFinal(state, ReadWeight(reader, compact));
@@ -117,7 +98,7 @@ Lattice ReadBinary(Reader& reader) {
 void ReadValue(ValueSource& source, Lattice& value) {
   Reader reader(source.input);
   value = reader.Located([&] {
-    return source.input.TrySkip(kFstMagic) ? ReadBinary(reader) : ReadText(source.input);
+    return source.input.TrySkip(FstHeader::kMagic) ? ReadBinary(reader) : ReadText(source.input);
   });
 }
 

@@ -59,8 +59,9 @@ void TransitionModel::NumberTransitions() {
     tuple.first_id = NumIds() + 1;
     for (const auto& [destination, probability] :
          topology_.StateOf(tuple.phone, tuple.state).transitions) {
-      transitions_.push_back(
-          {tuple.phone, destination == tuple.state ? tuple.self_loop_pdf : tuple.forward_pdf});
+      const bool exits = topology_.StateOf(tuple.phone, destination).transitions.empty();
+      transitions_.push_back({tuple.phone, tuple.state, exits ? Hybrid::kExit : destination,
+           destination == tuple.state ? tuple.self_loop_pdf : tuple.forward_pdf});
     }
   }
 }
