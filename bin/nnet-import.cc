@@ -115,8 +115,9 @@ int main(int argc, char** argv) {
   program.AddChoice("nonlinearity", &hints.nonlinearity, {"tanh", "relu"},
                     "Of a state_dict's plain RNN");
   linnet::AddOnnxFlags(program, graph_hints);
-  program.Add("feature-config", &kaldi_hints.config,
-              "For a Kaldi system: the config that its features were made with, such as conf/fbank.conf");
+  program.Add(
+      "feature-config", &kaldi_hints.config,
+      "For a Kaldi system: the config that its features were made with, such as conf/fbank.conf");
   program.AddChoice("feature-type", &kaldi_hints.type, {"auto", "fbank", "mfcc"},
                     "Their kind; auto goes by the names of their archives and of the config");
   program.Add("detector", &detector,
@@ -138,7 +139,8 @@ int main(int argc, char** argv) {
     }
     const bool is_kaldi = is_folder && linnet::IsKaldiSystem(args[0]);
     if (!is_kaldi) {
-      linnet::RefuseFlags(program, {"feature-config", "feature-type"}, "a folder with Kaldi's final.nnet and final.mdl");
+      linnet::RefuseFlags(program, {"feature-config", "feature-type"},
+                          "a folder with Kaldi's final.nnet and final.mdl");
     }
     linnet::Model model;
     if (is_kaldi) {

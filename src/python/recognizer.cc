@@ -3,6 +3,7 @@
 #include <nanobind/stl/map.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <mutex>
 #include <set>
 
@@ -46,10 +47,10 @@ Recognizer NewRecognizer(const ModelSource& model, const nb::kwargs& settings) {
   });
 }
 
-void AcceptFile(const std::string& path, Session& session) {
+void ReadUnitBlocks(const std::string& path, FunctionRef<void(std::span<const float>, int)> take) {
   ReadMonoBlocks(path, [&](std::span<float> samples, int rate) {
     for (float& sample : samples) sample /= Audio::kFullScale;
-    session.Accept(samples, rate);
+    take(samples, rate);
   });
 }
 
@@ -74,11 +75,13 @@ Result Transcribe(const Recognizer& recognizer, const AudioSource& audio, std::o
   return Released([&] {
     Session session(recognizer);
     session.ExpectWholeRecordings();
-    if (is_path) {
-      AcceptFile(path, session);
-    } else {
-      session.Accept(samples, rate.value_or(0));
-    }
+    const auto read = [&](FunctionRef<void(std::span<const float>, int)> take) {
+      is_path ? ReadUnitBlocks(path, take) : take(samples, rate.value_or(0));
+    };
+    // A pipe can be read only once.
+    if (recognizer.GainsFromPreview() && (!is_path || std::filesystem::is_regular_file(path)))
+      read([&](std::span<const float> block, int its_rate) { session.Preview(block, its_rate); });
+    read([&](std::span<const float> block, int its_rate) { session.Accept(block, its_rate); });
     session.Finish();
     return Joined(session.TakeResults());
   });

@@ -12,7 +12,8 @@ import createCore from "./linnet-core.mjs";
 /** @typedef {ArrayBuffer | Uint8Array} Bytes */
 /**
  * The search options of nnet-transcribe, such as {keywords: ["alexa"], lmWeight: 0.5}.
- * words, lm, grammar, hotWordsFile and vad take the file's bytes, and all but vad also its text.
+ * vad and graph take the file's bytes. words, lm, grammar, hotWordsFile, graphWords and graphLexicon
+ * take its bytes or its text.
  * @typedef {Record<string, string | number | string[] | Bytes | undefined>} Options
  */
 
@@ -84,7 +85,10 @@ function asFloats(samples) {
  */
 function setOption(options, key, value) {
   const name = encoded(key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`) + "\0");
-  if (!["words", "lm", "grammar", "vad", "hotWordsFile"].includes(key)) {
+  const isBinary = ["vad", "graph"].includes(key);
+  const isText =
+    ["words", "lm", "grammar", "hotWordsFile", "graphWords", "graphLexicon"].includes(key);
+  if (!isBinary && !isText) {
     const text = encoded(`${value}\0`);
     checked(withCopies([name, text], (...both) => core._linnet_options_set(options, ...both)));
     return;
@@ -93,7 +97,7 @@ function setOption(options, key, value) {
     ? encoded([value].flat().join("\n"))
     : viewOf(/** @type {Bytes} */ (value));
   const decoder = new TextDecoder("utf-8", { fatal: true });
-  const file = key === "vad" ? bytes : encoded(decoder.decode(bytes));
+  const file = isBinary ? bytes : encoded(decoder.decode(bytes));
   checked(withCopies([name, file], (...both) =>
     core._linnet_options_set_file(options, ...both, file.length)));
 }
@@ -137,6 +141,16 @@ export class Session {
   accept(samples, rate = 0) {
     checked(withCopies([asFloats(samples)], (address) =>
       core._linnet_session_accept(this.handle, address, samples.length, rate)));
+  }
+
+  /**
+   * For a hybrid model: all of a recording that is at hand, before its first chunk is accepted.
+   * @param {Samples} samples
+   * @param {number} [rate]
+   */
+  preview(samples, rate = 0) {
+    checked(withCopies([asFloats(samples)], (address) =>
+      core._linnet_session_preview(this.handle, address, samples.length, rate)));
   }
 
   /**

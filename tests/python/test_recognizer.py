@@ -30,6 +30,22 @@ def test_files_arrays_and_bytes_give_the_programs_words(run, samples):
     assert run(f"tail -c +45 hello.wav | {example} - words=words") == printed
 
 
+def test_a_kaldi_system_takes_its_graph_by_path_or_as_bytes(run):
+    system = Path(__file__).parents[1] / "stored/0.3-hybrid"
+    model, graph, audio = system / "model.nnet", system / "graph", system / "data/soft-1.wav"
+    lines = run(f"nnet-transcribe --format=json --graph={graph} {model} {audio}").splitlines()
+    want = [(w["word"], w["start"], w["end"]) for w in map(json.loads, lines)]
+    assert [word for word, _, _ in want] == ["cb", "abc", "ca"]
+    in_memory = linnet.Recognizer(
+        model,
+        graph=(graph / "HCLG.fst").read_bytes(),
+        graph_words=(graph / "words.txt").read_bytes(),
+        graph_lexicon=(graph / "phones/align_lexicon.int").read_bytes(),
+    )
+    assert timed(in_memory.transcribe(audio).words) == want
+    assert timed(linnet.Recognizer(model, graph=graph).transcribe(audio).words) == want
+
+
 def test_sessions_stepped_together_give_their_own_results(samples):
     recognizer = linnet.Recognizer("final.nnet")
     recordings = [samples, samples[::-1].copy(), samples[:3000]]

@@ -120,6 +120,21 @@ void CheckSearches(const std::string& tests) {
         "a command is refused");
 }
 
+void CheckHybrid(const std::string& tests) {
+  constexpr size_t kWavHeader = 44;
+  const std::string folder = tests + "/stored/0.3-hybrid/";
+  const std::string wav = ReadFile(folder + "data/loud-1.wav");
+  std::vector<int16_t> samples((wav.size() - kWavHeader) / 2);
+  wav.copy(reinterpret_cast<char*>(samples.data()), 2 * samples.size(), kWavHeader);
+  Session session(Recognizer::Load(folder + "model.nnet", {{{"graph", folder + "graph"}}}));
+  session.Accept(samples);
+  session.Finish();
+  const std::vector<Result> results = session.TakeResults();
+  Check(results.size() == 1 && results[0].text == "abc ab cb" &&
+            std::abs(results[0].words[1].start - 0.49) < 1e-6,
+        "a Kaldi system gives Kaldi's words");
+}
+
 }  // namespace
 }  // namespace linnet::test
 
@@ -128,6 +143,7 @@ int main(int argc, char** argv) try {
   linnet::test::CheckStoredModels(argv[1]);
   linnet::test::CheckInt8();
   linnet::test::CheckSearches(argv[1]);
+  linnet::test::CheckHybrid(argv[1]);
   return linnet::test::failures > 0 ? 1 : 0;
 } catch (const std::exception& error) {
   std::puts(error.what());

@@ -6,8 +6,11 @@ const [library, modelFile, audioFile, options] = process.argv.slice(2);
 async function main({ Recognizer, Session, forward }) {
   const model = readFileSync(modelFile);
   const samples = new Int16Array(Uint8Array.from(readFileSync(audioFile)).buffer);
-  const recognizer = await Recognizer.load(model, JSON.parse(options));
+  // An option such as {"file": "HCLG.fst"} stands for that file's bytes.
+  const given = JSON.parse(options, (_, value) => (value.file ? readFileSync(value.file) : value));
+  const recognizer = await Recognizer.load(model, given);
   const sessions = [0, 1, 2].map(() => recognizer.session());
+  sessions[0].preview(samples);
   for (let first = 0; first < samples.length; first += 777) {
     const chunk = samples.subarray(first, first + 777);
     sessions[0].accept(chunk);

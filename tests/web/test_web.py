@@ -63,6 +63,19 @@ def test_the_module_is_small_and_has_types():
     assert "class Recognizer" in (WEB / "linnet.d.ts").read_text()
 
 
+def test_a_kaldi_system_takes_its_graph_as_bytes():
+    system = ROOT / "tests/stored/0.3-hybrid"
+    Path("a.raw").write_bytes((system / "data/loud-1.wav").read_bytes()[44:])
+    sessions = in_node(
+        system / "model.nnet",
+        graph={"file": str(system / "graph/HCLG.fst")},
+        graphWords=(system / "graph/words.txt").read_text(),
+        graphLexicon={"file": str(system / "graph/phones/align_lexicon.int")},
+    )["results"]
+    assert [result["text"] for (result,) in sessions] == ["abc ab cb"] * 3
+    assert sessions[0][0]["words"][1]["start"] == pytest.approx(0.49)
+
+
 def test_outputs_equal_the_native_ones():
     subprocess.run(["nnet-initialize", "-", "model"], input=NETWORK, text=True, check=True)
     features = "echo a a.wav | wav-to-feats --model=model scp:- ark:-"

@@ -67,7 +67,8 @@ linnet_options* linnet_options_new(void);
 void linnet_options_free(linnet_options* options);
 /* A search option of nnet-transcribe, such as "keywords" and "alexa". Loading checks it. */
 int linnet_options_set(linnet_options* options, const char* name, const char* value);
-/* The bytes of "words", "lm", "grammar", "vad" or "hot-words-file", which are copied. */
+/* The bytes of "words", "lm", "grammar", "vad", "hot-words-file", "graph", "graph-words" or
+ * "graph-lexicon", which are copied. */
 int linnet_options_set_file(linnet_options* options, const char* name, const void* bytes,
                             size_t size);
 
@@ -85,6 +86,8 @@ void linnet_session_free(linnet_session* session);
 int linnet_session_accept(linnet_session* session, const float* samples, int count, int rate);
 int linnet_session_accept_int16(linnet_session* session, const int16_t* samples, int count,
                                 int rate);
+/* For a hybrid model: all of a recording that is at hand, before its first chunk is accepted. */
+int linnet_session_preview(linnet_session* session, const float* samples, int count, int rate);
 /* samples[i] has counts[i] samples for sessions[i]. */
 int linnet_session_accept_many(linnet_session* const* sessions, int session_count,
                                const float* const* samples, const int* counts, int rate);

@@ -120,6 +120,12 @@ int linnet_session_accept_int16(linnet_session* session, const int16_t* samples,
   });
 }
 
+int linnet_session_preview(linnet_session* session, const float* samples, int count, int rate) {
+  return StatusOf(session, [&] {
+    session->session.Preview(std::span(samples, linnet::CheckedCount(samples, count)), rate);
+  });
+}
+
 int linnet_session_accept_many(linnet_session* const* sessions, int session_count,
                                const float* const* samples, const int* counts, int rate) {
   return StatusOf(sessions != nullptr && samples != nullptr ? counts : nullptr, [&] {

@@ -12,6 +12,14 @@ namespace {
 
 constexpr double kLongestResultSeconds = 30;
 
+void RequireFileOption(std::string name) {
+  const std::vector<std::string> known =
+      Split("words lm grammar vad hot-words-file graph graph-words graph-lexicon");
+  std::ranges::replace(name, '_', '-');
+  if (std::ranges::count(known, name) == 0)
+    throw Error("{}", Mismatch(name, "a file for one of " + Join(known, ", ")));
+}
+
 struct RecognizerSettings {
   explicit RecognizerSettings(const RecognizerOptions& given) {
     Options options;
@@ -23,9 +31,7 @@ struct RecognizerSettings {
       flags.push_back(fmt::format("--{}={}", name, value));
     }
     for (const auto& [name, bytes] : given.files) {
-      if (std::ranges::count(Split("words lm grammar vad hot-words-file hot_words_file"), name) ==
-          0)
-        throw Error("{}", Mismatch(name, "a file for words, lm, grammar, vad or hot-words-file"));
+      RequireFileOption(name);
       const std::string stand_in = fmt::format("the {} in memory", name);
       flags.push_back(fmt::format("--{}={}", name, stand_in));
       search.contents[stand_in] = bytes;
@@ -72,6 +78,8 @@ Recognizer Recognizer::FromMemory(std::string_view model, const RecognizerOption
 int Recognizer::SampleRate() const {
   return static_cast<int>(impl_->model.CheckedFrontend().sample_frequency);
 }
+
+bool Recognizer::GainsFromPreview() const { return impl_->plan.GetTask().IsHybrid(); }
 
 struct Session::Impl {
   void Collect() {
@@ -157,6 +165,11 @@ void Session::Accept(std::span<const float> samples, int rate) {
 void Session::Accept(std::span<const int16_t> samples, int rate) {
   impl_->scaled.assign(samples.begin(), samples.end());
   Impl::Accept(std::array{this}, rate, [&] { impl_->stream.Accept(impl_->scaled, rate); });
+}
+
+void Session::Preview(std::span<const float> samples, int rate) {
+  impl_->scaled = FromUnitScale(samples, std::move(impl_->scaled));
+  impl_->stream.Preview(impl_->scaled, rate);
 }
 
 void Session::AcceptMany(std::span<Session* const> sessions,

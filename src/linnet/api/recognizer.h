@@ -37,8 +37,8 @@ struct RecognizerOptions {
   /// The search options of nnet-transcribe without their dashes, such as {"keywords", "alexa"}, and
   /// precision.
   std::map<std::string, std::string> values;
-  /// For words, lm, grammar, vad and hot-words-file: the file's bytes, in place of its name among
-  /// the values.
+  /// For words, lm, grammar, vad, hot-words-file, graph, graph-words and graph-lexicon: the file's
+  /// bytes, in place of its name among the values.
   std::map<std::string, std::string> files;
 };
 
@@ -49,6 +49,8 @@ class Recognizer {
   static Recognizer FromMemory(std::string_view model, const RecognizerOptions& options = {});
 
   int SampleRate() const;
+  /// Whether Session::Preview makes a difference, as it does to a hybrid model.
+  bool GainsFromPreview() const;
 
  private:
   friend class Session;
@@ -71,6 +73,9 @@ class Session {
   /// chunk that is refused changes nothing.
   void Accept(std::span<const float> samples, int rate = 0);
   void Accept(std::span<const int16_t> samples, int rate = 0);
+  /// Where a recording is at hand before its first Accept, this takes all of it, in chunks between
+  /// -1 and 1. A hybrid model then treats it as nnet-transcribe treats a file, not as live audio.
+  void Preview(std::span<const float> samples, int rate = 0);
   /// A chunk for each of several sessions of one recogniser, batched. Each gets the results that it
   /// would get alone.
   static void AcceptMany(std::span<Session* const> sessions,

@@ -8,7 +8,7 @@
 namespace linnet {
 namespace {
 
-constexpr float kLiveDelaySeconds = 1.5F;
+constexpr float kLiveDelaySeconds = 1;
 constexpr float kFileDelaySeconds = 60;
 
 /// The path of a file in the graph's folder, or nothing if there is none.

@@ -1,74 +1,13 @@
 #include "linnet/decode/graph-search.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <limits>
 
-#include "linnet/decode/path-tree.h"
+#include "linnet/decode/graph-tokens.h"
 
 namespace linnet {
 namespace {
-
-/// The best path so far that ends in one state of the graph.
-struct GraphToken {
-  int state;
-  float cost;
-  int path = PathTree::kRoot;
-  // Its latest step. Most tokens are replaced or pruned, so the step joins the tree only later.
-  int transition = 0;
-  int word = 0;
-  float misfit = 0;
-};
-
-/// One frame's tokens, which a hash table finds by their states. An array over all states would
-/// cost each stream as much memory as a large graph has states.
-class TokenSet {
- public:
-  static constexpr int kNotBetter = -1;
-
-  void Restart(size_t expected) {
-    tokens.clear();
-    Rehash(std::bit_ceil(kSlotsPerToken * expected));
-  }
-
-  /// Keeps the token unless its state has one as good. Returns its index, or kNotBetter.
-  int Offer(const GraphToken& token) {
-    int& slot = SlotOf(token.state);
-    if (slot != kFree) {
-      if (tokens[slot].cost <= token.cost) return kNotBetter;
-      tokens[slot] = token;
-      return slot;
-    }
-    const auto index = static_cast<int>(tokens.size());
-    slot = index;
-    tokens.push_back(token);
-    if (2 * tokens.size() > slots_.size()) Rehash(4 * slots_.size());
-    return index;
-  }
-
-  std::vector<GraphToken> tokens;
-
- private:
-  static constexpr int kFree = -1;
-  static constexpr size_t kSlotsPerToken = 8;
-
-  int& SlotOf(int state) {
-    constexpr uint32_t kGoldenRatio = 0x9e3779b9;
-    size_t place = (static_cast<uint32_t>(state) * kGoldenRatio) >> shift_;
-    while (slots_[place] != kFree && tokens[slots_[place]].state != state)
-      place = (place + 1) & (slots_.size() - 1);
-    return slots_[place];
-  }
-
-  void Rehash(size_t slots) {
-    slots_.assign(slots, kFree);
-    shift_ = 32 - std::countr_zero(slots);
-    for (int index = 0; index < std::ssize(tokens); ++index) SlotOf(tokens[index].state) = index;
-  }
-
-  std::vector<int> slots_;
-  int shift_ = 0;
-};
 
 class GraphSearch final : public Search {
  public:
@@ -77,9 +16,10 @@ class GraphSearch final : public Search {
         plan_(plan),
         graph_(plan.graph),
         max_delay_(plan.options.MaxDelay(/*is_live=*/false)),
+        active_(graph_.NumStates()),
         aligner_(plan.hybrid, plan.pronunciations) {
     active_.Restart(1);
-    active_.Offer({graph_.Start(), 0});
+    active_.Improve(graph_.Start(), 0);
     FollowEpsilons(plan.options.beam);
   }
 
@@ -110,6 +50,8 @@ class GraphSearch final : public Search {
 
  private:
   static constexpr int kFramesBetweenCollections = 20;
+  // An arc of infinite cost is no arc, however wide the beam.
+  static constexpr float kGreatestCost = std::numeric_limits<float>::max();
 
   static const GraphToken& Best(const std::vector<GraphToken>& tokens) {
     return *std::ranges::min_element(tokens, {}, &GraphToken::cost);
@@ -172,11 +114,11 @@ class GraphSearch final : public Search {
     const GraphToken best = Best(active_.tokens);
     const float beam = BeamForLimits(best.cost);
     survivors_.clear();
-    for (GraphToken token : active_.tokens) {
-      token.cost -= best.cost;
-      if (token.cost > beam) continue;
-      RecordStep(token);
-      survivors_.push_back(token);
+    for (const GraphToken& token : active_.tokens) {
+      if (token.cost - best.cost > beam) continue;
+      GraphToken& survivor = survivors_.emplace_back(token);
+      survivor.cost -= best.cost;
+      RecordStep(survivor);
       if (token.state == best.state) std::swap(survivors_.front(), survivors_.back());
     }
     return beam == plan_.options.beam ? beam : beam + kSlack;
@@ -199,16 +141,16 @@ class GraphSearch final : public Search {
   /// Takes the survivors over the arcs that use up this frame. Returns the greatest cost to keep.
   float FollowTransitions(float beam) {
     active_.Restart(survivors_.size());
-    float cutoff = HUGE_VALF;
-    for (const GraphToken& token : survivors_) {
+    float cutoff = kGreatestCost;
+    for (const GraphToken token : survivors_) {
       for (const DecodingGraph::Arc& arc : graph_.ArcsOf(token.state)) {
         if (arc.transition == 0) continue;
         const float acoustic = pdf_costs_[plan_.hybrid.Of(arc.transition).pdf];
         const float cost = token.cost + arc.cost + acoustic;
-        if (!(cost <= cutoff) || cost == HUGE_VALF) continue;
+        if (cost > cutoff) continue;
         cutoff = std::min(cutoff, cost + beam);
-        active_.Offer(
-            {arc.next, cost, token.path, arc.transition, arc.word, token.misfit + acoustic});
+        if (GraphToken* next = active_.Improve(arc.next, cost))
+          *next = {arc.next, cost, token.path, arc.transition, arc.word, token.misfit + acoustic};
       }
     }
     return cutoff;
@@ -237,13 +179,16 @@ class GraphSearch final : public Search {
     if (active_.tokens[index].cost > cutoff) return;
     for (const DecodingGraph::Arc& arc : graph_.ArcsOf(active_.tokens[index].state)) {
       if (arc.transition != 0) continue;
-      GraphToken& from = active_.tokens[index];
+      // A step has room for one word.
+      if (arc.word != 0 && active_.tokens[index].word != 0) RecordStep(active_.tokens[index]);
+      const GraphToken from = active_.tokens[index];
       const float cost = from.cost + arc.cost;
-      if (cost > cutoff || cost == HUGE_VALF) continue;
-      if (arc.word != 0 && from.word != 0) RecordStep(from);  // A step has room for one word.
+      GraphToken* next = cost <= cutoff ? active_.Improve(arc.next, cost) : nullptr;
+      if (next == nullptr) continue;
       const int word = arc.word != 0 ? arc.word : from.word;
-      const int next = active_.Offer({arc.next, cost, from.path, from.transition, word, from.misfit});
-      if (next != TokenSet::kNotBetter && graph_.HasEpsilons(arc.next)) improved_.push_back(next);
+      *next = {arc.next, cost, from.path, from.transition, word, from.misfit};
+      if (graph_.HasEpsilons(arc.next))
+        improved_.push_back(static_cast<int>(next - active_.tokens.data()));
     }
   }
 
@@ -272,7 +217,8 @@ class GraphSearch final : public Search {
 
   void AppendWords(WordAligner& aligner, std::vector<Word>& words) const {
     for (const auto& [word, start, end, misfit] : aligner.TakeWords()) {
-      const double confidence = end > start ? std::exp(-misfit / static_cast<double>(end - start)) : 0;
+      const double confidence =
+          end > start ? std::exp(-misfit / static_cast<double>(end - start)) : 0;
       words.push_back({*plan_.words.Find(word), times_.At(start), times_.At(end), confidence});
     }
   }
@@ -280,7 +226,7 @@ class GraphSearch final : public Search {
   const GraphPlan& plan_;
   const DecodingGraph& graph_;
   double max_delay_;
-  TokenSet active_;
+  GraphTokens active_;
   int64_t step_frame_ = 0;  // Of the active tokens' latest steps.
   PathTree tree_;
   WordAligner aligner_;  // It has the steps that are final.

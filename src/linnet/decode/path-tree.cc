@@ -18,7 +18,8 @@ void PathTree::DropRivals(int best, int64_t frame, std::span<int> paths) {
   // A node is marked if its path has just the best's steps before the frame.
   for (int index = 0; index < std::ssize(nodes_); ++index) {
     Node& node = nodes_[index];
-    const bool agrees = index > last_old && node.step.frame >= frame && nodes_[node.parent].mark != 0;
+    const bool agrees =
+        index > last_old && node.step.frame >= frame && nodes_[node.parent].mark != 0;
     node.mark = index == last_old || agrees ? 1 : 0;
   }
   for (int& path : paths) {

@@ -2,6 +2,7 @@
 
 #include "linnet/base/text.h"
 #include "linnet/decode/grammar-search.h"
+#include "linnet/decode/graph-search.h"
 #include "linnet/decode/greedy.h"
 #include "linnet/decode/keyword-search.h"
 #include "linnet/io/model-name.h"
@@ -15,6 +16,7 @@ constexpr float kWordBonusWithLm = 3;
 constexpr float kVadPaddingSeconds = 0.2F;
 constexpr int kTokenBeamForHotWords = 5;
 constexpr double kAttentionWindowSeconds = 20;
+constexpr double kHybridWindowSeconds = 30;  // For a BLSTM.
 
 bool WantsBeamSearch(const SearchOptions& options) {
   // With a grammar, a word list only gives spellings.
@@ -23,14 +25,30 @@ bool WantsBeamSearch(const SearchOptions& options) {
          !options.hot_words_file.empty() || options.beam.nbest > 1;
 }
 
-void RequireOptionsOfDecoder(const SearchOptions& options) {
+/// For a model that has a search of its own.
+void RefuseOtherSearches(const SearchOptions& options, std::string_view model) {
   const std::initializer_list<std::pair<std::string_view, bool>> others = {
       {"words", !options.words.empty()},       {"lm", !options.lm.empty()},
       {"nbest", options.beam.nbest > 1},       {"keywords", !options.keywords.empty()},
-      {"segments", !options.segments.empty()}, {"window-seconds", options.window_seconds >= 0},
-      {"grammar", !options.grammar.empty()}};
+      {"segments", !options.segments.empty()}, {"grammar", !options.grammar.empty()}};
   for (const auto& [name, is_given] : others)
-    Require(!is_given, "found --{}, which is not for a model with a <Decoder>", name);
+    Require(!is_given, "found --{}, which is not for {}", name, model);
+}
+
+void RequireOptionsOfHybrid(const SearchOptions& options) {
+  RefuseOtherSearches(options, "a hybrid model, whose --graph has its words and their weights");
+  const BeamOptions usual;
+  Require(!WantsBeamSearch(options), "found hot words, which a hybrid model does not take");
+  Require(options.beam.beam_size == usual.beam_size && options.beam.lm_weight == usual.lm_weight &&
+              options.beam.word_bonus == usual.word_bonus,
+          "found --beam-size, --lm-weight or --word-bonus, but a hybrid model takes --beam and "
+          "--acoustic-scale");
+}
+
+void RequireOptionsOfDecoder(const SearchOptions& options) {
+  RefuseOtherSearches(options, "a model with a <Decoder>");
+  Require(options.window_seconds < 0,
+          "found --window-seconds, which is not for a model with a <Decoder>");
   Require(options.decoder.guards || options.vad.empty(),
           "found --vad with --guards=false, which skips nothing; expected one of them");
 }
@@ -38,6 +56,9 @@ void RequireOptionsOfDecoder(const SearchOptions& options) {
 /// The options must suit the model, and may ask for frame classes where its file does not say so.
 Task TaskFor(const Model& model, const SearchOptions& options) {
   const Task task = Task::Of(model);
+  Require(task.IsHybrid() || options.graph.FirstChanged().empty(),
+          "found --{}, which is for a hybrid model; nnet-import makes one of a Kaldi system",
+          options.graph.FirstChanged());
   if (task.HasDecoder()) {
     RequireOptionsOfDecoder(options);
     return task;
@@ -45,6 +66,10 @@ Task TaskFor(const Model& model, const SearchOptions& options) {
   Require(options.decoder.FirstChanged().empty(),
           "found --{}, which is for a model with a <Decoder>, such as Whisper",
           options.decoder.FirstChanged());
+  if (task.IsHybrid()) {
+    RequireOptionsOfHybrid(options);
+    return task;
+  }
   const bool wants_frames = !options.keywords.empty() || !options.segments.empty();
   // The classes of targets.ark have only numbers.
   if (!wants_frames || !model.symbols.Empty()) model.CheckedSymbols();
@@ -89,8 +114,10 @@ std::optional<WindowSizes> WindowsFor(const Model& model, const Task& task, floa
             kShortest);
     return WindowSizes(model, seconds);
   }
-  if (seconds == 0 || !model.TakesAudio() || !task.has_frames || !HasWholeAttention(model.nnet))
-    return std::nullopt;
+  if (seconds == 0 || !model.TakesAudio() || !task.has_frames) return std::nullopt;
+  if (task.IsHybrid() && model.nnet.GetContext().whole)
+    return WindowSizes(model, kHybridWindowSeconds);
+  if (!HasWholeAttention(model.nnet)) return std::nullopt;
   return WindowSizes(model, kAttentionWindowSeconds);
 }
 
@@ -173,10 +200,11 @@ void SearchOptions::Register(Options& options) {
   options.Add("vad-threshold", &vad_threshold, "Its probability to start a segment", {1e-6, 1});
   options.Add("window-seconds", &window_seconds,
               fmt::format("Cut longer audio into overlapping windows; 0 is never, and -1 is {} for "
-                          "a model with whole attention",
-                          kAttentionWindowSeconds),
+                          "a model with whole attention, and {} for a hybrid BLSTM",
+                          kAttentionWindowSeconds, kHybridWindowSeconds),
               {-1, 3600});
   decoder.Register(options);
+  graph.Register(options);
 }
 
 void SearchOptions::Complete(const Options& given) {
@@ -205,6 +233,10 @@ SearchPlan::SearchPlan(const Model& model, SearchOptions options)
     for (int output = 0; output < model.nnet.OutputDim(); ++output)
       numbers.push_back(std::to_string(output));
     numbered_classes_ = Symbols(numbers);
+  }
+  if (task_.IsHybrid()) {
+    graph_ = std::make_unique<GraphPlan>(model.CheckedHybrid(), options_.graph,
+                                         [this](const std::string& name) { return Open(name); });
   }
   if (WantsBeamSearch(options_)) PrepareBeamSearch();
   if (kind_ == Kind::kSentences) PrepareGrammar();
@@ -289,6 +321,7 @@ std::unique_ptr<Search> SearchPlan::NewSearch(const BeamOptions& beam, double of
   const Symbols& symbols = Classes();
   const FrameTimes times = FrameTimes::Of(model_, offset);
   const float threshold = options_.segment.threshold;
+  if (graph_) return NewGraphSearch(*graph_, times);
   if (kind_ == Kind::kLabel) return NewLabelSearch(symbols, times);
   if (kind_ == Kind::kSegments) {
     const std::string list = options_.segments.empty() ? "all" : options_.segments;

@@ -5,6 +5,7 @@
 #include "linnet/decode/class-searches.h"
 #include "linnet/decode/decoder-plan.h"
 #include "linnet/decode/grammar.h"
+#include "linnet/decode/graph-plan.h"
 #include "linnet/model/windowed-stream.h"
 
 namespace linnet {
@@ -28,6 +29,7 @@ struct SearchOptions {
   float vad_threshold = 0.5F;
   float window_seconds = -1;
   DecoderOptions decoder;
+  GraphOptions graph;
   /// Files that are in memory, by the names that the options above give.
   std::map<std::string, std::string> contents;
 
@@ -75,6 +77,9 @@ class SearchPlan {
   /// Of the windows that longer audio is cut into, if it is.
   const std::optional<WindowSizes>& Windows() const { return windows_; }
   const std::optional<SilentEnds>& Ends() const { return ends_; }
+  /// Whether the features are normalised by speaker, or as live audio comes, as a hybrid model's
+  /// are.
+  bool HasOwnCmvn() const { return task_.IsHybrid() && model_.CheckedFrontend().subtract_mean; }
   /// Whether a recording of this length goes through the network in one pass, and as it is.
   bool TakesWhole(double seconds) const {
     return !decoder_ && !vad_ && !ends_ && (!windows_ || windows_->Fits(seconds));
@@ -100,6 +105,7 @@ class SearchPlan {
   HotWords hot_words_;
   std::unique_ptr<Lexicon> lexicon_;
   std::unique_ptr<Grammar> grammar_;
+  std::unique_ptr<GraphPlan> graph_;
   std::unique_ptr<Model> vad_;
   Task vad_task_;
   std::optional<WindowSizes> windows_;

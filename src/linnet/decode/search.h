@@ -67,6 +67,9 @@ class Search {
   /// After Finish, where the N best were asked for. The best comes first.
   virtual std::vector<Hypothesis> Alternatives() const { return {}; }
 
+  /// Tells it that someone waits for the words, so it may decide on less evidence.
+  virtual void ExpectLiveAudio() {}
+
   // These are for a grammar, whose sentences' words TakeFinal gives too.
 
   /// Without this, the utterance is one sentence.

@@ -73,9 +73,8 @@ std::optional<WordAligner::Run> WordAligner::ChooseRun() const {
   std::erase_if(runs.found, [&](Run run) { return !CanGoOn(1, run.end); });
   if (runs.found.empty()) return fallback;
   // Words may come before their phones, so those that look ahead must have had theirs as well.
-  const bool has_seen_enough =
-      words_.size() > kWordsOfLookAhead + 1 && !phones_.empty() &&
-      phones_.back().end > words_[kWordsOfLookAhead + 1].frame;
+  const bool has_seen_enough = words_.size() > kWordsOfLookAhead + 1 && !phones_.empty() &&
+                               phones_.back().end > words_[kWordsOfLookAhead + 1].frame;
   if (runs.found.size() > 1 && can_wait && !has_seen_enough) return std::nullopt;
   return runs.found[0];
 }

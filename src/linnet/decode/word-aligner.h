@@ -11,7 +11,7 @@ struct PathStep {
   int64_t frame = 0;
   int transition = 0;  // Or 0. It is never a self-loop.
   int word = 0;        // Or 0.
-  float misfit = 0;    // The acoustic cost since the step before, over that of each frame's best pdf.
+  float misfit = 0;  // The acoustic cost since the step before, over that of each frame's best pdf.
 };
 
 /// Gives the words of a path their frames, as the path grows.

@@ -5,20 +5,44 @@
 #include <cmath>
 
 namespace linnet {
+namespace {
+
+// A chunk goes a piece at a time, so that memory does not grow with it.
+constexpr size_t kLongestPiece = 1 << 18;
+
+}  // namespace
 
 WordStream::WordStream(const SearchPlan& plan, SearchMaker make_search)
-    : plan_(plan), model_(plan.GetModel()), make_search_(std::move(make_search)) {
+    : plan_(plan),
+      model_(plan.GetModel()),
+      make_search_(std::move(make_search)),
+      cmvn_(plan.HasOwnCmvn() ? std::make_unique<CmvnStream>(model_.CheckedFrontend()) : nullptr) {
   if (plan.Vad() != nullptr) vad_ = std::make_unique<ModelStream>(*plan.Vad());
 }
 
 void WordStream::Reset() {
   stream_.Reset();
   if (vad_) vad_->Reset();
-  rate_ = 0;
+  ForgetRecording();
   in_utterance_ = false;
   final_words_.clear();
   sentences_.clear();
   decoder_.reset();
+}
+
+void WordStream::ForgetRecording() {
+  rate_ = preview_rate_ = 0;
+  if (cmvn_) cmvn_->Restart();
+}
+
+void WordStream::Preview(std::span<const float> samples, double rate) {
+  Require(rate_ == 0, "found a preview of a recording that has begun; finish it first");
+  rate = CheckedRate(rate);
+  Require(preview_rate_ == 0 || rate == preview_rate_,
+          "found audio at {} Hz, but the preview began at {} Hz", rate, preview_rate_);
+  preview_rate_ = rate;
+  for (size_t first = 0; cmvn_ && first < samples.size(); first += kLongestPiece)
+    cmvn_->Measure(samples.subspan(first, std::min(kLongestPiece, samples.size() - first)), rate);
 }
 
 double WordStream::CheckedRate(double rate) const {
@@ -80,6 +104,7 @@ void WordStream::StartUtterance(double offset) {
   search_ =
       make_search_ ? make_search_(offset - ends.before) : plan_.NewSearch(offset - ends.before);
   if (ends_sentences_) search_->EndSentencesAtPauses(plan_.Settings().endpoint_seconds);
+  if (ends_sentences_ && preview_rate_ == 0) search_->ExpectLiveAudio();
   if (sizes && runs_network) windows_.emplace(stream_, model_, *sizes, rate_);
   start_ = end_ = offset;
   in_utterance_ = true;
@@ -142,8 +167,6 @@ void WordStream::Accept(std::span<const float> samples, double rate) {
 }
 
 void WordStream::AcceptInPieces(std::span<const float> samples, double rate) {
-  // A piece at a time, so that memory does not grow with the chunk.
-  constexpr size_t kLongestPiece = 1 << 18;
   Begin(rate);
   do {
     const std::span<const float> piece = samples.first(std::min(kLongestPiece, samples.size()));
@@ -218,7 +241,7 @@ void WordStream::Finish() {
   } else {
     EndUtterance();
   }
-  rate_ = 0;
+  ForgetRecording();
 }
 
 std::vector<Word> WordStream::TakeFinal() {

@@ -24,6 +24,11 @@ class WordStream {
   void Reset();
   /// Throws if the next chunk cannot have this rate, and changes nothing. Returns it in Hz.
   double CheckedRate(double rate) const;
+  /// Shows a hybrid model the next recording beforehand, in chunks as for Accept. Its features are
+  /// then normalised by all of it, and its search does not hurry. Other models ignore this.
+  void Preview(std::span<const float> samples, double rate);
+  /// In place of that, where the plan has its own CMVN: the statistics of the recording's speaker.
+  void UseCmvn(const CmvnStats& stats) { cmvn_->UseMeasured(stats); }
   /// One channel on Audio's scale, at one rate throughout; 0 is the model's.
   void Accept(std::span<const float> samples, double rate);
   /// The same for several streams of one plan, with their networks' steps batched.
@@ -50,7 +55,7 @@ class WordStream {
 
   /// For later recordings: a pause ends a grammar's sentence, and a decoder's window.
   void ExpectLiveAudio() { is_live_ = ends_sentences_ = true; }
-  /// Only the first of those two.
+  /// Only the first of those two. With it, a graph's search also makes its words final sooner.
   void EndSentencesAtPauses(bool ends) { ends_sentences_ = ends; }
 
   // These are for a model with a <Decoder>, and do nothing for others.
@@ -69,6 +74,7 @@ class WordStream {
   void StartDecoder(const DecoderPlan& plan);
   void DecodeUnlessDeferred();
   void Begin(double rate);
+  void ForgetRecording();
   void StartUtterance(double offset);
   void EndSearch();
   void Recognize(std::span<const float> samples);
@@ -86,7 +92,9 @@ class WordStream {
   const SearchPlan& plan_;
   const Model& model_;
   SearchMaker make_search_;
-  ModelStream stream_{model_};
+  std::unique_ptr<CmvnStream> cmvn_;  // If the plan has its own.
+  double preview_rate_ = 0;           // 0 unless the recording has had a preview.
+  ModelStream stream_{model_, cmvn_.get()};
   std::optional<WindowedStream> windows_;
   std::unique_ptr<Search> search_;
   double rate_ = 0;  // 0 between recordings.

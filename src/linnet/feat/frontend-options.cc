@@ -103,10 +103,11 @@ void CheckSpectra(const FrontendOptions& options) {
 void CheckTypicalValues(const FrontendOptions& options) {
   const std::vector<float>& variances = options.typical_variance;
   if (options.typical_mean.empty() && variances.empty()) return;
-  Require(std::ssize(options.typical_mean) == options.FrameDim() &&
-              std::ssize(variances) == options.FrameDim(),
-          "found {} values in <TypicalMean> and {} in <TypicalVariance>, expected a frame's {} in each",
-          options.typical_mean.size(), variances.size(), options.FrameDim());
+  Require(
+      std::ssize(options.typical_mean) == options.FrameDim() &&
+          std::ssize(variances) == options.FrameDim(),
+      "found {} values in <TypicalMean> and {} in <TypicalVariance>, expected a frame's {} in each",
+      options.typical_mean.size(), variances.size(), options.FrameDim());
   Require(std::ranges::min(variances) >= 0, "found {} in <TypicalVariance>, expected 0 or more",
           std::ranges::min(variances));
 }

@@ -37,7 +37,8 @@ void CheckArcsAfter(const DecodingGraph::Arc& arc, const DecodingGraph& graph,
 }  // namespace
 
 void CheckGraphFollowsHmms(const DecodingGraph& graph, const Hybrid& hybrid) {
-  // Another model's ids are wrong almost everywhere, so a sample is as good as all of a large graph.
+  // Another model's ids are wrong almost everywhere, so a sample is as good as all of a large
+  // graph.
   constexpr size_t kArcsInSample = 20'000;
   Require(graph.GreatestTransition() >= 1, "found no transition-ids, expected Kaldi's HCLG");
   Require(graph.GreatestTransition() <= hybrid.NumIds(),

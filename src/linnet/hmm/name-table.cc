@@ -10,7 +10,8 @@ NameTable::NameTable(Input& input) {
   while (const auto line = ReadKeyedLine(input)) {
     AtPosition(line->position, [&] {
       const int number = ParseNumber<int>(line->rest).value_or(-1);
-      if (number < 0) throw Error("{}", Mismatch(line->rest, "a number of 0 or more after the name"));
+      if (number < 0)
+        throw Error("{}", Mismatch(line->rest, "a number of 0 or more after the name"));
       const size_t known = names_.size();
       const auto entry = names_.try_emplace(names_.end(), number, line->key);
       if (names_.size() == known)

@@ -83,10 +83,12 @@ FrontendOptions ReadFeatureConfig(const std::string& config, const std::string& 
     options.Add(flag, &unused_number, "");
   options.Parse(std::vector{"--config=" + config});
   AtPosition(config, [&] {
-    frontend.Complete([&](std::string_view flag) { return flag == "type" || options.WasGiven(flag); });
-    Require(!frontend.subtract_mean,
-            "found --subtract-mean, which Linnet cannot tell from CMVN by speaker; expected that in "
-            "cmvn_opts");
+    frontend.Complete(
+        [&](std::string_view flag) { return flag == "type" || options.WasGiven(flag); });
+    Require(
+        !frontend.subtract_mean,
+        "found --subtract-mean, which Linnet cannot tell from CMVN by speaker; expected that in "
+        "cmvn_opts");
   });
   return frontend;
 }
@@ -117,7 +119,8 @@ CmvnStats StatsOf(const TrainingFeatures& features, int dim) {
 bool IsCentred(const CmvnStats& stats, int dim) {
   constexpr double kShareOfDeviation = 0.3;
   for (int col = 0; col < dim; ++col) {
-    if (std::abs(stats.Mean(col)) > kShareOfDeviation * std::sqrt(stats.Variance(col))) return false;
+    if (std::abs(stats.Mean(col)) > kShareOfDeviation * std::sqrt(stats.Variance(col)))
+      return false;
   }
   return true;
 }
@@ -148,8 +151,9 @@ FrontendOptions KaldiFrontend(const std::string& config, const std::string& type
           "such as conf/fbank.conf");
   FrontendOptions frontend = ReadFeatureConfig(config, ChooseType(type, config, features));
   if (frontend.Dim() == dim) return frontend;
-  const std::string mismatch = fmt::format("{} gives {} values a frame as {}, but the network takes {}",
-                                           config, frontend.Dim(), frontend.type, dim);
+  const std::string mismatch =
+      fmt::format("{} gives {} values a frame as {}, but the network takes {}", config,
+                  frontend.Dim(), frontend.type, dim);
   Require(features.ArchiveName().find("_pitch_") == std::string::npos,
           "{}: it was trained with pitch features, which Linnet cannot reproduce", mismatch);
   throw Error("{}. Is it the right config? Linnet cannot reproduce {}.", mismatch,
@@ -161,7 +165,8 @@ void AddTypicalValues(const TrainingFeatures& features, FrontendOptions& fronten
   const CmvnStats stats = StatsOf(features, frontend.Dim());
   if (stats.Count() == 0) {
     if (frontend.subtract_mean)
-      LINNET_LOG("The training features are gone, so CMVN of live audio has no values to start from");
+      LINNET_LOG(
+          "The training features are gone, so CMVN of live audio has no values to start from");
     return;
   }
   Require(!IsCentred(stats, frontend.Dim()),

@@ -37,7 +37,8 @@ class SystemFolder {
         is_old ? std::vector{fmt::format("--{}={}", old_file, Trim(text))} : Split(text);
     AtPosition(path, [&] {
       const std::vector<std::string> others = options.Parse(flags);
-      if (!others.empty()) throw Error("{}", Mismatch(others[0], "only flags such as --name=value"));
+      if (!others.empty())
+        throw Error("{}", Mismatch(others[0], "only flags such as --name=value"));
     });
     return !flags.empty();
   }
@@ -169,7 +170,8 @@ Nnet ReadNetwork(const SystemFolder& folder) {
   Nnet nnet = Model::Read(path, Device::Cpu()).nnet;
   Require(!nnet.Empty(), "{}: the network has no components", path);
   Require(nnet.LastTraits().output != OutputKind::kBlockProbabilities,
-          "{}: found a <BlockSoftmax> of several tasks, expected one <Softmax> over the pdfs", path);
+          "{}: found a <BlockSoftmax> of several tasks, expected one <Softmax> over the pdfs",
+          path);
   return nnet;
 }
 
@@ -183,13 +185,15 @@ Model ImportKaldiSystem(const std::string& path, const KaldiFeatureHints& hints)
   const SystemFolder folder(path);
   RefuseWhatCannotBeReproduced(folder);
   Nnet network = ReadNetwork(folder);
-  Model model{.hybrid = ReadHybrid(folder, network)};
+  Model model;
+  model.hybrid = ReadHybrid(folder, network);
   Nnet transform = Model::Read(folder.PathOf("final.feature_transform"), Device::Cpu()).nnet;
   const int inputs = transform.Empty() ? network.InputDim() : transform.InputDim();
   const Deltas deltas(folder);
-  Require(inputs % (deltas.order + 1) == 0,
-          "{}: the network takes {} values a frame, which cannot be features with {} orders of deltas",
-          path, inputs, deltas.order);
+  Require(
+      inputs % (deltas.order + 1) == 0,
+      "{}: the network takes {} values a frame, which cannot be features with {} orders of deltas",
+      path, inputs, deltas.order);
   const int dim = inputs / (deltas.order + 1);
 
   // train.sh copies the features to a temporary file, and keeps the first list under this name.

@@ -144,7 +144,8 @@ std::string Info(const Model& model) {
                         std::max<size_t>(decoder->languages.size(), 1));
   }
   if (const auto& hybrid = model.hybrid) {
-    text += fmt::format("hybrid of {} pdfs and {} transition-ids\n", hybrid->NumPdfs(), hybrid->NumIds());
+    text += fmt::format("hybrid of {} pdfs and {} transition-ids\n", hybrid->NumPdfs(),
+                        hybrid->NumIds());
   }
   if (model.detector) {
     text += fmt::format("detector of {} components, with {} parameters\n",

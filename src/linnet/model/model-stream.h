@@ -14,7 +14,8 @@ class ModelStream {
  public:
   /// Any `cmvn` takes the place of the front end's own, which waits for the utterance's end. Both
   /// must outlive this.
-  explicit ModelStream(const Model& model, CmvnStream* cmvn = nullptr) : model_(model), cmvn_(cmvn) {}
+  explicit ModelStream(const Model& model, CmvnStream* cmvn = nullptr)
+      : model_(model), cmvn_(cmvn) {}
 
   ConstMatrixView AcceptFeatures(ConstMatrixView frames);
   /// One channel on Audio's scale. A `rate` of 0 is the model's.

@@ -115,7 +115,8 @@ void ReadStored(Reader& reader, Model& model, std::optional<Device> for_inferenc
   // At an offset, the model is one of the things in a larger file.
   if (!reader.Source().StartedAtOffset() && !reader.AtEnd()) {
     reader.Unexpected(
-        "<Decoder>, <Detector>, <Frontend>, <Hybrid>, <Symbols> or the end of the file after </Nnet>",
+        "<Decoder>, <Detector>, <Frontend>, <Hybrid>, <Symbols> or the end of the file after "
+        "</Nnet>",
         " nnet-concat joins models.");
   }
 }
@@ -206,7 +207,8 @@ const Decoder& Model::CheckedDecoder() const {
 const Hybrid& Model::CheckedHybrid() const {
   if (!hybrid) throw Error("found no <Hybrid> block; nnet-import makes one of a Kaldi system");
   Require(hybrid->NumPdfs() == nnet.OutputDim(),
-          "<Hybrid> has {} pdfs, but the network has {} outputs", hybrid->NumPdfs(), nnet.OutputDim());
+          "<Hybrid> has {} pdfs, but the network has {} outputs", hybrid->NumPdfs(),
+          nnet.OutputDim());
   Require(!nnet.GetFrameMap().pooled, "<Hybrid> needs a network with an output for each frame");
   const FrontendOptions& features = CheckedFrontend();
   Require(features.IsKaldi() && features.stack_frames == 1 && !features.sample_deviation,

@@ -26,7 +26,9 @@ struct Model {
   void Write(Output& output, bool binary, Precision precision = Precision::kFp32) const;
 
   bool TakesAudio() const { return frontend && frontend->Dim() == nnet.InputDim(); }
-  bool NamesOutputs() const { return !hybrid && !symbols.Empty() && symbols.Size() == nnet.OutputDim(); }
+  bool NamesOutputs() const {
+    return !hybrid && !symbols.Empty() && symbols.Size() == nnet.OutputDim();
+  }
   bool GivesText() const { return NamesOutputs() || decoder.has_value(); }
   /// Throws unless there is a <Decoder> that fits the network and the front end.
   const Decoder& CheckedDecoder() const;

@@ -108,7 +108,8 @@ Network Network::Components(int first, int count) const {
 Network Network::Then(const Network& next) const {
   Model both = *impl_->model;
   both.nnet.Append(next.impl_->model->nnet);
-  if (next.OutputDim() != OutputDim() || !next.Symbols().empty() || next.impl_->model->decoder || next.impl_->model->hybrid)
+  if (next.OutputDim() != OutputDim() || !next.Symbols().empty() || next.impl_->model->decoder ||
+      next.impl_->model->hybrid)
     both.TakeOutputsOf(*next.impl_->model);
   return NetworkAccess::Wrap(std::move(both));
 }

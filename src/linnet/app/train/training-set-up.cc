@@ -344,9 +344,11 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
     symbols = {};
     file.model.hybrid.reset();
   }
-  Require(!file.model.hybrid || (set_up.targets == Targets::kFrameClasses && !HasTracks(listings[0])),
-          "{} is a hybrid model, which learns from the pdfs in targets.ark; for other targets give --new-output",
-          model_file);
+  Require(
+      !file.model.hybrid || (set_up.targets == Targets::kFrameClasses && !HasTracks(listings[0])),
+      "{} is a hybrid model, which learns from the pdfs in targets.ark; for other targets give "
+      "--new-output",
+      model_file);
   if (symbols.Empty()) symbols = Symbols(stopped_choices.symbols);
   // Where nothing could be listed, that is the cause of all else.
   if (listings[0].clips.empty() && !listings[0].Has("feats.scp")) problems.Report(/*warns=*/false);

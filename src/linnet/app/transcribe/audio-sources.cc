@@ -114,6 +114,7 @@ void AudioSources::Try(FunctionRef<void()> work) {
 }
 
 void AudioSources::NoteFailure(const std::string& message) {
+  if (is_first_pass_) return;
   if (failures_++ == 0) {
     first_failure_ = message;
   } else {
@@ -145,6 +146,7 @@ void AudioSources::Read(const DataListing& listing) {
 }
 
 void AudioSources::ReadSource(const std::string& source, const std::string& key, JobPart part) {
+  consumer_.StartSource(nullptr);
   if (TableName::IsSpecifier(source)) {
     const TableName name = TableName::ForReading(source);
     if (name.has_archive) {
@@ -270,10 +272,20 @@ void AudioSources::ReadScript(const TableName& name, JobPart part) {
 void AudioSources::ReadCorpus(const DataListing& listing, JobPart part) {
   Require(!listing.audio.empty(), "{}: found no audio, expected wav.scp or audio files",
           listing.folder);
+  if (!listing.split.empty()) LINNET_LOG("Reading {}", listing.Description());
+  if (Consumer* first = consumer_.StartSource(&listing)) {
+    progress_.Hide();
+    AudioSources first_pass(settings_, settings_.raw_rate, *first);
+    first_pass.is_first_pass_ = true;
+    first_pass.ReadRecordings(listing, part);
+  }
+  ReadRecordings(listing, part);
+}
+
+void AudioSources::ReadRecordings(const DataListing& listing, JobPart part) {
   std::vector<std::vector<size_t>> recordings = ClipsByRecording(listing);
   std::erase_if(recordings, [](const std::vector<size_t>& clips) { return clips.empty(); });
   consumer_.Expect(recordings.size());
-  if (!listing.split.empty()) LINNET_LOG("Reading {}", listing.Description());
   for (size_t index = 0; index < recordings.size(); ++index) {
     std::vector<AudioClip> clips;
     for (const size_t clip : recordings[index]) clips.push_back(listing.clips[clip]);

@@ -34,6 +34,9 @@ class AudioSources {
     virtual ~Consumer() = default;
     /// At least this many will come. It throws, before any work, if that is too many.
     virtual void Expect(size_t recordings) = 0;
+    /// Comes before each source; the corpus is null for other kinds. If it returns a consumer, that
+    /// gets all the corpus's recordings first.
+    virtual Consumer* StartSource(const DataListing* /*corpus*/) { return nullptr; }
     virtual void Add(const Recording& recording) = 0;
     /// Finishes those that were added. It comes before a wait, and after a failure.
     virtual void Flush() = 0;
@@ -56,6 +59,7 @@ class AudioSources {
   void ReadArchive(const TableName& name, JobPart part);
   void ReadScript(const TableName& name, JobPart part);
   void ReadCorpus(const DataListing& listing, JobPart part);
+  void ReadRecordings(const DataListing& listing, JobPart part);
   /// `clips` are those of one recording.
   void AddClips(const std::string& recording, AudioReader& reader, std::vector<AudioClip> clips,
                 JobPart part);
@@ -71,6 +75,7 @@ class AudioSources {
   int channel_;  // -1 for the mix, and for all.
   Consumer& consumer_;
   AudioProgress progress_;
+  bool is_first_pass_ = false;  // Its failures come again in the second, and are reported there.
   int failures_ = 0;
   std::string first_failure_;
 };

@@ -23,7 +23,7 @@ SampleSpool::SampleSpool() {
 
 void SampleSpool::Check(bool succeeded) const {
   if (succeeded) return;
-  throw Error("cannot keep a channel's samples in {}: {}. TMPDIR names another folder.", folder_,
+  throw Error("cannot keep samples in {}: {}. TMPDIR names another folder.", folder_,
               SystemError());
 }
 

@@ -13,7 +13,8 @@ Model ReadForInference(const std::string& file, bool needs_symbols) {
   Model model = Model::ReadForInference(file);
   AtPosition(file, [&] {
     model.CheckedFrontend();
-    if (needs_symbols && !model.decoder) model.CheckedSymbols();
+    if (model.hybrid) model.CheckedHybrid();
+    if (needs_symbols && !model.decoder && !model.hybrid) model.CheckedSymbols();
   });
   return model;
 }
@@ -38,6 +39,9 @@ void TranscribeJob::Register(Options& options) {
                     "A line for each recording, subtitles, or a line for each word or segment");
   subtitles.Register(options);
   search.Register(options);
+  options.AddChoice("cmvn", &cmvn, {"speaker", "utterance", "live"},
+                    "What a hybrid model's features are normalised by; speaker needs a folder with "
+                    "utt2spk, and is otherwise utterance");
   options.Add("tune", &tune,
               "Reference transcripts or corpus: print the word errors at many values of "
               "--lm-weight and --word-bonus, and the best");
@@ -63,9 +67,12 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
   if (asks_for_segments && Task::Of(model).MayClassifyFrames() && search.keywords.empty() &&
       search.segments.empty())
     search.segments = "all";
+  Require(model.hybrid || !given.WasGiven("cmvn"), "--cmvn is for a hybrid model");
+  Require(!model.hybrid || tune.empty(), "--tune is for --lm, which a hybrid model does not take");
   const SearchPlan plan(model, search);
   if (tune.empty()) {
     Transcriber transcriber(plan, {format, subtitles, text});
+    transcriber.ChooseCmvn(cmvn);
     AudioSources(audio, RateOf(model), transcriber).Read(sources);
     return;
   }
@@ -93,6 +100,7 @@ void AlignJob::Run(const std::string& model_file, std::span<const std::string> s
   const Model model = ReadForInference(model_file, /*needs_symbols=*/true);
   Require(!model.decoder,
           "{}: found a <Decoder>, expected a model trained by CTC, such as Parakeet", model_file);
+  Require(!model.hybrid, "{}: found a hybrid model, expected one trained by CTC", model_file);
   Require(Task::Of(model).IsCtc(),
           "{}: found classes or labels, expected a model trained on transcripts", model_file);
   const SearchPlan plan(model, {.window_seconds = window_seconds});

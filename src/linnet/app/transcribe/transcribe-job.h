@@ -10,6 +10,7 @@ struct TranscribeJob {
   SearchOptions search;
   std::string format = "text";
   SubtitleOptions subtitles;
+  std::string cmvn = "speaker";
   std::string tune;
   TextOptions text;
 

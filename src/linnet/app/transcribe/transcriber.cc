@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "linnet/app/transcribe/sample-spool.h"
 #include "linnet/base/log.h"
 #include "linnet/matrix/ops/basic.h"
 
@@ -11,7 +12,8 @@ Transcriber::Transcriber(const SearchPlan& plan, const PrintOptions& print, Sear
     : plan_(plan),
       model_(plan.GetModel()),
       make_search_(std::move(make_search)),
-      frontend_(model_.CheckedFrontend()),
+      frontend_(plan.HasOwnCmvn() ? model_.CheckedFrontend().WithoutCmvn()
+                                  : model_.CheckedFrontend()),
       printer_(print.format.empty() ? nullptr
                                     : std::make_unique<WordPrinter>(print, plan.GetKind())) {
   if (const DecoderPlan* decoder = plan.GetDecoderPlan())
@@ -22,7 +24,32 @@ Transcriber::Transcriber(const SearchPlan& plan, const PrintOptions& print, Sear
     };
 }
 
+AudioSources::Consumer* Transcriber::StartSource(const DataListing* corpus) {
+  speakers_.reset();
+  if (corpus == nullptr || !plan_.GetTask().IsHybrid()) return nullptr;
+  for (const std::string_view warps : {"spk2warp", "utt2warp"}) {
+    Require(!corpus->Has(warps),
+            "{}: Kaldi would warp the features by it (VTLN), which Linnet cannot reproduce",
+            corpus->PathOf(warps));
+  }
+  if (plan_.HasOwnCmvn() && cmvn_ == "speaker" && corpus->Has("utt2spk"))
+    speakers_ = std::make_unique<SpeakerCmvn>(frontend_, corpus->PathOf("utt2spk"));
+  return speakers_.get();
+}
+
+CuMatrix<float> Transcriber::FeaturesOf(const Recording& recording,
+                                        std::vector<float> samples) const {
+  CuMatrix<float> features = frontend_.Features(
+      Resample(std::move(samples), recording.rate, frontend_.Settings().sample_frequency));
+  if (!plan_.HasOwnCmvn()) return features;
+  CmvnStats stats = speakers_ ? speakers_->StatsOf(recording.origin) : CmvnStats();
+  if (stats.Count() == 0) stats.Add(features);
+  stats.Normalize(model_.CheckedFrontend(), features);
+  return features;
+}
+
 bool Transcriber::IsBatched(double seconds) const {
+  if (cmvn_ == "live") return false;
   return token_search_ ? seconds <= frontend_.Settings().least_seconds : plan_.TakesWhole(seconds);
 }
 
@@ -80,8 +107,7 @@ void Transcriber::Add(const Recording& recording) {
       AddToDecoder(recording, samples);
       return;
     }
-    const CuMatrix<float> features = frontend_.Features(
-        Resample(std::move(samples), recording.rate, frontend_.Settings().sample_frequency));
+    const CuMatrix<float> features = FeaturesOf(recording, std::move(samples));
     waiting_.push_back({recording.origin, make_search_(recording.origin.key, 0)});
     batches_.Add(recording.origin.key, features);
     return;
@@ -127,7 +153,6 @@ void Transcriber::Print(const Origin& origin, Search& search) const {
 }
 
 void Transcriber::Stream(const Recording& recording, std::span<const float> start) {
-  constexpr size_t kChunk = 1 << 14;
   WordStream stream(plan_,
                     [&](double offset) { return make_search_(recording.origin.key, offset); });
   if (recording.is_live) {
@@ -135,6 +160,30 @@ void Transcriber::Stream(const Recording& recording, std::span<const float> star
   } else if (token_search_) {
     stream.DeferDecoding(*token_search_);
   }
+  if (speakers_) stream.UseCmvn(speakers_->StatsOf(recording.origin));
+  if (plan_.HasOwnCmvn() && !speakers_ && !recording.is_live && cmvn_ != "live") {
+    StreamAfterPreview(recording, start, stream);
+  } else {
+    RunStream(recording, start, stream);
+  }
+}
+
+void Transcriber::StreamAfterPreview(const Recording& recording, std::span<const float> start,
+                                     WordStream& stream) {
+  SampleSpool rest;
+  stream.Preview(start, recording.rate);
+  for (auto block = recording.next(); !block.empty(); block = recording.next()) {
+    stream.Preview(block, recording.rate);
+    rest.Write(block);
+  }
+  rest.Rewind();
+  RunStream({recording.origin, recording.rate, /*is_live=*/false, [&] { return rest.Next(); }},
+            start, stream);
+}
+
+void Transcriber::RunStream(const Recording& recording, std::span<const float> start,
+                            WordStream& stream) {
+  constexpr size_t kChunk = 1 << 14;
   const bool prints_words = printer_ && plan_.Settings().beam.nbest == 1;
   if (prints_words) printer_->Start(recording.origin);
   const auto accept = [&](std::span<const float> samples) {

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "linnet/app/batched-forward.h"
-#include "linnet/app/transcribe/audio-sources.h"
+#include "linnet/app/transcribe/speaker-cmvn.h"
 
 namespace linnet {
 
@@ -20,6 +20,9 @@ class Transcriber final : public AudioSources::Consumer {
   void Expect(size_t recordings) override {
     if (printer_) printer_->Expect(recordings);
   }
+  /// For a plan with its own CMVN: speaker, utterance or live.
+  void ChooseCmvn(std::string choice) { cmvn_ = std::move(choice); }
+  Consumer* StartSource(const DataListing* corpus) override;
   void Add(const Recording& recording) override;
   void Flush() override;
   void Finish() override;
@@ -40,16 +43,23 @@ class Transcriber final : public AudioSources::Consumer {
 
   /// Whether a recording of this length waits for others.
   bool IsBatched(double seconds) const;
+  CuMatrix<float> FeaturesOf(const Recording& recording, std::vector<float> samples) const;
   void AddToDecoder(const Recording& recording, std::span<const float> samples);
   void FlushDecoder();
   void NoteLanguage(const Origin& origin, const WordStream& stream);
   void Print(const Origin& origin, Search& search) const;
   void Stream(const Recording& recording, std::span<const float> start);
+  /// Keeps the samples aside while it measures them.
+  void StreamAfterPreview(const Recording& recording, std::span<const float> start,
+                          WordStream& stream);
+  void RunStream(const Recording& recording, std::span<const float> start, WordStream& stream);
 
   const SearchPlan& plan_;
   const Model& model_;
   SearchMaker make_search_;
-  Frontend frontend_;
+  Frontend frontend_;  // Without CMVN, if the plan has its own.
+  std::string cmvn_ = "speaker";
+  std::unique_ptr<SpeakerCmvn> speakers_;  // Of the corpus that is being read.
   std::unique_ptr<WordPrinter> printer_;
   mutable std::deque<Waiting> waiting_;  // For their batch.
   mutable std::vector<std::string> failures_;

@@ -60,7 +60,8 @@ void TransitionModel::NumberTransitions() {
     for (const auto& [destination, probability] :
          topology_.StateOf(tuple.phone, tuple.state).transitions) {
       const bool exits = topology_.StateOf(tuple.phone, destination).transitions.empty();
-      transitions_.push_back({tuple.phone, tuple.state, exits ? Hybrid::kExit : destination,
+      transitions_.push_back(
+          {tuple.phone, tuple.state, exits ? Hybrid::kExit : destination,
            destination == tuple.state ? tuple.self_loop_pdf : tuple.forward_pdf});
     }
   }

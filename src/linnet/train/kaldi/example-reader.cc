@@ -86,7 +86,8 @@ ExampleReader::ExampleReader(const std::string& features, const std::string& tar
       output_dim_(nnet.OutputDim()),
       features_name_(features),
       features_(std::make_unique<FeatureTable>(features)),
-      targets_(targets.empty() ? nullptr : std::make_unique<TargetTable>(targets, options.transition_model)),
+      targets_(targets.empty() ? nullptr
+                               : std::make_unique<TargetTable>(targets, options.transition_model)),
       frame_weights_(OpenIfNamed<std::vector<float>>(options.frame_weights)),
       utt_weights_(OpenIfNamed<float>(options.utt_weights)) {}
 
@@ -110,7 +111,8 @@ int ExampleReader::AddWhole(Example& example, Batch& batch) {
 bool ExampleReader::Load(Example& example) {
   example.key = features_->Key();
   std::swap(example.features, features_->Value());
-  std::optional<Posterior> targets = targets_ ? targets_->Find(example.key) : Posterior(example.Length());
+  std::optional<Posterior> targets =
+      targets_ ? targets_->Find(example.key) : Posterior(example.Length());
   if (!targets) {
     counts_.CountSkipped(Skip::kNoTargets, example.key,
                          fmt::format("{} has no targets for it", targets_->Name()),
@@ -166,7 +168,10 @@ bool ExampleReader::CutToShortest(Example& example) {
 }
 
 void ExampleReader::CheckTargets(Example& example) const {
-  const std::string_view advice = targets_->MayHoldTransitionIds() ? ". For alignments of transition-ids, give --transition-model." : "";
+  const std::string_view advice =
+      targets_->MayHoldTransitionIds()
+          ? ". For alignments of transition-ids, give --transition-model."
+          : "";
   for (auto& frame : example.targets) {
     for (const auto& [id, value] : frame) {
       Require(id >= 0 && id < output_dim_,

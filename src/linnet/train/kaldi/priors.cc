@@ -18,7 +18,8 @@ std::vector<float> PriorOptions::Offsets(int dim) const {
   Require(dim == 0 || std::ssize(counts) == dim,
           "{}: found {} counts, but the network has {} outputs", class_frame_counts, counts.size(),
           dim);
-  return AtPosition(class_frame_counts, [&] { return PriorOffsets(counts, prior_scale, prior_floor); });
+  return AtPosition(class_frame_counts,
+                    [&] { return PriorOffsets(counts, prior_scale, prior_floor); });
 }
 
 }  // namespace linnet

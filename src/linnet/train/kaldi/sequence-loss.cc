@@ -93,16 +93,16 @@ LossTotals SequenceLoss::ExpectedAccuracy(const Batch& batch, const std::vector<
 }
 
 bool SequenceLoss::IsCorrect(int transition_id, int aligned_id) const {
-  const auto [phone, pdf] = transitions_.Of(transition_id);
-  const auto [aligned_phone, aligned_pdf] = transitions_.Of(aligned_id);
+  const TransitionModel::Transition& own = transitions_.Of(transition_id);
+  const TransitionModel::Transition& aligned = transitions_.Of(aligned_id);
   const auto silent = [this](int which) {
     return std::ranges::count(options_.silence_phones, which) > 0;
   };
   const bool same = options_.criterion == SequenceLossOptions::Criterion::kSmbr
-                        ? pdf == aligned_pdf
-                        : phone == aligned_phone;
-  if (options_.one_silence_class) return same || (silent(phone) && silent(aligned_phone));
-  return same && !silent(phone);
+                        ? own.pdf == aligned.pdf
+                        : own.phone == aligned.phone;
+  if (options_.one_silence_class) return same || (silent(own.phone) && silent(aligned.phone));
+  return same && !silent(own.phone);
 }
 
 }  // namespace linnet
