@@ -9,8 +9,9 @@ namespace {
 
 constexpr const char* kImportSystem = "nnet-import --feature-config=fbank.conf exp new.nnet";
 
-std::string CtmOf(const std::string& arguments) {
-  return ShellOutput("nnet-transcribe --format=ctm --graph=graph " + arguments + " | cut -d' ' -f1-5");
+std::string CtmOf(const std::string& arguments, const std::string& fields = "1-5") {
+  return ShellOutput("nnet-transcribe --format=ctm --graph=graph " + arguments +
+                     " | cut -d' ' -f" + fields);
 }
 
 Plain OnlyMatrix(const std::string& archive) {
@@ -35,8 +36,8 @@ std::string TimedWords(const std::vector<Result>& results) {
 }
 
 TEST_CASE_METHOD(WithKaldiSystem, "a stored hybrid model gives Kaldi's words and times", "[app]") {
-  const std::string expected = ShellOutput(
-      R"(awk '{ printf "%s 1 %.2f %.2f %s\n", $1, $3, $4, $5 }' kaldi.ctm)");
+  const std::string expected =
+      ShellOutput(R"(awk '{ printf "%s 1 %.2f %.2f %s\n", $1, $3, $4, $5 }' kaldi.ctm)");
   CHECK(CtmOf("model.nnet data") == expected);
   CHECK(CtmOf("model.txt data") == expected);
   ShellOutput(kImportSystem);
@@ -44,24 +45,26 @@ TEST_CASE_METHOD(WithKaldiSystem, "a stored hybrid model gives Kaldi's words and
 }
 
 TEST_CASE_METHOD(WithKaldiSystem, "an imported network has Kaldi's deltas and transform", "[app]") {
-  ShellOutput(std::string(kImportSystem) + "\nnnet-forward new.nnet ark:normalized.ark ark:out.ark");
+  ShellOutput(std::string(kImportSystem) +
+              "\nnnet-forward new.nnet ark:normalized.ark ark:out.ark");
   CHECK(Distance(OnlyMatrix("out.ark"), OnlyMatrix("posteriors.ark")) < 1e-5);
 }
 
 TEST_CASE_METHOD(WithKaldiSystem, "CMVN is by speaker only where utt2spk names them", "[app]") {
-  // Alone, a sound that is all b is normalised to nothing like one.
-  const std::vector<float> samples = ReadAudioFile("data/loud-2.wav").samples;
-  WriteFile("b.wav", WavBytes({samples.begin() + 2400, samples.begin() + 3200}, 8000));
-  ShellOutput("echo loud-3 b.wav >>data/wav.scp; echo loud-3 loud >>data/utt2spk");
-  const std::string by_speaker = CtmOf("model.nnet data");
+  // Alone, a silence is normalised until it sounds like speech.
+  const std::vector<float> samples = ReadAudioFile("data/loud-1.wav").samples;
+  WriteFile("silence.wav", WavBytes({samples.begin(), samples.begin() + 1500}, 8000));
+  ShellOutput("echo z silence.wav >>data/wav.scp; echo z loud >>data/utt2spk");
   const std::string by_utterance = CtmOf("--cmvn=utterance model.nnet data");
-  CHECK(Mentions(by_speaker, {"loud-3 1 0.00 0.08 b\n"}));
-  CHECK(by_utterance != by_speaker);
+  CHECK(Mentions(by_utterance, {"\nz "}));
+  CHECK(!Mentions(CtmOf("model.nnet data"), {"\nz "}));
   CHECK(CtmOf("model.nnet scp:data/wav.scp") == by_utterance);
-  const Outcome missing = Shell("sed -i /loud-2/d data/utt2spk; nnet-transcribe --graph=graph model.nnet data");
+  const Outcome missing =
+      Shell("sed -i /loud-2/d data/utt2spk; nnet-transcribe --graph=graph model.nnet data");
   CHECK(Mentions(missing.err, {"ERROR", "no speaker for 'loud-2'"}));
   CHECK(Mentions(missing.out, {"soft-1 cb abc ca\n"}));
-  CHECK(ShellOutput("rm data/utt2spk; echo") + CtmOf("model.nnet data") == "\n" + by_utterance);
+  std::filesystem::remove("data/utt2spk");
+  CHECK(CtmOf("model.nnet data") == by_utterance);
 }
 
 TEST_CASE_METHOD(WithKaldiSystem, "a long recording and a previewed session agree", "[app]") {
@@ -74,9 +77,10 @@ TEST_CASE_METHOD(WithKaldiSystem, "a long recording and a previewed session agre
   WriteFile("long.wav", WavBytes(samples, 8000));
   for (float& sample : samples) sample /= Audio::kFullScale;
   const Recognizer recognizer = Recognizer::FromMemory(
-      ReadFile("model.nnet"), {.files = {{"graph", ReadFile("other-graphs/vector.fst")},
-                                         {"graph-words", ReadFile("graph/words.txt")},
-                                         {"graph_lexicon", ReadFile("graph/phones/align_lexicon.int")}}});
+      ReadFile("model.nnet"),
+      {.files = {{"graph", ReadFile("other-graphs/vector.fst")},
+                 {"graph-words", ReadFile("graph/words.txt")},
+                 {"graph_lexicon", ReadFile("graph/phones/align_lexicon.int")}}});
   Session session(recognizer);
   const auto heard = [&](size_t chunk) {
     for (size_t first = 0; first < samples.size(); first += chunk)
@@ -88,8 +92,8 @@ TEST_CASE_METHOD(WithKaldiSystem, "a long recording and a previewed session agre
   session.Preview(samples);
   const std::string previewed = heard(777);
   const std::string live = heard(777);
-  CHECK(previewed == CtmOf("model.nnet long.wav | cut -d' ' -f3-"));
-  CHECK(live == CtmOf("model.nnet - <long.wav | cut -d' ' -f3-"));
+  CHECK(previewed == CtmOf("model.nnet long.wav", "3-5"));
+  CHECK(live == CtmOf("model.nnet - <long.wav", "3-5"));
   CHECK(live == heard(100'000));
   CHECK(live != previewed);
   CHECK(live.starts_with("0.18 0.31 abc\n"));
@@ -111,14 +115,17 @@ TEST_CASE_METHOD(WithKaldiSystem, "copying and training keep a hybrid model's bl
   const std::string expected = ShellOutput("sed -n '/<Frontend>/,$p' model.txt");
   CHECK(Mentions(expected, {"<TypicalMean>", "<Transitions> 24"}));
   CHECK(ShellOutput("nnet-copy model.txt - | nnet-copy --binary=false -" + blocks) == expected);
-  ShellOutput("echo loud-2 $(yes 2 | head -n 48 || true) >ali\n"
-              "nnet-train-perutt --transition-model=exp/final.mdl ark:normalized.ark ark:ali model.nnet tuned");
+  ShellOutput(
+      "echo loud-2 $(yes 2 | head -n 48 || true) >ali\n"
+      "nnet-train-perutt --transition-model=exp/final.mdl ark:normalized.ark ark:ali model.nnet "
+      "tuned");
   CHECK(ShellOutput("nnet-copy --binary=false tuned" + blocks) == expected);
   CHECK(Mentions(RefusalOf("sed 's/^4 2 -1 . /4 2 -1 8 /' model.txt | nnet-info -"),
                  {"<Hybrid>", "transition 24", "pdf 8", "8 pdfs"}));
 }
 
-TEST_CASE_METHOD(WithKaldiSystem, "the importer refuses by name what it cannot reproduce", "[app]") {
+TEST_CASE_METHOD(WithKaldiSystem, "the importer refuses by name what it cannot reproduce",
+                 "[app]") {
   const auto [change, named] = GENERATE(table<std::string, std::string>(
       {{"echo 100 >exp/ivector_dim", "i-vectors"},
        {"echo --cmn-window=9 >exp/online_cmvn_opts", "apply-cmvn-online"},
@@ -138,15 +145,19 @@ TEST_CASE_METHOD(WithKaldiSystem, "the importer refuses by name what it cannot r
   CHECK(!std::filesystem::exists("new.nnet"));
 }
 
-TEST_CASE_METHOD(WithKaldiSystem, "the importer reads the training features, but runs no command", "[app]") {
+TEST_CASE_METHOD(WithKaldiSystem, "the importer reads the training features, but runs no command",
+                 "[app]") {
   WriteFile("raw_fbank_a.txt", "[ 9 9 9 9 9 1\n 13 9 9 9 9 1 ]");
   WriteFile("exp/train.scp", "a raw_fbank_a.txt\nb touch ran |\nc gone.ark:5\n");
-  const std::string text = ShellOutput("nnet-import --binary=false --feature-config=fbank.conf exp -");
-  CHECK(Mentions(Words(text), {"<TypicalMean> [ 11 9 9 9 9 1 ] <TypicalVariance> [ 4 0 0 0 0 0 ]"}));
+  const std::string text =
+      ShellOutput("nnet-import --binary=false --feature-config=fbank.conf exp -");
+  CHECK(
+      Mentions(Words(text), {"<TypicalMean> [ 11 9 9 9 9 1 ] <TypicalVariance> [ 4 0 0 0 0 0 ]"}));
   CHECK(!std::filesystem::exists("ran"));
 }
 
-TEST_CASE_METHOD(WithKaldiSystem, "a graph and options that do not suit the model are refused", "[app]") {
+TEST_CASE_METHOD(WithKaldiSystem, "a graph and options that do not suit the model are refused",
+                 "[app]") {
   const auto [change, flags, named] = GENERATE(table<std::string, std::string, std::string>(
       {{"", "--graph=", "needs --graph"},
        {"echo 9 >graph/num_pdfs", "", "found 9 pdfs, but the model has 8"},
@@ -156,10 +167,12 @@ TEST_CASE_METHOD(WithKaldiSystem, "a graph and options that do not suit the mode
        {"touch data/spk2warp", "", "VTLN"},
        {"", "--nbest=2", "--nbest"},
        {"", "--lm-weight=2", "--acoustic-scale"},
-       {"sed -i '/<Hybrid>/,$c <Symbols> 8 <blk> a b c d e f g </Symbols>' model.txt", "", "for a hybrid model"}}));
+       {"sed -i '/<Hybrid>/,$c <Symbols> 8 <blk> a b c d e f g </Symbols>' model.txt", "",
+        "for a hybrid model"}}));
   CAPTURE(change, flags);
-  CHECK(Mentions(RefusalOf(fmt::format("{}\nnnet-transcribe --graph=graph {} model.txt data", change, flags)),
-                 {"ERROR", named}));
+  CHECK(Mentions(
+      RefusalOf(fmt::format("{}\nnnet-transcribe --graph=graph {} model.txt data", change, flags)),
+      {"ERROR", named}));
 }
 
 }  // namespace

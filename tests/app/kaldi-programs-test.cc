@@ -158,7 +158,8 @@ TEST_CASE_METHOD(WithData, "each utterance is used or counted", "[app]") {
 }
 
 TEST_CASE_METHOD(WithData, "alignments train as their posteriors do", "[app]") {
-  const std::string trainer = GENERATE("frmshuff --minibatch-size=4", "perutt", "multistream", "multistream-perutt");
+  const std::string trainer =
+      GENERATE("frmshuff --minibatch-size=4", "perutt", "multistream", "multistream-perutt");
   ShellOutput("sed -E 's/\\[ (.) 1 \\]/\\1/g' post >ali; ! grep -F [ ali");
   REQUIRE(Train(trainer).status == 0);
   const std::string expected = ReadFile("out");
@@ -192,7 +193,8 @@ TEST_CASE_METHOD(WithData, "old files are read, and bad ones end in status 255",
   CHECK(
       Mentions(refusal(Train("perutt", "dnn", "ark:head -n 2 post; exit 9 |")), {"exit status 9"}));
   CHECK(Mentions(refusal(Train("perutt", "dnn", "ark:head -c 58 post |")), {"'u2'", "ends early"}));
-  CHECK(Mentions(refusal(Train("perutt", "dnn", "ark:echo u1 0 1 7 0 0 1 |")), {"target 7", "--transition-model"}));
+  CHECK(Mentions(refusal(Train("perutt", "dnn", "ark:echo u1 0 1 7 0 0 1 |")),
+                 {"target 7", "--transition-model"}));
   CHECK(Mentions(
       refusal(Shell("sed -i '3s/.*/inf 1/' feats; nnet-train-perutt ark:feats ark:post dnn out")),
       {"feats", "'u1'", "Inf"}));

@@ -40,7 +40,8 @@ struct HandMadeGraph {
 
   static std::string Timed(const std::vector<Word>& words) {
     std::string text;
-    for (const Word& word : words) text += fmt::format("{} {}-{} ", word.text, word.start, word.end);
+    for (const Word& word : words)
+      text += fmt::format("{} {}-{} ", word.text, word.start, word.end);
     return text;
   }
 
@@ -86,7 +87,8 @@ std::string PlainViterbi(const std::vector<GraphState>& states, const Plain& log
         const double acoustic = frame < 0 ? 0 : -0.1 * log_probs(frame, (arc.transition - 1) / 2);
         const double cost = from[state].first + arc.cost + acoustic;
         if (cost >= to[arc.next].first) continue;
-        to[arc.next] = {cost, from[state].second + (arc.word > 0 ? fmt::format(" w{}", arc.word) : "")};
+        to[arc.next] = {cost,
+                        from[state].second + (arc.word > 0 ? fmt::format(" w{}", arc.word) : "")};
         has_changed = true;
       }
     }
@@ -102,7 +104,8 @@ std::string PlainViterbi(const std::vector<GraphState>& states, const Plain& log
     relax(paths, next, frame);
     paths = next;
   }
-  for (size_t state = 0; state < states.size(); ++state) paths[state].first += states[state].final_cost;
+  for (size_t state = 0; state < states.size(); ++state)
+    paths[state].first += states[state].final_cost;
   return Words(std::ranges::min(paths).second);
 }
 
@@ -179,7 +182,8 @@ std::string Aligned(const Hybrid& hybrid, const Pronunciations& pronunciations,
   WordAligner aligner(hybrid, pronunciations);
   std::string text;
   const auto take = [&] {
-    for (const auto& word : aligner.TakeWords()) text += fmt::format("{}-{} ", word.start, word.end);
+    for (const auto& word : aligner.TakeWords())
+      text += fmt::format("{}-{} ", word.start, word.end);
   };
   for (const int word : words) aligner.Add({.word = word});
   for (int64_t frame = 0; const int phone : phones) {
@@ -231,11 +235,13 @@ TEST_CASE("a graph that cannot be searched gives an error", "[decode]") {
   CHECK_REFUSES(HandMadeGraph({{0, {Enter(1, 0, 10)}}}), "word 10", "no name");
 }
 
-TEST_CASE_METHOD(WithKaldiSystem, "a graph with any byte changed is refused or searched", "[decode]") {
+TEST_CASE_METHOD(WithKaldiSystem, "a graph with any byte changed is refused or searched",
+                 "[decode]") {
   const Model model = Model::Read("model.nnet");
   const Hybrid& hybrid = model.CheckedHybrid();
   std::map<std::string, std::string> files = {
-      {"words", ReadFile("graph/words.txt")}, {"lexicon", ReadFile("graph/phones/align_lexicon.int")}};
+      {"words", ReadFile("graph/words.txt")},
+      {"lexicon", ReadFile("graph/phones/align_lexicon.int")}};
   const std::string bytes = ReadFile("graph/HCLG.fst");
   const Plain log_probs = RandomPlain(25, hybrid.NumPdfs(), 1, 9);
   size_t searched = 0;

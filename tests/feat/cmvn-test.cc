@@ -17,14 +17,16 @@ Plain Normalized(CmvnStream& stream, const Plain& values, int chunk) {
 }
 
 TEST_CASE("measured audio is normalised as the front end normalises a whole utterance", "[feat]") {
-  const FrontendOptions options{
-      .sample_frequency = 8000, .subtract_mean = true, .divide_by_deviation = GENERATE(false, true)};
+  const FrontendOptions options{.sample_frequency = 8000,
+                                .subtract_mean = true,
+                                .divide_by_deviation = GENERATE(false, true)};
   const std::vector<float> samples = Pitches(".ab.b");
   CmvnStream stream(options);
   stream.Measure(std::span(samples).first(999), 8000);
   stream.Measure(std::span(samples).subspan(999), 8000);
   const CuMatrix<float> plain = Frontend(options.WithoutCmvn()).Features(samples);
-  CHECK(Distance(Normalized(stream, plain.View(), 7), Frontend(options).Features(samples).View()) < 1e-4);
+  CHECK(Distance(Normalized(stream, plain.View(), 7), Frontend(options).Features(samples).View()) <
+        1e-4);
 }
 
 TEST_CASE("live audio starts from the typical values, which count as 200 frames", "[feat]") {
@@ -32,8 +34,10 @@ TEST_CASE("live audio starts from the typical values, which count as 200 frames"
   options.typical_mean = {10};
   options.typical_variance = {1};
   CmvnStream stream(options);
-  const Plain expected(300, 1, [](int row, int) { return 20 - (2000 + 20.0 * (row + 1)) / (201 + row); });
-  CHECK(Distance(Normalized(stream, Plain(300, 1, [](int, int) { return 20; }), 11), expected) < 1e-5);
+  const Plain expected(300, 1,
+                       [](int row, int) { return 20 - (2000 + 20.0 * (row + 1)) / (201 + row); });
+  CHECK(Distance(Normalized(stream, Plain(300, 1, [](int, int) { return 20; }), 11), expected) <
+        1e-5);
 }
 
 TEST_CASE("without typical values, the first 200 frames of live audio wait", "[feat]") {
@@ -49,7 +53,8 @@ TEST_CASE("without typical values, the first 200 frames of live audio wait", "[f
 TEST_CASE("live statistics forget an earlier level", "[feat]") {
   const FrontendOptions options{.subtract_mean = true};
   CmvnStream stream(options);
-  const Plain out = Normalized(stream, Plain(18000, 1, [](int row, int) { return row / 12000; }), 500);
+  const Plain out =
+      Normalized(stream, Plain(18000, 1, [](int row, int) { return row / 12000; }), 500);
   CHECK(std::abs(out(17999, 0) - std::exp(-1)) < 1e-3);
 }
 

@@ -39,7 +39,8 @@ Plain ListingOfText(const std::string& text) {
   return rows;
 }
 
-TEST_CASE_METHOD(WithKaldiSystem, "each form of a graph has the arcs that OpenFst prints", "[hmm]") {
+TEST_CASE_METHOD(WithKaldiSystem, "each form of a graph has the arcs that OpenFst prints",
+                 "[hmm]") {
   const char* file = GENERATE("graph/HCLG.fst", "other-graphs/vector.fst",
                               "other-graphs/aligned-with-symbols.fst");
   CAPTURE(file);

@@ -106,7 +106,7 @@ TEST_CASE("a lattice that cannot be one is refused", "[hmm]") {
   CHECK_REFUSES(LatticeOf("\n0 1 9 0,0,1\n1 0 9 0,0,1\n1\n"), "'utt'", "cycle");
   CHECK_REFUSES(LatticeOf("\n0 1 9 0,0,1\n0 1 9 0,0,1_1\n1\n"), "1 and 2 frames");
   CHECK_REFUSES(LatticeOf("\n0 1 9 0,0,1\n1 x,0\n"), "lattices:3:", "'x'");
-  CHECK_REFUSES(LatticeOf(Raw(2125659606, 2'000'000'000)), "ends early");
+  CHECK_REFUSES(LatticeOf(Raw(2125659606, 2'000'000'000)), "a name of 2000000000 bytes");
 }
 
 TEST_CASE("the sequence losses' derivatives match finite differences", "[hmm]") {

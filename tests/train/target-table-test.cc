@@ -36,11 +36,12 @@ TEST_CASE("alignments and posteriors are told apart, also where their bytes are 
 
 TEST_CASE("a transition model turns an alignment's ids into pdfs", "[train]") {
   const Scratch scratch;
-  WriteFile("final.mdl",
-            "<TransitionModel> <Topology> <TopologyEntry> <ForPhones> 1 2 </ForPhones> "
-            "<State> 0 <PdfClass> 0 <Transition> 0 0.5 <Transition> 1 0.5 </State> <State> 1 </State> "
-            "</TopologyEntry> </Topology> <Triples> 2 1 0 7 2 0 5 </Triples> "
-            "<LogProbs> [ 0 -1 -1 -1 -1 ] </LogProbs> </TransitionModel>");
+  WriteFile(
+      "final.mdl",
+      "<TransitionModel> <Topology> <TopologyEntry> <ForPhones> 1 2 </ForPhones> "
+      "<State> 0 <PdfClass> 0 <Transition> 0 0.5 <Transition> 1 0.5 </State> <State> 1 </State> "
+      "</TopologyEntry> </Topology> <Triples> 2 1 0 7 2 0 5 </Triples> "
+      "<LogProbs> [ 0 -1 -1 -1 -1 ] </LogProbs> </TransitionModel>");
   WriteFile("ali", "a 2 1 4\nb 5\nc [ 1 1 ]\n");
   TargetTable table("ark:ali", "final.mdl");
   CHECK(table.Find("a") == Posterior{{{7, 1}}, {{7, 1}}, {{5, 1}}});

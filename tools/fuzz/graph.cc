@@ -18,8 +18,9 @@ Hybrid SmallHybrid() {
 
 void SearchWith(const std::map<std::string, std::string>& files) {
   static const Hybrid hybrid = SmallHybrid();
-  const GraphPlan plan(hybrid, {.graph = "graph", .words = "words", .lexicon = "lexicon", .max_delay = 0.1F},
-                       [&](const std::string& name) { return Input(files.at(name), name); });
+  const GraphPlan plan(
+      hybrid, {.graph = "graph", .words = "words", .lexicon = "lexicon", .max_delay = 0.1F},
+      [&](const std::string& name) { return Input(files.at(name), name); });
   const auto search = NewGraphSearch(plan, {});
   for (int frame = 0; frame < 70; ++frame) {
     std::vector<float> log_probs(hybrid.NumPdfs(), -30);
