@@ -59,8 +59,10 @@ void TransitionModel::NumberTransitions() {
     tuple.first_id = NumIds() + 1;
     for (const auto& [destination, probability] :
          topology_.StateOf(tuple.phone, tuple.state).transitions) {
+      const bool exits = topology_.StateOf(tuple.phone, destination).transitions.empty();
       transitions_.push_back(
-          {tuple.phone, destination == tuple.state ? tuple.self_loop_pdf : tuple.forward_pdf});
+          {tuple.phone, tuple.state, exits ? Hybrid::kExit : destination,
+           destination == tuple.state ? tuple.self_loop_pdf : tuple.forward_pdf});
     }
   }
 }
