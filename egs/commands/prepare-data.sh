@@ -60,7 +60,7 @@ list_an4() {
 
 case ${1:?Usage: prepare-data.sh tuning|test [AN4-DIR]} in
   tuning) speak_set tuning 1 ljspeech kal16 awb; an4_part=held-out ;;
-  test) speak_set test 0 john rms slt lessac kristin libritts_r; an4_part='test' ;;
+  test) speak_set test 0 john kristin rms slt; an4_part='test' ;;
   *) echo "Found $1, expected tuning or test." >&2 && exit 1 ;;
 esac
 if (($# > 1)); then

@@ -4,6 +4,8 @@ project(Embed LANGUAGES C CXX)
 find_package(Linnet REQUIRED)
 add_executable(wake wake.c)
 target_link_libraries(wake PRIVATE Linnet::runtime)
+add_executable(assistant assistant.c)
+target_link_libraries(assistant PRIVATE Linnet::runtime)
 add_executable(hybrid hybrid.c)
 target_link_libraries(hybrid PRIVATE Linnet::runtime)
 

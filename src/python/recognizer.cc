@@ -133,6 +133,7 @@ void BindResults(nb::module_& module) {
       .def_ro("rule", &Result::rule)
       .def_ro("tags", &Result::tags)
       .def_ro("misfit", &Result::misfit)
+      .def_ro("is_wake_word", &Result::is_wake_word)
       .def("__repr__",
            [](const Result& result) { return nb::str("Result({!r})").format(result.text); });
 }

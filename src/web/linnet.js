@@ -6,13 +6,13 @@ import createCore from "./linnet-core.mjs";
 /**
  * The rule, the tags and the misfit come from a grammar.
  * @typedef {{text: string, words: Word[], alternatives: Alternative[], rule: string,
- *   tags: Record<string, string>, misfit: number}} Result
+ *   tags: Record<string, string>, misfit: number, isWakeWord: boolean}} Result
  */
 /** @typedef {Float32Array | Int16Array} Samples One channel; floats lie between -1 and 1. */
 /** @typedef {ArrayBuffer | Uint8Array} Bytes */
 /**
  * The search options of nnet-transcribe, such as {keywords: ["alexa"], lmWeight: 0.5}.
- * vad and graph take the file's bytes. words, lm, grammar, hotWordsFile, graphWords and graphLexicon
+ * vad, graph and wakeModel take the file's bytes. words, lm, grammar, hotWordsFile, graphWords and graphLexicon
  * take its bytes or its text.
  * @typedef {Record<string, string | number | string[] | Bytes | undefined>} Options
  */
@@ -85,7 +85,7 @@ function asFloats(samples) {
  */
 function setOption(options, key, value) {
   const name = encoded(key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`) + "\0");
-  const isBinary = ["vad", "graph"].includes(key);
+  const isBinary = ["vad", "graph", "wakeModel"].includes(key);
   const isText =
     ["words", "lm", "grammar", "hotWordsFile", "graphWords", "graphLexicon"].includes(key);
   if (!isBinary && !isText) {
@@ -123,6 +123,7 @@ function resultAt(address) {
     rule: text(address + 20),
     tags: Object.fromEntries(places(address + 24, 8).map((at) => [text(at), text(at + 4)])),
     misfit: double(address + 32),
+    isWakeWord: integer(address + 40) !== 0,
   };
 }
 

@@ -61,14 +61,16 @@ typedef struct linnet_result {
   const linnet_tag* tags;
   int tag_count;
   double misfit;
+  /* With the option "wake-model". The next result is then the command, which may be empty. */
+  int is_wake_word;
 } linnet_result;
 
 linnet_options* linnet_options_new(void);
 void linnet_options_free(linnet_options* options);
 /* A search option of nnet-transcribe, such as "keywords" and "alexa". Loading checks it. */
 int linnet_options_set(linnet_options* options, const char* name, const char* value);
-/* The bytes of "words", "lm", "grammar", "vad", "hot-words-file", "graph", "graph-words" or
- * "graph-lexicon", which are copied. */
+/* The bytes of "words", "lm", "grammar", "vad", "hot-words-file", "graph", "graph-words",
+ * "graph-lexicon" or "wake-model", which are copied. */
 int linnet_options_set_file(linnet_options* options, const char* name, const void* bytes,
                             size_t size);
 

@@ -54,7 +54,8 @@ const linnet_result* Show(linnet::Result result, linnet_session& session) {
                   session.result.rule.c_str(),
                   session.tags.data(),
                   static_cast<int>(session.tags.size()),
-                  session.result.misfit};
+                  session.result.misfit,
+                  static_cast<int>(session.result.is_wake_word)};
   return &session.view;
 }
 

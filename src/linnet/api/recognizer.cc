@@ -3,18 +3,16 @@
 #include <algorithm>
 #include <array>
 
+#include "linnet/api/result-stream.h"
 #include "linnet/base/text.h"
-#include "linnet/decode/word-stream.h"
 #include "linnet/io/model-name.h"
 
 namespace linnet {
 namespace {
 
-constexpr double kLongestResultSeconds = 30;
-
 void RequireFileOption(std::string name) {
   const std::vector<std::string> known =
-      Split("words lm grammar vad hot-words-file graph graph-words graph-lexicon");
+      Split("words lm grammar vad hot-words-file graph graph-words graph-lexicon wake-model");
   std::ranges::replace(name, '_', '-');
   if (std::ranges::count(known, name) == 0)
     throw Error("{}", Mismatch(name, "a file for one of " + Join(known, ", ")));
@@ -25,6 +23,10 @@ struct RecognizerSettings {
     Options options;
     search.Register(options);
     options.Add("precision", &precision, "");
+    options.Add("wake-model", &wake_model, "");
+    options.Add("wake-word", &wake.keywords, "");
+    options.Add("wake-threshold", &wake.segment.threshold, "", {1e-6, 1});
+    options.Add("wake-timeout", &wake_timeout, "", {0.1, 3600});
     std::vector<std::string> flags;
     for (const auto& [name, value] : given.values) {
       Require(name != "config", "found the option config, expected the options themselves");
@@ -38,16 +40,18 @@ struct RecognizerSettings {
     }
     options.Parse(flags);
     search.Complete(options);
+    for (const char* name : {"wake-word", "wake-threshold", "wake-timeout"})
+      Require(!wake_model.empty() || !options.WasGiven(name), "found {} without wake-model", name);
+    Require(wake_model.empty() || search.beam.nbest == 1,
+            "found nbest with wake-model, expected one of them");
   }
 
   SearchOptions search;
   std::string precision = "fp32";
+  std::string wake_model;
+  SearchOptions wake;
+  float wake_timeout = 5;
 };
-
-Result ResultOf(std::vector<Word> words) {
-  std::string text = TextOf(words);
-  return {std::move(text), std::move(words)};
-}
 
 Model ReadForAudio(Input& input, const std::string& precision) {
   Model model = Model::ReadForInference(input, Device::Cpu().At(ParsePrecision(precision)));
@@ -55,13 +59,39 @@ Model ReadForAudio(Input& input, const std::string& precision) {
   return model;
 }
 
+std::unique_ptr<Model> ReadWakeModel(const RecognizerSettings& settings) {
+  const std::string& name = settings.wake_model;
+  if (name.empty()) return nullptr;
+  const auto bytes = settings.search.contents.find(name);
+  Input input =
+      bytes != settings.search.contents.end() ? Input(bytes->second, name) : Input(ModelPath(name));
+  return std::make_unique<Model>(ReadForAudio(input, "fp32"));
+}
+
+std::unique_ptr<SearchPlan> WakePlan(const Model* model, SearchOptions options) {
+  if (model == nullptr) return nullptr;
+  return WithContext("wake-model", [&] {
+    Require(!options.keywords.empty() || !Task::Of(*model).GivesTranscripts(),
+            "found a recogniser, for which wake-word must give the words");
+    if (options.keywords.empty()) options.keywords = "all";
+    return std::make_unique<SearchPlan>(*model, std::move(options));
+  });
+}
+
 }  // namespace
 
 struct Recognizer::Impl {
   Impl(Input& input, RecognizerSettings settings)
-      : model(ReadForAudio(input, settings.precision)), plan(model, std::move(settings.search)) {}
+      : model(ReadForAudio(input, settings.precision)),
+        wake_model(ReadWakeModel(settings)),
+        wake_plan(WakePlan(wake_model.get(), std::move(settings.wake))),
+        wake_timeout(settings.wake_timeout),
+        plan(model, std::move(settings.search)) {}
 
   Model model;
+  std::unique_ptr<Model> wake_model;
+  std::unique_ptr<SearchPlan> wake_plan;
+  double wake_timeout;
   SearchPlan plan;
 };
 
@@ -82,51 +112,9 @@ int Recognizer::SampleRate() const {
 bool Recognizer::GainsFromPreview() const { return impl_->plan.GetTask().IsHybrid(); }
 
 struct Session::Impl {
-  void Collect() {
-    if (recognizer->plan.GetKind() == SearchPlan::Kind::kSentences) {
-      CollectSentences();
-    } else {
-      CollectWords();
-    }
-  }
-
-  void CollectSentences() {
-    stream.TakeFinal();
-    for (Sentence& sentence : stream.TakeSentences()) {
-      Result& result = results.emplace_back(ResultOf(std::move(sentence.words)));
-      result.rule = std::move(sentence.rule);
-      result.tags = std::move(sentence.tags);
-      result.misfit = sentence.misfit;
-    }
-  }
-
-  /// Moves the words that are final into results, where a pause follows them.
-  void CollectWords() {
-    const bool groups = recognizer->plan.GetKind() == SearchPlan::Kind::kWords;
-    const bool has_endpoints = recognizer->plan.Settings().beam.nbest == 1;
-    const double pause = recognizer->plan.Settings().endpoint_seconds;
-    const auto close_before = [&](double start) {
-      if (!open.empty() && has_endpoints && start - open.back().end >= pause) Close();
-    };
-    for (Word& word : stream.TakeFinal()) {
-      close_before(word.start);
-      // Speech without a pause would make each partial result longer than the last.
-      if (has_endpoints && !open.empty() &&
-          word.end - open.front().start > std::max(kLongestResultSeconds, pause))
-        Close();
-      open.push_back(std::move(word));
-      if (!groups) Close();
-    }
-    if (!open.empty()) close_before(stream.QuietUntil());
-  }
-
-  void Close() {
-    if (!open.empty()) results.push_back(ResultOf(std::exchange(open, {})));
-  }
-
   /// A chunk that is refused changes nothing.
   static void Accept(std::span<Session* const> sessions, int rate, FunctionRef<void()> work) {
-    for (const Session* session : sessions) session->impl_->stream.CheckedRate(rate);
+    for (const Session* session : sessions) session->impl_->stream.CheckRate(rate);
     Guard(sessions, work);
   }
 
@@ -135,24 +123,17 @@ struct Session::Impl {
     try {
       work();
     } catch (...) {
-      for (const Session* session : sessions) {
-        session->impl_->Close();
-        session->impl_->stream.Reset();
-      }
+      for (const Session* session : sessions) session->impl_->stream.Abandon();
       throw;
     }
   }
 
   std::shared_ptr<const Recognizer::Impl> recognizer;
-  WordStream stream{recognizer->plan};
+  ResultStream stream{recognizer->plan, recognizer->wake_plan.get(), recognizer->wake_timeout};
   std::vector<float> scaled;
-  std::vector<Word> open;  // Final, but before their endpoint.
-  std::vector<Result> results;
 };
 
-Session::Session(const Recognizer& recognizer) : impl_(new Impl{recognizer.impl_}) {
-  impl_->stream.EndSentencesAtPauses(true);
-}
+Session::Session(const Recognizer& recognizer) : impl_(new Impl{recognizer.impl_}) {}
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
@@ -169,7 +150,7 @@ void Session::Accept(std::span<const int16_t> samples, int rate) {
 
 void Session::Preview(std::span<const float> samples, int rate) {
   impl_->scaled = FromUnitScale(samples, std::move(impl_->scaled));
-  impl_->stream.Preview(impl_->scaled, rate);
+  if (!impl_->recognizer->wake_plan) impl_->stream.Words().Preview(impl_->scaled, rate);
 }
 
 void Session::AcceptMany(std::span<Session* const> sessions,
@@ -187,44 +168,43 @@ void Session::AcceptMany(std::span<Session* const> sessions,
     Impl& session = *sessions[index]->impl_;
     Require(session.recognizer == sessions[0]->impl_->recognizer,
             "found sessions of two recognisers, expected those of one");
-    streams[index] = &session.stream;
+    streams[index] = &session.stream.Words();
     session.scaled = FromUnitScale(samples[index], std::move(session.scaled));
     scaled[index] = session.scaled;
   }
-  Impl::Accept(sessions, rate, [&] { WordStream::AcceptTogether(streams, scaled, rate); });
+  // Behind a wake word, each session's recogniser starts at a time of its own.
+  const bool are_gated = !sessions.empty() && sessions[0]->impl_->recognizer->wake_plan;
+  Impl::Accept(sessions, rate, [&] {
+    if (!are_gated) WordStream::AcceptTogether(streams, scaled, rate);
+    for (size_t index = 0; are_gated && index < sessions.size(); ++index)
+      sessions[index]->impl_->stream.Accept(scaled[index], rate);
+  });
 }
 
-void Session::ExpectWholeRecordings() { impl_->stream.EndSentencesAtPauses(false); }
+void Session::ExpectWholeRecordings() {
+  // A command still ends at its pause.
+  if (!impl_->recognizer->wake_plan) impl_->stream.Words().ExpectLiveAudio(false);
+}
 
 void Session::Finish() {
   Impl::Guard(std::array{this}, [&] { impl_->stream.Finish(); });
-  impl_->Collect();
-  const std::vector<Hypothesis> ranked = impl_->stream.Alternatives();
-  if (ranked.empty()) {
-    impl_->Close();
-    return;
-  }
-  Result& result = impl_->results.emplace_back(ResultOf(std::exchange(impl_->open, {})));
-  for (const Hypothesis& hypothesis : ranked)
-    result.alternatives.push_back({TextOf(hypothesis.words), hypothesis.score});
 }
 
 void Session::Reset() {
-  impl_->stream.Reset();
-  impl_->open.clear();
-  impl_->results.clear();
+  impl_->stream.Abandon();
+  impl_->stream.TakeResults();
 }
 
 std::vector<Result> Session::TakeResults() {
-  impl_->Collect();
-  return std::exchange(impl_->results, {});
+  std::vector<Result> results;
+  Impl::Guard(std::array{this}, [&] { results = impl_->stream.TakeResults(); });
+  return results;
 }
 
 Result Session::Partial() {
-  impl_->Collect();
-  std::vector<Word> words = impl_->open;
-  for (Word& word : impl_->stream.Partial()) words.push_back(std::move(word));
-  return ResultOf(std::move(words));
+  Result result;
+  Impl::Guard(std::array{this}, [&] { result = impl_->stream.Partial(); });
+  return result;
 }
 
 }  // namespace linnet

@@ -31,14 +31,16 @@ struct Result {
   std::string rule;
   std::map<std::string, std::string> tags;
   double misfit = 0;
+  /// With the option wake-model. The next result is then the command, which is empty if none came.
+  bool is_wake_word = false;
 };
 
 struct RecognizerOptions {
   /// The search options of nnet-transcribe without their dashes, such as {"keywords", "alexa"}, and
-  /// precision.
+  /// precision, wake-model, wake-word, wake-threshold and wake-timeout.
   std::map<std::string, std::string> values;
-  /// For words, lm, grammar, vad, hot-words-file, graph, graph-words and graph-lexicon: the file's
-  /// bytes, in place of its name among the values.
+  /// For words, lm, grammar, vad, hot-words-file, graph, graph-words, graph-lexicon and wake-model:
+  /// the file's bytes, in place of its name among the values.
   std::map<std::string, std::string> files;
 };
 
@@ -90,7 +92,8 @@ class Session {
 
   /// Those that have become final since the last call.
   std::vector<Result> TakeResults();
-  /// The best guess at the words after those, which later audio may change.
+  /// The best guess at the words after those, which later audio may change. For a model that
+  /// needs whole windows, such as Whisper, asking makes it run again over the latest audio.
   Result Partial();
 
  private:

@@ -35,7 +35,7 @@ void DecoderOptions::Register(Options& options) {
   options.Add(
       "flush-seconds", &flush_seconds,
       "For Whisper: after a pause this long, do not wait for a full window; 0 is never, and "
-      "-1 is 1 for live input alone",
+      "-1 is --endpoint-seconds for live input alone",
       {-1, 3600});
 }
 

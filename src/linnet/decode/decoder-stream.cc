@@ -5,21 +5,22 @@
 
 namespace linnet {
 
-std::unique_ptr<DecoderStream> DecoderStream::New(const DecoderPlan& plan, double rate,
-                                                  double flush_seconds) {
-  return plan.options.guards ? NewGuardedStream(plan, rate, flush_seconds)
-                             : NewSequentialStream(plan, rate);
+std::unique_ptr<DecoderStream> DecoderStream::New(const DecoderPlan& plan, double rate) {
+  return plan.options.guards ? NewGuardedStream(plan, rate) : NewSequentialStream(plan, rate);
 }
 
 DecoderStream::DecoderStream(const DecoderPlan& plan, double rate)
     : plan_(plan),
-      resampler_(rate, plan.frontend.Settings().sample_frequency),
-      language_(plan.language) {}
+      language_(plan.language),
+      resampler_(rate, plan.frontend.Settings().sample_frequency) {}
 
 void DecoderStream::Accept(std::span<const float> samples, bool last) {
   resampled_.clear();
   resampler_.Accept(samples, last, resampled_);
-  seconds_ += static_cast<double>(resampled_.size()) / plan_.frontend.Settings().sample_frequency;
+  const double seconds =
+      static_cast<double>(resampled_.size()) / plan_.frontend.Settings().sample_frequency;
+  seconds_ += seconds;
+  pacer_.Hear(seconds);
   Cut(resampled_, last);
 }
 
@@ -48,7 +49,7 @@ void DecoderStream::DecodeTogether(std::span<DecoderStream* const> streams, Toke
   }
 }
 
-void DecoderStream::PlaceInRecording(const Speech& speech, Word& word) {
+void DecoderStream::PlaceInRecording(const Speech& speech, Word& word, double& latest_end) const {
   // The decoder gives each pause to a word beside it.
   constexpr float kLeastActivity = 0.2F;
   const int last_row = speech.NumRows() - 1;
@@ -66,19 +67,26 @@ void DecoderStream::PlaceInRecording(const Speech& speech, Word& word) {
   const auto time_of = [&](int64_t place) {
     return std::min(static_cast<double>(place) * plan_.row_seconds, seconds_);
   };
-  word.joined = word.joined && latest_end_ >= 0;
-  word.start = std::max(time_of(speech.rows[first].place), latest_end_);
-  word.end = latest_end_ = std::max(time_of(speech.rows[last].place + 1), word.start);
+  word.joined = word.joined && latest_end >= 0;
+  word.start = std::max(time_of(speech.rows[first].place), latest_end);
+  word.end = latest_end = std::max(time_of(speech.rows[last].place + 1), word.start);
 }
 
 std::vector<Word> DecoderStream::TakeFinal() {
   std::vector<Word> words;
   for (; !windows_.empty() && windows_.front().is_read; windows_.pop_front()) {
     for (Word& word : windows_.front().words) {
-      PlaceInRecording(windows_.front().speech, word);
+      PlaceInRecording(windows_.front().speech, word, latest_end_);
       words.push_back(std::move(word));
     }
   }
+  return words;
+}
+
+std::vector<Word> DecoderStream::Partial() const {
+  std::vector<Word> words = partial_.words;
+  double latest_end = latest_end_;
+  for (Word& word : words) PlaceInRecording(partial_.speech, word, latest_end);
   return words;
 }
 

@@ -6,6 +6,7 @@
 #include "linnet/base/word.h"
 #include "linnet/decode/speech-gate.h"
 #include "linnet/decode/token-search.h"
+#include "linnet/decode/update-pacer.h"
 
 namespace linnet {
 
@@ -16,9 +17,8 @@ class DecoderStream {
   /// The windows that share the decoder's steps. More would cost memory and gain little.
   static constexpr int kBatchWindows = 3;
 
-  /// The plan must outlive it. For `flush_seconds`, see DecoderOptions.
-  static std::unique_ptr<DecoderStream> New(const DecoderPlan& plan, double rate,
-                                            double flush_seconds);
+  /// The plan must outlive it.
+  static std::unique_ptr<DecoderStream> New(const DecoderPlan& plan, double rate);
   virtual ~DecoderStream() = default;
 
   /// One channel on Audio's scale.
@@ -28,8 +28,13 @@ class DecoderStream {
   virtual bool IsFull() const { return NumWaiting() >= kBatchWindows; }
   /// Until none waits.
   static void DecodeTogether(std::span<DecoderStream* const> streams, TokenSearch& search);
+  /// For live audio, when no window waits: it may read the window that is still being filled. What
+  /// is said before a pause of `pause_seconds` becomes final, as does what two readings agree on.
+  virtual void Update(TokenSearch& /*search*/, double /*pause_seconds*/) {}
 
   std::vector<Word> TakeFinal();
+  /// The words of that reading which are not final.
+  std::vector<Word> Partial() const;
   /// No word that has not been taken begins before this time.
   double QuietUntil() const;
   /// Its code. Empty until it is known.
@@ -58,14 +63,17 @@ class DecoderStream {
 
   const DecoderPlan& plan_;
   Windows windows_;  // In order of time.
+  Window partial_;   // It follows them, and has only its speech's rows and its words.
+  int language_;
+  UpdatePacer pacer_;
 
  private:
-  void PlaceInRecording(const Speech& speech, Word& word);
+  /// `latest_end` is that of the word before, or -1, and becomes this one's.
+  void PlaceInRecording(const Speech& speech, Word& word, double& latest_end) const;
 
   Resampler resampler_;
   std::vector<float> resampled_;
-  double seconds_ = 0;  // Of the recording so far.
-  int language_;
+  double seconds_ = 0;      // Of the recording so far.
   double latest_end_ = -1;  // Of the words that were taken, if any.
 };
 
@@ -73,8 +81,7 @@ class DecoderStream {
 
 /// Windows are filled with speech, and end in pauses. What the decoder has left unread at a
 /// window's end gets another window.
-std::unique_ptr<DecoderStream> NewGuardedStream(const DecoderPlan& plan, double rate,
-                                                double flush_seconds);
+std::unique_ptr<DecoderStream> NewGuardedStream(const DecoderPlan& plan, double rate);
 /// OpenAI's way: each window starts at the last timestamp in the one before.
 std::unique_ptr<DecoderStream> NewSequentialStream(const DecoderPlan& plan, double rate);
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "linnet/decode/agreement.h"
 #include "linnet/decode/decoder-stream.h"
 #include "linnet/decode/token-words.h"
 
@@ -32,15 +33,115 @@ int QuietestRow(const Speech& speech, int first, int end, int width) {
 
 class GuardedStream final : public DecoderStream {
  public:
-  GuardedStream(const DecoderPlan& plan, double rate, double flush_seconds)
-      : DecoderStream(plan, rate), gate_(plan), flush_rows_(plan.RowsIn(flush_seconds)) {}
+  GuardedStream(const DecoderPlan& plan, double rate)
+      : DecoderStream(plan, rate),
+        gate_(plan),
+        flush_rows_(plan.RowsIn(plan.options.flush_seconds)) {}
+
+  void Update(TokenSearch& search, double pause_seconds) override {
+    is_live_ = true;
+    if (ActiveRows(speech_, 0) == 0) return;
+    const bool has_stopped = gate_.QuietRows() >= plan_.RowsIn(kStopSeconds);
+    if (!HasReadAll() && (pacer_.IsDue() || (has_stopped && pacer_.MayHurry())))
+      pacer_.Run([&] { ReadUnfinishedWindow(search); });
+    const bool ends_at_pauses = plan_.options.flush_seconds < 0;
+    if (ends_at_pauses && gate_.QuietRows() >= plan_.RowsIn(pause_seconds)) FinishIfRead();
+  }
 
  private:
   static constexpr float kActive = 0.5F;
+  // Speech is taken to have stopped after this long, though it may only have paused.
+  static constexpr double kStopSeconds = 0.2;
 
   void Cut(std::span<const float> samples, bool last) override {
     gate_.Accept(samples, last, speech_, [this] { CutIfDue(); });
-    if (last) AddWindow(std::exchange(speech_, {}), windows_.end());
+    if (last) FinishIfRead();
+    if (last) AddWindow(TakeSpeech(speech_.NumRows()), windows_.end());
+  }
+
+  /// The first rows of the window that is being filled. Any reading of that is then out of date.
+  Speech TakeSpeech(int rows) {
+    partial_ = {};
+    reading_.reset();
+    return rows == speech_.NumRows() ? std::exchange(speech_, {}) : speech_.TakeFirst(rows);
+  }
+
+  /// Whether the latest reading has heard all the speech of that window, and a stop after it.
+  bool HasReadAll() const {
+    return reading_ &&
+           ActiveRows(speech_, std::max(read_rows_ - plan_.RowsIn(kStopSeconds), 0)) == 0;
+  }
+
+  void FinishIfRead() {
+    if (!reading_ || !HasReadAll()) return;
+    Reading reading = std::move(*reading_);
+    Speech speech = TakeSpeech(speech_.NumRows()).TakeFirst(read_rows_);
+    language_ = partial_language_;
+    Interpret(std::move(reading),
+              windows_.insert(windows_.end(), {.speech = std::move(speech), .is_read = true}));
+  }
+
+  void ReadUnfinishedWindow(TokenSearch& search) {
+    const CuMatrix<float> features = plan_.frontend.Frames(speech_.samples);
+    // A word or two say little of the language, so it is settled only with the first final words.
+    partial_language_ = language_;
+    read_rows_ = speech_.NumRows();
+    Reading reading =
+        std::move(search.Read({{{features, read_rows_, false, &partial_language_}}})[0]);
+    std::vector<Word> words;
+    if (!IsOnlyASound(reading, speech_))
+      words = WordsOfTokens(plan_.decoder.tokens, reading.tokens,
+                            TokenStarts(reading.tokens, 0, read_rows_));
+    const size_t agreed = CountAgreedWords(partial_.words, words);
+    partial_ = {.speech = {speech_.rows}, .words = std::move(words)};
+    reading_ = std::move(reading);
+    for (size_t count = agreed; count > 0; --count) {
+      if (const int row = RowOfBreakAfter(count); row > 0) {
+        FinishWords(count, row);
+        return;
+      }
+    }
+  }
+
+  /// Where the window may be cut after this many partial words, or 0. The rest is then read without
+  /// them, so it takes a pause, and the end of a sentence unless the window has grown long.
+  int RowOfBreakAfter(size_t count) const {
+    constexpr double kLongWindowSeconds = 10;
+    constexpr double kLeastPauseSeconds = 0.12;
+    const std::vector<Word>& words = partial_.words;
+    if (count + 1 >= words.size()) return 0;
+    const Word& word = words[count - 1];
+    const bool ends_sentence =
+        std::string_view(".?!").find(word.text.back()) != std::string_view::npos;
+    if (!ends_sentence && read_rows_ < plan_.RowsIn(kLongWindowSeconds)) return 0;
+    // The pause may lie in the time of either word. It must hold the place where they meet.
+    const auto is_quiet = [&](int row) {
+      return row >= 0 && row < read_rows_ && speech_.rows[row].activity < kActive;
+    };
+    for (auto row = static_cast<int>(word.end); row <= words[count].start; ++row) {
+      if (!is_quiet(row)) continue;
+      int first = row;
+      int end = row;
+      while (is_quiet(first - 1)) --first;
+      while (is_quiet(end)) ++end;
+      const bool parts_them = first > word.start && end < words[count].end;
+      if (parts_them && end - first >= plan_.RowsIn(kLeastPauseSeconds)) return (first + end) / 2;
+    }
+    return 0;
+  }
+
+  /// Makes the first partial words final, with the rows before `end_row`.
+  void FinishWords(size_t count, int end_row) {
+    std::vector<Word> words = std::move(partial_.words);
+    std::vector<Word> rest(words.begin() + static_cast<ptrdiff_t>(count), words.end());
+    words.resize(count);
+    windows_.push_back({.speech = TakeSpeech(end_row), .is_read = true, .words = std::move(words)});
+    language_ = partial_language_;
+    for (Word& word : rest) {
+      word.start = std::max(word.start - end_row, 0.0);
+      word.end = std::max(word.end - end_row, 0.0);
+    }
+    partial_ = {.speech = {speech_.rows}, .words = std::move(rest)};
   }
 
   void CutIfDue() {
@@ -48,10 +149,12 @@ class GuardedStream final : public DecoderStream {
     const int full = plan_.window_rows;
     while (speech_.NumRows() > full) {
       const int width = std::clamp(plan_.RowsIn(kPauseSeconds), 1, std::max(full / 8, 1));
-      AddWindow(speech_.TakeFirst(QuietestRow(speech_, full * 3 / 4, full, width)), windows_.end());
+      AddWindow(TakeSpeech(QuietestRow(speech_, full * 3 / 4, full, width)), windows_.end());
     }
-    if (flush_rows_ > 0 && gate_.QuietRows() == flush_rows_)
-      AddWindow(std::exchange(speech_, {}), windows_.end());
+    if (flush_rows_ > 0 && gate_.QuietRows() == flush_rows_) {
+      FinishIfRead();
+      AddWindow(TakeSpeech(speech_.NumRows()), windows_.end());
+    }
   }
 
   /// The margin after a cut may be all that is left, and a decoder would invent words for it.
@@ -103,19 +206,25 @@ class GuardedStream final : public DecoderStream {
   }
 
   int64_t FirstUncutRow() const override {
+    // In a pause, live audio's result does not wait for the gate to close.
+    if (is_live_ && ActiveRows(speech_, 0) == 0) return gate_.FirstPossibleSpeech();
     return speech_.rows.empty() ? gate_.FirstUndecided() : speech_.rows[0].place;
   }
 
   SpeechGate gate_;
   int flush_rows_;
   Speech speech_;  // For the next window.
+  bool is_live_ = false;
+  // The latest reading of that, with the rows and the language that it had.
+  std::optional<Reading> reading_;
+  int read_rows_ = 0;
+  int partial_language_ = Decoder::kNoToken;
 };
 
 }  // namespace
 
-std::unique_ptr<DecoderStream> NewGuardedStream(const DecoderPlan& plan, double rate,
-                                                double flush_seconds) {
-  return std::make_unique<GuardedStream>(plan, rate, flush_seconds);
+std::unique_ptr<DecoderStream> NewGuardedStream(const DecoderPlan& plan, double rate) {
+  return std::make_unique<GuardedStream>(plan, rate);
 }
 
 }  // namespace linnet

@@ -186,7 +186,7 @@ void SearchOptions::Register(Options& options) {
               "How far a sentence's log-probability may lie under the best free reading's",
               {0, 1000});
   options.Add("endpoint-seconds", &endpoint_seconds,
-              "Pause that ends a grammar's sentence: in live audio, and if given in files too",
+              "Pause that ends a live result; if given, it ends a grammar's sentences in files too",
               {0.01, 3600});
   options.Add("keywords", &keywords,
               "Find only these words, phrases or frame classes, separated by commas");

@@ -67,6 +67,11 @@ std::optional<float> SpeechGate::NextActivity(bool last) {
   return probabilities_.empty() ? 0 : probabilities_.front();
 }
 
+int64_t SpeechGate::FirstPossibleSpeech() const {
+  const auto is_sign = [](float activity) { return activity >= kWeakActivity; };
+  return first_held_ + (std::ranges::find_if(held_, is_sign) - held_.begin());
+}
+
 /// Into `speech`, or else to nowhere.
 void SpeechGate::Release(int64_t end, Speech* speech) {
   for (; first_held_ < end; ++first_held_, held_.pop_front()) {

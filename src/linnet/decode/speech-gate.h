@@ -39,6 +39,8 @@ class SpeechGate {
 
   /// No row before this one will yet be let through.
   int64_t FirstUndecided() const { return first_held_; }
+  /// Nor will one before this have any sign of speech.
+  int64_t FirstPossibleSpeech() const;
   /// Since the latest sign of speech.
   int64_t QuietRows() const { return judged_ - 1 - latest_sign_; }
 

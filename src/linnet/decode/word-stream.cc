@@ -72,12 +72,10 @@ void WordStream::Begin(double rate) {
 }
 
 void WordStream::StartDecoder(const DecoderPlan& plan) {
-  constexpr double kLiveFlushSeconds = 1;
   // The recording before may have words that were not taken.
   DecodeTogether(std::array{this});
   final_words_ = TakeFinal();
-  const double given = plan.options.flush_seconds;
-  decoder_ = DecoderStream::New(plan, rate_, is_live_ && given < 0 ? kLiveFlushSeconds : given);
+  decoder_ = DecoderStream::New(plan, rate_);
 }
 
 void WordStream::DecodeTogether(std::span<WordStream* const> streams) {
@@ -85,12 +83,13 @@ void WordStream::DecodeTogether(std::span<WordStream* const> streams) {
   for (WordStream* stream : streams) {
     if (stream->NumWaitingWindows() > 0) waiting.push_back(stream->decoder_.get());
   }
-  if (waiting.empty()) return;
-  WordStream& first = *streams[0];
-  if (first.shared_search_ == nullptr && !first.own_search_)
-    first.own_search_ = std::make_unique<TokenSearch>(*first.plan_.GetDecoderPlan());
-  DecoderStream::DecodeTogether(
-      waiting, first.shared_search_ != nullptr ? *first.shared_search_ : *first.own_search_);
+  if (!waiting.empty()) DecoderStream::DecodeTogether(waiting, streams[0]->GetTokenSearch());
+}
+
+TokenSearch& WordStream::GetTokenSearch() {
+  if (shared_search_ != nullptr) return *shared_search_;
+  if (!own_search_) own_search_ = std::make_unique<TokenSearch>(*plan_.GetDecoderPlan());
+  return *own_search_;
 }
 
 void WordStream::DecodeUnlessDeferred() {
@@ -103,9 +102,14 @@ void WordStream::StartUtterance(double offset) {
   const SilentEnds ends = runs_network ? plan_.Ends().value_or(SilentEnds()) : SilentEnds();
   search_ =
       make_search_ ? make_search_(offset - ends.before) : plan_.NewSearch(offset - ends.before);
-  if (ends_sentences_) search_->EndSentencesAtPauses(plan_.Settings().endpoint_seconds);
-  if (ends_sentences_ && preview_rate_ == 0) search_->ExpectLiveAudio();
+  if (is_live_) search_->EndSentencesAtPauses(plan_.Settings().endpoint_seconds);
+  if (is_live_ && preview_rate_ == 0) search_->ExpectLiveAudio();
   if (sizes && runs_network) windows_.emplace(stream_, model_, *sizes, rate_);
+  // A frame classifier's windows have no words to agree on, and a hybrid's share their CMVN.
+  const Task& task = plan_.GetTask();
+  live_windows_.reset();
+  if (sizes && runs_network && task.GivesTranscripts() && !task.IsHybrid())
+    live_windows_.emplace(plan_, offset);
   start_ = end_ = offset;
   in_utterance_ = true;
   if (ends.before == 0) return;
@@ -121,6 +125,7 @@ void WordStream::RunNetwork(std::span<const float> samples) {
 
 void WordStream::Recognize(std::span<const float> samples) {
   end_ += static_cast<double>(samples.size()) / rate_;
+  if (live_windows_) live_windows_->Hear(static_cast<double>(samples.size()) / rate_);
   RunNetwork(samples);
   if (!locator_) return;
   WakeWordLocator& locator = *locator_;
@@ -250,11 +255,36 @@ std::vector<Word> WordStream::TakeFinal() {
   return std::exchange(final_words_, {});
 }
 
-std::vector<Word> WordStream::Partial() const {
-  if (!in_utterance_) return {};
-  std::vector<Word> words = search_->Partial();
-  for (Word& word : words) KeepInside(word);
+void WordStream::Update() {
+  if (!is_live_) return;
+  if (decoder_ && rate_ != 0) {
+    DecodeTogether(std::array{this});
+    decoder_->Update(GetTokenSearch(), plan_.Settings().endpoint_seconds);
+    DecodeTogether(std::array{this});
+  } else if (in_utterance_ && windows_ && live_windows_) {
+    live_windows_->Update(*windows_, *search_);
+  }
+}
+
+std::vector<Word> WordStream::Partial() {
+  Update();
+  final_words_ = TakeFinal();
+  std::vector<Word> words = final_words_;
+  if (decoder_) std::ranges::move(decoder_->Partial(), std::back_inserter(words));
+  if (!in_utterance_) return words;
+  for (Word& word : search_->Partial()) {
+    KeepInside(word);
+    words.push_back(std::move(word));
+  }
+  if (windows_ && live_windows_ && plan_.GetKind() == SearchPlan::Kind::kWords)
+    std::ranges::move(live_windows_->WordsAfter(*windows_), std::back_inserter(words));
   return words;
+}
+
+Word WordStream::Begun() const {
+  if (!in_utterance_ || !search_->PartialOnlyGrows()) return {};
+  const std::vector<Word> words = search_->Partial();
+  return words.empty() ? Word() : words[0];
 }
 
 double WordStream::QuietUntil() const {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "linnet/decode/decoder-stream.h"
+#include "linnet/decode/live-windows.h"
 #include "linnet/decode/search-plan.h"
 #include "linnet/decode/wake-word-locator.h"
 #include "linnet/model/windowed-stream.h"
@@ -43,9 +44,13 @@ class WordStream {
   std::vector<Word> TakeFinal();
   /// With a grammar: those whose words TakeFinal has given, and those without a match.
   std::vector<Sentence> TakeSentences() { return std::exchange(sentences_, {}); }
-  /// The likeliest words after those.
-  std::vector<Word> Partial() const;
-  bool PartialOnlyGrows() const { return search_ && search_->PartialOnlyGrows(); }
+  /// After ExpectLiveAudio, a model that needs whole windows runs again over the latest audio, as
+  /// often as the machine can keep up with. That gives it partial words, and final ones sooner.
+  void Update();
+  /// The likeliest words after those that were taken. It calls Update.
+  std::vector<Word> Partial();
+  /// How the next word surely starts, if it has a text.
+  Word Begun() const;
   /// After Finish, where the N best were asked for. The best comes first.
   std::vector<Hypothesis> Alternatives() const {
     return search_ ? search_->Alternatives() : std::vector<Hypothesis>();
@@ -53,10 +58,9 @@ class WordStream {
   /// No word that is not yet final begins before this time, by the best reading.
   double QuietUntil() const;
 
-  /// For later recordings: a pause ends a grammar's sentence, and a decoder's window.
-  void ExpectLiveAudio() { is_live_ = ends_sentences_ = true; }
-  /// Only the first of those two. With it, a graph's search also makes its words final sooner.
-  void EndSentencesAtPauses(bool ends) { ends_sentences_ = ends; }
+  /// For later recordings: a pause ends a grammar's sentence, and a graph's search makes its words
+  /// final sooner.
+  void ExpectLiveAudio(bool is_live = true) { is_live_ = is_live; }
 
   // These are for a model with a <Decoder>, and do nothing for others.
 
@@ -72,6 +76,7 @@ class WordStream {
   /// Leaves a decoder's last windows waiting.
   void AcceptInPieces(std::span<const float> samples, double rate);
   void StartDecoder(const DecoderPlan& plan);
+  TokenSearch& GetTokenSearch();
   void DecodeUnlessDeferred();
   void Begin(double rate);
   void ForgetRecording();
@@ -96,6 +101,7 @@ class WordStream {
   double preview_rate_ = 0;           // 0 unless the recording has had a preview.
   ModelStream stream_{model_, cmvn_.get()};
   std::optional<WindowedStream> windows_;
+  std::optional<LiveWindows> live_windows_;
   std::unique_ptr<Search> search_;
   double rate_ = 0;  // 0 between recordings.
   bool in_utterance_ = false;
@@ -105,7 +111,6 @@ class WordStream {
   double end_ = 0;
   std::vector<Word> final_words_;
   std::vector<Sentence> sentences_;
-  bool ends_sentences_ = false;
 
   std::unique_ptr<ModelStream> vad_;
   std::unique_ptr<Search> vad_search_;

@@ -156,10 +156,14 @@ bool Input::ReadLine(std::string& line) {
   return true;
 }
 
+bool Input::IsReady(int milliseconds) const {
+  pollfd request{descriptor_.Number(), POLLIN, 0};
+  return next_ < end_ || ended_ || poll(&request, 1, milliseconds) != 0;
+}
+
 bool Input::MoreHasArrived() {
   for (;; Get()) {
-    pollfd request{descriptor_.Number(), POLLIN, 0};
-    if (next_ == end_ && !ended_ && poll(&request, 1, kQuietMilliseconds) == 0) return false;
+    if (!IsReady(kQuietMilliseconds)) return false;
     if (!IsSpace(Peek())) return true;
   }
 }

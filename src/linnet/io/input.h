@@ -60,6 +60,8 @@ class Input {
 
   /// Passes over white space. False if nothing else has arrived, after a moment's wait.
   bool MoreHasArrived();
+  /// Whether a byte or the end can be read without blocking, after at most this wait.
+  bool IsReady(int milliseconds) const;
   /// Reads a command's output to its end, to learn whether it succeeded.
   void Finish();
 

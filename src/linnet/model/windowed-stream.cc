@@ -23,30 +23,45 @@ ConstMatrixView WindowedStream::Accept(std::span<const float> samples, bool last
   samples_.PushResampled(resampler_, samples, last);
   outputs_.Resize(0, 0);
   for (;;) {
-    const int64_t first_row = std::max<int64_t>(next_row_ - window_.context_rows, 0);
-    const int64_t first_sample = first_row * window_.samples_per_row;
-    if (samples_.End() <= first_sample + window_.samples) break;
-    Run(first_row, first_row + window_.rows - window_.context_rows);
-    // This window's samples stay, because the last one starts early enough to be a full one.
-    samples_.DropBefore(first_sample);
+    const int64_t first_row = std::max(next_row_ - window_.context_rows, first_row_);
+    if (samples_.End() <= first_row * window_.samples_per_row + window_.samples) break;
+    Run(first_row);
+    Keep(first_row + window_.rows - window_.context_rows);
   }
   if (last) {
+    // The last window starts early enough to be a full one.
     const int64_t excess = std::max<int64_t>(samples_.End() - window_.samples, 0);
-    Run((excess + window_.samples_per_row - 1) / window_.samples_per_row, FrameContext::kUnlimited);
+    Run(std::max((excess + window_.samples_per_row - 1) / window_.samples_per_row, first_row_));
+    Keep(FrameContext::kUnlimited);
   }
   return outputs_;
 }
 
-void WindowedStream::Run(int64_t first_row, int64_t end_row) {
+std::pair<int64_t, ConstMatrixView> WindowedStream::RunLatest(int64_t context_rows) {
+  Run(std::max(next_row_ - std::min(context_rows, window_.rows / 4), first_row_));
+  return {first_row_, window_outputs_};
+}
+
+ConstMatrixView WindowedStream::MakeFinal(int64_t end_row) {
+  outputs_.Resize(0, 0);
+  Keep(end_row);
+  return outputs_;
+}
+
+void WindowedStream::Run(int64_t first_row) {
+  first_row_ = first_row;
   const int64_t first_sample = first_row * window_.samples_per_row;
+  samples_.DropBefore(first_sample);
   const auto samples = samples_.Between(first_sample, first_sample + window_.samples);
   window_outputs_.Assign(stream_.AcceptAudio(samples, 0));
   const ConstMatrixView tail = stream_.Finish();
   if (tail.NumRows() > 0) window_outputs_.AppendRows(tail);
+}
 
-  const int64_t count = std::min(end_row, first_row + window_outputs_.NumRows()) - next_row_;
+void WindowedStream::Keep(int64_t end_row) {
+  const int64_t count = std::min(end_row, first_row_ + window_outputs_.NumRows()) - next_row_;
   if (count <= 0) return;
-  const auto first_new = static_cast<int>(next_row_ - first_row);
+  const auto first_new = static_cast<int>(next_row_ - first_row_);
   outputs_.AppendRows(window_outputs_.View().Rows(first_new, static_cast<int>(count)));
   next_row_ += count;
 }

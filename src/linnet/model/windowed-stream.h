@@ -34,16 +34,28 @@ class WindowedStream {
 
   /// The rows last until the next call.
   ConstMatrixView Accept(std::span<const float> samples, bool last);
+  /// The first that has not been given.
+  int64_t NextRow() const { return next_row_; }
+
+  // For live audio, which cannot wait for a full window.
+
+  /// Runs a window from this many rows before the next one to the latest sample. It returns the
+  /// number of the first row, and all the rows.
+  std::pair<int64_t, ConstMatrixView> RunLatest(int64_t context_rows);
+  /// Gives that window's new rows before `end_row`, as Accept would.
+  ConstMatrixView MakeFinal(int64_t end_row);
 
  private:
-  /// Of the window that starts at `first_row`, it keeps the rows that are new, up to `end_row`.
-  void Run(int64_t first_row, int64_t end_row);
+  void Run(int64_t first_row);
+  /// Adds the latest window's new rows before `end_row` to the outputs.
+  void Keep(int64_t end_row);
 
   ModelStream& stream_;
   WindowSizes window_;
   Resampler resampler_;
   SampleQueue samples_;
   int64_t next_row_ = 0;
+  int64_t first_row_ = 0;  // Of the latest window. The samples before it are gone.
   CuMatrix<float> window_outputs_{Device::Cpu()};
   CuMatrix<float> outputs_{Device::Cpu()};
 };

@@ -165,15 +165,16 @@ void AudioSources::ReadSource(const std::string& source, const std::string& key,
   }
 }
 
-void AudioSources::Add(const Origin& origin, AudioReader& reader, JobPart part, bool is_live) {
+void AudioSources::Add(const Origin& origin, AudioReader& reader, JobPart part,
+                       const Input* live_input) {
   progress_.Show(part, 0, origin.key);
   if (origin.takes_turns && origin.channel < 0) {
-    AddEachChannel(origin, reader, part, is_live);
+    AddEachChannel(origin, reader, part, live_input);
     return;
   }
   ChannelMixer mixer(origin.channel, reader.Name().empty() ? origin.key : reader.Name());
   std::vector<float> samples;
-  consumer_.Add({origin, static_cast<double>(reader.Rate()), is_live, [&] {
+  consumer_.Add({origin, static_cast<double>(reader.Rate()), live_input, [&] {
                    progress_.Show(part, reader.ShareRead(), origin.key);
                    const Audio* block = reader.Next();
                    samples = block != nullptr ? mixer.Pick(*block) : std::vector<float>();
@@ -182,7 +183,8 @@ void AudioSources::Add(const Origin& origin, AudioReader& reader, JobPart part, 
 }
 
 /// A pipe can be read only once, so the other channels are put aside while the first is heard.
-void AudioSources::AddEachChannel(Origin origin, AudioReader& reader, JobPart part, bool is_live) {
+void AudioSources::AddEachChannel(Origin origin, AudioReader& reader, JobPart part,
+                                  const Input* live_input) {
   const int channels = reader.Channels();
   std::vector<SampleSpool> others(channels - 1);
   std::vector<float> first;
@@ -198,7 +200,7 @@ void AudioSources::AddEachChannel(Origin origin, AudioReader& reader, JobPart pa
   const auto add = [&](int channel, const auto& next) {
     origin.channel = channel;
     origin.is_part = channel + 1 < channels;
-    consumer_.Add({origin, static_cast<double>(reader.Rate()), is_live, next});
+    consumer_.Add({origin, static_cast<double>(reader.Rate()), live_input, next});
   };
   add(0, next_of_first);
   for (int channel = 1; channel < channels; ++channel) {
@@ -228,7 +230,7 @@ void AudioSources::ReadFile(const std::string& source, const std::string& key, J
     }
     const InterruptEndsInput interrupt(/*enabled=*/source == "-");
     AudioReader reader(input, source == "-" ? settings_.raw_rate : 0);
-    Add(OriginOfWhole(key), reader, is_live ? JobPart() : part, is_live);
+    Add(OriginOfWhole(key), reader, is_live ? JobPart() : part, is_live ? &input : nullptr);
     input.Finish();
   });
 }
@@ -316,7 +318,7 @@ void AudioSources::AddClips(const std::string& recording, AudioReader& reader,
   ReadClips(reader, clips, all, channel_, reader.Rate(), problems, [&](const ClipSamples& clip) {
     progress_.Show(part, reader.ShareRead(), recording);
     std::span<const float> left = clip.samples;
-    consumer_.Add({origin_of(clips[clip.clip]), static_cast<double>(reader.Rate()), false,
+    consumer_.Add({origin_of(clips[clip.clip]), static_cast<double>(reader.Rate()), nullptr,
                    [&] { return std::exchange(left, {}); }});
   });
   problems.Report(/*warns=*/false);

@@ -12,9 +12,11 @@ namespace linnet {
 struct Recording {
   Origin origin;
   double rate;
-  bool is_live = false;
+  const Input* live_input = nullptr;  // If the audio comes through a pipe.
   /// The next samples, which last until the next call. Empty at the end.
   std::function<std::span<const float>()> next;
+
+  bool IsLive() const { return live_input != nullptr; }
 };
 
 /// Reads the audio that a command line names: files, tables, corpora and standard input. One that
@@ -64,8 +66,9 @@ class AudioSources {
   void AddClips(const std::string& recording, AudioReader& reader, std::vector<AudioClip> clips,
                 JobPart part);
   /// A whole recording: one channel, their mix, or each in turn.
-  void Add(const Origin& origin, AudioReader& reader, JobPart part, bool is_live = false);
-  void AddEachChannel(Origin origin, AudioReader& reader, JobPart part, bool is_live);
+  void Add(const Origin& origin, AudioReader& reader, JobPart part,
+           const Input* live_input = nullptr);
+  void AddEachChannel(Origin origin, AudioReader& reader, JobPart part, const Input* live_input);
   Origin OriginOfWhole(const std::string& key) const;
   void Try(FunctionRef<void()> work);
   void NoteFailure(const std::string& message);

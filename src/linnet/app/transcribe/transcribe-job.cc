@@ -37,6 +37,8 @@ void TranscribeJob::Register(Options& options) {
   audio.Register(options);
   options.AddChoice("format", &format, WordPrinter::Formats(),
                     "A line for each recording, subtitles, or a line for each word or segment");
+  options.Add("partials", &partials,
+              "For live audio in JSON: also print the words that are not yet final");
   subtitles.Register(options);
   search.Register(options);
   options.AddChoice("cmvn", &cmvn, {"speaker", "utterance", "live"},
@@ -60,8 +62,9 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
           "--channel=all gives one transcript, so it takes neither --tune nor --nbest");
   Require(search.grammar.empty() || (tune.empty() && !audio.TakesAllChannels()),
           "--grammar takes neither --tune nor --channel=all");
-  Require(!search.grammar.empty() || !given.WasGiven("endpoint-seconds"),
-          "--endpoint-seconds is for --grammar");
+  Require(!search.grammar.empty() || model.decoder || !given.WasGiven("endpoint-seconds"),
+          "--endpoint-seconds is for --grammar, and for Whisper");
+  Require(!partials || format == "json", "--partials needs --format=json");
   Require(search.beam.nbest == 1 || !WordPrinter::TakesOneRecording(format),
           "--format={} has no place for the alternatives of --nbest", format);
   if (asks_for_segments && Task::Of(model).MayClassifyFrames() && search.keywords.empty() &&
@@ -71,7 +74,7 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
   Require(!model.hybrid || tune.empty(), "--tune is for --lm, which a hybrid model does not take");
   const SearchPlan plan(model, search);
   if (tune.empty()) {
-    Transcriber transcriber(plan, {format, subtitles, text});
+    Transcriber transcriber(plan, {format, subtitles, text, partials});
     transcriber.ChooseCmvn(cmvn);
     AudioSources(audio, RateOf(model), transcriber).Read(sources);
     return;

@@ -12,6 +12,7 @@ struct TranscribeJob {
   SubtitleOptions subtitles;
   std::string cmvn = "speaker";
   std::string tune;
+  bool partials = false;
   TextOptions text;
 
   void Register(Options& options);

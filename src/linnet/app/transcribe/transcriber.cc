@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "linnet/app/transcribe/backlog.h"
 #include "linnet/app/transcribe/sample-spool.h"
 #include "linnet/base/log.h"
 #include "linnet/matrix/ops/basic.h"
@@ -100,7 +101,7 @@ void Transcriber::NoteLanguage(const Origin& origin, const WordStream& stream) {
 void Transcriber::Add(const Recording& recording) {
   constexpr size_t kMostBatchedSamples = 1 << 19;
   std::vector<float> samples;
-  while (!recording.is_live && samples.size() <= kMostBatchedSamples &&
+  while (!recording.IsLive() && samples.size() <= kMostBatchedSamples &&
          IsBatched(static_cast<double>(samples.size()) / recording.rate)) {
     const std::span<const float> block = recording.next();
     samples.insert(samples.end(), block.begin(), block.end());
@@ -157,13 +158,13 @@ void Transcriber::Print(const Origin& origin, Search& search) const {
 void Transcriber::Stream(const Recording& recording, std::span<const float> start) {
   WordStream stream(plan_,
                     [&](double offset) { return make_search_(recording.origin.key, offset); });
-  if (recording.is_live) {
+  if (recording.IsLive()) {
     stream.ExpectLiveAudio();
   } else if (token_search_) {
     stream.DeferDecoding(*token_search_);
   }
   if (speakers_) stream.UseCmvn(speakers_->StatsOf(recording.origin));
-  if (plan_.HasOwnCmvn() && !speakers_ && !recording.is_live && cmvn_ != "live") {
+  if (plan_.HasOwnCmvn() && !speakers_ && !recording.IsLive() && cmvn_ != "live") {
     StreamAfterPreview(recording, start, stream);
   } else {
     RunStream(recording, start, stream);
@@ -179,7 +180,7 @@ void Transcriber::StreamAfterPreview(const Recording& recording, std::span<const
     rest.Write(block);
   }
   rest.Rewind();
-  RunStream({recording.origin, recording.rate, /*is_live=*/false, [&] { return rest.Next(); }},
+  RunStream({recording.origin, recording.rate, /*live_input=*/nullptr, [&] { return rest.Next(); }},
             start, stream);
 }
 
@@ -188,16 +189,20 @@ void Transcriber::RunStream(const Recording& recording, std::span<const float> s
   constexpr size_t kChunk = 1 << 14;
   const bool prints_words = printer_ && plan_.Settings().beam.nbest == 1;
   if (prints_words) printer_->Start(recording.origin);
+  Backlog backlog;
   const auto accept = [&](std::span<const float> samples) {
     for (size_t first = 0; first < samples.size(); first += kChunk)
       stream.Accept(samples.subspan(first, std::min(kChunk, samples.size() - first)),
                     recording.rate);
     if (!prints_words || samples.empty()) return;
+    const bool is_caught_up =
+        recording.IsLive() && backlog.IsEmpty(*recording.live_input,
+                                              static_cast<double>(samples.size()) / recording.rate);
+    if (is_caught_up) stream.Update();
     const std::vector<Word> final_words = stream.TakeFinal();
-    const std::vector<Word> begun =
-        stream.PartialOnlyGrows() ? stream.Partial() : std::vector<Word>();
-    printer_->Print(final_words, begun.empty() ? Word() : begun[0]);
+    printer_->Print(final_words, stream.Begun());
     printer_->Print(stream.TakeSentences());
+    if (is_caught_up && printer_->ShowsPartials()) printer_->PrintPartial(stream.Partial());
     printer_->Advance(stream.QuietUntil());
   };
   accept(start);

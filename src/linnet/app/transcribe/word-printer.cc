@@ -78,6 +78,16 @@ void WordPrinter::Print(const std::vector<Sentence>& sentences) {
   output_.Flush();
 }
 
+void WordPrinter::PrintPartial(const std::vector<Word>& words) {
+  const std::string text = InCase(TextOf(words));
+  if (text == partial_) return;
+  partial_ = text;
+  output_.Write(fmt::format(R"({{"key":{},"partial":{}}})"
+                            "\n",
+                            JsonString(origin_.key), JsonString(text)));
+  output_.Flush();
+}
+
 void WordPrinter::Advance(double seconds) {
   if (origin_.is_part) return;
   output_.Write(subtitles_.Advance(origin_.start + seconds));

@@ -24,6 +24,7 @@ struct PrintOptions {
   std::string format;
   SubtitleOptions subtitles;
   TextOptions text;
+  bool partials = false;
 };
 
 /// Prints utterances' words on standard output, as soon as they are known. In the formats that
@@ -38,6 +39,7 @@ class WordPrinter {
       : format_(options.format),
         text_(options.text),
         kind_(kind),
+        shows_partials_(options.partials),
         subtitle_options_(options.subtitles),
         subtitles_(options.subtitles, format_ == "vtt") {}
 
@@ -53,6 +55,9 @@ class WordPrinter {
   void Print(const std::vector<Word>& words, const Word& begun = {});
   /// With a grammar, text and JSON show these in place of the words.
   void Print(const std::vector<Sentence>& sentences);
+  bool ShowsPartials() const { return shows_partials_; }
+  /// In JSON, if it has changed.
+  void PrintPartial(const std::vector<Word>& words);
   /// Tells it that no further word of the utterance starts before this time.
   void Advance(double seconds);
   /// Ends the utterance, if one is under way.
@@ -90,6 +95,8 @@ class WordPrinter {
   std::string format_;
   TextOptions text_;
   SearchPlan::Kind kind_;
+  bool shows_partials_;
+  std::string partial_;  // As it was last printed.
   SubtitleOptions subtitle_options_;
   Subtitles subtitles_;
   OutputBesideBar output_;
