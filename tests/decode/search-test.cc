@@ -113,7 +113,7 @@ TEST_CASE_METHOD(WithLetters, "the beam search finds the text that summing every
     std::vector context = {lm.IdOf("<s>")};
     for (const std::string& word : Split(text + " </s>")) {
       probability *=
-          lm.Words().contains(word) ? std::exp(0.5 * lm.LogProb(context, lm.IdOf(word))) : 0;
+          lm.Words().Contains(word) ? std::exp(0.5 * lm.LogProb(context, lm.IdOf(word))) : 0;
       context = {lm.IdOf(word)};
     }
     scores[text] += probability;

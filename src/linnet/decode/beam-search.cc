@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 
 #include "linnet/base/random.h"
 #include "linnet/base/script.h"
@@ -71,7 +72,8 @@ class BeamSearch final : public Search {
     beam_.push_back(
         {.history = std::make_shared<History>(), .last_symbol = blank_, .ends_in_blank = 0});
     beam_[0].history->hot_state = hot_words_.Start();
-    if (lm_.Words().contains("<s>")) beam_[0].history->context = {lm_.IdOf("<s>")};
+    if (lm_.Words().Contains(kSentenceStart))
+      beam_[0].history->context = {lm_.IdOf(kSentenceStart)};
   }
 
   void Finish() override {
@@ -80,8 +82,9 @@ class BeamSearch final : public Search {
     for (const Prefix& prefix : beam_) {
       if (prefix.node != 0) continue;
       const History& history = *prefix.history;
-      const double end =
-          lm_.Words().contains("</s>") ? lm_.LogProb(history.context, lm_.IdOf("</s>")) : 0;
+      const double end = lm_.Words().Contains(kSentenceEnd)
+                             ? lm_.LogProb(history.context, lm_.IdOf(kSentenceEnd))
+                             : 0;
       const Hypothesis fresh{PartialWords(history), -HUGE_VAL};
       double& total = by_text.try_emplace(TextOf(fresh.words), fresh).first->second.score;
       total = LogAdd(
@@ -284,7 +287,7 @@ class BeamSearch final : public Search {
 
   void ExtendInEveryWay(const Prefix& prefix, std::span<const float> log_probs) {
     const double floor = best_ - kBeamWidth - Score(prefix) - std::max(options_.word_bonus, 0.0F);
-    const auto& children = lexicon_[prefix.node].children;
+    const auto children = lexicon_[prefix.node].children;
     const auto extend = [&](std::span<const std::pair<int, int>> some) {
       for (const auto& [symbol, node] : some) {
         if (log_probs[symbol] >= floor) Extend(prefix, symbol, node, log_probs[symbol]);

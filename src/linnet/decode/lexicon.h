@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <span>
 
 #include "linnet/decode/hot-words.h"
 #include "linnet/decode/ngram-model.h"
@@ -19,10 +20,10 @@ class Lexicon {
     std::string folded;  // As hot words see it.
   };
   struct Node {
-    std::vector<std::pair<int, int>> children;  // A symbol, and the node after it. Sorted.
-    std::vector<Entry> words;                   // Those that end here.
-    double best_unigram = -HUGE_VAL;            // Of all from here on.
-    bool starts_word = false;
+    std::span<const std::pair<int, int>> children;  // A symbol, and the node after it. Sorted.
+    std::span<const Entry> words;                   // Those that end here.
+    double best_unigram;                            // Of all from here on.
+    bool starts_word;
   };
 
   /// ReadWordList says what the lines of the list mean.
@@ -35,12 +36,24 @@ class Lexicon {
 
   bool IsOpen() const { return is_open_; }
   /// The root is node 0.
-  const Node& operator[](int node) const { return nodes_[node]; }
+  Node operator[](int node) const {
+    return {
+        {children_.data() + first_children_[node], children_.data() + first_children_[node + 1]},
+        {entries_.data() + first_entries_[node], entries_.data() + first_entries_[node + 1]},
+        best_unigrams_[node],
+        starts_word_[node]};
+  }
 
  private:
   class Builder;
 
-  std::vector<Node> nodes_{Node{.best_unigram = 0, .starts_word = true}};
+  // A large vocabulary has a million nodes, so they share their arrays.
+  std::vector<std::pair<int, int>> children_;
+  std::vector<Entry> entries_;
+  std::vector<int> first_children_;  // Of each node, and then the end.
+  std::vector<int> first_entries_;   // The same.
+  std::vector<float> best_unigrams_;
+  std::vector<bool> starts_word_;
   bool is_open_ = false;
 };
 
