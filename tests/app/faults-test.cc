@@ -24,6 +24,7 @@ std::vector<std::string> Writers() {
           "nnet-forward wide ark:long ark:out",
           "nnet-import wide.safetensors out",
           "nnet-initialize " + text + "proto out",
+          "nnet-lm sentences out",
           "nnet-set-learnrate " + text + "nnet out",
           "nnet-train-frmshuff --minibatch-size=2 " + frames,
           "nnet-train-mmi-sequential " + lattices,
@@ -74,7 +75,8 @@ struct WithInputs : Scratch {
         "nnet-initialize proto nnet\n"
         "sed s/150/400/ proto | nnet-initialize - wide; nnet-export wide wide.safetensors\n"
         "echo '<Rbm> <InputDim> 200 <OutputDim> 150 <VisibleType> bern <HiddenType> bern' | "
-        "nnet-initialize - rbm");
+        "nnet-initialize - rbm\n"
+        "seq 20000 >sentences");
   }
 };
 

@@ -114,6 +114,12 @@ void CheckSearches(const std::string& tests) {
   Check(Heard(Recognizer::FromMemory(ReadFile(path), {.files = {{"words", "AB\nBA\nB\n"}}}),
               8000) == "AB BA;B;",
         "a word list");
+  for (const char* file : {"words.arpa", "words.lm"}) {
+    const std::string lm = tests + "/stored/0.3-lm/" + file;
+    Check(Heard(Recognizer::Load(path, {{{"lm", lm}}}), 8000) == "AB BA;B;", lm);
+    Check(Heard(Recognizer::Load(path, {.files = {{"lm", ReadFile(lm)}}}), 8000) == "AB BA;B;",
+          lm + " from memory");
+  }
   linnet_set_allow_pipes(1);
   Check(linnet_model_load(("cat " + path + " |").c_str(), nullptr) == nullptr &&
             std::string(linnet_last_error()).find("no commands") != std::string::npos,

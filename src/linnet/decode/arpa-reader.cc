@@ -1,6 +1,7 @@
 #include "linnet/decode/arpa-reader.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "linnet/base/error.h"
 #include "linnet/base/log.h"
@@ -13,6 +14,12 @@ namespace {
 
 constexpr std::string_view kArpaStart = "\\data\\";
 constexpr std::string_view kArpaEnd = "\\end\\";
+
+/// NaN if it is none.
+float ParseLog10(std::string_view field) {
+  const auto value = ParseNumber<double>(field);
+  return value && *value < 100 ? static_cast<float>(std::max<double>(*value, kLeastLog10)) : NAN;
+}
 
 class ArpaReader {
  public:
@@ -42,6 +49,8 @@ class ArpaReader {
   struct Weights {
     float log_prob;
     float back_off;
+
+    bool AreNumbers() const { return !std::isnan(log_prob) && !std::isnan(back_off); }
   };
 
   [[noreturn]] void Refuse(std::string_view message) const {
@@ -100,15 +109,14 @@ class ArpaReader {
       Refuse(fmt::format("found {} {}-grams, but the header counts {}", found, order_, count));
   }
 
-  float Logarithm(std::string_view field) const {
-    const auto value = ParseNumber<double>(field);
-    if (!value || !(*value < 100)) Refuse(Mismatch(field, "a logarithm, such as -1.25"));
-    return static_cast<float>(std::max<double>(*value, kLeastLog10));
-  }
-
   Weights ReadWeights() const {
     const std::span<const std::string_view> fields = lines_.Fields();
-    return {Logarithm(fields[0]), std::ssize(fields) > order_ + 1 ? Logarithm(fields.back()) : 0};
+    return {ParseLog10(fields[0]), std::ssize(fields) > order_ + 1 ? ParseLog10(fields.back()) : 0};
+  }
+
+  [[noreturn]] void RefuseWeights(const Weights& weights) const {
+    const std::string_view field = std::isnan(weights.log_prob) ? Key() : lines_.Fields().back();
+    Refuse(Mismatch(field, "a logarithm, such as -1.25"));
   }
 
   void ReadWords(int count) {
@@ -118,6 +126,7 @@ class ArpaReader {
       if (tables_.words.Add(lines_.Fields()[1]) < std::ssize(log_probs))
         Refuse("this n-gram comes twice");
       const Weights weights = ReadWeights();
+      if (!weights.AreNumbers()) RefuseWeights(weights);
       log_probs.push_back(weights.log_prob);
       back_offs.push_back(weights.back_off);
     });
@@ -127,13 +136,11 @@ class ArpaReader {
 
   /// False if one of the line's words is not among the 1-grams.
   bool FindWords(std::vector<int>& ids) {
-    for (int place = 0; place < order_; ++place) {
+    for (int place = 0; place < order_; ++place)
       ids[place] = tables_.words.Find(lines_.Fields()[place + 1]);
-      if (ids[place] != WordTable::kAbsent) continue;
-      if (skipped_++ == 0) first_skipped_ = lines_.Position();
-      return false;
-    }
-    return true;
+    if (std::ranges::find(ids, WordTable::kAbsent) == ids.end()) return true;
+    if (skipped_++ == 0) first_skipped_ = lines_.Position();
+    return false;
   }
 
   void ReadLongerNgrams(int count, bool is_highest) {
@@ -142,14 +149,16 @@ class ArpaReader {
     NgramSorter sorter(tables_, std::clamp<int64_t>(count, 0, most_lines), !is_highest);
     std::vector<int> ids(order_);
     ForEachNgram(count, [&] {
+      tables_.words.Prefetch(lines_.Fields().subspan(1, order_));
+      const Weights weights = ReadWeights();
       if (!FindWords(ids)) return;
-      try {
-        const Weights weights = ReadWeights();
+      if (weights.AreNumbers()) {
         sorter.Add(ids, weights.log_prob, weights.back_off, lines_.Line());
-      } catch (const Error&) {
-        // Where pruning has taken its context, nothing will use its numbers.
-        if (tables_.Find(std::span(ids).first(order_ - 1)) != NgramTables::kAbsent) throw;
+        return;
       }
+      // Where pruning has taken its context, nothing would use its numbers.
+      const std::span<const int> context = std::span(ids).first(order_ - 1);
+      if (tables_.Find(context) != NgramTables::kAbsent) RefuseWeights(weights);
     });
     if (const std::optional<int64_t> line = sorter.Finish())
       throw Error("{}: this n-gram comes twice", lines_.PositionOf(*line));

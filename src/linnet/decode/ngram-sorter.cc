@@ -7,10 +7,10 @@ namespace linnet {
 
 NgramSorter::NgramSorter(NgramTables& tables, size_t expected, bool has_back_offs)
     : tables_(tables), order_(tables.Order() + 1), has_back_offs_(has_back_offs) {
-  parents_.reserve(expected);
-  words_.reserve(expected);
-  log_probs_.reserve(expected);
-  if (has_back_offs) back_offs_.reserve(expected);
+  ReserveLarge(parents_, expected);
+  ReserveLarge(words_, expected);
+  ReserveLarge(log_probs_, expected);
+  if (has_back_offs) ReserveLarge(back_offs_, expected);
 }
 
 void NgramSorter::Add(std::span<const int> words, float log_prob, float back_off, int64_t line) {
@@ -57,6 +57,7 @@ void NgramSorter::Descend(int place) {
       // Without a branch, which would be mispredicted half the time.
       ngram.first += half * static_cast<int>(children[ngram.first + half] <= word[index * order_]);
       ngram.count -= half;
+      __builtin_prefetch(&children[ngram.first + ngram.count / 2]);
     }
   }
   for (size_t index = 0; index < waiting_.size(); ++index) {

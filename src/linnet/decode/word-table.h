@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,7 +23,9 @@ class WordTable {
     return {lines_.data() + starts_[id], starts_[id + 1] - starts_[id] - 1};
   }
   /// The word's id, or kAbsent.
-  int Find(std::string_view word) const { return slots_[PlaceOf(word, HashOf(word))].id; }
+  int Find(std::string_view word) const;
+  /// Lets the memory for these words arrive while other work is done.
+  void Prefetch(std::span<const std::string_view> words) const;
   bool Contains(std::string_view word) const { return Find(word) != kAbsent; }
   /// The ids, in the byte order of their words.
   std::vector<int> SortedIds() const;
@@ -33,14 +36,20 @@ class WordTable {
   int Add(std::string_view word);
 
  private:
+  /// A short word lies whole in its slot, so that finding it misses the cache only once.
   struct Slot {
-    uint32_t hash = 0;
+    static constexpr size_t kLongestHeld = 11;
+    /// One with the word's bytes and size, or with its hash if it is too long.
+    static Slot For(std::string_view word);
+
+    uint64_t ends_or_hash = 0;
+    uint32_t middle_and_size = 0;
     int id = kAbsent;
   };
 
-  static uint32_t HashOf(std::string_view word) { return std::hash<std::string_view>()(word); }
+  size_t HomeOf(const Slot& key) const;
   /// The slot that has the word, or else the free one where it belongs.
-  size_t PlaceOf(std::string_view word, uint32_t hash) const;
+  size_t PlaceOf(std::string_view word, const Slot& key) const;
   void MakeRoomFor(size_t words);
 
   std::string lines_;

@@ -9,6 +9,7 @@
 #include "linnet/base/error.h"
 #include "linnet/base/log.h"
 #include "linnet/decode/full/ngram-counts.h"
+#include "linnet/decode/large-vector.h"
 
 namespace linnet {
 namespace {
@@ -114,7 +115,7 @@ class KneserNeyEstimator {
   /// starts with <s> has none, and keeps its own count.
   std::vector<int> AdjustedCounts(int order) const {
     const std::vector<int>& counts = levels_[order - 1].counts;
-    std::vector<int> adjusted(counts.size());
+    std::vector<int> adjusted = LargeVector<int>(counts.size());
     if (order < std::ssize(levels_)) {
       for (const int suffix : levels_[order].suffixes) ++adjusted[suffix];
     }
@@ -134,7 +135,7 @@ class KneserNeyEstimator {
     const auto own_share = [&](size_t index) {
       return kept[index] ? counts[index] - discounts[std::min(counts[index], 3)] : 0;
     };
-    Smoothed smoothed{std::vector<float>(counts.size()),
+    Smoothed smoothed{LargeVector<float>(counts.size()),
                       std::vector<float>(lower_probabilities_.size(), 1)};
     // In a pass of their own, these scattered reads overlap.
     for (size_t index = 0; index < counts.size(); ++index)

@@ -14,14 +14,15 @@ class NgramCounter {
   explicit NgramCounter(const Sentences& sentences)
       : tokens_(sentences.tokens),
         vocabulary_(sentences.words.Size()),
-        end_(sentences.words.Find(kSentenceEnd)) {}
+        end_(sentences.words.Find(kSentenceEnd)),
+        filed_(LargeVector<Occurrence>(tokens_.size())) {}
 
   NgramCounts CountWords() {
     Grouping by_word(tokens_, vocabulary_);
     buckets_ = std::move(by_word.starts);
     NgramCounts level{.parents = std::vector<int>(vocabulary_),
                       .suffixes = std::vector<int>(vocabulary_)};
-    sorted_.reserve(tokens_.size());
+    ReserveLarge(sorted_, tokens_.size());
     for (int word = 0; word < vocabulary_; ++word) {
       level.words.push_back(word);
       level.counts.push_back(buckets_[word + 1] - buckets_[word]);
@@ -49,7 +50,6 @@ class NgramCounter {
 
   /// Fills `filed_`, where an occurrence's `ngram` is its suffix. Returns the buckets' ends.
   std::vector<int> FileUnderWordBefore() {
-    filed_.resize(tokens_.size());
     std::vector<int> ends = buckets_;
     for (const auto [place, ngram] : sorted_) {
       const int before = place > 0 ? tokens_[place - 1] : end_;
@@ -61,8 +61,8 @@ class NgramCounter {
   /// Numbers the different n-grams in `filed_`, and gives their suffixes and counts.
   NgramCounts MergeEquals(const std::vector<int>& bucket_ends) {
     NgramCounts level;
-    level.suffixes.reserve(sorted_.size());
-    level.counts.reserve(sorted_.size());
+    ReserveLarge(level.suffixes, sorted_.size());
+    ReserveLarge(level.counts, sorted_.size());
     sorted_.clear();
     for (int word = 0; word < vocabulary_; ++word) {
       first_with_word_[word] = static_cast<int>(level.counts.size());
@@ -85,8 +85,8 @@ class NgramCounter {
                                const std::vector<int>& lower_first_with_word,
                                NgramCounts& level) const {
     const auto size = static_cast<int>(level.suffixes.size());
-    level.words.resize(size);
-    level.parents.resize(size);
+    level.words = LargeVector<int>(size);
+    level.parents = LargeVector<int>(size);
     for (int index = 0; index < size; ++index) {
       level.words[index] = lower.words[level.suffixes[index]];
       level.parents[index] = lower.parents[level.suffixes[index]];

@@ -4,6 +4,7 @@
 
 #include "linnet/base/error.h"
 #include "linnet/base/text.h"
+#include "linnet/decode/large-vector.h"
 #include "linnet/decode/ngram-tables.h"
 
 namespace linnet {
@@ -48,6 +49,7 @@ class FieldWords {
 }  // namespace
 
 void SentenceCollector::AddLine(std::span<const std::string_view> fields) {
+  fields_.Prefetch(fields);
   for (const std::string_view field : fields) tokens_.push_back(fields_.Add(field));
   tokens_.push_back(kEndOfLine);
 }
@@ -58,7 +60,7 @@ Sentences SentenceCollector::Finish(FunctionRef<std::string(std::string_view)> n
   const int start = sentences.words.Find(kSentenceStart);
   const int end = sentences.words.Find(kSentenceEnd);
   std::vector<int>& tokens = sentences.tokens;
-  tokens.reserve(tokens_.size() + tokens_.size() / 2);
+  ReserveLarge(tokens, tokens_.size() + tokens_.size() / 2);
   bool is_open = false;
   const auto add = [&](int word) {
     const bool is_boundary = word == start || word == end;
