@@ -26,8 +26,8 @@ printf '\n== Character errors on the test prompts, with greedy search\n'
 nnet-transcribe exp/final.nnet scp:data/test/wav.scp >exp/test.hyp
 nnet-score --units=characters data/test/text exp/test.hyp
 
-printf '\n== Sentences and word errors, with bigrams of the training text\n'
-awk -f bigrams.awk data/train/text >exp/bigrams.arpa
-nnet-transcribe --lm=exp/bigrams.arpa --lm-weight=2 --word-bonus=0 exp/final.nnet \
+printf '\n== Sentences and word errors, with trigrams of the training text\n'
+nnet-lm data/train exp/words.lm
+nnet-transcribe --lm=exp/words.lm --lm-weight=2 --word-bonus=0 exp/final.nnet \
   scp:data/test/wav.scp >exp/test-lm.hyp
 nnet-score --examples=8 data/test/text exp/test-lm.hyp

@@ -1,4 +1,4 @@
-// N-gram models: estimating them, their two forms, and the lexicon of their words.
+// N-gram models: estimating them, their two forms, and the spelling of their words.
 #include <cmath>
 #include <cstring>
 
@@ -8,7 +8,6 @@
 #include "linnet/decode/full/kneser-ney.h"
 #include "linnet/decode/full/ngram-writers.h"
 #include "linnet/decode/full/perplexity.h"
-#include "linnet/decode/lexicon.h"
 #include "linnet/decode/speller.h"
 #include "linnet/io/field-reader.h"
 #include "support/scratch.h"
@@ -68,14 +67,15 @@ std::string RandomSentences(int count, int vocabulary, uint64_t seed) {
 }
 
 TEST_CASE("Kneser-Ney gives the probabilities that a hand calculation does", "[decode]") {
-  // So small a text has the discounts 0.5, 1 and 1.5. The words before a, b and </s> are of 1, 2
-  // and 1 kinds, so the discounts free 2 of 4, to share among those three and <unk>.
+  // The words before a, b and </s> are of 1, 2 and 1 kinds. With no count of 3, the discounts are
+  // 0.5 and 1, and free 2 of 4, to share among those three and <unk>. The 2-grams come 1, 2, 2 and
+  // 3 times, so Y is 1 / 5 and their discounts are 0.2, 1.7 and 3.
   const NgramModel lm = Estimated("a b\na b\nb\n", {.order = 2});
   const double a = 0.5 / 4 + 0.125;
   const double b = 1.0 / 4 + 0.125;
   const auto p = [&](const char* ngram) { return ProbabilityOf(lm, ngram); };
   CHECK(Distance({{p("a"), p("b"), p("new"), p("<s> a"), p("a b"), p("a a"), p("b </s>")}},
-                 {{a, b, 0.125, 1.0 / 3 + a / 2, 0.5 + b / 2, a / 2, 0.5 + a / 2}}) < 1e-6);
+                 {{a, b, 0.125, (0.3 + 1.9 * a) / 3, (0.3 + 1.7 * b) / 2, 1.7 * a / 2, a}}) < 1e-6);
 }
 
 TEST_CASE("an estimated model's probabilities sum to one in every context", "[decode]") {
@@ -199,13 +199,27 @@ TEST_CASE("a wrong compact file with a right checksum is refused or harmless", "
     std::memcpy(changed.data(), &header, sizeof(header));
     try {
       const NgramModel lm = LmFrom(changed);
-      CHECK_FALSE(std::isnan(Perplexity(lm, SentencesOf("a b c a a\nb c\nc b a")).of_all));
+      const Perplexity perplexity(lm, SentencesOf("a b c a a\nb c\nc b a"));
+      CHECK_FALSE(std::isnan(perplexity.of_all));
       ArpaOf(lm);
     } catch (const Error& error) {
       refusals += Mentions(error.what(), {"expected"}) ? 1 : 0;
     }
   }
   CHECK(refusals >= 12);  // At the least, for the sizes of the arrays that are not empty.
+}
+
+TEST_CASE("a word table tells apart words that differ in one byte or in length", "[decode]") {
+  std::vector<std::string> words;
+  for (size_t size = 0; size < 20; ++size) {
+    words.emplace_back(size, 'a');
+    for (size_t place = 0; place < size; ++place) words.emplace_back(size, 'a')[place] = '\xe1';
+  }
+  WordTable table;
+  for (const std::string& word : words) table.Add(word);
+  REQUIRE(table.Size() == std::ssize(words));
+  const WordTable copy(table.Lines());
+  for (int id = 0; id < table.Size(); ++id) CHECK((table[id] == words[id] && copy.Find(words[id]) == id));
 }
 
 TEST_CASE("the speller of vocabularies agrees with the symbols' own spelling", "[decode]") {

@@ -81,9 +81,9 @@ class ArpaReader {
   std::vector<int> ReadCounts() {
     std::vector<int> counts;
     for (NextLine("ngram 1=COUNT"); Key() == "ngram"; NextLine("\\1-grams:")) {
-      const std::string rest = Join({lines_.Fields().begin() + 1, lines_.Fields().end()}, " ");
+      const std::string_view rest = Trim({Key().end(), lines_.Fields().back().end()});
       const std::vector<int> numbers =
-          AtPosition(lines_.Position(), [&] { return ParseInts(rest, "= "); });
+          AtPosition(lines_.Position(), [&] { return ParseInts(rest, "= \t"); });
       if (numbers.size() != 2 || numbers[0] != std::ssize(counts) + 1)
         Refuse(fmt::format("expected ngram {}=COUNT", counts.size() + 1));
       counts.push_back(numbers[1]);
