@@ -219,7 +219,8 @@ TEST_CASE("a word table tells apart words that differ in one byte or in length",
   for (const std::string& word : words) table.Add(word);
   REQUIRE(table.Size() == std::ssize(words));
   const WordTable copy(table.Lines());
-  for (int id = 0; id < table.Size(); ++id) CHECK((table[id] == words[id] && copy.Find(words[id]) == id));
+  for (int id = 0; id < table.Size(); ++id)
+    CHECK((table[id] == words[id] && copy.Find(words[id]) == id));
 }
 
 TEST_CASE("the speller of vocabularies agrees with the symbols' own spelling", "[decode]") {
