@@ -75,6 +75,7 @@ endif()
 if(LINNET_TESTS AND NOT LINNET_RUNTIME_ONLY)
   add_subdirectory(tests EXCLUDE_FROM_ALL)
   add_subdirectory(tools/fuzz EXCLUDE_FROM_ALL)
+  add_subdirectory(tools/live EXCLUDE_FROM_ALL)
   add_subdirectory(tools/manual EXCLUDE_FROM_ALL)
 endif()
 

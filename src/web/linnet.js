@@ -97,7 +97,8 @@ function setOption(options, key, value) {
     ? encoded([value].flat().join("\n"))
     : viewOf(/** @type {Bytes} */ (value));
   const decoder = new TextDecoder("utf-8", { fatal: true });
-  const file = isBinary ? bytes : encoded(decoder.decode(bytes));
+  const isCompactLm = key === "lm" && bytes[0] === 0x89;
+  const file = isBinary || isCompactLm ? bytes : encoded(decoder.decode(bytes));
   checked(withCopies([name, file], (...both) =>
     core._linnet_options_set_file(options, ...both, file.length)));
 }

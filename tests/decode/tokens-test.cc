@@ -198,8 +198,29 @@ TEST_CASE("a long pause brings the words of live audio at once", "[decode]") {
     WordStream stream(plan);
     if (is_live) stream.ExpectLiveAudio();
     stream.Accept(samples, Small::kRate);
+    stream.Update();
     CHECK(stream.TakeFinal().empty() != is_live);
   }
+}
+
+TEST_CASE("a decoder gives partial words while the speech goes on", "[decode]") {
+  const Model model = Small::Make(CpuFloat());
+  const SearchPlan plan(model, {});
+  const std::vector<float> samples = Small::Babble(1, 1);
+  WordStream whole(plan);
+  whole.Accept(samples, Small::kRate);
+  CHECK(whole.Partial().empty());
+  whole.Finish();
+  const std::string text = TextOf(whole.TakeFinal());
+  REQUIRE(!text.empty());
+  WordStream live(plan);
+  live.ExpectLiveAudio();
+  live.Accept(samples, Small::kRate);
+  CHECK(TextOf(live.Partial()) == text);
+  CHECK(live.TakeFinal().empty());
+  live.Finish();
+  CHECK(TextOf(live.TakeFinal()) == text);
+  CHECK(live.Partial().empty());
 }
 
 TEST_CASE("the request's options and hot words steer a decoder", "[decode]") {

@@ -162,7 +162,9 @@ std::optional<SilentEnds> EndsFor(const Model& model, const Task& task, SearchPl
 void SearchOptions::Register(Options& options) {
   constexpr Options::Range kSeconds{0, 3600};
   options.Add("words", &words, "Word list: search among these words and phrases only");
-  options.Add("lm", &lm, "N-gram model in ARPA's format; without --words, it also gives the words");
+  options.Add(
+      "lm", &lm,
+      "N-gram model, in ARPA's format or nnet-lm's; without --words, it also gives the words");
   options.Add(
       "beam-size", &beam.beam_size,
       fmt::format(
