@@ -81,13 +81,13 @@ TEST_CASE_METHOD(WithLiveSession, "running again loses and doubles nothing, wher
 TEST_CASE("live rows become final between words that two runs agree on", "[api]") {
   const std::vector<Word> words = {{"a", 1, 1.2}, {"b", 1.6, 2}, {"c", 2.05, 2.4}, {"d", 2.8, 3}};
   const auto cut = [&](size_t agreed, double heard_until) {
-    return std::lround(100 * SafeCut({0.9, heard_until, 0.1, words, agreed}));
+    return std::lround(100 * SafeCut({0.9, heard_until, words, agreed}));
   };
   CHECK(CountAgreedWords(std::vector<Word>{{"a"}, {"b"}, {"k"}, {"d"}}, words) == 2);
   CHECK(cut(0, 3.1) == 90);
-  CHECK(cut(1, 3.1) == 140);
-  CHECK(cut(2, 3.1) == 140);  // b and c lie too close.
-  CHECK(cut(4, 3.1) == 260);
+  CHECK(cut(1, 3.1) == 130);
+  CHECK(cut(2, 3.1) == 200);
+  CHECK(cut(4, 3.1) == 250);
   CHECK(cut(0, 4) == 370);  // After a pause.
 }
 

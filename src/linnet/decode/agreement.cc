@@ -12,8 +12,7 @@ double SafeCut(const LiveRun& run) {
   constexpr double kOnsetSeconds = 0.3;        // A word may have begun this long before it shows.
   constexpr double kLeastFutureSeconds = 0.6;  // That a final word was heard with.
   constexpr double kPauseSeconds = 0.7;        // After it, the words need no second run.
-  constexpr double kOverdueSeconds = 3;        // Beyond it, neither agreement nor a gap is needed.
-  constexpr double kLeastGapRows = 1.5;
+  constexpr double kOverdueSeconds = 3;        // Beyond it, no agreement is needed.
   const std::span<const Word> words = run.words;
   const double surely_heard = run.heard_until - kOnsetSeconds;
   const double quiet_since = words.empty() ? run.final_until : words.back().end;
@@ -27,11 +26,8 @@ double SafeCut(const LiveRun& run) {
     const double gap_start = next == 0 ? run.final_until : words[next - 1].end;
     const double gap_end = words[next].start;
     if (run.heard_until - gap_start < kLeastFutureSeconds) break;
-    const bool is_safe =
-        next <= run.agreed && gap_end - gap_start >= kLeastGapRows * run.row_seconds;
     const bool is_overdue = run.heard_until - gap_end >= kOverdueSeconds;
-    const double place = next == 0 ? gap_start : (gap_start + gap_end) / 2;
-    if (is_safe || is_overdue) cut = std::max(place, gap_end - kOnsetSeconds);
+    if (next <= run.agreed || is_overdue) cut = std::max(gap_start, gap_end - kOnsetSeconds);
   }
   // A word without end must not make each run longer than the last.
   return std::max(cut, run.heard_until - 2 * kOverdueSeconds);

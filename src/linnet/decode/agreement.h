@@ -14,13 +14,11 @@ size_t CountAgreedWords(std::span<const Word> earlier, std::span<const Word> lat
 struct LiveRun {
   double final_until;
   double heard_until;
-  double row_seconds;
   std::span<const Word> words;  // Between those two times.
   size_t agreed;                // Of them, with the run before.
 };
 
-/// The time up to which the run's rows may be made final. It lies between two words, because
-/// another run may put a symbol a row earlier or later, and it would then be lost or doubled.
+/// The time up to which the run's rows may be made final. It lies between two words.
 double SafeCut(const LiveRun& run);
 
 }  // namespace linnet

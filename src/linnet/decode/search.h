@@ -53,6 +53,8 @@ class Search {
   }
   /// Takes the frames of a network's output, on the CPU.
   void AcceptOutputs(const Task& task, ConstMatrixView outputs);
+  /// Gives the next frame this number, where a few are repeated or left out.
+  void SetFrame(int64_t frame) { frame_ = frame; }
   /// The time up to which the recording has been searched.
   double Seconds() const { return times_.At(frame_); }
   /// Makes the rest final.

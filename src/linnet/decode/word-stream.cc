@@ -104,12 +104,13 @@ void WordStream::StartUtterance(double offset) {
       make_search_ ? make_search_(offset - ends.before) : plan_.NewSearch(offset - ends.before);
   if (is_live_) search_->EndSentencesAtPauses(plan_.Settings().endpoint_seconds);
   if (is_live_ && preview_rate_ == 0) search_->ExpectLiveAudio();
-  if (sizes && runs_network) windows_.emplace(stream_, model_, *sizes, rate_);
+  if (sizes && runs_network)
+    windows_ = std::make_unique<WindowedStream>(stream_, model_, *sizes, rate_);
   // A frame classifier's windows have no words to agree on, and a hybrid's share their CMVN.
   const Task& task = plan_.GetTask();
   live_windows_.reset();
   if (sizes && runs_network && task.GivesTranscripts() && !task.IsHybrid())
-    live_windows_.emplace(plan_, offset);
+    live_windows_ = std::make_unique<LiveWindows>(plan_, offset);
   start_ = end_ = offset;
   in_utterance_ = true;
   if (ends.before == 0) return;
@@ -118,8 +119,14 @@ void WordStream::StartUtterance(double offset) {
   RecognizeSilence(ends.before);
 }
 
+ConstMatrixView WordStream::RunWindows(std::span<const float> samples, bool last) {
+  return windows_->Accept(samples, last, [this] {
+    if (live_windows_) live_windows_->AfterFullWindow(*windows_, *search_);
+  });
+}
+
 void WordStream::RunNetwork(std::span<const float> samples) {
-  search_->AcceptOutputs(plan_.GetTask(), windows_ ? windows_->Accept(samples, /*last=*/false)
+  search_->AcceptOutputs(plan_.GetTask(), windows_ ? RunWindows(samples, /*last=*/false)
                                                    : stream_.AcceptAudio(samples, rate_));
 }
 
@@ -141,7 +148,7 @@ void WordStream::RecognizeSilence(double seconds) {
 void WordStream::EndUtterance() {
   if (const auto& ends = plan_.Ends()) RecognizeSilence(ends->after);
   search_->AcceptOutputs(plan_.GetTask(),
-                         windows_ ? windows_->Accept({}, /*last=*/true) : stream_.Finish());
+                         windows_ ? RunWindows({}, /*last=*/true) : stream_.Finish());
   EndSearch();
 }
 
@@ -261,7 +268,7 @@ void WordStream::Update() {
     DecodeTogether(std::array{this});
     decoder_->Update(GetTokenSearch(), plan_.Settings().endpoint_seconds);
     DecodeTogether(std::array{this});
-  } else if (in_utterance_ && windows_ && live_windows_) {
+  } else if (in_utterance_ && live_windows_) {
     live_windows_->Update(*windows_, *search_);
   }
 }
@@ -276,8 +283,8 @@ std::vector<Word> WordStream::Partial() {
     KeepInside(word);
     words.push_back(std::move(word));
   }
-  if (windows_ && live_windows_ && plan_.GetKind() == SearchPlan::Kind::kWords)
-    std::ranges::move(live_windows_->WordsAfter(*windows_), std::back_inserter(words));
+  if (live_windows_ && plan_.GetKind() == SearchPlan::Kind::kWords)
+    std::ranges::copy(live_windows_->Partial(), std::back_inserter(words));
   return words;
 }
 
@@ -289,7 +296,12 @@ Word WordStream::Begun() const {
 
 double WordStream::QuietUntil() const {
   if (decoder_) return decoder_->QuietUntil();
-  if (in_utterance_) return search_->QuietUntil();
+  if (in_utterance_) {
+    const double quiet_until = search_->QuietUntil();
+    const bool has_open_word = quiet_until < search_->Seconds();
+    return live_windows_ && !has_open_word ? std::max(quiet_until, live_windows_->QuietUntil())
+                                           : quiet_until;
+  }
   return vad_search_ ? vad_search_->QuietUntil() : 0;
 }
 

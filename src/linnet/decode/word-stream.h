@@ -84,6 +84,7 @@ class WordStream {
   void EndSearch();
   void Recognize(std::span<const float> samples);
   void RecognizeSilence(double seconds);
+  ConstMatrixView RunWindows(std::span<const float> samples, bool last);
   void RunNetwork(std::span<const float> samples);
   void EndUtterance();
   void CollectWords();
@@ -100,8 +101,8 @@ class WordStream {
   std::unique_ptr<CmvnStream> cmvn_;  // If the plan has its own.
   double preview_rate_ = 0;           // 0 unless the recording has had a preview.
   ModelStream stream_{model_, cmvn_.get()};
-  std::optional<WindowedStream> windows_;
-  std::optional<LiveWindows> live_windows_;
+  std::unique_ptr<WindowedStream> windows_;
+  std::unique_ptr<LiveWindows> live_windows_;
   std::unique_ptr<Search> search_;
   double rate_ = 0;  // 0 between recordings.
   bool in_utterance_ = false;

@@ -19,27 +19,29 @@ WindowSizes::WindowSizes(const Model& model, double window_seconds) {
   longest_whole_seconds = static_cast<double>(samples - 1) / frontend.sample_frequency;
 }
 
-ConstMatrixView WindowedStream::Accept(std::span<const float> samples, bool last) {
+ConstMatrixView WindowedStream::Accept(std::span<const float> samples, bool last,
+                                       FunctionRef<void()> after_run) {
   samples_.PushResampled(resampler_, samples, last);
   outputs_.Resize(0, 0);
   for (;;) {
     const int64_t first_row = std::max(next_row_ - window_.context_rows, first_row_);
     if (samples_.End() <= first_row * window_.samples_per_row + window_.samples) break;
     Run(first_row);
+    after_run();
     Keep(first_row + window_.rows - window_.context_rows);
   }
   if (last) {
     // The last window starts early enough to be a full one.
     const int64_t excess = std::max<int64_t>(samples_.End() - window_.samples, 0);
     Run(std::max((excess + window_.samples_per_row - 1) / window_.samples_per_row, first_row_));
+    after_run();
     Keep(FrameContext::kUnlimited);
   }
   return outputs_;
 }
 
-std::pair<int64_t, ConstMatrixView> WindowedStream::RunLatest(int64_t context_rows) {
+void WindowedStream::RunLatest(int64_t context_rows) {
   Run(std::max(next_row_ - std::min(context_rows, window_.rows / 4), first_row_));
-  return {first_row_, window_outputs_};
 }
 
 ConstMatrixView WindowedStream::MakeFinal(int64_t end_row) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "linnet/audio/sample-queue.h"
+#include "linnet/base/function-ref.h"
 #include "linnet/model/model-stream.h"
 
 namespace linnet {
@@ -32,16 +33,20 @@ class WindowedStream {
         window_(window),
         resampler_(rate, model.CheckedFrontend().sample_frequency) {}
 
-  /// The rows last until the next call.
-  ConstMatrixView Accept(std::span<const float> samples, bool last);
-  /// The first that has not been given.
-  int64_t NextRow() const { return next_row_; }
+  /// The rows last until the next call. `after_run` is called when a window has been run, before
+  /// its rows are taken.
+  ConstMatrixView Accept(std::span<const float> samples, bool last, FunctionRef<void()> after_run);
 
   // For live audio, which cannot wait for a full window.
 
-  /// Runs a window from this many rows before the next one to the latest sample. It returns the
-  /// number of the first row, and all the rows.
-  std::pair<int64_t, ConstMatrixView> RunLatest(int64_t context_rows);
+  /// Runs a window from this many rows before the next one to the latest sample.
+  void RunLatest(int64_t context_rows);
+  /// Of the latest window.
+  int64_t FirstRow() const { return first_row_; }
+  ConstMatrixView Rows() const { return window_outputs_; }
+  /// The first row that has not been given. It may be moved within that window.
+  int64_t NextRow() const { return next_row_; }
+  void SetNextRow(int64_t row) { next_row_ = row; }
   /// Gives that window's new rows before `end_row`, as Accept would.
   ConstMatrixView MakeFinal(int64_t end_row);
 
