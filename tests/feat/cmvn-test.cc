@@ -6,6 +6,9 @@
 namespace linnet::test {
 namespace {
 
+/// Features that are not logarithms have no level to tell pauses by.
+FrontendOptions WithoutPauses() { return {.use_log_fbank = false, .subtract_mean = true}; }
+
 Plain Normalized(CmvnStream& stream, const Plain& values, int chunk) {
   const CuMatrix<float> frames(values.View(), Device::Cpu());
   CuMatrix<float> out(Device::Cpu());
@@ -30,7 +33,7 @@ TEST_CASE("measured audio is normalised as the front end normalises a whole utte
 }
 
 TEST_CASE("live audio starts from the typical values, which count as 200 frames", "[feat]") {
-  FrontendOptions options{.subtract_mean = true};
+  FrontendOptions options = WithoutPauses();
   options.typical_mean = {10};
   options.typical_variance = {1};
   CmvnStream stream(options);
@@ -41,7 +44,7 @@ TEST_CASE("live audio starts from the typical values, which count as 200 frames"
 }
 
 TEST_CASE("without typical values, the first 200 frames of live audio wait", "[feat]") {
-  const FrontendOptions options{.subtract_mean = true};
+  const FrontendOptions options = WithoutPauses();
   const Plain ramp(201, 1, [](int row, int) { return row; });
   const CuMatrix<float> frames(ramp.View(), Device::Cpu());
   CmvnStream stream(options);
@@ -51,11 +54,24 @@ TEST_CASE("without typical values, the first 200 frames of live audio wait", "[f
 }
 
 TEST_CASE("live statistics forget an earlier level", "[feat]") {
-  const FrontendOptions options{.subtract_mean = true};
+  const FrontendOptions options = WithoutPauses();
   CmvnStream stream(options);
   const Plain out =
       Normalized(stream, Plain(18000, 1, [](int row, int) { return row / 12000; }), 500);
   CHECK(std::abs(out(17999, 0) - std::exp(-1)) < 1e-3);
+}
+
+TEST_CASE("a pause of any length leaves live statistics as they were", "[feat]") {
+  FrontendOptions options{.num_mel_bins = 3, .subtract_mean = true};
+  options.typical_mean = options.typical_variance = {9, 9, 9};
+  const auto sound_after_pause = [&](int frames) {
+    CmvnStream stream(options);
+    const Plain values(frames + 20, 3,
+                       [&](int row, int) { return row / 10 == 1 || row >= frames + 10 ? 12 : 2; });
+    return Normalized(stream, values, 50).Rows(frames + 10, 10);
+  };
+  CHECK(sound_after_pause(9000) == sound_after_pause(100));
+  CHECK(sound_after_pause(30) != sound_after_pause(100));
 }
 
 }  // namespace

@@ -41,7 +41,9 @@ void WordStream::Preview(std::span<const float> samples, double rate) {
   Require(preview_rate_ == 0 || rate == preview_rate_,
           "found audio at {} Hz, but the preview began at {} Hz", rate, preview_rate_);
   preview_rate_ = rate;
-  for (size_t first = 0; cmvn_ && first < samples.size(); first += kLongestPiece)
+  // Behind a voice detector, the statistics are those of the speech so far.
+  if (!cmvn_ || vad_) return;
+  for (size_t first = 0; first < samples.size(); first += kLongestPiece)
     cmvn_->Measure(samples.subspan(first, std::min(kLongestPiece, samples.size() - first)), rate);
 }
 
@@ -77,7 +79,7 @@ void WordStream::StartDecoder(const DecoderPlan& plan) {
   DecodeTogether(std::array{this});
   final_words_ = TakeFinal();
   const double given = plan.options.flush_seconds;
-  decoder_ = DecoderStream::New(plan, rate_, is_live_ && given == 0 ? kLiveFlushSeconds : given);
+  decoder_ = DecoderStream::New(plan, rate_, is_live_ && given < 0 ? kLiveFlushSeconds : given);
 }
 
 void WordStream::DecodeTogether(std::span<WordStream* const> streams) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "linnet/feat/frontend-stream.h"
+#include "linnet/feat/pause-finder.h"
 
 namespace linnet {
 
@@ -34,12 +35,12 @@ class CmvnStats {
 /// Normalises one recording's frames as they come, in constant memory.
 ///
 /// If the recording or its speaker was measured beforehand, those statistics hold throughout.
-/// Otherwise they run with the audio. They then start from the front end's typical values; where it
-/// has none, the first frames wait until there are enough.
+/// Otherwise they run with the audio, but for its pauses. They then start from the front end's
+/// typical values; where it has none, the first frames wait until there has been some sound.
 class CmvnStream {
  public:
   /// The options must outlive this.
-  explicit CmvnStream(const FrontendOptions& options) : options_(options) { Restart(); }
+  explicit CmvnStream(const FrontendOptions& options);
 
   /// Forgets the recording, and what was measured.
   void Restart();
@@ -57,10 +58,12 @@ class CmvnStream {
   void ReleaseWaiting();
 
   const FrontendOptions& options_;
-  std::optional<Frontend> frontend_;
+  Frontend frontend_;  // Without CMVN.
   std::optional<FrontendStream> measuring_;
   CmvnStats measured_;
   CmvnStats running_;
+  PauseFinder pauses_{frontend_};
+  int frames_to_wait_ = 0;  // From the first sound on.
   CuMatrix<float> waiting_{Device::Cpu()};
   CuMatrix<float> ready_{Device::Cpu()};
 };
