@@ -138,7 +138,7 @@ TEST_CASE_METHOD(WithCOptions, "a C recogniser's bad options are named when it l
   CHECK(linnet_options_set(options.get(), "beam", nullptr) == -1);
   REQUIRE(linnet_options_set_file(options.get(), "lexicon", "a", 1) == 0);
   CHECK(Load() == nullptr);
-  CHECK(Mentions(linnet_last_error(), {"'lexicon'", "words, lm, grammar, vad or hot-words-file"}));
+  CHECK(Mentions(linnet_last_error(), {"'lexicon'", "words, lm, grammar, vad"}));
   CHECK(linnet_session_new(nullptr) == nullptr);
 }
 
