@@ -76,32 +76,35 @@ std::vector<GraphState> RandomGraph(int size, Random& random) {
   return states;
 }
 
+/// The cost and the words of the best path to each state.
+using Paths = std::vector<std::pair<double, std::string>>;
+
+/// Over the arcs that take this frame, or the epsilons if it is -1. Returns whether any helped.
+bool Relax(const std::vector<GraphState>& states, const Plain& log_probs, int frame, const Paths& from, Paths& to) {
+  bool has_changed = false;
+  for (size_t state = 0; state < states.size(); ++state) {
+    for (const auto& arc : states[state].arcs) {
+      if ((arc.transition == 0) != (frame < 0)) continue;
+      const double acoustic = frame < 0 ? 0 : -0.1 * log_probs(frame, (arc.transition - 1) / 2);
+      const double cost = from[state].first + arc.cost + acoustic;
+      if (cost >= to[arc.next].first) continue;
+      to[arc.next] = {cost, from[state].second + (arc.word > 0 ? fmt::format(" w{}", arc.word) : "")};
+      has_changed = true;
+    }
+  }
+  return has_changed;
+}
+
 /// Viterbi's algorithm, with no pruning and with each path's words kept whole.
 std::string PlainViterbi(const std::vector<GraphState>& states, const Plain& log_probs) {
-  using Paths = std::vector<std::pair<double, std::string>>;
-  const auto relax = [&](const Paths& from, Paths& to, int frame) {
-    bool has_changed = false;
-    for (size_t state = 0; state < states.size(); ++state) {
-      for (const auto& arc : states[state].arcs) {
-        if ((arc.transition == 0) != (frame < 0)) continue;
-        const double acoustic = frame < 0 ? 0 : -0.1 * log_probs(frame, (arc.transition - 1) / 2);
-        const double cost = from[state].first + arc.cost + acoustic;
-        if (cost >= to[arc.next].first) continue;
-        to[arc.next] = {cost,
-                        from[state].second + (arc.word > 0 ? fmt::format(" w{}", arc.word) : "")};
-        has_changed = true;
-      }
-    }
-    return has_changed;
-  };
   Paths paths(states.size(), {HUGE_VAL, ""});
   paths[0].first = 0;
   for (int frame = 0;; ++frame) {
-    while (relax(paths, paths, -1)) {
+    while (Relax(states, log_probs, -1, paths, paths)) {
     }
     if (frame == log_probs.rows) break;
     Paths next(states.size(), {HUGE_VAL, ""});
-    relax(paths, next, frame);
+    Relax(states, log_probs, frame, paths, next);
     paths = next;
   }
   for (size_t state = 0; state < states.size(); ++state)

@@ -50,8 +50,8 @@ std::string TypeOfConfig(const std::string& config) {
 std::string ChooseType(const std::string& given, const std::string& config,
                        const TrainingFeatures& features) {
   if (given != "auto") return given;
-  const std::string of_archive = TypeOfArchive(features);
-  const std::string of_config = TypeOfConfig(config);
+  std::string of_archive = TypeOfArchive(features);
+  std::string of_config = TypeOfConfig(config);
   if (of_archive.empty()) {
     Require(!of_config.empty(),
             "{}: neither its name nor the folder tells the kind of features; give "

@@ -14,6 +14,6 @@ struct KaldiFeatureHints {
 bool IsKaldiSystem(const std::string& folder);
 
 /// One hybrid model of all that steps/nnet/decode.sh takes from the folder. It runs no command.
-Model ImportKaldiSystem(const std::string& folder, const KaldiFeatureHints& hints);
+Model ImportKaldiSystem(const std::string& path, const KaldiFeatureHints& hints);
 
 }  // namespace linnet

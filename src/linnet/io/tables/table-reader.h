@@ -99,8 +99,9 @@ class TableLookup {
     for (const auto& [key, value] : seen_) {
       if (passes(value)) return &value;
     }
-    while (archive_ && ReadAhead(*archive_)) {
-      const auto latest = seen_.find(archive_->Key());
+    if (!archive_) return nullptr;
+    for (TableCursor& archive = *archive_; ReadAhead(archive);) {
+      const auto latest = seen_.find(archive.Key());
       if (latest != seen_.end() && passes(latest->second)) return &latest->second;
     }
     return nullptr;
