@@ -25,39 +25,46 @@ bool WantsBeamSearch(const SearchOptions& options) {
          !options.hot_words_file.empty() || options.beam.nbest > 1;
 }
 
-/// For a model that has a search of its own.
-void RefuseOtherSearches(const SearchOptions& options, std::string_view model) {
-  const std::initializer_list<std::pair<std::string_view, bool>> others = {
-      {"words", !options.words.empty()},       {"lm", !options.lm.empty()},
-      {"nbest", options.beam.nbest > 1},       {"keywords", !options.keywords.empty()},
-      {"segments", !options.segments.empty()}, {"grammar", !options.grammar.empty()}};
-  for (const auto& [name, is_given] : others)
+using GivenOptions = std::initializer_list<std::pair<std::string_view, bool>>;
+
+void RefuseGiven(GivenOptions options, std::string_view model) {
+  for (const auto& [name, is_given] : options)
     Require(!is_given, "found --{}, which is not for {}", name, model);
 }
 
-void RequireOptionsOfHybrid(const SearchOptions& options) {
-  RefuseOtherSearches(options, "a hybrid model, whose --graph has its words and their weights");
+/// For a model that has a search of its own.
+void RefuseOtherSearches(const SearchOptions& options, std::string_view model) {
   const BeamOptions usual;
-  Require(!WantsBeamSearch(options), "found hot words, which a hybrid model does not take");
-  Require(options.beam.beam_size == usual.beam_size && options.beam.lm_weight == usual.lm_weight &&
-              options.beam.word_bonus == usual.word_bonus,
-          "found --beam-size, --lm-weight or --word-bonus, but a hybrid model takes --beam and "
-          "--acoustic-scale");
+  RefuseGiven({{"words", !options.words.empty()},
+               {"lm", !options.lm.empty()},
+               {"lm-weight", options.beam.lm_weight != usual.lm_weight},
+               {"word-bonus", options.beam.word_bonus != usual.word_bonus},
+               {"nbest", options.beam.nbest > 1},
+               {"grammar", !options.grammar.empty()},
+               {"keywords", !options.keywords.empty()},
+               {"segments", !options.segments.empty()}},
+              model);
+}
+
+void RequireOptionsOfHybrid(const SearchOptions& options) {
+  constexpr std::string_view kModel =
+      "a hybrid model; that takes --graph, --acoustic-scale and --beam";
+  RefuseOtherSearches(options, kModel);
+  RefuseGiven({{"hot-words", !options.hot_words.empty()},
+               {"hot-words-file", !options.hot_words_file.empty()},
+               {"beam-size", options.beam.beam_size != BeamOptions().beam_size}},
+              kModel);
 }
 
 void RequireOptionsOfDecoder(const SearchOptions& options) {
   constexpr std::string_view kModel = "a model with a <Decoder>, such as Whisper";
-  RefuseOtherSearches(options, kModel);
   const SearchOptions usual;
-  const std::initializer_list<std::pair<std::string_view, bool>> settings = {
-      {"lm-weight", options.beam.lm_weight != usual.beam.lm_weight},
-      {"word-bonus", options.beam.word_bonus != usual.beam.word_bonus},
-      {"vad-threshold", options.vad_threshold != usual.vad_threshold},
-      {"max-duration", options.segment.max_duration != usual.segment.max_duration},
-      {"min-duration", options.segment.min_duration != usual.segment.min_duration},
-      {"window-seconds", options.window_seconds >= 0}};
-  for (const auto& [name, is_given] : settings)
-    Require(!is_given, "found --{}, which is not for {}", name, kModel);
+  RefuseOtherSearches(options, kModel);
+  RefuseGiven({{"vad-threshold", options.vad_threshold != usual.vad_threshold},
+               {"max-duration", options.segment.max_duration != usual.segment.max_duration},
+               {"min-duration", options.segment.min_duration != usual.segment.min_duration},
+               {"window-seconds", options.window_seconds >= 0}},
+              kModel);
   Require(options.decoder.guards || options.vad.empty(),
           "found --vad with --guards=false, which skips nothing; expected one of them");
 }

@@ -41,7 +41,9 @@ void WordStream::Preview(std::span<const float> samples, double rate) {
   Require(preview_rate_ == 0 || rate == preview_rate_,
           "found audio at {} Hz, but the preview began at {} Hz", rate, preview_rate_);
   preview_rate_ = rate;
-  for (size_t first = 0; cmvn_ && first < samples.size(); first += kLongestPiece)
+  // Behind a voice detector, the statistics are those of the speech so far.
+  if (!cmvn_ || vad_) return;
+  for (size_t first = 0; first < samples.size(); first += kLongestPiece)
     cmvn_->Measure(samples.subspan(first, std::min(kLongestPiece, samples.size() - first)), rate);
 }
 
