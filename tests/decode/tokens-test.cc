@@ -103,6 +103,16 @@ TEST_CASE("a phrase that the attention follows through the audio is no loop", "[
   CHECK(LengthBeforeLoop(tokens) == 24);
 }
 
+TEST_CASE("a leap of the attention is found, and a stray token is none", "[decode]") {
+  const auto count = [](const std::vector<int>& peaks) {
+    auto tokens = TokensOf(std::vector<int>(peaks.size(), 'a'));
+    for (size_t index = 0; index < peaks.size(); ++index) tokens[index].peak_row = peaks[index];
+    return CountBeforeSkip(tokens, [](int first, int end) { return end - first >= 200; });
+  };
+  CHECK(count({10, 20, 30, 400, 410, 420, 430, 440, 0}) == 3);
+  CHECK(count({10, 20, 400, 410, 50, 60, 70, 80, 90, 0}) == 0);
+}
+
 TEST_CASE("timestamps come in pairs, and never go back", "[decode]") {
   const Model model = Small::Make(CpuFloat());
   constexpr int kTime = Small::kFirstTime;

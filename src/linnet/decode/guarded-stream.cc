@@ -180,12 +180,28 @@ class GuardedStream final : public DecoderStream {
            ActiveRows(speech, 0) < plan_.RowsIn(kLongestSoundSeconds);
   }
 
+  /// Whisper may leap over whole sentences. The reading then ends before the leap, so that the rest
+  /// gets another window.
+  void CutAtSkip(const Speech& speech, Reading& reading) const {
+    constexpr double kLeastSkippedSeconds = 4;
+    if (plan_.detector == nullptr) return;
+    const size_t count = CountBeforeSkip(reading.tokens, [&](int first, int end) {
+      return ActiveRows(speech, first) - ActiveRows(speech, end) >=
+             plan_.RowsIn(kLeastSkippedSeconds);
+    });
+    if (count == 0) return;
+    reading.tokens.resize(count + 1);
+    reading.tokens.back().peak_row = reading.tokens[count - 1].peak_row;
+    reading.is_cut_short = true;
+  }
+
   void Interpret(Reading reading, Windows::iterator window) override {
     // The last tokens reach this far beyond where they mostly look.
     constexpr double kLastWordsSeconds = 1.5;
     constexpr double kLeastUnreadSeconds = 1;
     Speech& speech = window->speech;
     if (IsOnlyASound(reading, speech)) return;
+    CutAtSkip(speech, reading);
     const int heard = RowsHeard(reading.tokens, speech.NumRows());
     const int end = std::min(heard + plan_.RowsIn(kLastWordsSeconds), speech.NumRows());
     // Without a detector, any noise after the last word would count.

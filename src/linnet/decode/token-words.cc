@@ -50,6 +50,14 @@ void Smooth(std::span<float> values) {
   }
 }
 
+/// Of each token. One token's attention may stray.
+std::vector<float> SmoothPeaks(std::span<const Reading::Token> tokens) {
+  std::vector<float> peaks;
+  for (const Reading::Token& token : tokens) peaks.push_back(static_cast<float>(token.peak_row));
+  Smooth(peaks);
+  return peaks;
+}
+
 /// The path from the first token and row to the last with the greatest sum. Each step moves on by a
 /// token, a row or both.
 std::vector<int> WarpedStarts(CuMatrix<float> gains) {
@@ -131,12 +139,24 @@ class WordGatherer {
 
 int RowsHeard(std::span<const Reading::Token> tokens, int audio_rows) {
   if (!tokens[0].attention) return audio_rows;
-  std::vector<float> peaks;
-  for (const Reading::Token& token : tokens) peaks.push_back(static_cast<float>(token.peak_row));
-  // One token's attention may stray, and that of the last few often rests on the first rows.
-  Smooth(peaks);
+  std::vector<float> peaks = SmoothPeaks(tokens);
+  // The attention of the last few tokens often rests on the first rows.
   if (peaks.size() > 1) peaks.pop_back();
   return static_cast<int>(std::ranges::max(peaks)) + 1;
+}
+
+size_t CountBeforeSkip(std::span<const Reading::Token> tokens,
+                       FunctionRef<bool(int, int)> is_skip) {
+  constexpr size_t kTokensToBeSure = 4;
+  const std::vector<float> peaks = SmoothPeaks(tokens);
+  float furthest = 0;
+  for (size_t count = 1; count + kTokensToBeSure < peaks.size(); ++count) {
+    furthest = std::max(furthest, peaks[count - 1]);
+    const float next = std::ranges::min(std::span(peaks).subspan(count, kTokensToBeSure));
+    if (next > furthest && is_skip(static_cast<int>(furthest), static_cast<int>(next)))
+      return count;
+  }
+  return 0;
 }
 
 std::vector<int> TokenStarts(std::span<const Reading::Token> tokens, int first_row, int end_row) {

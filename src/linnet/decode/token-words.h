@@ -1,6 +1,7 @@
 // From a decoder's tokens to words with times. The times count rows of the encoder's output.
 #pragma once
 
+#include "linnet/base/function-ref.h"
 #include "linnet/base/word.h"
 #include "linnet/decode/token-search.h"
 
@@ -8,6 +9,10 @@ namespace linnet {
 
 /// How far into the audio the decoder has looked in writing these tokens.
 int RowsHeard(std::span<const Reading::Token> tokens, int audio_rows);
+
+/// The number of tokens before the first jump of the attention, from one row to a later one, that
+/// `is_skip` says has passed over speech. Without one it is 0.
+size_t CountBeforeSkip(std::span<const Reading::Token> tokens, FunctionRef<bool(int, int)> is_skip);
 
 /// The row at which each token starts, by dynamic time warping of the alignment heads' weights over
 /// the rows from `first_row` up to `end_row`. Without such heads, they are spread evenly.
