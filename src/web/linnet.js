@@ -12,8 +12,8 @@ import createCore from "./linnet-core.mjs";
 /** @typedef {ArrayBuffer | Uint8Array} Bytes */
 /**
  * The search options of nnet-transcribe, such as {keywords: ["alexa"], lmWeight: 0.5}.
- * vad, graph and wakeModel take the file's bytes. words, lm, grammar, hotWordsFile, graphWords and graphLexicon
- * take its bytes or its text.
+ * vad, graph and wakeModel take the file's bytes. words, lm, grammar, hotWordsFile, graphWords
+ * and graphLexicon take its bytes or its text.
  * @typedef {Record<string, string | number | string[] | Bytes | undefined>} Options
  */
 

@@ -80,7 +80,8 @@ std::vector<GraphState> RandomGraph(int size, Random& random) {
 using Paths = std::vector<std::pair<double, std::string>>;
 
 /// Over the arcs that take this frame, or the epsilons if it is -1. Returns whether any helped.
-bool Relax(const std::vector<GraphState>& states, const Plain& log_probs, int frame, const Paths& from, Paths& to) {
+bool Relax(const std::vector<GraphState>& states, const Plain& log_probs, int frame,
+           const Paths& from, Paths& to) {
   bool has_changed = false;
   for (size_t state = 0; state < states.size(); ++state) {
     for (const auto& arc : states[state].arcs) {
@@ -88,7 +89,8 @@ bool Relax(const std::vector<GraphState>& states, const Plain& log_probs, int fr
       const double acoustic = frame < 0 ? 0 : -0.1 * log_probs(frame, (arc.transition - 1) / 2);
       const double cost = from[state].first + arc.cost + acoustic;
       if (cost >= to[arc.next].first) continue;
-      to[arc.next] = {cost, from[state].second + (arc.word > 0 ? fmt::format(" w{}", arc.word) : "")};
+      to[arc.next] = {cost,
+                      from[state].second + (arc.word > 0 ? fmt::format(" w{}", arc.word) : "")};
       has_changed = true;
     }
   }
