@@ -16,7 +16,8 @@ std::string BesideGraph(const std::string& graph, std::string_view name) {
   struct stat file{};
   if (stat(graph.c_str(), &file) != 0) return "";
   const std::string path = graph.substr(0, graph.rfind('/') + 1).append(name);
-  return stat(path.c_str(), &file) == 0 ? path : "";
+  // In WebAssembly, which has no files, stat succeeds and fills in nothing.
+  return stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) ? path : "";
 }
 
 GraphOptions WithFileNames(GraphOptions options) {
