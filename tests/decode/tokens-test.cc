@@ -54,6 +54,10 @@ std::vector<Word> Heard(const SearchPlan& plan, std::span<const float> samples, 
   return words;
 }
 
+void Suppress(Model& model, int token) {
+  if (model.decoder) model.decoder->suppress.push_back(token);
+}
+
 TEST_CASE("a character that is split over tokens comes out whole", "[decode]") {
   // "ab", 日 in three tokens, 本, a stop, a stray byte, a timestamp, " é," and the end.
   const auto tokens = TokensOf({Small::kSpaceAb, 0xe6, 0x97, 0xa5, 0xe6, 0x9c, 0xac, '.', 0xe6,
@@ -193,7 +197,7 @@ TEST_CASE("the guards skip what has no speech, and keep the recording's times", 
 
   // Where it would rather write what is suppressed, a short sound is no word. Speech still is.
   for (int token = 'b'; token < Small::kTokens; ++token) {
-    if (token != Small::kEnd) model.decoder.value().suppress.push_back(token);
+    if (token != Small::kEnd) Suppress(model, token);
   }
   CHECK(heard(0.99, 1).empty());
   CHECK(!heard(0.99, 3).empty());
@@ -237,7 +241,7 @@ TEST_CASE("the request's options and hot words steer a decoder", "[decode]") {
   Model model = Small::Make(CpuFloat());
   // Only the likelier tokens are tried, and the letters must be among them.
   for (int time = Small::kFirstTime; time < Small::kTokens; ++time)
-    model.decoder.value().suppress.push_back(time);
+    Suppress(model, time);
   const auto text = [&](SearchOptions options) {
     options.decoder.guards = false;
     return TextOf(Heard(SearchPlan(model, options), Small::Babble(3, 1), 1 << 20));

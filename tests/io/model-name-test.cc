@@ -47,9 +47,15 @@ TEST_CASE_METHOD(WithModelCache, "other names of models come back unchanged", "[
   WriteFile("cache/outside.nnet", "");
   WriteFile("cache/linnet/-.nnet", "");
   for (const char* name : {"", "-", "cat whisper-base |", "whisper-base:12", "final.nnet",
-                           "whisper", "exp/final", "typo/final.nnet", "a/b/c", "/whisper-base",
+                           "other", "exp/final", "typo/final.nnet", "a/b/c", "/whisper-base",
                            "./whisper-base", "me/", "../outside", "silero-vad firered-vad"})
     CHECK(ModelPath(name) == name);
+}
+
+TEST_CASE_METHOD(WithModelCache, "a near name and a hub's folder get advice", "[io]") {
+  CHECK_REFUSES(ModelPath("tiny"), "Did you mean whisper-tiny?");
+  WriteFile("folder/config.json", "{}");
+  CHECK_REFUSES(ModelPath("./folder"), "nnet-import");
 }
 
 TEST_CASE_METHOD(WithModelCache, "nnet-fetch and the programs agree on names and places", "[io]") {

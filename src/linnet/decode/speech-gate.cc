@@ -113,8 +113,9 @@ void SpeechGate::Accept(std::span<const float> samples, bool last, Speech& speec
     samples_.PushZeros(Silence().size() + plan_.row_samples);
   }
   if (last && detector_) {
-    Detect(detector_->AcceptAudio(Silence(), rate));
-    Detect(detector_->Finish());
+    ModelStream& detector = *detector_;
+    Detect(detector.AcceptAudio(Silence(), rate));
+    Detect(detector.Finish());
   }
   while (const std::optional<float> activity = NextActivity(last)) {
     Judge(*activity, speech);

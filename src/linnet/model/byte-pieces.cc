@@ -129,7 +129,7 @@ std::vector<int> BytePieceEncoder::Encode(std::string_view text) const {
   std::vector<int> tokens;
   for (std::u32string_view rest = codes; !rest.empty();) {
     const size_t size = FirstRun(rest);
-    const std::string run = utf_to_utf<char>(rest.data(), rest.data() + size);
+    const std::string run = utf_to_utf<char>(std::u32string(rest.substr(0, size)));
     rest.remove_prefix(size);
     Require(size <= kLongestRun, "found the word {} of {} characters, expected at most {}",
             Quoted(run), size, kLongestRun);
