@@ -6,7 +6,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SndFile REQUIRED IMPORTED_TARGET sndfile)
 
-set(folders base matrix io audio feat rnn nnet model hmm decode score data train report tensor interop api app)
+set(folders base matrix io audio feat rnn nnet model hmm decode score data train report tensor interop api app serve)
 add_executable(linnet-tests)
 linnet_add_folders(linnet-tests support ${folders})
 set_target_properties(linnet-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -21,7 +21,7 @@ endif()
 # The tests' own code runs for moments and compiles for minutes.
 target_compile_options(linnet-tests PRIVATE -O0)
 target_link_libraries(linnet-tests PRIVATE Linnet::linnet Catch2::Catch2WithMain nlohmann_json::nlohmann_json
-                      PkgConfig::SndFile)
+                      PkgConfig::SndFile linnet_serve)
 add_custom_target(tests DEPENDS linnet-tests programs)
 if(TARGET runtime-tests)
   add_dependencies(tests runtime-tests)

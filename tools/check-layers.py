@@ -22,6 +22,8 @@ CONFINED = {
     '"linnet/matrix/cuda/': "matrix/cuda",
     "<libav": "audio/ffmpeg",
     "<libswresample": "audio/ffmpeg",
+    "<boost/asio": "serve/network",
+    "<boost/beast": "serve/network",
     "<mpi.h": "train/mpi",
     "<onnx/": "interop/onnx",
 }

@@ -41,6 +41,7 @@ target_link_libraries(linnet_tensor PUBLIC linnet PRIVATE nlohmann_json::nlohman
 add_library(Linnet::linnet ALIAS linnet_tensor)
 add_subdirectory(audio/ffmpeg)
 add_subdirectory(interop/onnx)
+add_subdirectory(serve)
 add_subdirectory(train/mpi)
 add_subdirectory(train/pieces)
 

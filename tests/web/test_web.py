@@ -144,3 +144,36 @@ def test_the_page_hears_a_recording_and_the_microphone(browser):
     wait_for("speed", "times real time")
     assert not browser.find_elements("tag name", "img")
     assert not browser.get_log("browser")
+
+
+@pytest.fixture
+def served_page():
+    """The address of nnet-serve's page. The model writes markup, and the key is se&cret."""
+    Path("<b>.nnet").write_text(PITCHES.read_text().replace(" a b </", " <img> b </"))
+    command = ["nnet-serve", "--port=0", "./<b>.nnet"]
+    environment = {**os.environ, "LINNET_API_KEY": "se&cret"}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stderr.readline().split()[-1]
+        finally:
+            server.terminate()
+
+
+def test_the_servers_page_takes_a_key_a_recording_and_the_microphone(served_page, browser):
+    def wait_for(name, text):
+        WebDriverWait(browser, 60).until(lambda _: text in browser.find_element("id", name).text)
+
+    browser.get(served_page)
+    wait_for("status", "needs its API key")
+    browser.find_element("id", "key").send_keys("se&cret\t")
+    wait_for("model", "<b>")
+    browser.find_element("id", "recording").send_keys(str(Path("a.raw").resolve()))
+    wait_for("status", "expected audio")
+    browser.find_element("id", "recording").send_keys(str(Path("a.wav").resolve()))
+    wait_for("results", "<img>b b<img>")
+    browser.find_element("id", "listen").click()
+    wait_for("status", "Listening")
+    wait_for("results", "b")
+    browser.find_element("id", "listen").click()
+    wait_for("status", "Stopped")
+    assert not browser.find_elements("tag name", "img")
