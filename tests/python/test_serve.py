@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -203,9 +204,9 @@ def test_long_compressed_and_chunked_uploads(server: Server) -> None:
 
 def test_models_go_by_name_and_names_stay_text() -> None:
     Path('b"a.nnet').write_text(PITCHES.read_text().replace("<space> a b", "<space> b a"))
-    with serving(PITCHES, 'b"a.nnet') as server:
-        assert [model.id for model in server.client().models.list()] == ["pitches", 'b"a']
-        assert server.client().models.retrieve('b"a').id == 'b"a'
+    with serving(PITCHES, 'b"a.nnet') as server, server.client() as client:
+        assert [model.id for model in client.models.list()] == ["pitches", 'b"a']
+        assert client.models.retrieve('b"a').id == 'b"a'
         for name, text in [('b"a', "ba"), ("whisper-1", "ab"), ('./b"a.nnet', "ab")]:
             assert server.transcribe(wav(pitches("a.b.")), model=name).text == text
         assert server.metric(r'linnet_audio_seconds_total{model="b\"a"}') == 0.4
@@ -229,23 +230,36 @@ def test_a_hybrid_model_takes_an_upload_as_it_takes_a_file(run: Run) -> None:
 
 
 def test_each_request_has_its_own_language_prompt_and_task(run: Run) -> None:
+    """This model's text hardly depends on them, but its confidence does."""
     shutil.copy(DECODER / "model.nnet", "model.nnet")
-    noise = np.random.default_rng(1).normal(0, 2000, 80000).astype("<i2").tobytes()
-    Path("a.wav").write_bytes(audio := wav(noise))
-    choices = [{}, {"language": "en"}, {"language": "de"}, {"prompt": "ab ab a"}]
-    flags = [" ".join(f"'--{name}={value}'" for name, value in each.items()) for each in choices]
-    wants = [
-        run(f"nnet-transcribe {each} model.nnet a.wav")[2:] for each in [*flags, "--translate"]
-    ]
-    assert len(set(wants)) >= 3
-    with serving("model.nnet") as server, ThreadPoolExecutor(12) as pool:
-        Path("model.nnet").unlink()  # It must not be read again.
-        got = pool.map(
-            lambda each: server.transcribe(audio, response_format="text", **each), choices * 3
+    audio = (DECODER / "audio.wav").read_bytes()
+
+    def transcribed(flag: str) -> list[tuple[str, float]]:
+        lines = run(f"nnet-transcribe --format=json {flag} model.nnet {DECODER}/audio.wav")
+        return [(word["word"], word["confidence"]) for word in map(json.loads, lines.splitlines())]
+
+    def served(endpoint: Any, **choices: str) -> list[tuple[str, float]]:
+        answer = endpoint.create(
+            file=("a", audio),
+            model="any",
+            response_format="verbose_json",
+            extra_body={"timestamp_granularities": ["word"]},
+            **choices,
         )
-        assert list(got) == wants[:4] * 3
-        translation = server.client().audio.translations.create(file=("a", audio), model="any")
-        assert translation.text + "\n" == wants[4]
+        return [(word["word"], word["probability"]) for word in answer.to_dict()["words"]]
+
+    flags = ["--language=en", "--language=de", "--prompt=ab", "--translate"]
+    wants = [transcribed(flag) for flag in flags]
+    assert len(set(map(tuple, wants))) == len(flags)
+    with serving("model.nnet") as server, server.client() as client, ThreadPoolExecutor(12) as pool:
+        Path("model.nnet").unlink()  # It must not be read again.
+        requests = [
+            partial(served, client.audio.transcriptions, language="en"),
+            partial(served, client.audio.transcriptions, language="de"),
+            partial(served, client.audio.transcriptions, prompt="ab"),
+            partial(served, client.audio.translations),
+        ]
+        assert list(pool.map(lambda request: request(), requests * 6)) == wants * 6
         with pytest.raises(openai.BadRequestError, match="expected one of de en"):
             server.transcribe(audio, language="xx")
         [reply] = server.wyoming([Transcribe(language="de-AT"), *audio_events("ab")])
@@ -364,7 +378,8 @@ def test_a_key_guards_all_but_the_page_and_the_health_check(run: Run) -> None:
     assert "expected an API key" in run("LINNET_API_KEY= nnet-serve no-model", fails=True)
     Path("key").write_text("se&cret\n")
     with serving("--api-key-file=key", PITCHES) as server:
-        assert server.client("se&cret").models.list().data
+        with server.client("se&cret") as client:
+            assert client.models.list().data
         with pytest.raises(openai.AuthenticationError):
             server.transcribe(wav(pitches("a" * 2000)))
         statuses = [server.get(path).status for path in ["/", "/health", "/metrics"]]

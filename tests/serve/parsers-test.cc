@@ -82,6 +82,7 @@ TEST_CASE("a malformed event is refused before the bytes that it announces", "[s
       {R"({"type":"a","data_length":-1})", "data_length: found '-1'"},
       {R"({"type":"a","payload_length":1e300})", "a whole number"},
       {R"({"type":"a","payload_length":4194305})", "at most 4194304"},
+      {Serialized({{"a", std::vector<int>(20'000)}}), "over 20000 tokens"},
       {std::string(100'000, '['), "nested over 32 deep"},
       {std::string(EventReader::kMostLineBytes + 1, ' '), "a line of over"}};
   for (const auto& each : cases)

@@ -41,8 +41,10 @@ void Try(const std::string& bytes) {
     Attempt([&] { TryForm(body); });
   Attempt([&] { serve::BoundaryOf("multipart/form-data;" + bytes); });
 
-  const std::string line = fmt::format(R"({{"type":"a","data_length":{}}})", bytes.size());
-  for (const std::string& stream : {bytes, R"({"type":"a")" + bytes + "}\n", line + "\n" + bytes})
+  const std::string in_header = R"({"type":"a")" + bytes + "}\n";
+  const std::string as_data =
+      fmt::format(R"({{"type":"a","data_length":{}}})", bytes.size()) + "\n" + bytes;
+  for (const std::string& stream : {bytes, in_header, as_data})
     Expect(EventsOf(stream, 3) == EventsOf(stream, stream.size()), "events depend on their pieces");
 
   const serve::Request request{.target = bytes, .headers = {{"host", bytes}}};

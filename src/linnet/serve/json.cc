@@ -16,11 +16,16 @@ Error WrongField(const std::string& name, const Json& value, std::string_view ex
 Json ParseObject(std::string_view text) {
   // Copying and printing recurse, so a deep value could overflow the stack.
   static constexpr int kDeepest = 32;
-  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+  // With a callback, the parser's time grows with the square of a list of objects.
+  static constexpr int kMostTokens = 20'000;
+  int tokens = 0;
+  const auto check_limits = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    ++tokens;
+    Require(tokens <= kMostTokens, "found JSON of over {} tokens", kMostTokens);
     Require(depth <= kDeepest, "found JSON that is nested over {} deep", kDeepest);
     return true;
   };
-  Json object = Json::parse(text, limit_depth, /*allow_exceptions=*/false);
+  Json object = Json::parse(text, check_limits, /*allow_exceptions=*/false);
   Require(object.is_object(), "found {}, expected a JSON object", Quoted(text));
   return object;
 }

@@ -10,7 +10,7 @@ namespace linnet::serve {
 
 using Json = nlohmann::json;
 
-/// Throws unless the text is an object of modest depth.
+/// Throws unless the text is an object of modest size and depth.
 Json ParseObject(std::string_view text);
 
 // A field that is absent or null gives nothing, and one of another type is an error.

@@ -110,7 +110,7 @@ void ServeHttp(Connection& client, Service& service) {
     client.Respond(ForBrowsers(ErrorResponse(*refusal)));
     return;
   }
-  while (client.AwaitRequest() && !client.HasLeft() && Exchange(client, service).Run()) {
+  while (client.AwaitRequest() && Exchange(client, service).Run()) {
   }
 }
 

@@ -36,7 +36,8 @@ class BeastConnection final : public Connection {
 
   bool AwaitRequest() override {
     socket_.ExpectData(kIdleGraceSeconds);
-    return buffer_.size() > 0 || !RefusalOf([this] { socket_.AwaitData(); });
+    const auto read = [this] { buffer_.commit(socket_.read_some(buffer_.prepare(kPieceBytes))); };
+    return buffer_.size() > 0 || !RefusalOf(read);
   }
 
   Request ReadHead() override {

@@ -68,22 +68,6 @@ class Socket {
     is_ending_ = true;
   }
 
-  void AwaitData() {
-    for (;;) {
-      const double stopped = stop_.Time();
-      const double now = WallSeconds();
-      if (now >= stopped + grace_seconds_)
-        throw Refusal(Status::kStopping, "the server is stopping");
-      if (now >= deadline_)
-        throw Refusal(Status::kTimeout, "found next to no data for {} s", idle_seconds_);
-      std::array<pollfd, 2> watched = {{{socket_.native_handle(), POLLIN},
-                                        {std::isfinite(stopped) ? -1 : stop_.Event(), POLLIN}}};
-      poll(watched.data(), watched.size(),
-           MillisecondsUntil(std::min(deadline_, stopped + grace_seconds_)));
-      if (watched[0].revents != 0) return;
-    }
-  }
-
   /// Closing with data unread would reset the connection, and the client could lose the answer.
   /// This reads until a read throws.
   void Drain() {
@@ -144,6 +128,22 @@ class Socket {
  private:
   static int MillisecondsUntil(double time) {
     return static_cast<int>(std::ceil(1000 * std::max(time - WallSeconds(), 0.0)));
+  }
+
+  void AwaitData() {
+    for (;;) {
+      const double stopped = stop_.Time();
+      const double now = WallSeconds();
+      if (now >= stopped + grace_seconds_)
+        throw Refusal(Status::kStopping, "the server is stopping");
+      if (now >= deadline_)
+        throw Refusal(Status::kTimeout, "found next to no data for {} s", idle_seconds_);
+      std::array<pollfd, 2> watched = {{{socket_.native_handle(), POLLIN},
+                                        {std::isfinite(stopped) ? -1 : stop_.Event(), POLLIN}}};
+      poll(watched.data(), watched.size(),
+           MillisecondsUntil(std::min(deadline_, stopped + grace_seconds_)));
+      if (watched[0].revents != 0) return;
+    }
   }
 
   /// A client cannot keep its place by sending a byte now and then.
