@@ -252,7 +252,7 @@ def measure_memory(server: Server, clips: list[Clip], count: int) -> None:
     with ThreadPoolExecutor(16) as pool:
         for mark in marks:
             ways.update(pool.map(visit, range(ways.total(), mark)))
-            time.sleep(0.5)  # For the last connections to end.
+            time.sleep(6)  # For the last connections to end, and freed memory to go back.
             resident, peak = (server.status_number(name) / 1024 for name in ("VmRSS", "VmHWM"))
             files = len(list(Path(f"/proc/{server.pid}/fd").iterdir()))
             threads = server.status_number("Threads")

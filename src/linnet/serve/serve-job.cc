@@ -4,6 +4,7 @@
 
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
+#include "linnet/serve/memory-trimmer.h"
 #include "linnet/serve/routes.h"
 #include "linnet/serve/wyoming.h"
 
@@ -59,6 +60,7 @@ void ServeJob::Run(const Options& given, std::span<const std::string> models) {
   search.Complete(given);
 
   Service shared(service, key, models, search);
+  [[maybe_unused]] const MemoryTrimmer trimmer;
   std::vector<Listener> listeners = {
       {host, port, "http", [&](Connection& client) { ServeHttp(client, shared); }}};
   if (wyoming_port >= 0) {
