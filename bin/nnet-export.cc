@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
   program.UseOwnConventions();
   return program.Run(argc, argv, 2, 2, [&](const auto& args) {
     const linnet::Model model = linnet::Model::Read(args[0]);
+    linnet::Require(!model.transducer, "{}: found a transducer, which cannot be exported", args[0]);
     if (model.decoder) {
       linnet::Require(
           !streaming && names.empty() && !args[1].ends_with(".onnx") &&

@@ -85,7 +85,8 @@ Model FromGraph(const Program& program, const std::string& path, const OnnxHints
 
 void AddDetector(const std::string& name, Model& model) {
   Require(model.decoder.has_value(),
-          "--detector is for a model with a decoder; others take one by nnet-transcribe --vad");
+          "--detector is for a model with an attention decoder; others take one by nnet-transcribe "
+          "--vad");
   model.detector = std::make_shared<Model>(Model::Read(name, Device::Cpu()));
   AtPosition(name, [&] {
     model.detector->CheckAsDetector();
@@ -100,8 +101,8 @@ int main(int argc, char** argv) {
   linnet::Program program(
       {"nnet-import",
        "Make a model of an .onnx graph, of a Hugging Face folder of Whisper, Parakeet,\n"
-       "wav2vec2 or HuBERT, of a PyTorch state_dict in .safetensors, or of the folder that\n"
-       "Kaldi's steps/nnet/train.sh leaves.",
+       "Nemotron, wav2vec2 or HuBERT, of a PyTorch state_dict in .safetensors, or of the\n"
+       "folder that Kaldi's steps/nnet/train.sh leaves.",
        "FILE-OR-FOLDER MODEL-OUT", "--layers=rnn,fc,log-softmax weights.safetensors final.nnet"});
   linnet::StateDictHints hints;
   linnet::OnnxHints graph_hints;

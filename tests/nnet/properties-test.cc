@@ -173,7 +173,10 @@ TEST_CASE("a stream in any chunks gives the whole utterance's output, as early a
       const int count = std::min(random.Below(largest + 1), in.rows - done);
       out.AppendRows(stream.Accept(in.View().Rows(done, count), /*last=*/false));
       done += count;
-      const int64_t known = context.whole ? 0 : std::max<int64_t>(done - context.future, 0);
+      // Attention in chunks waits for a chunk's end, and not for a fixed number of frames.
+      const int64_t rest = nnet.GetComponent(0).GetContext().rest_of_chunk;
+      const int64_t usable = done - done % (rest + 1) + rest;
+      const int64_t known = context.whole ? 0 : std::max<int64_t>(usable - context.future, 0);
       CHECK(out.NumRows() == (known + stride - 1) / stride);
     }
     out.AppendRows(stream.Accept({}, /*last=*/true));

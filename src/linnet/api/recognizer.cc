@@ -6,6 +6,7 @@
 #include "linnet/base/text.h"
 #include "linnet/decode/word-stream.h"
 #include "linnet/io/model-name.h"
+#include "linnet/model/look-ahead.h"
 
 namespace linnet {
 namespace {
@@ -25,6 +26,7 @@ struct RecognizerSettings {
     Options options;
     search.Register(options);
     options.Add("precision", &precision, "");
+    options.Add("look-ahead", &look_ahead, "");
     std::vector<std::string> flags;
     for (const auto& [name, value] : given.values) {
       Require(name != "config", "found the option config, expected the options themselves");
@@ -42,6 +44,7 @@ struct RecognizerSettings {
 
   SearchOptions search;
   std::string precision = "fp32";
+  float look_ahead = kOwnLookAhead;
 };
 
 Result ResultOf(std::vector<Word> words) {
@@ -49,9 +52,11 @@ Result ResultOf(std::vector<Word> words) {
   return {std::move(text), std::move(words)};
 }
 
-Model ReadForAudio(Input& input, const std::string& precision) {
-  Model model = Model::ReadForInference(input, Device::Cpu().At(ParsePrecision(precision)));
+Model ReadForAudio(Input& input, const RecognizerSettings& settings) {
+  Model model =
+      Model::ReadForInference(input, Device::Cpu().At(ParsePrecision(settings.precision)));
   model.CheckedFrontend();
+  SetLookAhead(model, settings.look_ahead);
   return model;
 }
 
@@ -59,7 +64,7 @@ Model ReadForAudio(Input& input, const std::string& precision) {
 
 struct Recognizer::Impl {
   Impl(Input& input, RecognizerSettings settings)
-      : model(ReadForAudio(input, settings.precision)), plan(model, std::move(settings.search)) {}
+      : model(ReadForAudio(input, settings)), plan(model, std::move(settings.search)) {}
 
   Model model;
   SearchPlan plan;

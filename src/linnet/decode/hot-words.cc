@@ -31,6 +31,15 @@ std::vector<HotPhrase> ReadHotPhrases(Input& input, double usual_bonus) {
   return phrases;
 }
 
+bool IsPunctuation(std::string_view text) {
+  return !text.empty() && text.find_first_not_of(".,;:!?\"") == std::string_view::npos;
+}
+
+std::string ForHotWords(const std::string& bytes) {
+  if (IsPunctuation(bytes)) return std::string(bytes.size(), ' ');
+  return IsText(bytes) ? FoldCase(bytes) : bytes;  // A part of a character has no case.
+}
+
 HotWords::HotWords(const std::vector<HotPhrase>& phrases) {
   for (const auto& [given, bonus] : phrases) {
     const std::string folded = FoldCase(NormalizeText(given));

@@ -16,6 +16,12 @@ struct HotPhrase {
 /// A phrase on each line, and after a tab its bonus unless that is `usual_bonus`.
 std::vector<HotPhrase> ReadHotPhrases(Input& input, double usual_bonus);
 
+/// Whether a token has only marks that may follow a word.
+bool IsPunctuation(std::string_view text);
+/// A token's text as HotWords reads it. They are matched by whole words, so punctuation counts as a
+/// space.
+std::string ForHotWords(const std::string& bytes);
+
 /// Phrases that a search should prefer, as an Aho-Corasick automaton, so that they may overlap. A
 /// text is lent the bonus of each character as it goes, so that it stays in the beam, and keeps
 /// that only if it finishes the phrase.

@@ -61,7 +61,7 @@ void OutputStream::RunWindows() {
 }
 
 const std::string& OutputStream::Text() {
-  if (!model_.decoder) model_.CheckedSymbols();
+  if (!model_.GivesText()) model_.CheckedSymbols();
   Require(!model_.decoder || !has_features_, "a <Decoder> gives text for audio, not for features");
   if (transcript_.needs_windows) RunWindows();
   std::string& text = transcript_.text;

@@ -5,6 +5,7 @@
 #include "linnet/decode/graph-search.h"
 #include "linnet/decode/greedy.h"
 #include "linnet/decode/keyword-search.h"
+#include "linnet/decode/transducer-search.h"
 #include "linnet/io/model-name.h"
 
 namespace linnet {
@@ -35,14 +36,24 @@ void RefuseOtherSearches(const SearchOptions& options, std::string_view model) {
     Require(!is_given, "found --{}, which is not for {}", name, model);
 }
 
+bool HasUsualBeam(const BeamOptions& beam) {
+  const BeamOptions usual;
+  return beam.beam_size == usual.beam_size && beam.lm_weight == usual.lm_weight &&
+         beam.word_bonus == usual.word_bonus;
+}
+
 void RequireOptionsOfHybrid(const SearchOptions& options) {
   RefuseOtherSearches(options, "a hybrid model, whose --graph has its words and their weights");
-  const BeamOptions usual;
   Require(!WantsBeamSearch(options), "found hot words, which a hybrid model does not take");
-  Require(options.beam.beam_size == usual.beam_size && options.beam.lm_weight == usual.lm_weight &&
-              options.beam.word_bonus == usual.word_bonus,
+  Require(HasUsualBeam(options.beam),
           "found --beam-size, --lm-weight or --word-bonus, but a hybrid model takes --beam and "
           "--acoustic-scale");
+}
+
+void RequireOptionsOfTransducer(const SearchOptions& options) {
+  RefuseOtherSearches(options, "a transducer");
+  Require(HasUsualBeam(options.beam),
+          "found --beam-size, --lm-weight or --word-bonus, but a transducer's search is greedy");
 }
 
 void RequireOptionsOfDecoder(const SearchOptions& options) {
@@ -73,8 +84,12 @@ Task TaskFor(const Model& model, const SearchOptions& options) {
     return task;
   }
   Require(options.decoder.FirstChanged().empty(),
-          "found --{}, which is for a model with a <Decoder>, such as Whisper",
+          "found --{}, which is for a model with an attention <Decoder>, such as Whisper",
           options.decoder.FirstChanged());
+  if (task.IsTransducer()) {
+    RequireOptionsOfTransducer(options);
+    return task;
+  }
   if (task.IsHybrid()) {
     RequireOptionsOfHybrid(options);
     return task;
@@ -247,7 +262,11 @@ SearchPlan::SearchPlan(const Model& model, SearchOptions options)
     graph_ = std::make_unique<GraphPlan>(model.CheckedHybrid(), options_.graph,
                                          [this](const std::string& name) { return Open(name); });
   }
-  if (WantsBeamSearch(options_)) PrepareBeamSearch();
+  if (task_.IsTransducer()) {
+    hot_words_ = HotWords(HotPhrases());
+  } else if (WantsBeamSearch(options_)) {
+    PrepareBeamSearch();
+  }
   if (kind_ == Kind::kSentences) PrepareGrammar();
   if (!options_.vad.empty()) {
     vad_ = ReadVad();
@@ -330,6 +349,7 @@ std::unique_ptr<Search> SearchPlan::NewSearch(const BeamOptions& beam, double of
   const Symbols& symbols = Classes();
   const FrameTimes times = FrameTimes::Of(model_, offset);
   const float threshold = options_.segment.threshold;
+  if (task_.IsTransducer()) return NewTransducerSearch(model_, hot_words_, times);
   if (graph_) return NewGraphSearch(*graph_, times);
   if (kind_ == Kind::kLabel) return NewLabelSearch(symbols, times);
   if (kind_ == Kind::kSegments) {

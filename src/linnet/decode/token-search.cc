@@ -54,15 +54,6 @@ bool HasMovedOn(std::span<const Reading::Token> phrase, std::span<const Reading:
   return 2 * later > size;
 }
 
-/// Hot words are matched by whole words, so punctuation counts as a space.
-std::string ForHotWords(std::string bytes) {
-  const auto is_stop = [](char byte) {
-    return std::string_view(".,;:!?\"").find(byte) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(bytes, is_stop)) return std::string(bytes.size(), ' ');
-  return IsText(bytes) ? FoldCase(bytes) : bytes;  // A part of a character has no case.
-}
-
 }  // namespace
 
 int LengthBeforeLoop(std::span<const Reading::Token> tokens) {

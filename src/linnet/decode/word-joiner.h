@@ -13,17 +13,22 @@ inline int64_t WordPauseFrames(FrameTimes times) {
   return std::llround(std::ceil(kPauseSeconds / times.step));
 }
 
-/// Makes words of the symbols along a CTC path.
+/// Makes words of the symbols along a path.
 class WordJoiner {
  public:
-  explicit WordJoiner(FrameTimes times) : times_(times) {}
+  /// What parts words, besides the symbols' own spaces.
+  enum class Parting : uint8_t { kAtPauses, kNothing };
+
+  explicit WordJoiner(FrameTimes times, Parting parting = Parting::kAtPauses)
+      : times_(times), parting_(parting) {}
 
   /// `text` is the symbol's Symbols::TextOf. Finished words go to `words`.
   void Add(std::string_view text, int64_t frame, double log_prob, std::vector<Word>& words) {
     const bool has_space = text.starts_with(' ');
     if (has_space) text.remove_prefix(1);
     // A model that has heard only single utterances gives no space after the last word of one.
-    const bool pause_parts = IsAfterPause(frame) && !ends_unspaced_ && !StartsUnspaced(text);
+    const bool pause_parts = parting_ == Parting::kAtPauses && IsAfterPause(frame) &&
+                             !ends_unspaced_ && !StartsUnspaced(text);
     // In a script without spaces, each character is a word.
     if (has_space || pause_parts || StartsUnspacedCharacter(text)) Close(words);
     if (has_space || pause_parts) follows_word_ = false;
@@ -37,11 +42,16 @@ class WordJoiner {
   /// For another frame of the same symbol.
   void Prolong(int64_t frame, double log_prob) {
     if (word_.text.empty()) return;
-    end_frame_ = frame + 1;
-    word_.end = times_.At(end_frame_);
+    EndBefore(frame + 1);
     log_prob_ += log_prob;
     ++count_;
     word_.confidence = std::exp(log_prob_ / count_);
+  }
+
+  /// Moves the end of the word that has begun.
+  void EndBefore(int64_t frame) {
+    end_frame_ = frame;
+    word_.end = times_.At(end_frame_);
   }
 
   /// If no space or pause comes, the next word will be joined to this one.
@@ -59,6 +69,7 @@ class WordJoiner {
 
  private:
   FrameTimes times_;
+  Parting parting_;
   int64_t pause_frames_ = WordPauseFrames(times_);
   Word word_;
   bool ends_unspaced_ = false;

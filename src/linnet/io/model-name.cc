@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kPublishedNames =
     " silero-vad firered-vad openwakeword speech-embedding wav2vec2 parakeet-ctc-0.6b whisper-tiny"
     " whisper-tiny.en whisper-base whisper-base.en whisper-small whisper-small.en whisper-medium"
-    " whisper-medium.en whisper-large-v3 whisper-large-v3-turbo ";
+    " whisper-medium.en whisper-large-v3 whisper-large-v3-turbo parakeet-tdt-0.6b-v3 ";
 /// With one of these, `exp/final.nnet` is a mistyped path, and no hub's model.
 constexpr std::string_view kModelExtensions = " .nnet .mdl .proto .init .txt .onnx .safetensors ";
 

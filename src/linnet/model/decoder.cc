@@ -8,8 +8,6 @@
 namespace linnet {
 namespace {
 
-constexpr std::string_view kDecoderType = "attention";
-
 /// The list that reading and writing follow.
 std::vector<std::pair<std::string_view, TaggedValues::Target>> SettingsOf(Decoder& decoder) {
   return {{"<Start>", &decoder.start},
@@ -50,8 +48,6 @@ void CheckTokens(const Decoder& decoder) {
 
 Decoder Decoder::Read(Reader& reader, std::optional<Device> for_inference_on) {
   Decoder decoder;
-  reader.ExpectToken("<Type>");
-  reader.ExpectToken(kDecoderType);
   TaggedValues values;
   for (const auto& [name, target] : SettingsOf(decoder)) values.Add(name, target);
   values.Read(reader);
@@ -66,7 +62,7 @@ Decoder Decoder::Read(Reader& reader, std::optional<Device> for_inference_on) {
 
 void Decoder::Write(Writer& writer, FunctionRef<void()> write_network) const {
   for (const std::string_view token : {"<Decoder>", "<Type>"}) writer.WriteToken(token);
-  writer.WriteToken(kDecoderType);
+  writer.WriteToken(kType);
   // Nothing is changed.
   for (const auto& [name, target] : SettingsOf(const_cast<Decoder&>(*this))) {
     writer.WriteToken(name);

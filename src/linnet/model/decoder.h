@@ -12,8 +12,9 @@ namespace linnet {
 /// with that token's embedding.
 struct Decoder {
   static constexpr int kNoToken = -1;
+  static constexpr std::string_view kType = "attention";
 
-  /// Reads what follows <Decoder>. See ReadNnet.
+  /// Reads what follows <Decoder> <Type> attention. See ReadNnet.
   static Decoder Read(Reader& reader, std::optional<Device> for_inference_on);
   /// `write_network` is called in its place.
   void Write(Writer& writer, FunctionRef<void()> write_network) const;

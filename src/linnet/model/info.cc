@@ -143,6 +143,10 @@ std::string Info(const Model& model) {
                         Info(decoder->nnet, model.nnet.NumComponents() + 1), decoder->tokens.Size(),
                         std::max<size_t>(decoder->languages.size(), 1));
   }
+  if (const auto& transducer = model.transducer) {
+    text += fmt::format("predictor {{\n{}}}\njoiner {{\n{}}}\n", Info(transducer->predictor),
+                        Info(transducer->joiner));
+  }
   if (const auto& hybrid = model.hybrid) {
     text += fmt::format("hybrid of {} pdfs and {} transition-ids\n", hybrid->NumPdfs(),
                         hybrid->NumIds());

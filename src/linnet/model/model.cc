@@ -61,6 +61,10 @@ void PrepareForInference(Model& model, Device device) {
   }
   model.nnet.KeepOnlyForInference();
   if (model.decoder) model.decoder->nnet.KeepOnlyForInference();
+  if (model.transducer) {
+    model.transducer->predictor.KeepOnlyForInference();
+    model.transducer->joiner.KeepOnlyForInference();
+  }
 }
 
 std::shared_ptr<const Model> ReadDetector(Reader& reader, bool for_inference) {
@@ -75,12 +79,22 @@ std::shared_ptr<const Model> ReadDetector(Reader& reader, bool for_inference) {
   return detector;
 }
 
+void ReadDecoder(Reader& reader, Model& model, std::optional<Device> for_inference_on) {
+  reader.ExpectToken("<Type>");
+  if (reader.TryToken(Decoder::kType)) {
+    model.decoder = Decoder::Read(reader, for_inference_on);
+  } else if (reader.TryToken(Transducer::kType)) {
+    model.transducer = Transducer::Read(reader, for_inference_on);
+  } else {
+    reader.Unexpected("attention or transducer");
+  }
+}
+
 /// The blocks that hold networks, and so are never in a prototype.
 bool ReadNetworkBlock(Reader& reader, Model& model, std::optional<Device> for_inference_on) {
   if (reader.TryToken("<Decoder>")) {
-    Require(!model.decoder, "found a second <Decoder>, expected one at most");
-    model.decoder =
-        WithContext("<Decoder>", [&] { return Decoder::Read(reader, for_inference_on); });
+    Require(!model.decoder && !model.transducer, "found a second <Decoder>, expected one at most");
+    WithContext("<Decoder>", [&] { ReadDecoder(reader, model, for_inference_on); });
     return true;
   }
   if (reader.TryToken("<Detector>")) {
@@ -217,6 +231,19 @@ const Hybrid& Model::CheckedHybrid() const {
   return *hybrid;
 }
 
+const Transducer& Model::CheckedTransducer() const {
+  if (!transducer) throw Error("found no <Decoder> of the type transducer");
+  Require(!hybrid, "found a transducer and a <Hybrid> block, expected one of them");
+  Require(symbols.HasBlank() && symbols.Size() == transducer->NumSymbols(),
+          "the transducer needs {} <Symbols>, of which one is {}", transducer->NumSymbols(),
+          Symbols::kBlank);
+  Require(nnet.OutputDim() == transducer->joiner.InputDim(),
+          "<Joiner> takes {} values, but the network gives {}", transducer->joiner.InputDim(),
+          nnet.OutputDim());
+  Require(!nnet.GetFrameMap().pooled, "a transducer needs a network with an output for each frame");
+  return *transducer;
+}
+
 void Model::CheckAsDetector() const {
   CheckedFrontend();
   CheckedSymbols();
@@ -244,6 +271,10 @@ std::vector<ParameterSlot> Model::Parameters() {
 void Model::MoveTo(Device device, DataType type) {
   nnet.MoveTo(device, type);
   if (decoder) decoder->nnet.MoveTo(device, type);
+  if (transducer) {
+    transducer->predictor.MoveTo(device, type);
+    transducer->joiner.MoveTo(device, type);
+  }
 }
 
 void Model::TakeOutputsOf(const Model& other) {
@@ -251,11 +282,14 @@ void Model::TakeOutputsOf(const Model& other) {
   decoder = other.decoder;
   detector = other.detector;
   hybrid = other.hybrid;
+  transducer = other.transducer;
   MoveTo(nnet.GetDevice(), nnet.Type());
 }
 
 const Symbols& Model::CheckedSymbols() const {
   Require(!decoder, "found a model with a <Decoder>, expected one whose outputs have <Symbols>");
+  Require(!transducer,
+          "found a transducer, expected a model whose own outputs have <Symbols>, as with CTC");
   Require(!hybrid, "found a hybrid model, whose words come from a search of its --graph");
   Require(!symbols.Empty(),
           "found no <Symbols> block, which names the outputs; nnet-train writes one");

@@ -7,6 +7,7 @@
 #include "linnet/model/decoder.h"
 #include "linnet/model/hybrid.h"
 #include "linnet/model/symbols.h"
+#include "linnet/model/transducer.h"
 #include "linnet/nnet/file/prototype.h"
 #include "linnet/nnet/nnet.h"
 
@@ -27,13 +28,15 @@ struct Model {
 
   bool TakesAudio() const { return frontend && frontend->Dim() == nnet.InputDim(); }
   bool NamesOutputs() const {
-    return !hybrid && !symbols.Empty() && symbols.Size() == nnet.OutputDim();
+    return !hybrid && !transducer && !symbols.Empty() && symbols.Size() == nnet.OutputDim();
   }
-  bool GivesText() const { return NamesOutputs() || decoder.has_value(); }
+  bool GivesText() const { return NamesOutputs() || decoder || transducer; }
   /// Throws unless there is a <Decoder> that fits the network and the front end.
   const Decoder& CheckedDecoder() const;
   /// Throws unless there is a <Hybrid> block that fits the network and the front end.
   const Hybrid& CheckedHybrid() const;
+  /// Throws unless there is a transducer that fits the network and the symbols.
+  const Transducer& CheckedTransducer() const;
   /// Throws unless it can serve as a voice detector.
   void CheckAsDetector() const;
   /// Throws unless there is a <Frontend> that fits the network.
@@ -53,7 +56,7 @@ struct Model {
            static_cast<double>(nnet.GetFrameMap().Lead());
   }
 
-  /// A decoder's components count on from the network's.
+  /// An attention decoder's components count on from the network's.
   int NumComponents() const;
   const Component& GetComponent(int index) const;
   /// Named as in "2.bias", by those numbers from 1.
@@ -70,6 +73,8 @@ struct Model {
   /// Of voices. It keeps a decoder from what is not speech.
   std::shared_ptr<const Model> detector;
   std::optional<Hybrid> hybrid;
+  /// The other type of <Decoder>. The symbols then name its outputs, and not the network's.
+  std::optional<Transducer> transducer;
 };
 
 /// The contents of a file that holds a stored model or a prototype.

@@ -14,6 +14,7 @@ Task::Kind KindInFile(const Model& model) {
   using enum Task::Kind;
   const Symbols& symbols = model.symbols;
   if (model.decoder) return kAttentionDecoder;
+  if (model.transducer) return kTransducer;
   if (model.hybrid) return kHybrid;
   if (symbols.Empty()) return kPlainOutputs;
   if (symbols.HasBlank()) return kCtc;
@@ -45,6 +46,7 @@ bool Task::LossReplacesLastComponent() const {
 
 void Task::ToLogProbabilities(MatrixView outputs) const {
   constexpr double kLeastProbability = 1e-30;
+  if (IsTransducer()) return;
   // Several classes may hold at once in a frame, but symbols and labels exclude each other.
   const bool has_sigmoids =
       kind == Kind::kFrameClasses && output == OutputKind::kSeparateProbabilities;

@@ -14,6 +14,7 @@ struct Task {
     kPlainOutputs,      // They have no names.
     kCtc,               // Transcripts: one of the symbols is a blank.
     kAttentionDecoder,  // Transcripts: a <Decoder> writes them, a token at a time.
+    kTransducer,        // Transcripts: a <Decoder> writes them as it moves along the rows.
     kHybrid,            // Transcripts: the outputs are pdfs, for a search of a decoding graph.
     kFrameClasses,      // A class for each frame, as in a voice detector or a wake word.
     kUtteranceLabels    // One label for the utterance.
@@ -31,15 +32,17 @@ struct Task {
 
   bool IsCtc() const { return kind == Kind::kCtc; }
   bool HasDecoder() const { return kind == Kind::kAttentionDecoder; }
+  bool IsTransducer() const { return kind == Kind::kTransducer; }
   bool IsHybrid() const { return kind == Kind::kHybrid; }
-  bool GivesTranscripts() const { return IsCtc() || HasDecoder() || IsHybrid(); }
+  bool GivesTranscripts() const { return IsCtc() || HasDecoder() || IsTransducer() || IsHybrid(); }
   /// Whether each frame's outputs may be read as its classes, also where `kind` only supposes
   /// labels of utterances.
   bool MayClassifyFrames() const { return !GivesTranscripts() && has_frames; }
   /// Whether the last component only turns logits into probabilities, so that a loss on logits
   /// takes its place in training.
   bool LossReplacesLastComponent() const;
-  /// Turns the network's outputs into log-probabilities, in place.
+  /// Turns the network's outputs into log-probabilities, in place. A transducer's stay as they are,
+  /// for its joiner.
   void ToLogProbabilities(MatrixView outputs) const;
 
   Kind kind = Kind::kPlainOutputs;

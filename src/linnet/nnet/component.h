@@ -99,10 +99,15 @@ struct FrameContext {
   int64_t future = 0;
   bool by_state = false;  // All of the past, through recurrent state.
   bool whole = false;     // No output is known before the sequence ends.
+  /// Where outputs come a chunk at a time: the part of `future` that is the rest of the chunk.
+  int64_t rest_of_chunk = 0;
 
   FrameContext Widened(const FrameContext& other) const {
-    return {std::max(past, other.past), std::max(future, other.future), by_state || other.by_state,
-            whole || other.whole};
+    const int64_t after_chunk =
+        std::max(future - rest_of_chunk, other.future - other.rest_of_chunk);
+    const int64_t rest = std::max(rest_of_chunk, other.rest_of_chunk);
+    return {std::max(past, other.past), after_chunk + rest, by_state || other.by_state,
+            whole || other.whole, rest};
   }
 };
 
@@ -208,6 +213,8 @@ class Component {
   virtual void KeepOnlyPacked() {}
   /// For products that have no weights: the precision of the network's others, in inference.
   virtual void PreferPrecision(Precision /*precision*/) {}
+  /// For attention in chunks, whose weights suit any size. Others ignore it.
+  virtual void SetChunkSize(int /*frames*/) {}
 
   virtual void Describe(Fields& fields) = 0;
   /// Describe, for Fields that change nothing.

@@ -37,8 +37,13 @@ FrameContext Nnet::GetContext() const {
       return std::min(so_far + std::min(rows, FrameContext::kUnlimited) * stride,
                       FrameContext::kUnlimited);
     };
-    total = {add(total.past, own.past), add(total.future, own.future),
-             total.by_state || own.by_state, total.whole || own.whole};
+    // Layers with the same chunks wait for the same frame, so only the first adds look-ahead.
+    const int64_t rest_of_chunk = add(0, own.rest_of_chunk);
+    const bool shares_chunks = rest_of_chunk == total.rest_of_chunk;
+    total = {add(total.past, own.past),
+             add(total.future, own.future - (shares_chunks ? own.rest_of_chunk : 0)),
+             total.by_state || own.by_state, total.whole || own.whole,
+             own.future > 0 ? rest_of_chunk : total.rest_of_chunk};
     after.push_back(total);
   }
   return total;

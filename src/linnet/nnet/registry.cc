@@ -143,8 +143,9 @@ constexpr auto kKinds = std::to_array<ComponentKind>({
      "Multi-head self-attention, with no weights of its own. The input's three thirds are the "
      "query, the key and the value."},
     {"<RelativeAttention>", Make<RelativeAttention>,
-     "Self-attention over the whole utterance, with Transformer-XL's relative positions, as in "
-     "Conformers. It projects sinusoids of the distance between a query and a key."},
+     "Self-attention with Transformer-XL's relative positions, as in Conformers. It projects "
+     "sinusoids of the distance between a query and a key. It sees the whole utterance, or "
+     "streams in chunks."},
     {"<CrossAttention>", Make<CrossAttention>,
      "The input is the query. Each frame of the named value, at any rate, gives a key and then a "
      "value by an affine map."},

@@ -61,6 +61,9 @@ CATALOGUE = dict(
     "parakeet-ctc-0.6b": Published(
         "recognises English", "NVIDIA; CC BY 4.0", 2400, "nvidia/parakeet-ctc-0.6b"
     ),
+    "parakeet-tdt-0.6b-v3": Published(
+        "recognises 25 languages", "NVIDIA; CC BY 4.0", 2500, "nvidia/parakeet-tdt-0.6b-v3"
+    ),
     "wav2vec2": Published(
         "recognises English", "Meta AI; Apache-2.0", 380, "facebook/wav2vec2-base-960h"
     ),

@@ -28,9 +28,13 @@ class Family:
 _WAV2VEC2 = Family(
     optional=("vocab.json", "added_tokens.json", "tokenizer_config.json", "special_tokens_map.json")
 )
+_TRANSDUCER = Family(("tokenizer.json",), ("generation_config.json",))
 _FAMILIES = {
     "whisper": Family(("generation_config.json", "tokenizer.json"), takes_detector=True),
     "parakeet_ctc": Family(("tokenizer.json", "tokenizer_config.json")),
+    "parakeet_rnnt": _TRANSDUCER,
+    "parakeet_tdt": _TRANSDUCER,
+    "nemotron_asr_streaming": _TRANSDUCER,
     "wav2vec2": _WAV2VEC2,
     "hubert": _WAV2VEC2,
 }

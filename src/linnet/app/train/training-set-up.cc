@@ -336,6 +336,8 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
   set_up.targets = listings[0].targets;
   std::string& model_checksum = set_up.model_identity["the model or prototype"];
   ModelFile file = ReadModelFile(model_file, listings[0], model_checksum);
+  Require(!file.model.transducer, "{}: found a transducer, which Linnet runs but does not train",
+          model_file);
   const bool fresh = file.prototype.has_value();
   Require(!fresh || !new_output, "{} is a prototype, and --new-output is for a trained model",
           model_file);

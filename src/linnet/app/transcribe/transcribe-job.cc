@@ -14,7 +14,8 @@ Model ReadForInference(const std::string& file, bool needs_symbols) {
   AtPosition(file, [&] {
     model.CheckedFrontend();
     if (model.hybrid) model.CheckedHybrid();
-    if (needs_symbols && !model.decoder && !model.hybrid) model.CheckedSymbols();
+    if (model.transducer) model.CheckedTransducer();
+    if (needs_symbols && !model.GivesText() && !model.hybrid) model.CheckedSymbols();
   });
   return model;
 }
@@ -39,6 +40,10 @@ void TranscribeJob::Register(Options& options) {
                     "A line for each recording, subtitles, or a line for each word or segment");
   subtitles.Register(options);
   search.Register(options);
+  options.Add("look-ahead", &look_ahead,
+              "For a transducer that streams in chunks: the seconds that it waits for; -1 is the "
+              "model's own",
+              {-1, 3600});
   options.AddChoice("cmvn", &cmvn, {"speaker", "utterance", "live"},
                     "What a hybrid model's features are normalised by; speaker needs a folder with "
                     "utt2spk, and is otherwise utterance");
@@ -53,7 +58,8 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
   const bool asks_for_segments = format == "rttm" || format == "audacity" || format == "segments";
   const bool asks_for_frames =
       asks_for_segments || !search.segments.empty() || !search.keywords.empty();
-  const Model model = ReadForInference(model_file, /*needs_symbols=*/!asks_for_frames);
+  Model model = ReadForInference(model_file, /*needs_symbols=*/!asks_for_frames);
+  SetLookAhead(model, look_ahead);
   search.Complete(given);
   Require(!tune.empty() || !given.WasGiven("drop-punctuation"), "--drop-punctuation is for --tune");
   Require(!audio.TakesAllChannels() || (tune.empty() && search.beam.nbest == 1),
@@ -76,7 +82,8 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
     AudioSources(audio, RateOf(model), transcriber).Read(sources);
     return;
   }
-  Require(!model.decoder, "--tune weighs a language model, which a <Decoder> does not take");
+  Require(!model.decoder && !model.transducer,
+          "--tune weighs a language model, which a <Decoder> does not take");
   WeightTuner tuner(plan, ReadReference(tune, {.split = audio.split}).labels,
                     [this](std::string_view given_text) { return text.Apply(given_text); });
   Transcriber transcriber(
@@ -98,8 +105,9 @@ void AlignJob::Register(Options& options) {
 void AlignJob::Run(const std::string& model_file, std::span<const std::string> sources) const {
   Require(!audio.TakesAllChannels(), "found --channel=all, expected the one that speaks the text");
   const Model model = ReadForInference(model_file, /*needs_symbols=*/true);
-  Require(!model.decoder,
-          "{}: found a <Decoder>, expected a model trained by CTC, such as Parakeet", model_file);
+  Require(!model.decoder && !model.transducer,
+          "{}: found a <Decoder>, expected a model trained by CTC, such as parakeet-ctc-0.6b",
+          model_file);
   Require(!model.hybrid, "{}: found a hybrid model, expected one trained by CTC", model_file);
   Require(Task::Of(model).IsCtc(),
           "{}: found classes or labels, expected a model trained on transcripts", model_file);

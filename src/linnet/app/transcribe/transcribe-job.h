@@ -1,6 +1,7 @@
 #pragma once
 
 #include "linnet/app/transcribe/audio-sources.h"
+#include "linnet/model/look-ahead.h"
 
 namespace linnet {
 
@@ -8,6 +9,7 @@ namespace linnet {
 struct TranscribeJob {
   AudioSources::Settings audio;
   SearchOptions search;
+  float look_ahead = kOwnLookAhead;
   std::string format = "text";
   SubtitleOptions subtitles;
   std::string cmvn = "speaker";

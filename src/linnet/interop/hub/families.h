@@ -6,7 +6,11 @@
 
 namespace linnet {
 
+enum class TransducerFamily : uint8_t { kParakeet, kParakeetTdt, kNemotron };
+
 Model ImportParakeet(const std::filesystem::path& folder, const JsonFile& config);
+Model ImportTransducer(const std::filesystem::path& folder, const JsonFile& config,
+                       TransducerFamily family);
 Model ImportWav2Vec2(const std::filesystem::path& folder, const JsonFile& config);
 Model ImportWhisper(const std::filesystem::path& folder, const JsonFile& config);
 

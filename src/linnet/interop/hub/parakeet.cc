@@ -1,219 +1,30 @@
-// Parakeet with CTC: a FastConformer (Rekesh et al., 2023).
-#include <algorithm>
-#include <bit>
-#include <cmath>
-
-#include "linnet/base/text.h"
+// Parakeet with CTC.
+#include "linnet/interop/hub/conformer.h"
 #include "linnet/interop/hub/families.h"
-#include "linnet/interop/hub/layer-reader.h"
-#include "linnet/interop/hub/log-mel.h"
-#include "linnet/interop/hub/tokenizer-file.h"
-#include "linnet/tensor/functions.h"
 
 namespace linnet {
-namespace {
-
-bool IsKnownToConformer(const std::string& key) {
-  static const std::vector<std::string> names = Split(
-      "hidden_size num_hidden_layers num_attention_heads num_key_value_heads intermediate_size "
-      "hidden_act attention_bias convolution_bias conv_kernel_size scale_input num_mel_bins "
-      "subsampling_factor subsampling_conv_channels subsampling_conv_kernel_size "
-      "subsampling_conv_stride subsampler_hidden_act max_position_embeddings");
-  return std::ranges::count(names, key) > 0;
-}
-
-class ConformerReader : LayerReader {
- public:
-  ConformerReader(const JsonFile& config, FolderWeights& weights, int bands)
-      : LayerReader(config, weights, bands),
-        bands_(bands),
-        width_(config.Get("hidden_size", 1024)),
-        heads_(config.Get("num_attention_heads", 8)),
-        has_biases_(config.Get("attention_bias", true)) {
-    if (config.Get("num_key_value_heads", heads_) != heads_ || heads_ == 0)
-      config.Refuse("num_key_value_heads", "as many as num_attention_heads, which is 1 or more");
-  }
-
-  NnetBuilder Read() && {
-    AddSubsampling();
-    for (int layer = 0; layer < config_.Get("num_hidden_layers", 24); ++layer) {
-      const std::string name = fmt::format("encoder.layers.{}.", layer);
-      AddFeedForward(name, "feed_forward1");
-      AddAttention(name);
-      AddConvolutionModule(name);
-      AddFeedForward(name, "feed_forward2");
-      AddLayerNorm(name + "norm_out");
-    }
-    return std::move(builder_);
-  }
-
- private:
-  /// Square, and with the same stride in time and along the bands.
-  void AddImageConvolution(int index, int channels, int taps, int stride, int groups) {
-    const std::string name = fmt::format("encoder.subsampling.layers.{}", index);
-    const int inputs = builder_.Width() / bands_ / groups;
-    // From (outputs, inputs, frames, bands) to (frames, bands, inputs, outputs).
-    const Tensor filters = weights_.Take(name + ".weight", {channels, inputs, taps, taps})
-                               .Transpose(0, 2)
-                               .Transpose(1, 3)
-                               .Transpose(2, 3);
-    const int padding = (taps - 1) / 2;
-    const int out_bands = (bands_ + 2 * padding - taps) / stride + 1;
-    builder_.Add("<Convolution>", int64_t{out_bands} * channels,
-                 {{"<KernelSize>", taps},
-                  {"<Stride>", stride},
-                  {"<PadLeft>", padding},
-                  {"<PadRight>", padding},
-                  {"<Bands>", bands_},
-                  {"<BandKernelSize>", taps},
-                  {"<BandStride>", stride},
-                  {"<PadLow>", padding},
-                  {"<PadHigh>", padding},
-                  {"<Groups>", groups}},
-                 {{"weights", filters}, {"bias", BiasOf(name, channels, /*has_bias=*/true)}});
-    bands_ = out_bands;
-  }
-
-  void AddSubsampling() {
-    const int channels = config_.Get("subsampling_conv_channels", 256);
-    const int taps = config_.Get("subsampling_conv_kernel_size", 3);
-    const int stride = config_.Get("subsampling_conv_stride", 2);
-    if (stride == 0) config_.Refuse("subsampling_conv_stride", "1 or more");
-    const auto factor = static_cast<unsigned>(config_.Get("subsampling_factor", 8));
-    AddImageConvolution(0, channels, taps, stride, /*groups=*/1);
-    AddActivation("subsampler_hidden_act", "relu");
-    for (int stage = 1; stage + 1 < static_cast<int>(std::bit_width(factor)); ++stage) {
-      AddImageConvolution(3 * stage - 1, channels, taps, stride, /*groups=*/channels);
-      AddImageConvolution(3 * stage, channels, /*taps=*/1, /*stride=*/1, /*groups=*/1);
-      AddActivation("subsampler_hidden_act", "relu");
-    }
-    // PyTorch has each channel's bands together, and Linnet each band's channels.
-    const Tensor matrix =
-        weights_.Take("encoder.subsampling.linear.weight", {width_, builder_.Width()})
-            .Reshape({width_, channels, bands_})
-            .Transpose(1, 2)
-            .Reshape({width_, builder_.Width()});
-    const double scale = config_.Get("scale_input", true) ? std::sqrt(width_) : 1;
-    builder_.AddLinear(matrix * scale,
-                       BiasOf("encoder.subsampling.linear", width_, /*has_bias=*/true) * scale);
-  }
-
-  void AddFeedForward(const std::string& layer, const std::string& module) {
-    StartResidual();
-    AddLayerNorm(layer + "norm_" + module);
-    AddLinear(layer + module + ".linear1", config_.Get("intermediate_size", 4096), has_biases_);
-    AddActivation("hidden_act", "silu");
-    AddLinear(layer + module + ".linear2", width_, has_biases_);
-    EndResidual(0.5F);
-  }
-
-  void AddAttention(const std::string& layer) {
-    const std::string name = layer + "self_attn.";
-    const auto bias = [&](const char* which) {
-      return weights_.Take(name + which, {heads_, width_ / heads_}).Reshape({-1});
-    };
-    StartResidual();
-    AddLayerNorm(layer + "norm_self_att");
-    AddJoinedLinear({name + "q_proj", name + "k_proj", name + "v_proj"}, width_, has_biases_);
-    builder_.Add("<RelativeAttention>", width_, {{"<Heads>", heads_}},
-                 {{"projection", weights_.Take(name + "relative_k_proj.weight", {width_, width_})},
-                  {"content_bias", bias("bias_u")},
-                  {"position_bias", bias("bias_v")}});
-    AddLinear(name + "o_proj", width_, has_biases_);
-    EndResidual();
-  }
-
-  void AddConvolutionModule(const std::string& layer) {
-    const std::string name = layer + "conv.";
-    const bool has_bias = config_.Get("convolution_bias", true);
-    const auto add_pointwise = [&](const std::string& module, int64_t outputs) {
-      builder_.AddLinear(
-          weights_.Take(name + module + ".weight", {outputs, width_, 1}).Reshape({outputs, width_}),
-          has_bias ? BiasOf(name + module, outputs, has_bias) : Tensor());
-    };
-    const int taps = config_.Get("conv_kernel_size", 9);
-    if (taps % 2 == 0) config_.Refuse("conv_kernel_size", "an odd number");
-    StartResidual();
-    AddLayerNorm(layer + "norm_conv");
-    add_pointwise("pointwise_conv1", int64_t{2} * width_);
-    builder_.Add("<Glu>", width_);
-    AddConvolution(weights_.Take(name + "depthwise_conv.weight", {width_, 1, taps}),
-                   BiasOf(name + "depthwise_conv", width_, has_bias),
-                   {{"<Groups>", width_}, {"<PadLeft>", taps / 2}, {"<PadRight>", taps / 2}});
-    std::map<std::string, Tensor> norm = NormValues(name + "norm");
-    for (const char* statistic : {"running_mean", "running_var"})
-      norm[statistic] = weights_.Take(name + "norm." + statistic, {width_});
-    weights_.Ignore(name + "norm.num_batches_tracked");
-    builder_.Add("<BatchNorm>", width_, {{"<Epsilon>", kUsualEpsilon}}, norm);
-    AddActivation("hidden_act", "silu");
-    add_pointwise("pointwise_conv2", width_);
-    EndResidual();
-  }
-
-  int bands_;  // Of the latest layer.
-  int width_;
-  int heads_;
-  bool has_biases_;
-};
-
-FrontendOptions ReadParakeetFrontend(const std::filesystem::path& folder) {
-  const JsonFile settings = FeatureSettings(folder);
-  FrontendOptions options =
-      CentredLogMel(settings.Get("sampling_rate", 16000), settings.Get("win_length", 400),
-                    settings.Get("n_fft", 512), settings.Get("hop_length", 160),
-                    settings.Get("feature_size", 80));
-  // This window starts at 0, so it is no matter that pre-emphasis starts again in each frame.
-  options.window_type = "hanning";
-  const bool has_none = settings.All().value("preemphasis", nlohmann::json(1)).is_null();
-  options.preemphasis_coefficient = has_none ? 0 : settings.Get("preemphasis", 0.97F);
-  options.pad_after_preemphasis = true;
-  options.log_offset = 0x1p-24F;
-  options.log_floor = 0;
-  options.subtract_mean = options.divide_by_deviation = options.sample_deviation = true;
-  options.variance_epsilon = 1e-5F;
-  options.Check();
-  return options;
-}
-
-Symbols ReadParakeetPieces(const std::filesystem::path& folder, int size, int blank) {
-  TokenizerFile file(folder, "Metaspace");
-  Require(blank < size, "found pad_token_id {}, expected one of the {} outputs as CTC's blank",
-          blank, size);
-  for (const int64_t token : file.special) {
-    std::string& name = file.names[token];
-    name = fmt::format("{}{}>", Symbols::kSilent, Join(Split(name, "<>"), ""));
-  }
-  file.names[blank] = Symbols::kBlank;
-  std::vector<std::string> names;
-  for (int token = 0; token < size; ++token) {
-    Require(!file.names[token].empty(), "tokenizer.json has no token for output {} of {}", token,
-            size);
-    names.push_back(file.names[token]);
-  }
-  return WithContext("tokenizer.json", [&] { return Symbols(names); });
-}
-
-}  // namespace
 
 Model ImportParakeet(const std::filesystem::path& folder, const JsonFile& config) {
   config.RefuseUnknown([](const std::string& key) {
     return key == "encoder_config" || key == "vocab_size" || key.starts_with("ctc_");
   });
   const JsonFile encoder = config.Part("encoder_config");
-  encoder.RefuseUnknown(IsKnownToConformer);
   Model model;
-  const FrontendOptions& frontend = model.frontend.emplace(
-      AtPosition(folder.native(), [&] { return ReadParakeetFrontend(folder); }));
+  const FrontendOptions& frontend = model.frontend.emplace(AtPosition(
+      folder.native(), [&] { return ReadConformerFrontend(folder, /*streams=*/false); }));
   FolderWeights weights(folder);
   AtPosition(folder.native(), [&] {
-    NnetBuilder builder = ConformerReader(encoder, weights, frontend.Dim()).Read();
+    NnetBuilder builder = ReadConformer(encoder, weights, frontend.Dim(), /*chunk_size=*/0);
     const int size = config.Get("vocab_size", 1025);
     const int width = builder.Width();
     builder.AddLinear(weights.Take("ctc_head.weight", {size, width, 1}).Reshape({size, width}),
                       weights.Take("ctc_head.bias", {size}));
     builder.Add("<LogSoftmax>", size);
     weights.RequireAllTaken();
-    model.symbols = ReadParakeetPieces(folder, size, config.Get("pad_token_id", 1024));
+    const int blank = config.Get("pad_token_id", 1024);
+    Require(blank < size, "found pad_token_id {}, expected one of the {} outputs as CTC's blank",
+            blank, size);
+    model.symbols = ReadConformerPieces(folder, size, blank);
     model.nnet = std::move(builder.nnet);
   });
   return model;

@@ -26,6 +26,14 @@ const Blocking& BlockingFor(ConstMatrixView like) {
   return like.GetDevice().IsGpu() ? kGpuBlocking : kCpuBlocking;
 }
 
+/// A chunk is one block, with exactly the keys that it sees, so that it needs no mask of its own.
+Blocking InChunks(Blocking blocking, int chunk) {
+  if (chunk == 0) return blocking;
+  blocking.unit = 1;
+  blocking.queries = chunk;
+  return blocking;
+}
+
 int RoundUp(int size, int unit) { return (size + unit - 1) / unit * unit; }
 
 struct Range {
@@ -90,7 +98,7 @@ class Attention::Group {
         framing_(framing),
         sequences_(sequences),
         in_(in),
-        blocking_(BlockingFor(in.keys)),
+        blocking_(InChunks(BlockingFor(in.keys), shape.chunk)),
         width_(in.keys.NumCols()),
         query_height_(RoundUp(Longest(framing.out, sequences), blocking_.unit)),
         key_height_(RoundUp(Longest(framing.in, sequences), blocking_.unit)),
@@ -279,6 +287,9 @@ class Attention::Group {
     StackedProducts(AtQueries(memory_.queries_, block), Transpose::kNo,
                     AtKeys(memory_.keys_, block), Transpose::kYes, Write::kSet, weights);
     if (HasDistances()) AddDistanceScores(block, weights);
+    const auto limit = [&](int frames) {
+      return shape_.chunk > 0 ? AttentionShape::kUnlimited : frames;
+    };
     const Operation op("MaskedSoftmax", weights.blocks);
     op.Run(kernels::MaskedSoftmax{.scores = op.Out(weights.blocks),
                                   .starts = Starts(op, framing_.in, weights.blocks),
@@ -287,8 +298,8 @@ class Attention::Group {
                                   .queries = block.queries.count,
                                   .first_query = framing_.origin + block.queries.first,
                                   .first_key = block.keys.first,
-                                  .past = shape_.past,
-                                  .future = shape_.future});
+                                  .past = limit(shape_.past),
+                                  .future = limit(shape_.future)});
     return weights;
   }
 
@@ -311,7 +322,7 @@ class Attention::Group {
   const Framing& framing_;
   Range sequences_;
   const Inputs& in_;
-  const Blocking& blocking_;
+  Blocking blocking_;
   int width_;  // Of all heads of a query.
   int query_height_;
   int key_height_;

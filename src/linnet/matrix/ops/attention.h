@@ -15,6 +15,9 @@ struct AttentionShape {
   int future;          // And after.
   double scale;        // Of the scores.
   double rotary_base;  // 0 for no rotary positions.
+  /// Unless it is 0, the queries come in chunks of this many, from the first on. All those of a
+  /// chunk see the same keys: `past` counts from its first, and `future` from its last.
+  int chunk = 0;
 };
 
 /// Each has its heads side by side. The keys follow the layout of a Framing's input, and the

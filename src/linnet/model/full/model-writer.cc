@@ -31,6 +31,7 @@ void WriteBlocks(const Model& model, Writer& writer, FunctionRef<void(const Nnet
   if (model.hybrid) model.hybrid->Write(writer);
   if (const auto& decoder = model.decoder)
     decoder->Write(writer, [&] { write_network(decoder->nnet); });
+  if (model.transducer) model.transducer->Write(writer, write_network);
   if (!model.detector) return;
   writer.WriteTokenLine("<Detector>");
   WriteBlocks(*model.detector, writer, [&](const Nnet& nnet) { WriteNnet(writer, nnet); });
@@ -43,7 +44,8 @@ int WriteModel(const Model& model, Output& output, bool binary, Precision precis
   int matrices = 0;
   Writer writer(output, binary);
   WriteBlocks(model, writer, [&](const Nnet& nnet) {
-    WriteNnet(writer, nnet, precision, [&] { return in_fp16(matrices++); });
+    WriteNnet(writer, nnet, precision, /*takes_features=*/&nnet == &model.nnet,
+              [&] { return in_fp16(matrices++); });
   });
   return matrices;
 }

@@ -17,6 +17,8 @@ class MultiHeadLayer : public Component {
   void PreferPrecision(Precision precision) override { precision_ = precision; }
 
  protected:
+  static constexpr int kAll = -1;
+
   void ListHeads(Fields& fields) {
     fields.Option("<Heads>", &heads_, "equal parts of the query, key and value");
   }
@@ -77,8 +79,6 @@ class AttentionLayer final : public ComponentImpl<AttentionLayer, MultiHeadLayer
   }
 
  private:
-  static constexpr int kAll = -1;
-
   /// Each frame sees all those before it, as a decoder's tokens do.
   class CausalStream final : public ComponentStream {
    public:

@@ -9,14 +9,37 @@ namespace linnet::components {
 /// (query + content_bias) . key + (query + position_bias) . p.
 class RelativeAttention final : public ComponentImpl<RelativeAttention, MultiHeadLayer> {
  public:
-  FrameContext GetContext() const override { return {.whole = true}; }
+  FrameContext GetContext() const override {
+    if (chunk_ == 0) return {.whole = true};
+    const int rest = chunk_ - 1;
+    return {.past = past_ == kAll ? FrameContext::kUnlimited : GetShape().past + rest,
+            .future = rest,
+            .rest_of_chunk = rest};
+  }
   void KeepOnlyPacked() override { projection_.KeepOnlyPacked(); }
+  void SetChunkSize(int frames) override {
+    if (chunk_ > 0) chunk_ = frames;
+  }
+  /// A stream's state lasts for one utterance, in which the weights do not change.
+  void ForwardFromHistory(ConstMatrixView history, MatrixView out,
+                          ComponentPass& pass) const override {
+    Attend(history, out, /*keeps_distances=*/true, pass);
+  }
 
   void Describe(Fields& fields) override {
     ListHeads(fields);
     fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
+    fields.OptionUnless(0, "<ChunkSize>", &chunk_,
+                        "if not 0, frames come in chunks of this many, and see no later chunk");
+    fields.OptionUnless(
+        kAll, "<Past>", &past_,
+        "a chunk sees as many earlier chunks as fit in this many frames; -1 is all");
     fields.EndOptions();
     DeriveThird();
+    if (chunk_ != 0) RequireDim("<ChunkSize>", chunk_);
+    Require(past_ == kAll || (chunk_ > 0 && past_ >= 0 && past_ <= kLargestDim),
+            "found <Past> {}, expected -1 for all, or with <ChunkSize> 0 to {}", past_,
+            kLargestDim);
     const int width = OutputDim();
     Require(width % 2 == 0, "found {} outputs, expected an even number for sinusoids", width);
     fields.NewLine();
@@ -49,6 +72,20 @@ class RelativeAttention final : public ComponentImpl<RelativeAttention, MultiHea
     MatrixBuffer position_queries_diff, distances_diff;
   };
 
+  AttentionShape GetShape() const {
+    AttentionShape shape = WholeShape();
+    if (chunk_ == 0) return shape;
+    shape.chunk = chunk_;
+    shape.future = 0;
+    if (past_ != kAll) shape.past = past_ / chunk_ * chunk_;
+    return shape;
+  }
+
+  /// No key lies further from a query that sees it.
+  int Reach(ConstMatrixView in, const ComponentPass& pass) const {
+    return std::min(Attention::GreatestDistance(pass.layout, in), GetShape().past + chunk_);
+  }
+
   /// All layers of one width share them.
   ConstMatrixView SinusoidsWithin(int reach, ConstMatrixView like, ComponentPass& pass) const {
     constexpr double kBase = 10000;
@@ -67,10 +104,11 @@ class RelativeAttention final : public ComponentImpl<RelativeAttention, MultiHea
     return table.Within(reach);
   }
 
-  /// Weights that are only packed cannot change, so their rows are kept from batch to batch.
-  ConstMatrixView ProjectedWithin(int reach, ConstMatrixView like, ComponentPass& pass) const {
+  /// If it `keeps` the rows of earlier calls, it projects only those that it lacks.
+  ConstMatrixView ProjectedWithin(int reach, ConstMatrixView like, bool keeps,
+                                  ComponentPass& pass) const {
     auto& table = pass.State<Projected>();
-    const int known = projection_.IsOnlyPacked() ? table.Reach() : -1;
+    const int known = keeps ? table.Reach() : -1;
     if (known >= reach) return table.Within(reach);
     const ConstMatrixView sinusoids = SinusoidsWithin(reach, like, pass);
     const auto project = [&](int first, int count, MatrixView to) {
@@ -90,16 +128,21 @@ class RelativeAttention final : public ComponentImpl<RelativeAttention, MultiHea
     return table.rows;
   }
 
+  /// Weights that are only packed cannot change, so their distances last from batch to batch.
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
+    Attend(in, out, /*keeps_distances=*/projection_.IsOnlyPacked(), pass);
+  }
+
+  void Attend(ConstMatrixView in, MatrixView out, bool keeps_distances, ComponentPass& pass) const {
     if (in.Empty()) return;
     auto& memory = pass.Saved<Memory>();
     auto rows = Attention::Inputs::Thirds(in);
+    rows.queries = rows.queries.Rows(pass.origin, out.NumRows());
     AddScaled(1, rows.queries, 1, content_bias_.Value(), memory.queries.ResizeLike(out));
     AddScaled(1, rows.queries, 1, position_bias_.Value(), memory.position_queries.ResizeLike(out));
-    const ConstMatrixView distances =
-        ProjectedWithin(Attention::GreatestDistance(pass.layout, in), in, pass);
+    const ConstMatrixView distances = ProjectedWithin(Reach(in, pass), in, keeps_distances, pass);
     pass.Scratch<Attention>().Forward(
-        WholeShape(), pass.GetFraming(),
+        GetShape(), pass.GetFraming(),
         {memory.queries, rows.keys, rows.values, memory.position_queries, distances},
         WeightsToKeep(pass), out);
   }
@@ -107,7 +150,7 @@ class RelativeAttention final : public ComponentImpl<RelativeAttention, MultiHea
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
     if (args.in.Empty()) return;
     auto& memory = pass.Saved<Memory>();
-    const int reach = Attention::GreatestDistance(pass.layout, args.in);
+    const int reach = Reach(args.in, pass);
     const ConstMatrixView distances = pass.State<Projected>().Within(reach);
     const auto rows = Attention::Inputs::Thirds(args.in);
     // The gradients need it even where nothing before does.
@@ -117,7 +160,7 @@ class RelativeAttention final : public ComponentImpl<RelativeAttention, MultiHea
     diffs.position_queries = memory.position_queries_diff.ResizeLike(args.out);
     diffs.distances = memory.distances_diff.ResizeLike(distances);
     pass.Scratch<Attention>().Backward(
-        WholeShape(), pass.GetFraming(),
+        GetShape(), pass.GetFraming(),
         {memory.queries, rows.keys, rows.values, memory.position_queries, distances},
         *WeightsToKeep(pass), args.out_diff, diffs);
     if (const auto gradient = args.gradients.Of(content_bias_))
@@ -129,6 +172,8 @@ class RelativeAttention final : public ComponentImpl<RelativeAttention, MultiHea
   }
 
   float learn_rate_coef_ = 1;
+  int chunk_ = 0;
+  int past_ = kAll;
   Parameter projection_;
   Parameter content_bias_;
   Parameter position_bias_;

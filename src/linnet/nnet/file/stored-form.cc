@@ -145,7 +145,7 @@ class FieldWriter final : public Fields {
     TaggedValues::WriteValue(writer_, target);
   }
   void Network(std::string_view /*name*/, Nnet& nnet) override {
-    WriteNnet(writer_, nnet, precision_, needs_more_bits_);
+    WriteNnet(writer_, nnet, precision_, /*takes_features=*/true, needs_more_bits_);
   }
   void Counts(std::string_view /*name*/, CuMatrix<double>& counts, Shape /*shape*/) override {
     WriteMatrix(writer_, counts);
@@ -265,12 +265,13 @@ Nnet ReadNnet(Reader& reader, std::optional<Device> for_inference_on) {
 }
 
 void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision) {
-  WriteNnet(writer, nnet, precision, [] { return false; });
+  WriteNnet(writer, nnet, precision, /*takes_features=*/true, [] { return false; });
 }
 
-void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision,
+void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision, bool takes_features,
                FunctionRef<bool()> needs_more_bits) {
-  const int in_float = precision == Precision::kInt8 ? FirstProductOnRawFeatures(nnet) : -1;
+  const int in_float =
+      precision == Precision::kInt8 && takes_features ? FirstProductOnRawFeatures(nnet) : -1;
   writer.WriteTokenLine("<Nnet>");
   for (int index = 0; index < nnet.NumComponents(); ++index) {
     const Component& component = nnet.GetComponent(index);

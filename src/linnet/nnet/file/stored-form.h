@@ -24,8 +24,8 @@ Nnet ReadNnet(Reader& reader, std::optional<Device> for_inference_on = {});
 /// A binary writer can store the large matrices in int8 or fp16.
 void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision = Precision::kFp32);
 /// `needs_more_bits` is called for each matrix that would be in int8, in order, and can put it in
-/// fp16.
-void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision,
+/// fp16. Only a network that `takes_features` may keep its first product in floats.
+void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision, bool takes_features,
                FunctionRef<bool()> needs_more_bits);
 
 }  // namespace linnet

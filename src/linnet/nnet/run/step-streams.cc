@@ -69,6 +69,7 @@ class WindowStream final : public StepStream {
   static constexpr int64_t kMostExpected = 1024;
 
   int64_t CompleteWindows(int64_t frames) const {
+    if (const int64_t chunk = context_.rest_of_chunk + 1; chunk > 1) return frames / chunk * chunk;
     return frames > context_.future ? (frames - context_.future - 1) / map_.stride + 1 : 0;
   }
 
