@@ -148,6 +148,24 @@ TEST_CASE("relative attention has its exact derivative over several blocks of qu
         1e-6);
 }
 
+TEST_CASE("a chunk of relative attention is whole attention over the chunks that it sees",
+          "[nnet]") {
+  const Setup setup = GENERATE(from_range(Setups()));
+  const std::string line = "<RelativeAttention> <InputDim> 12 <Heads> 2";
+  const Plain in = RandomPlain(23, 12, 1);
+  // Two whole chunks fit in that past.
+  const Plain out = setup.Init(line + " <ChunkSize> 4 <Past> 11").Forward(in.View());
+  const Nnet whole = setup.Init(line);
+  for (int first = 0; first < in.rows; first += 4) {
+    const int count = std::min(4, in.rows - first);
+    const int past = std::min(first, 8);
+    const Plain seen = whole.Forward(in.View().Rows(first - past, past + count));
+    CHECK(Distance(out.Rows(first, count), seen.Rows(past, count)) < setup.Tolerance());
+  }
+  CHECK_REFUSES(setup.Init(line + " <Past> 3"), "with <ChunkSize>");
+  CHECK_REFUSES(setup.Init(line + " <ChunkSize> -1"), "<ChunkSize>");
+}
+
 TEST_CASE("relative attention's kept distances serve longer and shorter utterances",
           "[nnet][cpu]") {
   const Nnet nnet = CpuFloat().Init("<RelativeAttention> <InputDim> 12 <Heads> 2");

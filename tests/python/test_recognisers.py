@@ -1,4 +1,4 @@
-"""Whisper and Parakeet with random weights, against the transformers library."""
+"""Whisper, Parakeet and Nemotron with random weights, against the transformers library."""
 
 import json
 import re
@@ -237,3 +237,152 @@ def test_parakeet_gives_the_librarys_outputs_and_trains(run):
     run("mkdir data && cp 1.wav data && echo ab ba >data/1.txt")
     run("nnet-train --epochs=60 --learn-rate=0.02 --valid-fraction=0 model data exp")
     assert run("nnet-transcribe exp/final.nnet 1.wav") == "1 ab ba\n"
+
+
+PIECES = ["<unk>", "▁a", "▁b", "c", "d", "e", "f", "<blank>"]
+TRANSDUCERS = {
+    "rnnt": ("ParakeetForRNNT", "ParakeetRNNTConfig", "ParakeetFeatureExtractor"),
+    "tdt": ("ParakeetForTDT", "ParakeetTDTConfig", "ParakeetFeatureExtractor"),
+    "nemotron": tuple(
+        f"NemotronAsrStreaming{part}" for part in ("ForRNNT", "Config", "FeatureExtractor")
+    ),
+}
+
+
+@torch.no_grad()
+def save_transducer(kind, samples, encoder=None, **settings):
+    """Returns the model, and its inputs for the samples."""
+    torch.manual_seed(2)
+    model_class, config_class, extractor_class = (
+        getattr(transformers, name) for name in TRANSDUCERS[kind]
+    )
+    sizes = {
+        "hidden_size": 8,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "intermediate_size": 8,
+        "subsampling_conv_channels": 4,
+        "num_mel_bins": 8,
+        "initializer_range": 0.3,
+    }
+    blank = len(PIECES) - 1
+    config = config_class(
+        vocab_size=len(PIECES),
+        blank_token_id=blank,
+        pad_token_id=0,
+        decoder_hidden_size=8,
+        max_symbols_per_step=3,
+        encoder_config=sizes | (encoder or {}),
+        **settings,
+    )
+    model = model_class(config).eval()
+    for name, tensor in model.state_dict().items():
+        if not name.startswith("encoder."):
+            tensor.normal_(0, 0.6)
+        elif tensor.dim() == 1 and tensor.is_floating_point():
+            tensor += torch.rand_like(tensor) / 10
+    extractor = extractor_class(feature_size=8)
+    inputs = extractor(samples, sampling_rate=RATE, return_tensors="pt")
+    # What all rows have in common would make one symbol win them all.
+    rows = model.get_audio_features(**inputs).pooler_output[0]
+    projector = model.encoder_projector
+    projector.weight *= 2 / rows.std(0)[:, None]
+    projector.bias.copy_((projector.bias - rows.mean(0)) * 2 / rows.std(0))
+    model.joint.head.weight -= model.joint.head.weight.mean(1, keepdim=True)
+    model.joint.head.bias[blank] += 1
+    model.generation_config.decoder_start_token_id = blank
+    if kind == "tdt":
+        model.generation_config.suppress_tokens = [blank + 1 + d for d in config.durations]
+    model.save_pretrained("folder")
+    extractor.save_pretrained("folder")
+    vocabulary = {piece: index for index, piece in enumerate(PIECES[:-1])}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, []))
+    tokenizer.decoder = decoders.Metaspace()
+    tokenizer.add_special_tokens(["<unk>", "<blank>"])
+    tokenizer.save("folder/tokenizer.json")
+    return model, inputs
+
+
+def transducer_words(model, inputs, **options):
+    """Each word, and the row at which it starts."""
+    output = model.generate(**inputs, **options)
+    rows = output.durations[0].cumsum(0) - output.durations[0]
+    words = []
+    for token, row in zip(output.sequences[0].tolist(), rows.tolist(), strict=True):
+        piece = PIECES[token]
+        if piece.startswith("<"):
+            continue
+        if piece.startswith("▁") or not words:
+            words.append(["", row])
+        words[-1][0] += piece.removeprefix("▁")
+    return words
+
+
+def our_words(run, flags, row_seconds):
+    lines = run(f"nnet-transcribe --format=ctm {flags} model 1.wav").splitlines()
+    return [[line.split()[4], round(float(line.split()[2]) / row_seconds)] for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("kind", "encoder", "settings"),
+    [
+        ("rnnt", {}, {"num_decoder_layers": 1, "hidden_act": "silu"}),
+        ("tdt", {"attention_bias": False, "scale_input": False}, {"durations": [0, 1, 2]}),
+        ("nemotron", {"sliding_window": 9, "default_num_lookahead_tokens": 2}, {}),
+        (
+            "nemotron",
+            {
+                "sliding_window": 1,
+                "default_num_lookahead_tokens": 0,
+                "conv_kernel_size": 4,
+                "subsampling_factor": 4,
+                "subsampling_conv_kernel_size": 5,
+                "convolution_bias": False,
+            },
+            {},
+        ),
+    ],
+)
+def test_a_transducer_gives_the_librarys_rows_words_and_times(run, kind, encoder, settings):
+    model, inputs = save_transducer(kind, babble(3, 1), encoder, **settings)
+    run("nnet-import folder model")
+    printed = run(
+        "echo 1 1.wav | wav-to-feats --model=model scp:- ark:- | nnet-forward model ark:- ark,t:-"
+    )
+    rows = np.loadtxt(printed.strip("1 []\n").splitlines())
+    encoded = model.get_audio_features(**inputs)
+    want = encoded.pooler_output[0, : int(encoded.attention_mask.sum())].detach()
+    assert_allclose(rows, want, atol=0.01)
+    words = transducer_words(model, inputs)
+    assert len({word for word, _ in words}) > 2
+    assert our_words(run, "", model.config.encoder_config.subsampling_factor / 100) == words
+
+
+def test_nemotron_takes_each_look_ahead_of_its_processor(run):
+    model, inputs = save_transducer("nemotron", babble(3, 1), {"sliding_window": 9})
+    Path("folder/processor_config.json").write_text('{"supported_num_lookahead_tokens": [3, 0]}')
+    run("nnet-import folder model")
+    far, near = (transducer_words(model, inputs, num_lookahead_tokens=rows) for rows in (3, 0))
+    assert far != near
+    assert our_words(run, "", 0.08) == far
+    assert our_words(run, "--look-ahead=0", 0.08) == near
+
+
+@pytest.mark.parametrize(
+    ("file", "setting", "value"),
+    [
+        ("config", "durations", [0, 2, 4, 6, 8]),
+        ("config", "max_symbols_per_step", 0),
+        ("config", "blank_token_id", 8),
+        ("config", "num_prompts", 4),
+        ("generation_config", "suppress_tokens", [3]),
+        ("generation_config", "decoder_start_token_id", 1),
+        ("generation_config", "repetition_penalty", 1.2),
+        ("preprocessor_config", "feature_extractor_type", "WhisperFeatureExtractor"),
+    ],
+)
+def test_a_transducer_that_is_not_understood_is_refused(run, file, setting, value):
+    save_transducer("tdt", babble(1, 1))
+    path = Path(f"folder/{file}.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {setting: value}))
+    assert setting in run("nnet-import folder model", fails=True)

@@ -120,14 +120,27 @@ void CheckSearches(const std::string& tests) {
         "a command is refused");
 }
 
-void CheckHybrid(const std::string& tests) {
+std::vector<int16_t> ReadWav(const std::string& path) {
   constexpr size_t kWavHeader = 44;
-  const std::string folder = tests + "/stored/0.3-hybrid/";
-  const std::string wav = ReadFile(folder + "data/loud-1.wav");
+  const std::string wav = ReadFile(path);
   std::vector<int16_t> samples((wav.size() - kWavHeader) / 2);
   wav.copy(reinterpret_cast<char*>(samples.data()), 2 * samples.size(), kWavHeader);
+  return samples;
+}
+
+void CheckTransducer(const std::string& tests) {
+  const std::string folder = tests + "/stored/0.3-transducer/";
+  Session session(Recognizer::Load(folder + "nemotron.nnet", {{{"endpoint-seconds", "100"}}}));
+  session.Accept(ReadWav(folder + "audio.wav"));
+  session.Finish();
+  Check("audio " + session.TakeResults().at(0).text + "\n" == ReadFile(folder + "nemotron.text"),
+        "a transducer gives transformers' text");
+}
+
+void CheckHybrid(const std::string& tests) {
+  const std::string folder = tests + "/stored/0.3-hybrid/";
   Session session(Recognizer::Load(folder + "model.nnet", {{{"graph", folder + "graph"}}}));
-  session.Accept(samples);
+  session.Accept(ReadWav(folder + "data/loud-1.wav"));
   session.Finish();
   const std::vector<Result> results = session.TakeResults();
   Check(results.size() == 1 && results[0].text == "abc ab cb" &&
@@ -144,6 +157,7 @@ int main(int argc, char** argv) try {
   linnet::test::CheckInt8();
   linnet::test::CheckSearches(argv[1]);
   linnet::test::CheckHybrid(argv[1]);
+  linnet::test::CheckTransducer(argv[1]);
   return linnet::test::failures > 0 ? 1 : 0;
 } catch (const std::exception& error) {
   std::puts(error.what());
