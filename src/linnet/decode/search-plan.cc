@@ -177,7 +177,9 @@ std::optional<SilentEnds> EndsFor(const Model& model, const Task& task, SearchPl
 void SearchOptions::Register(Options& options) {
   constexpr Options::Range kSeconds{0, 3600};
   options.Add("words", &words, "Word list: search among these words and phrases only");
-  options.Add("lm", &lm, "N-gram model in ARPA's format; without --words, it also gives the words");
+  options.Add(
+      "lm", &lm,
+      "N-gram model, in ARPA's format or nnet-lm's; without --words, it also gives the words");
   options.Add(
       "beam-size", &beam.beam_size,
       fmt::format(
@@ -201,7 +203,7 @@ void SearchOptions::Register(Options& options) {
               "How far a sentence's log-probability may lie under the best free reading's",
               {0, 1000});
   options.Add("endpoint-seconds", &endpoint_seconds,
-              "Pause that ends a grammar's sentence: in live audio, and if given in files too",
+              "Pause that ends a live result; if given, it ends a grammar's sentences in files too",
               {0.01, 3600});
   options.Add("keywords", &keywords,
               "Find only these words, phrases or frame classes, separated by commas");
