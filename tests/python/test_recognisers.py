@@ -239,7 +239,7 @@ def test_parakeet_gives_the_librarys_outputs_and_trains(run):
     assert run("nnet-transcribe exp/final.nnet 1.wav") == "1 ab ba\n"
 
 
-PIECES = ["<unk>", "▁a", "▁b", "c", "d", "e", "f", "<blank>"]
+PIECES = ["<unk>", "▁a", "b", "▁c", "d", "▁e", "▁f", "<blank>"]
 TRANSDUCERS = {
     "rnnt": ("ParakeetForRNNT", "ParakeetRNNTConfig", "ParakeetFeatureExtractor"),
     "tdt": ("ParakeetForTDT", "ParakeetTDTConfig", "ParakeetFeatureExtractor"),
@@ -252,7 +252,7 @@ TRANSDUCERS = {
 @torch.no_grad()
 def save_transducer(kind, samples, encoder=None, **settings):
     """Returns the model, and its inputs for the samples."""
-    torch.manual_seed(2)
+    torch.manual_seed(3)
     model_class, config_class, extractor_class = (
         getattr(transformers, name) for name in TRANSDUCERS[kind]
     )
@@ -281,6 +281,7 @@ def save_transducer(kind, samples, encoder=None, **settings):
             tensor.normal_(0, 0.6)
         elif tensor.dim() == 1 and tensor.is_floating_point():
             tensor += torch.rand_like(tensor) / 10
+    model.decoder.decoder_projector.bias.zero_()
     extractor = extractor_class(feature_size=8)
     inputs = extractor(samples, sampling_rate=RATE, return_tensors="pt")
     # What all rows have in common would make one symbol win them all.
@@ -289,6 +290,7 @@ def save_transducer(kind, samples, encoder=None, **settings):
     projector.weight *= 2 / rows.std(0)[:, None]
     projector.bias.copy_((projector.bias - rows.mean(0)) * 2 / rows.std(0))
     model.joint.head.weight -= model.joint.head.weight.mean(1, keepdim=True)
+    model.joint.head.bias.zero_()
     model.joint.head.bias[blank] += 1
     model.generation_config.decoder_start_token_id = blank
     if kind == "tdt":

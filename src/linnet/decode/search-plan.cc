@@ -17,6 +17,7 @@ constexpr float kWordBonusWithLm = 3;
 constexpr float kVadPaddingSeconds = 0.2F;
 constexpr int kTokenBeamForHotWords = 5;
 constexpr double kAttentionWindowSeconds = 20;
+constexpr double kTransducerWindowSeconds = 30;
 constexpr double kHybridWindowSeconds = 30;  // For a BLSTM.
 
 bool WantsBeamSearch(const SearchOptions& options) {
@@ -141,6 +142,8 @@ std::optional<WindowSizes> WindowsFor(const Model& model, const Task& task, floa
   if (seconds == 0 || !model.TakesAudio() || !task.has_frames) return std::nullopt;
   if (task.IsHybrid() && model.nnet.GetContext().whole)
     return WindowSizes(model, kHybridWindowSeconds);
+  if (task.IsTransducer() && model.nnet.GetContext().whole)
+    return WindowSizes(model, kTransducerWindowSeconds);
   if (!HasWholeAttention(model.nnet)) return std::nullopt;
   return WindowSizes(model, kAttentionWindowSeconds);
 }
@@ -224,11 +227,13 @@ void SearchOptions::Register(Options& options) {
               kSeconds);
   options.Add("vad", &vad, "Voice detector (VAD): cut the audio at its pauses, and pass over them");
   options.Add("vad-threshold", &vad_threshold, "Its probability to start a segment", {1e-6, 1});
-  options.Add("window-seconds", &window_seconds,
-              fmt::format("Cut longer audio into overlapping windows; 0 is never, and -1 is {} for "
-                          "a model with whole attention, and {} for a hybrid BLSTM",
-                          kAttentionWindowSeconds, kHybridWindowSeconds),
-              {-1, 3600});
+  options.Add(
+      "window-seconds", &window_seconds,
+      fmt::format(
+          "Cut longer audio into overlapping windows; 0 is never, and -1 is {} for "
+          "a model with whole attention, {} if it is a transducer, and {} for a hybrid BLSTM",
+          kAttentionWindowSeconds, kTransducerWindowSeconds, kHybridWindowSeconds),
+      {-1, 3600});
   decoder.Register(options);
   graph.Register(options);
 }
