@@ -80,7 +80,7 @@ TEST_CASE_METHOD(WithPitchTransducer, "a transducer's hot word counts only if it
   CHECK(heard("ac") == "ac bab");
   CHECK(heard("AC CAB") == "ac cab");
   CHECK(heard("cac") == "ab cac");
-  CHECK(heard("aca,ca,cabab") == "ab bab");
+  CHECK(heard("aca,ca,cabb") == "ab bab");
   CHECK(Heard(".a.b.", {{{"hot-words", "ac"}, {"hot-word-bonus", "0.4"}}}).text == "ab");
 }
 
@@ -95,6 +95,13 @@ TEST_CASE_METHOD(WithPitchTransducer, "a transducer's words are partial until a 
   Say(session, std::string(20, '.'));
   CHECK(session.TakeResults().at(0).text == "ab");
   CHECK(session.Partial().text.empty());
+}
+
+TEST_CASE_METHOD(WithPitchTransducer, "a transducer's windows are pieces that end in pauses",
+                 "[app]") {
+  WriteFile("1.wav", WavBytes(Pitches("aaaaaaaaaaaaaaaaaaaaaa....aaaaaaaabbb"), 8000));
+  CHECK(ShellOutput("nnet-transcribe model 1.wav") == "1 ab\n");
+  CHECK(ShellOutput("nnet-transcribe --window-seconds=3 model 1.wav") == "1 a ab\n");
 }
 
 TEST_CASE("a transducer's words do not overlap, and late punctuation adds no time", "[app]") {

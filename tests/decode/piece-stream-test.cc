@@ -33,7 +33,7 @@ TEST_CASE_METHOD(WithPieces,
 }
 
 TEST_CASE_METHOD(WithPieces, "a live piece has partial words, and ends after a pause", "[decode]") {
-  pieces.Accept(Pitches("..........a.b."), /*last=*/false);
+  pieces.Accept(Pitches(".........aaab."), /*last=*/false);
   pieces.Update();
   CHECK(TextOf(pieces.Partial()) == "ab");
   CHECK(pieces.TakeFinal().empty());
@@ -41,7 +41,11 @@ TEST_CASE_METHOD(WithPieces, "a live piece has partial words, and ends after a p
   pieces.Update();
   CHECK(TextOf(pieces.TakeFinal()) == "ab");
   CHECK(pieces.Partial().empty());
-  pieces.Accept(Pitches("b."), /*last=*/true);
+  // A long sound after its symbol is no pause.
+  pieces.Accept(Pitches("bbbbbbbbbbbb"), /*last=*/false);
+  pieces.Update();
+  CHECK(TextOf(pieces.Partial()) == "b");
+  pieces.Accept({}, /*last=*/true);
   CHECK(TextOf(pieces.TakeFinal()) == "b");
 }
 

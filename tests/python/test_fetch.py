@@ -142,6 +142,19 @@ def test_parakeet_gets_its_shards_and_no_detector(fetcher):
         fetcher.fetch("me/bird", "fp32")
 
 
+@pytest.mark.parametrize("model_type", ["parakeet_rnnt", "parakeet_tdt", "nemotron_asr_streaming"])
+def test_a_transducer_gets_the_settings_of_its_search(fetcher, model_type):
+    files = [
+        "processor_config.json",
+        "generation_config.json",
+        "tokenizer.json",
+        "model.safetensors",
+    ]
+    publish("me/bird", model_type, [*files, "bird.nemo"])
+    assert "--detector" not in fetcher.fetch("me/bird").read_text()
+    assert given() == {*files, "config.json"}
+
+
 @pytest.mark.parametrize(
     ("model_type", "files", "message"),
     [

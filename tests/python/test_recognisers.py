@@ -239,7 +239,8 @@ def test_parakeet_gives_the_librarys_outputs_and_trains(run):
     assert run("nnet-transcribe exp/final.nnet 1.wav") == "1 ab ba\n"
 
 
-PIECES = ["<unk>", "▁a", "b", "▁c", "d", "▁e", "▁f", "<blank>"]
+# Each is a word, so that the words' times are those of all the tokens.
+PIECES = ["<unk>", "▁a", "▁b", "▁c", "▁d", "▁e", "▁f", "<blank>"]
 TRANSDUCERS = {
     "rnnt": ("ParakeetForRNNT", "ParakeetRNNTConfig", "ParakeetFeatureExtractor"),
     "tdt": ("ParakeetForTDT", "ParakeetTDTConfig", "ParakeetFeatureExtractor"),
@@ -252,7 +253,7 @@ TRANSDUCERS = {
 @torch.no_grad()
 def save_transducer(kind, samples, encoder=None, **settings):
     """Returns the model, and its inputs for the samples."""
-    torch.manual_seed(3)
+    torch.manual_seed(5)
     model_class, config_class, extractor_class = (
         getattr(transformers, name) for name in TRANSDUCERS[kind]
     )
@@ -282,6 +283,7 @@ def save_transducer(kind, samples, encoder=None, **settings):
         elif tensor.dim() == 1 and tensor.is_floating_point():
             tensor += torch.rand_like(tensor) / 10
     model.decoder.decoder_projector.bias.zero_()
+    model.decoder.decoder_projector.weight /= 2
     extractor = extractor_class(feature_size=8)
     inputs = extractor(samples, sampling_rate=RATE, return_tensors="pt")
     # What all rows have in common would make one symbol win them all.
@@ -291,9 +293,10 @@ def save_transducer(kind, samples, encoder=None, **settings):
     projector.bias.copy_((projector.bias - rows.mean(0)) * 2 / rows.std(0))
     model.joint.head.weight -= model.joint.head.weight.mean(1, keepdim=True)
     model.joint.head.bias.zero_()
-    model.joint.head.bias[blank] += 1
+    model.joint.head.bias[blank] += 2
     model.generation_config.decoder_start_token_id = blank
     if kind == "tdt":
+        model.joint.head.bias[blank + 1] -= 3  # Or it would stay at one row for ever.
         model.generation_config.suppress_tokens = [blank + 1 + d for d in config.durations]
     model.save_pretrained("folder")
     extractor.save_pretrained("folder")
@@ -309,15 +312,8 @@ def transducer_words(model, inputs, **options):
     """Each word, and the row at which it starts."""
     output = model.generate(**inputs, **options)
     rows = output.durations[0].cumsum(0) - output.durations[0]
-    words = []
-    for token, row in zip(output.sequences[0].tolist(), rows.tolist(), strict=True):
-        piece = PIECES[token]
-        if piece.startswith("<"):
-            continue
-        if piece.startswith("▁") or not words:
-            words.append(["", row])
-        words[-1][0] += piece.removeprefix("▁")
-    return words
+    steps = zip(output.sequences[0].tolist(), rows.tolist(), strict=True)
+    return [[PIECES[token][1:], row] for token, row in steps if PIECES[token].startswith("▁")]
 
 
 def our_words(run, flags, row_seconds):
@@ -351,7 +347,7 @@ def test_a_transducer_gives_the_librarys_rows_words_and_times(run, kind, encoder
     printed = run(
         "echo 1 1.wav | wav-to-feats --model=model scp:- ark:- | nnet-forward model ark:- ark,t:-"
     )
-    rows = np.loadtxt(printed.strip("1 []\n").splitlines())
+    rows = np.loadtxt(printed.partition("[")[2].partition("]")[0].splitlines())
     encoded = model.get_audio_features(**inputs)
     want = encoded.pooler_output[0, : int(encoded.attention_mask.sum())].detach()
     assert_allclose(rows, want, atol=0.01)

@@ -38,6 +38,7 @@ double PieceStream::QuietUntil() const {
 void PieceStream::ReadLatest() {
   // Without words, a piece keeps at least this much, in which speech may have begun.
   constexpr double kKeptSeconds = 3;
+  constexpr double kLoudestPause = 0.1;
   const int64_t end = samples_.End();
   partial_ = WordsBefore(end);
   read_until_ = end;
@@ -47,10 +48,13 @@ void PieceStream::ReadLatest() {
       samples_.DropBefore(QuietestPlace(end - 2 * kept, end - kept));
     return;
   }
-  const double pause = TimeOf(end) - partial_.back().end;
-  if (pause < plan_.Settings().endpoint_seconds) return;
+  const int64_t pause_start = SampleAt(partial_.back().end);
+  if (end - pause_start < SamplesIn(plan_.Settings().endpoint_seconds)) return;
+  // Speech that the model has passed over in this run is no pause.
+  const double speech_power = PowerOf(SampleAt(partial_.front().start), pause_start);
+  if (PowerOf(pause_start, end) > kLoudestPause * speech_power) return;
   // The next word may have begun, though it has not been written.
-  EndPiece(QuietestPlace(end - SamplesIn(pause), end), partial_);
+  EndPiece(QuietestPlace(pause_start, end), partial_);
 }
 
 std::vector<Word> PieceStream::WordsBefore(int64_t end) {
@@ -65,6 +69,12 @@ std::vector<Word> PieceStream::WordsBefore(int64_t end) {
   return words;
 }
 
+double PieceStream::PowerOf(int64_t first, int64_t end) const {
+  const std::span<const float> stretch = samples_.Between(first, end);
+  const double energy = std::inner_product(stretch.begin(), stretch.end(), stretch.begin(), 0.0);
+  return stretch.empty() ? 0 : energy / static_cast<double>(stretch.size());
+}
+
 int64_t PieceStream::QuietestPlace(int64_t first, int64_t end) const {
   // Longer than the closure of a stop consonant, which is silent too.
   constexpr double kStretchSeconds = 0.3;
@@ -74,10 +84,9 @@ int64_t PieceStream::QuietestPlace(int64_t first, int64_t end) const {
   int64_t quietest = first;
   double least = HUGE_VAL;
   for (int64_t start = first; start + length <= end; start += step) {
-    const std::span<const float> stretch = samples_.Between(start, start + length);
-    const double energy = std::inner_product(stretch.begin(), stretch.end(), stretch.begin(), 0.0);
-    if (energy < least) {
-      least = energy;
+    const double power = PowerOf(start, start + length);
+    if (power < least) {
+      least = power;
       quietest = start;
     }
   }

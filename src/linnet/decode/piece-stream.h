@@ -31,6 +31,8 @@ class PieceStream {
  private:
   /// From the start of the piece up to this sample.
   std::vector<Word> WordsBefore(int64_t end);
+  /// The mean square of these samples.
+  double PowerOf(int64_t first, int64_t end) const;
   /// The middle of the quietest stretch between these samples.
   int64_t QuietestPlace(int64_t first, int64_t end) const;
   void EndPiece(int64_t end, std::vector<Word> words);
@@ -38,6 +40,7 @@ class PieceStream {
 
   // Samples are at the model's rate, and count from the start of the utterance.
   int64_t SamplesIn(double seconds) const { return std::llround(seconds * rate_); }
+  int64_t SampleAt(double time) const { return SamplesIn(time - offset_); }
   double TimeOf(int64_t sample) const { return offset_ + static_cast<double>(sample) / rate_; }
 
   const SearchPlan& plan_;
