@@ -10,8 +10,8 @@ namespace {
 constexpr const char* kImportSystem = "nnet-import --feature-config=fbank.conf exp new.nnet";
 
 std::string CtmOf(const std::string& arguments, const std::string& fields = "1-5") {
-  return ShellOutput("nnet-transcribe --format=ctm --graph=graph " + arguments +
-                     " | cut -d' ' -f" + fields);
+  return ShellOutput("nnet-transcribe --format=ctm --graph=graph " + arguments + " | cut -d' ' -f" +
+                     fields);
 }
 
 Plain OnlyMatrix(const std::string& archive) {

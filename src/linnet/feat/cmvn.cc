@@ -7,8 +7,8 @@ namespace linnet {
 namespace {
 
 // In frames, of which there are usually 100 a second.
-constexpr double kFramesToStartWith = 200;
-constexpr double kFramesRemembered = 6000;
+constexpr int kFramesToStartWith = 200;
+constexpr int kFramesRemembered = 6000;
 
 }  // namespace
 
@@ -59,18 +59,24 @@ void CmvnStats::Normalize(const FrontendOptions& options, MatrixView frames) con
   }
 }
 
+CmvnStream::CmvnStream(const FrontendOptions& options)
+    : options_(options), frontend_(options.WithoutCmvn()) {
+  Restart();
+}
+
 void CmvnStream::Restart() {
   measuring_.reset();
   measured_ = {};
   running_ = options_.typical_mean.empty()
                  ? CmvnStats()
                  : CmvnStats(options_.typical_mean, options_.typical_variance, kFramesToStartWith);
+  frames_to_wait_ = options_.typical_mean.empty() ? kFramesToStartWith : 0;
+  pauses_ = PauseFinder(frontend_);
   waiting_.Resize(0, 0);
 }
 
 void CmvnStream::Measure(std::span<const float> samples, double rate) {
-  if (!frontend_) frontend_.emplace(options_.WithoutCmvn());
-  if (!measuring_) measuring_.emplace(*frontend_, rate);
+  if (!measuring_) measuring_.emplace(frontend_, rate);
   measured_.Add(measuring_->Accept(samples, /*last=*/false));
 }
 
@@ -90,15 +96,23 @@ ConstMatrixView CmvnStream::Accept(ConstMatrixView frames, bool last) {
 }
 
 void CmvnStream::AcceptLive(ConstMatrixView frame) {
-  running_.Add(frame);
+  // A microphone hears mostly pauses. By their statistics, noise would come to look like speech.
+  if (!pauses_.IsInPause(frame.HostRow<float>(0))) running_.Add(frame);
   running_.LimitTo(kFramesRemembered);
   waiting_.AppendRows(frame);
-  if (running_.Count() >= kFramesToStartWith) ReleaseWaiting();
+  if (running_.Count() > 0 && frames_to_wait_ > 0) --frames_to_wait_;
+  if (frames_to_wait_ == 0 || waiting_.NumRows() >= kFramesRemembered) ReleaseWaiting();
 }
 
 void CmvnStream::ReleaseWaiting() {
   if (waiting_.NumRows() == 0) return;
-  running_.Normalize(options_, waiting_);
+  if (running_.Count() > 0) {
+    running_.Normalize(options_, waiting_);
+  } else {
+    CmvnStats own;
+    own.Add(waiting_);
+    own.Normalize(options_, waiting_);
+  }
   ready_.AppendRows(waiting_);
   waiting_.Resize(0, 0);
 }
