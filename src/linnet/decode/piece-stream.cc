@@ -63,9 +63,17 @@ std::vector<Word> PieceStream::WordsBefore(int64_t end) {
                         stream_.AcceptAudio(samples_.Between(samples_.Begin(), end), 0));
   search->AcceptOutputs(plan_.GetTask(), stream_.Finish());
   search->Finish();
-  std::vector<Word> words = search->TakeFinal();
-  // The last row may reach past the audio.
-  for (Word& word : words) word.end = std::max(word.start, std::min(word.end, TimeOf(end)));
+  std::vector<Word> words;
+  for (Word& word : search->TakeFinal()) {
+    // Punctuation that came after a long pause can still join its word here.
+    if (word.joined && IsPunctuation(word.text) && !words.empty()) {
+      words.back().text += word.text;
+      continue;
+    }
+    // The last row may reach past the audio.
+    word.end = std::max(word.start, std::min(word.end, TimeOf(end)));
+    words.push_back(std::move(word));
+  }
   return words;
 }
 
