@@ -6,6 +6,7 @@
 #include "linnet/api/result-stream.h"
 #include "linnet/base/text.h"
 #include "linnet/io/model-name.h"
+#include "linnet/model/look-ahead.h"
 
 namespace linnet {
 namespace {
@@ -23,6 +24,7 @@ struct RecognizerSettings {
     Options options;
     search.Register(options);
     options.Add("precision", &precision, "");
+    options.Add("look-ahead", &look_ahead, "");
     options.Add("wake-model", &wake_model, "");
     options.Add("wake-word", &wake.keywords, "");
     options.Add("wake-threshold", &wake.segment.threshold, "", {1e-6, 1});
@@ -48,14 +50,16 @@ struct RecognizerSettings {
 
   SearchOptions search;
   std::string precision = "fp32";
+  float look_ahead = kOwnLookAhead;
   std::string wake_model;
   SearchOptions wake;
   float wake_timeout = 5;
 };
 
-Model ReadForAudio(Input& input, const std::string& precision) {
+Model ReadForAudio(Input& input, const std::string& precision, float look_ahead = kOwnLookAhead) {
   Model model = Model::ReadForInference(input, Device::Cpu().At(ParsePrecision(precision)));
   model.CheckedFrontend();
+  SetLookAhead(model, look_ahead);
   return model;
 }
 
@@ -82,7 +86,7 @@ std::unique_ptr<SearchPlan> WakePlan(const Model* model, SearchOptions options) 
 
 struct Recognizer::Impl {
   Impl(Input& input, RecognizerSettings settings)
-      : model(ReadForAudio(input, settings.precision)),
+      : model(ReadForAudio(input, settings.precision, settings.look_ahead)),
         wake_model(ReadWakeModel(settings)),
         wake_plan(WakePlan(wake_model.get(), std::move(settings.wake))),
         wake_timeout(settings.wake_timeout),

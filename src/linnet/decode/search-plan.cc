@@ -5,6 +5,7 @@
 #include "linnet/decode/graph-search.h"
 #include "linnet/decode/greedy.h"
 #include "linnet/decode/keyword-search.h"
+#include "linnet/decode/transducer-search.h"
 #include "linnet/io/model-name.h"
 
 namespace linnet {
@@ -16,6 +17,7 @@ constexpr float kWordBonusWithLm = 3;
 constexpr float kVadPaddingSeconds = 0.2F;
 constexpr int kTokenBeamForHotWords = 5;
 constexpr double kAttentionWindowSeconds = 20;
+constexpr double kTransducerWindowSeconds = 30;
 constexpr double kHybridWindowSeconds = 30;  // For a BLSTM.
 
 bool WantsBeamSearch(const SearchOptions& options) {
@@ -56,6 +58,12 @@ void RequireOptionsOfHybrid(const SearchOptions& options) {
               kModel);
 }
 
+void RequireOptionsOfTransducer(const SearchOptions& options) {
+  RefuseOtherSearches(options, "a transducer");
+  RefuseGiven({{"beam-size", options.beam.beam_size != BeamOptions().beam_size}},
+              "a transducer, whose search is greedy");
+}
+
 void RequireOptionsOfDecoder(const SearchOptions& options) {
   constexpr std::string_view kModel = "a model with a <Decoder>, such as Whisper";
   const SearchOptions usual;
@@ -80,8 +88,12 @@ Task TaskFor(const Model& model, const SearchOptions& options) {
     return task;
   }
   Require(options.decoder.FirstChanged().empty(),
-          "found --{}, which is for a model with a <Decoder>, such as Whisper",
+          "found --{}, which is for a model with an attention <Decoder>, such as Whisper",
           options.decoder.FirstChanged());
+  if (task.IsTransducer()) {
+    RequireOptionsOfTransducer(options);
+    return task;
+  }
   if (task.IsHybrid()) {
     RequireOptionsOfHybrid(options);
     return task;
@@ -133,6 +145,8 @@ std::optional<WindowSizes> WindowsFor(const Model& model, const Task& task, floa
   if (seconds == 0 || !model.TakesAudio() || !task.has_frames) return std::nullopt;
   if (task.IsHybrid() && model.nnet.GetContext().whole)
     return WindowSizes(model, kHybridWindowSeconds);
+  if (task.IsTransducer() && model.nnet.GetContext().whole)
+    return WindowSizes(model, kTransducerWindowSeconds);
   if (!HasWholeAttention(model.nnet)) return std::nullopt;
   return WindowSizes(model, kAttentionWindowSeconds);
 }
@@ -216,11 +230,13 @@ void SearchOptions::Register(Options& options) {
               kSeconds);
   options.Add("vad", &vad, "Voice detector (VAD): cut the audio at its pauses, and pass over them");
   options.Add("vad-threshold", &vad_threshold, "Its probability to start a segment", {1e-6, 1});
-  options.Add("window-seconds", &window_seconds,
-              fmt::format("Cut longer audio into overlapping windows; 0 is never, and -1 is {} for "
-                          "a model with whole attention, and {} for a hybrid BLSTM",
-                          kAttentionWindowSeconds, kHybridWindowSeconds),
-              {-1, 3600});
+  options.Add(
+      "window-seconds", &window_seconds,
+      fmt::format(
+          "Cut longer audio into overlapping windows; 0 is never, and -1 is {} for "
+          "a model with whole attention, {} if it is a transducer, and {} for a hybrid BLSTM",
+          kAttentionWindowSeconds, kTransducerWindowSeconds, kHybridWindowSeconds),
+      {-1, 3600});
   decoder.Register(options);
   graph.Register(options);
 }
@@ -256,7 +272,11 @@ SearchPlan::SearchPlan(const Model& model, SearchOptions options)
     graph_ = std::make_unique<GraphPlan>(model.CheckedHybrid(), options_.graph,
                                          [this](const std::string& name) { return Open(name); });
   }
-  if (WantsBeamSearch(options_)) PrepareBeamSearch();
+  if (task_.IsTransducer()) {
+    hot_words_ = HotWords(HotPhrases());
+  } else if (WantsBeamSearch(options_)) {
+    PrepareBeamSearch();
+  }
   if (kind_ == Kind::kSentences) PrepareGrammar();
   if (!options_.vad.empty()) {
     vad_ = ReadVad();
@@ -339,6 +359,7 @@ std::unique_ptr<Search> SearchPlan::NewSearch(const BeamOptions& beam, double of
   const Symbols& symbols = Classes();
   const FrameTimes times = FrameTimes::Of(model_, offset);
   const float threshold = options_.segment.threshold;
+  if (task_.IsTransducer()) return NewTransducerSearch(model_, hot_words_, times);
   if (graph_) return NewGraphSearch(*graph_, times);
   if (kind_ == Kind::kLabel) return NewLabelSearch(symbols, times);
   if (kind_ == Kind::kSegments) {
