@@ -106,13 +106,16 @@ void WordStream::StartUtterance(double offset) {
       make_search_ ? make_search_(offset - ends.before) : plan_.NewSearch(offset - ends.before);
   if (is_live_) search_->EndSentencesAtPauses(plan_.Settings().endpoint_seconds);
   if (is_live_ && preview_rate_ == 0) search_->ExpectLiveAudio();
-  if (sizes && runs_network)
-    windows_ = std::make_unique<WindowedStream>(stream_, model_, *sizes, rate_);
-  // A frame classifier's windows have no words to agree on, and a hybrid's share their CMVN.
   const Task& task = plan_.GetTask();
   live_windows_.reset();
-  if (sizes && runs_network && task.GivesTranscripts() && !task.IsHybrid())
-    live_windows_ = std::make_unique<LiveWindows>(plan_, offset);
+  pieces_.reset();
+  if (sizes && runs_network && task.IsTransducer()) {
+    pieces_ = std::make_unique<PieceStream>(plan_, stream_, *sizes, rate_, offset);
+  } else if (sizes && runs_network) {
+    windows_ = std::make_unique<WindowedStream>(stream_, model_, *sizes, rate_);
+    // A frame classifier's windows have no words to agree on, and a hybrid's share their CMVN.
+    if (task.IsCtc()) live_windows_ = std::make_unique<LiveWindows>(plan_, offset);
+  }
   start_ = end_ = offset;
   in_utterance_ = true;
   if (ends.before == 0) return;
@@ -128,6 +131,10 @@ ConstMatrixView WordStream::RunWindows(std::span<const float> samples, bool last
 }
 
 void WordStream::RunNetwork(std::span<const float> samples) {
+  if (pieces_) {
+    pieces_->Accept(samples, /*last=*/false);
+    return;
+  }
   search_->AcceptOutputs(plan_.GetTask(), windows_ ? RunWindows(samples, /*last=*/false)
                                                    : stream_.AcceptAudio(samples, rate_));
 }
@@ -149,8 +156,12 @@ void WordStream::RecognizeSilence(double seconds) {
 
 void WordStream::EndUtterance() {
   if (const auto& ends = plan_.Ends()) RecognizeSilence(ends->after);
-  search_->AcceptOutputs(plan_.GetTask(),
-                         windows_ ? RunWindows({}, /*last=*/true) : stream_.Finish());
+  if (pieces_) {
+    pieces_->Accept({}, /*last=*/true);
+  } else {
+    search_->AcceptOutputs(plan_.GetTask(),
+                           windows_ ? RunWindows({}, /*last=*/true) : stream_.Finish());
+  }
   EndSearch();
 }
 
@@ -161,7 +172,7 @@ void WordStream::EndSearch() {
 }
 
 void WordStream::CollectWords() {
-  for (Word& word : search_->TakeFinal()) {
+  for (Word& word : pieces_ ? pieces_->TakeFinal() : search_->TakeFinal()) {
     if (locator_) locator_->Locate(word);
     KeepInside(word);
     final_words_.push_back(std::move(word));
@@ -270,6 +281,8 @@ void WordStream::Update() {
     DecodeTogether(std::array{this});
     decoder_->Update(GetTokenSearch(), plan_.Settings().endpoint_seconds);
     DecodeTogether(std::array{this});
+  } else if (in_utterance_ && pieces_) {
+    pieces_->Update();
   } else if (in_utterance_ && live_windows_) {
     live_windows_->Update(*windows_, *search_);
   }
@@ -281,7 +294,7 @@ std::vector<Word> WordStream::Partial() {
   std::vector<Word> words = final_words_;
   if (decoder_) std::ranges::move(decoder_->Partial(), std::back_inserter(words));
   if (!in_utterance_) return words;
-  for (Word& word : search_->Partial()) {
+  for (Word& word : pieces_ ? pieces_->Partial() : search_->Partial()) {
     KeepInside(word);
     words.push_back(std::move(word));
   }
@@ -298,6 +311,7 @@ Word WordStream::Begun() const {
 
 double WordStream::QuietUntil() const {
   if (decoder_) return decoder_->QuietUntil();
+  if (in_utterance_ && pieces_) return pieces_->QuietUntil();
   if (in_utterance_) {
     const double quiet_until = search_->QuietUntil();
     const bool has_open_word = quiet_until < search_->Seconds();

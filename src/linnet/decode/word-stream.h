@@ -5,6 +5,7 @@
 
 #include "linnet/decode/decoder-stream.h"
 #include "linnet/decode/live-windows.h"
+#include "linnet/decode/piece-stream.h"
 #include "linnet/decode/search-plan.h"
 #include "linnet/decode/wake-word-locator.h"
 #include "linnet/model/windowed-stream.h"
@@ -103,6 +104,7 @@ class WordStream {
   ModelStream stream_{model_, cmvn_.get()};
   std::unique_ptr<WindowedStream> windows_;
   std::unique_ptr<LiveWindows> live_windows_;
+  std::unique_ptr<PieceStream> pieces_;  // For a transducer, in place of those and the search.
   std::unique_ptr<Search> search_;
   double rate_ = 0;  // 0 between recordings.
   bool in_utterance_ = false;
