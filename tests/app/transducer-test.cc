@@ -97,6 +97,13 @@ TEST_CASE_METHOD(WithPitchTransducer, "a transducer's words are partial until a 
   CHECK(session.Partial().text.empty());
 }
 
+TEST_CASE_METHOD(WithPitchTransducer, "a transducer's windows are pieces that end in pauses",
+                 "[app]") {
+  WriteFile("1.wav", WavBytes(Pitches("aaaaaaaaaaaaaaaaaaaaaa....aaaaaaaabbb"), 8000));
+  CHECK(ShellOutput("nnet-transcribe model 1.wav") == "1 ab\n");
+  CHECK(ShellOutput("nnet-transcribe --window-seconds=3 model 1.wav") == "1 a ab\n");
+}
+
 TEST_CASE("a transducer's words do not overlap, and late punctuation adds no time", "[app]") {
   const Symbols symbols({"<blk>", "▁no", "w", "."});
   TransducerWords joiner(symbols, {.step = 1});
