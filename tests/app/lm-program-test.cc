@@ -28,12 +28,16 @@ TEST_CASE_METHOD(WithSentences, "nnet-lm finds the same sentences in every kind 
             "\xef\xbb\xbf"
             "ab\tba\u00a0b \r\n\r\nba ab\rb");
   WriteFile("prose", "<s> Ab, BA-b! </s> <s> \"ba\" ab </s>\n...\nB.\n");
-  for (const char* source : {"pairs", "table.csv", "kaldi", "kaldi/text", "ark:- <kaldi/text",
-                             "windows", "'cat plain |'", "--case=lower --drop-punctuation prose"}) {
+  WriteFile("sphinx", "<s> ab ba b </s> (u1)\n<s> ba ab </s> (u2)\n<s> b </s> (u3)\n");
+  for (const char* source :
+       {"sphinx", "pairs", "table.csv", "kaldi", "kaldi/text", "ark:- <kaldi/text", "windows",
+        "'cat plain |'", "--case=lower --drop-punctuation prose"}) {
     CAPTURE(source);
     CHECK(ShellOutput(fmt::format("nnet-lm --format=arpa {} -", source)) == ReadFile("want.arpa"));
   }
   CHECK(Mentions(Shell("seq -f 'u%g a b' 30 >keyed; nnet-lm keyed out").err, {"'ark:keyed'"}));
+  CHECK(Mentions(Shell("nnet-lm want.arpa plain").err, {"The text comes first"}));
+  CHECK(ReadFile("plain") == "ab ba b\nba ab\nb\n");
   CHECK_FALSE(Mentions(Shell("seq 30 | nnet-lm - out").err, {"WARNING"}));
 }
 

@@ -222,6 +222,7 @@ TEST_CASE("a faulty grammar is refused with its line", "[decode]") {
   CHECK_REFUSES(load("public <a> = x | | y;"), "test.gram:2", "a word");
   CHECK_REFUSES(load("public <a> = (x;"), "test.gram:2", "expected )");
   CHECK_REFUSES(load("public <a> = x {tag;\n"), "test.gram:2", "expected }");
+  CHECK_REFUSES(load("public <a> = x {tag;\n<b> = y {z};"), "test.gram:2", "semicolon");
   CHECK_REFUSES(load("/* public <a> = x;\n"), "test.gram:2", "*/");
   CHECK_REFUSES(load("public <a> =\n19;"), "test.gram:3", "'19'", "in words");
   CHECK_REFUSES(load("public <a> = caf\xe9;"), "test.gram:2", "UTF-8");

@@ -1,5 +1,7 @@
 #include "linnet/app/lm-job.h"
 
+#include <filesystem>
+
 #include "linnet/app/arguments.h"
 #include "linnet/app/lm-text.h"
 #include "linnet/base/log.h"
@@ -27,6 +29,17 @@ std::string PerplexityLine(const NgramModel& lm, const Sentences& sentences) {
       "perplexity {:.2f} [ {} sentences, {} words ], {:.2f} without the {} unknown\n",
       perplexity.of_all, sentences.count, WordsIn(sentences), perplexity.of_known,
       perplexity.unknown_words);
+}
+
+/// `nnet-lm words.lm text` would convert the model, and write it over the text.
+void RefuseSwappedArguments(const std::string& target) {
+  std::error_code error;
+  if (target == "-" || !std::filesystem::is_regular_file(target, error)) return;
+  Input old(target);
+  Require(old.Peek() == Input::kEnd || NgramModel::Recognizes(old),
+          "found a language model to convert, but {} is none and would be replaced. The text comes "
+          "first.",
+          Quoted(target));
 }
 
 }  // namespace
@@ -95,7 +108,9 @@ NgramModel LmJob::ReadOrBuild(const Options& given, const std::string& source,
     if (!Measures()) {
       for (const char* option : {"case", "drop-punctuation"}) refuse(option);
     }
-    return NgramModel(*input);
+    NgramModel lm(*input);
+    RefuseSwappedArguments(target);
+    return lm;
   }
   const Sentences sentences = text.Read(text_);
   LINNET_LOG("Read {} sentences, with {} words", sentences.count, WordsIn(sentences));

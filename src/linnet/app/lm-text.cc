@@ -17,6 +17,13 @@ bool IsKaldiText(const std::filesystem::path& file) {
   return file.filename() == "text" && (lies_beside("wav.scp") || lies_beside("feats.scp"));
 }
 
+/// Sphinx's transcripts end as in "</s> (key)".
+std::span<const std::string_view> WithoutSphinxKey(std::span<const std::string_view> fields) {
+  const bool has_key = fields.size() >= 2 && fields.back().ends_with(')') &&
+                       fields.back().starts_with('(') && fields[fields.size() - 2] == "</s>";
+  return fields.first(fields.size() - (has_key ? 1 : 0));
+}
+
 /// Sentences soon repeat a first word, and keys never do.
 class KeySpotter {
  public:
@@ -80,7 +87,7 @@ Sentences LmText::Read(const TextOptions& text) {
 void LmText::ReadLines(Input& input, SentenceCollector& collector) const {
   KeySpotter spotter;
   for (FieldReader lines(input); lines.Next();) {
-    collector.AddLine(lines.Fields().subspan(has_keys_ ? 1 : 0));
+    collector.AddLine(WithoutSphinxKey(lines.Fields().subspan(has_keys_ ? 1 : 0)));
     if (!has_keys_) spotter.See(lines.Fields());
   }
   input.Finish();

@@ -80,6 +80,11 @@ class JsgfLexer {
       enclosed(kRuleName, '>');
     } else if (first == '{') {
       enclosed(kTag, '}');
+      // A tag that lacks its } would swallow the next rule.
+      Require(token.text.find(';') == std::string::npos,
+              "found the tag {} with a semicolon, expected a name or name=value, and then }}. "
+              "Scripts in tags are not run.",
+              Quoted(token.text));
     } else if (first == '"') {
       enclosed(kQuoted, '"');
     } else if (first == '/') {
@@ -176,10 +181,11 @@ class JsgfParser {
 
   /// Its encoding and locale are passed over: the text must be UTF-8 whatever they say.
   void ParseHeader() {
-    Take();
+    const std::string position = Take().position;
     if (!IsWord("V1.0") && !IsWord("v1.0")) Refuse("V1.0, the only version of JSGF");
     for (int field = 0; field < 3 && token_.kind == Token::kWord; ++field) Take();
-    ExpectSign(';');
+    if (!IsSign(';')) throw Error("{}: found no ; at the end of the header", position);
+    Take();
   }
 
   GrammarRule ParseRule() {

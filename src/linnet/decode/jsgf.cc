@@ -131,6 +131,11 @@ class JsgfLinker {
     for (const auto* rules : {&scope.own, &scope.imported}) {
       for (const auto& [each, rule] : *rules) known.push_back(each);
     }
+    for (const Scope& other : scopes_)
+      Require(!other.own.contains(name),
+              "found the rule {} only in the grammar {}, expected it to be public there and "
+              "imported here",
+              Quoted(name), Quoted(other.name));
     throw Error("found no rule {}.{}", Quoted(name), Suggestion(name, known));
   }
 

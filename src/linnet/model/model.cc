@@ -187,7 +187,8 @@ Model Model::Init(std::string_view rxfilename, uint64_t seed, Device device) {
 const FrontendOptions& Model::CheckedFrontend() const {
   if (!frontend)
     throw Error(
-        "found no <Frontend> block, which says how audio becomes features; nnet-train writes one");
+        "found no <Frontend> block, which says how audio becomes features; nnet-train writes one, "
+        "and so does nnet-import for a Kaldi system's folder");
   Require(frontend->Dim() == nnet.InputDim(),
           "<Frontend> gives {} values a frame, but the network takes {}", frontend->Dim(),
           nnet.InputDim());

@@ -1,7 +1,10 @@
 #include "linnet/app/transcribe/transcribe-job.h"
 
+#include <filesystem>
+
 #include "linnet/app/score/score-job.h"
 #include "linnet/app/transcribe/transcriber.h"
+#include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/decode/alignment.h"
 #include "linnet/score/weight-tuner.h"
@@ -22,6 +25,18 @@ Model ReadForInference(const std::string& file, bool needs_symbols) {
 
 int RateOf(const Model& model) {
   return static_cast<int>(model.CheckedFrontend().sample_frequency);
+}
+
+/// A script is read by itself, so the speakers beside it would go unused without a word.
+void WarnOfUnusedSpeakers(std::span<const std::string> sources) {
+  for (const std::string& source : sources) {
+    if (!source.starts_with("scp:")) continue;
+    const std::filesystem::path folder = std::filesystem::path(source.substr(4)).parent_path();
+    std::error_code error;
+    if (std::filesystem::exists(folder / "utt2spk", error))
+      LINNET_WARN("{} is normalised by utterance. To use its utt2spk, give the folder instead.",
+                  source);
+  }
 }
 
 std::string WholeText(const std::string& file) {
@@ -79,6 +94,7 @@ void TranscribeJob::Run(const Options& given, const std::string& model_file,
   Require(model.hybrid || !given.WasGiven("cmvn"), "--cmvn is for a hybrid model");
   Require(!model.hybrid || tune.empty(), "--tune is for --lm, which a hybrid model does not take");
   const SearchPlan plan(model, search);
+  if (plan.HasOwnCmvn() && cmvn == "speaker") WarnOfUnusedSpeakers(sources);
   if (tune.empty()) {
     Transcriber transcriber(plan, {format, subtitles, text, partials});
     transcriber.ChooseCmvn(cmvn);
