@@ -47,7 +47,7 @@ TEST_CASE_METHOD(WithSmallDecoder, "every interface gives a decoder's text", "[a
   session.Finish();
   CHECK(stream.Text() == session.TakeResults().at(0).text);
 
-  CHECK(Mentions(Shell("nnet-align model data/0.wav data/0.txt").err, {"<Decoder>", "Parakeet"}));
+  CHECK(Mentions(Shell("nnet-align model data/0.wav data/0.txt").err, {"<Decoder>", "parakeet"}));
   CHECK(Mentions(Shell("nnet-export model folder").err, {"Whisper has <Gelu>"}));
   CHECK(ShellOutput("ls") == "data\nmodel\n");
   CHECK(Mentions(ShellOutput("nnet-info model"), {"component 8 : <Embedding>", "tokens 317"}));

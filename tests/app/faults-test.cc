@@ -88,6 +88,7 @@ TEST_CASE("every program is among those whose faults are tested", "[faults]") {
   }
   for (const std::string& command : Writers()) untested.erase(Split(command).front());
   untested.erase("nnet-fetch");  // tests/python/test_fetch.py has its faults.
+  untested.erase("nnet-serve");  // So has tests/python/test_serve.py.
   // These have the two tests at the end.
   CHECK(untested == std::set<std::string>{"nnet-align", "nnet-bench", "nnet-info", "nnet-score",
                                           "nnet-train", "nnet-transcribe"});

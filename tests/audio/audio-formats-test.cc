@@ -201,7 +201,9 @@ TEST_CASE("audio where features, a list or a model belong says so", "[audio]") {
         "/dev/null scp:sound", "sound scp:wav.scp"}) {
     const Outcome outcome = Shell(fmt::format("nnet-forward {} ark:out", arguments));
     CAPTURE(format, outcome.err);
-    CHECK(Mentions(outcome.err, {"found audio, expected", "wav-to-feats"}));
+    const bool is_model = std::string_view(arguments).starts_with("sound");
+    CHECK(Mentions(outcome.err, {"found audio, expected",
+                                 is_model ? "The model comes before" : "wav-to-feats"}));
   }
 }
 
