@@ -3,6 +3,7 @@ import subprocess
 import wave
 
 import numpy as np
+import onnx_support
 import pytest
 
 RECOGNISER = """<Frontend> <SampleFrequency> 8000 <NumMelBins> 10 <StackFrames> 2 </Frontend>
@@ -17,6 +18,12 @@ RECOGNISER = """<Frontend> <SampleFrequency> 8000 <NumMelBins> 10 <StackFrames> 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """Gives a test the same random numbers, whichever tests have run before it."""
+    onnx_support.random.bit_generator.state = np.random.default_rng(1).bit_generator.state
 
 
 @pytest.fixture

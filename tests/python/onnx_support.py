@@ -17,7 +17,7 @@ def normal(*shape):
 
 
 def noise(*shape):
-    """Unlike `normal`, it does not depend on which tests have run before."""
+    """Unlike `normal`, it gives the same numbers for the same shape."""
     return np.random.default_rng(shape).normal(size=shape).astype("float32")
 
 

@@ -18,12 +18,8 @@ bool IsKnownToConformer(const std::string& key) {
       "hidden_size num_hidden_layers num_attention_heads num_key_value_heads intermediate_size "
       "hidden_act attention_bias convolution_bias conv_kernel_size scale_input num_mel_bins "
       "subsampling_factor subsampling_conv_channels subsampling_conv_kernel_size "
-      "subsampling_conv_stride max_position_embeddings");
+      "subsampling_conv_stride subsampler_hidden_act max_position_embeddings");
   return std::ranges::count(names, key) > 0;
-}
-
-bool IsKnownToWholeConformer(const std::string& key) {
-  return IsKnownToConformer(key) || key == "subsampler_hidden_act";
 }
 
 bool IsKnownToStreamingConformer(const std::string& key) {
@@ -40,7 +36,7 @@ class ConformerReader : LayerReader {
         width_(config.Get("hidden_size", 1024)),
         heads_(config.Get("num_attention_heads", 8)),
         has_biases_(config.Get("attention_bias", true)) {
-    config.RefuseUnknown(Streams() ? IsKnownToStreamingConformer : IsKnownToWholeConformer);
+    config.RefuseUnknown(Streams() ? IsKnownToStreamingConformer : IsKnownToConformer);
     if (config.Get("num_key_value_heads", heads_) != heads_ || heads_ == 0)
       config.Refuse("num_key_value_heads", "as many as num_attention_heads, which is 1 or more");
   }
