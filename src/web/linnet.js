@@ -12,8 +12,8 @@ import createCore from "./linnet-core.mjs";
 /** @typedef {ArrayBuffer | Uint8Array} Bytes */
 /**
  * The search options of nnet-transcribe, such as {keywords: ["alexa"], lmWeight: 0.5}.
- * vad, graph and wakeModel take the file's bytes. words, lm, grammar, hotWordsFile, graphWords
- * and graphLexicon take its bytes or its text.
+ * vad, graph, wakeModel and a text model's weights take the file's bytes. words, lm, grammar,
+ * hotWordsFile, graphWords and graphLexicon take its bytes or its text.
  * @typedef {Record<string, string | number | string[] | Bytes | undefined>} Options
  */
 
@@ -85,7 +85,7 @@ function asFloats(samples) {
  */
 function setOption(options, key, value) {
   const name = encoded(key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`) + "\0");
-  const isBinary = ["vad", "graph", "wakeModel"].includes(key);
+  const isBinary = ["vad", "graph", "wakeModel", "weights"].includes(key);
   const isText =
     ["words", "lm", "grammar", "hotWordsFile", "graphWords", "graphLexicon"].includes(key);
   if (!isBinary && !isText) {

@@ -70,7 +70,7 @@ void linnet_options_free(linnet_options* options);
 /* A search option of nnet-transcribe, such as "keywords" and "alexa". Loading checks it. */
 int linnet_options_set(linnet_options* options, const char* name, const char* value);
 /* The bytes of "words", "lm", "grammar", "vad", "hot-words-file", "graph", "graph-words",
- * "graph-lexicon" or "wake-model", which are copied. */
+ * "graph-lexicon", "wake-model" or a text model's "weights", which are copied. */
 int linnet_options_set_file(linnet_options* options, const char* name, const void* bytes,
                             size_t size);
 

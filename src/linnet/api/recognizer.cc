@@ -12,8 +12,9 @@ namespace linnet {
 namespace {
 
 void RequireFileOption(std::string name) {
-  const std::vector<std::string> known =
-      Split("words lm grammar vad hot-words-file graph graph-words graph-lexicon wake-model");
+  const std::vector<std::string> known = Split(
+      "words lm grammar vad hot-words-file graph graph-words graph-lexicon wake-model "
+      "weights");
   std::ranges::replace(name, '_', '-');
   if (std::ranges::count(known, name) == 0)
     throw Error("{}", Mismatch(name, "a file for one of " + Join(known, ", ")));
@@ -36,6 +37,10 @@ struct RecognizerSettings {
     }
     for (const auto& [name, bytes] : given.files) {
       RequireFileOption(name);
+      if (name == "weights") {
+        weights = bytes;
+        continue;
+      }
       const std::string stand_in = fmt::format("the {} in memory", name);
       flags.push_back(fmt::format("--{}={}", name, stand_in));
       search.contents[stand_in] = bytes;
@@ -49,6 +54,7 @@ struct RecognizerSettings {
   }
 
   SearchOptions search;
+  std::string_view weights;
   std::string precision = "fp32";
   float look_ahead = kOwnLookAhead;
   std::string wake_model;
@@ -56,8 +62,10 @@ struct RecognizerSettings {
   float wake_timeout = 5;
 };
 
-Model ReadForAudio(Input& input, const std::string& precision, float look_ahead = kOwnLookAhead) {
-  Model model = Model::ReadForInference(input, Device::Cpu().At(ParsePrecision(precision)));
+Model ReadForAudio(Input& input, const std::string& precision, float look_ahead = kOwnLookAhead,
+                   std::string_view weights = {}) {
+  Model model =
+      Model::ReadForInference(input, Device::Cpu().At(ParsePrecision(precision)), weights);
   model.CheckedFrontend();
   SetLookAhead(model, look_ahead);
   return model;
@@ -86,7 +94,7 @@ std::unique_ptr<SearchPlan> WakePlan(const Model* model, SearchOptions options) 
 
 struct Recognizer::Impl {
   Impl(Input& input, RecognizerSettings settings)
-      : model(ReadForAudio(input, settings.precision, settings.look_ahead)),
+      : model(ReadForAudio(input, settings.precision, settings.look_ahead, settings.weights)),
         wake_model(ReadWakeModel(settings)),
         wake_plan(WakePlan(wake_model.get(), std::move(settings.wake))),
         wake_timeout(settings.wake_timeout),

@@ -333,18 +333,19 @@ void FrontendOptions::Write(Writer& writer, bool tables) const {
     writer.WriteToken(TagFor(setting.flag));
     TaggedValues::WriteValue(writer, Tagged(setting.target));
   }
-  const auto write_values = [&](std::string_view tag, const std::vector<float>& values) {
+  const auto write_values = [&](std::string_view tag, const char* name,
+                                const std::vector<float>& values) {
     if (values.empty()) return;
     writer.WriteToken(tag);
-    tables ? WriteVector(writer, ViewOf(values))
+    tables ? writer.WriteTensor(name, [&](Writer& to) { WriteVector(to, ViewOf(values)); })
            : writer.WriteToken(fmt::format("({} values)", values.size()));
   };
-  write_values("<Window>", window);
-  write_values("<TypicalMean>", typical_mean);
-  write_values("<TypicalVariance>", typical_variance);
+  write_values("<Window>", "window", window);
+  write_values("<TypicalMean>", "typical_mean", typical_mean);
+  write_values("<TypicalVariance>", "typical_variance", typical_variance);
   if (filters.NumRows() > 0) {
     writer.WriteToken("<Filters>");
-    tables ? WriteMatrix(writer, filters)
+    tables ? writer.WriteTensor("filters", [&](Writer& to) { WriteMatrix(to, filters); })
            : writer.WriteToken(fmt::format("({} x {})", filters.NumRows(), filters.NumCols()));
   }
   writer.WriteTokenLine("</Frontend>");

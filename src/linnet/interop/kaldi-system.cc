@@ -207,7 +207,7 @@ Model ImportKaldiSystem(const std::string& path, const KaldiFeatureHints& hints)
   model.nnet = deltas.AsLayers(dim);
   model.nnet.Append(std::move(transform));
   // Kaldi never trains these layers.
-  SetLearnRateCoefs(model.nnet, {}, 0, 0);
+  model.nnet.ForEachComponent([](Component& layer) { SetLearnRateCoefs(layer, 0, 0); });
   AtPosition(folder.PathOf("final.nnet"), [&] {
     WithContext("after final.feature_transform", [&] { model.nnet.Append(std::move(network)); });
     model.CheckedHybrid();

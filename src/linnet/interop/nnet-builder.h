@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "linnet/nnet/nnet.h"
@@ -29,6 +30,8 @@ class NnetBuilder {
                     const Tensor& variance, double epsilon);
 
   Nnet nnet;
+  /// If it is set, it names each component that has parameters.
+  std::function<std::string()> next_name;
 
  private:
   int input_dim_;

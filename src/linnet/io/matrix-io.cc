@@ -5,6 +5,7 @@
 
 #include "linnet/io/compressed-matrix.h"
 #include "linnet/io/quantized-matrix.h"
+#include "linnet/io/weights-file.h"
 #include "linnet/matrix/ops/basic.h"
 
 namespace linnet {
@@ -94,7 +95,12 @@ CuMatrix<T> ReadText(Reader& reader, bool matrix) {
 
 template <typename T>
 CuMatrix<T> ReadValues(Reader& reader, bool matrix) {
-  return reader.IsBinary() ? ReadBinary<T>(reader, matrix) : ReadText<T>(reader, matrix);
+  if (reader.IsBinary()) return ReadBinary<T>(reader, matrix);
+  const std::optional<std::string> tensor = TryReadReference(reader);
+  if (!tensor) return ReadText<T>(reader, matrix);
+  Input input(reader.weights->InBinaryForm(*tensor), "");
+  Reader stored(input, Reader::Content::kModel);
+  return ReadBinary<T>(stored, matrix);
 }
 
 template <typename Read>

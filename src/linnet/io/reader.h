@@ -9,6 +9,8 @@
 
 namespace linnet {
 
+class WeightsFile;
+
 /// In bytes, of a token, a key or a symbol.
 inline constexpr size_t kLongestToken = 4096;
 
@@ -89,6 +91,9 @@ class Reader {
 
   /// Throws "found (the next token), expected ...", or that the data ends.
   [[noreturn]] void Unexpected(std::string_view expected, std::string_view hint = "");
+
+  /// What references such as @3.bias point into, if the text has named a file.
+  WeightsFile* weights = nullptr;
 
  private:
   /// PeekToken, which stops at the limit, for a token that is to be used.

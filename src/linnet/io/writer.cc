@@ -1,8 +1,12 @@
 #include "linnet/io/writer.h"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <charconv>
 #include <string>
+
+#include "linnet/base/text.h"
 
 namespace linnet {
 
@@ -40,9 +44,22 @@ void Writer::WriteInt(int value) {
 void Writer::WriteFloat(float value) {
   if (binary_) {
     WriteSized(value);
+  } else if (sink_ != nullptr) {
+    WriteToken(fmt::format("{}", value));
   } else {
     WriteTextNumber(value);
   }
+}
+
+void Writer::WriteTensor(std::string_view name, FunctionRef<void(Writer&)> write) {
+  if (sink_ == nullptr) {
+    write(*this);
+    return;
+  }
+  Output binary_form;
+  Writer binary(binary_form, /*binary=*/true);
+  write(binary);
+  WriteToken(sink_->AddValues(name, binary_form.Text()));
 }
 
 void Writer::WriteBool(bool value) {
@@ -62,7 +79,12 @@ void Writer::WriteIntList(std::span<const int> values) {
 }
 
 void Writer::WriteText(std::string_view text) {
-  if (!binary_) output_.Write(text);
+  if (binary_) return;
+  if (!one_line_) {
+    output_.Write(text);
+  } else if (!Trim(text).empty()) {
+    WriteToken(Trim(text));
+  }
 }
 
 void Writer::WriteTextNumber(double value) {

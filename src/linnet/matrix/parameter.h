@@ -17,9 +17,10 @@ namespace linnet {
 class Parameter {
  public:
   Parameter() = default;
-  Parameter(const Parameter& other) { Reset(other.Stored()); }
+  Parameter(const Parameter& other) { *this = other; }
   Parameter& operator=(const Parameter& other) {
     if (this != &other) Reset(other.Stored());
+    file_precision = other.file_precision;
     return *this;
   }
   ~Parameter() = default;
@@ -62,6 +63,9 @@ class Parameter {
                const Epilogue& epilogue = {}) const;
   /// in_diff = out_diff * value.
   void Backward(ConstMatrixView out_diff, MatrixView in_diff) const;
+
+  /// That of the file which it was read from.
+  Precision file_precision = Precision::kFp32;
 
  private:
   struct Cache {

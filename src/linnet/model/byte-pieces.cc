@@ -1,10 +1,12 @@
 #include "linnet/model/byte-pieces.h"
 
+#include <algorithm>
 #include <array>
 #include <boost/locale/encoding_utf.hpp>
 
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"
+#include "linnet/io/weights-file.h"
 
 namespace linnet {
 namespace {
@@ -52,23 +54,36 @@ size_t FirstRun(std::u32string_view text) {
 
 BytePieces BytePieces::Read(Reader& reader) {
   constexpr std::string_view kEnd = "</Tokens>";
-  const int count = reader.ReadSize();
   std::vector<std::string> names;
-  for (std::string name = reader.ReadWord(kEnd); !EqualsIgnoringCase(name, kEnd);
-       name = reader.ReadWord(kEnd))
-    names.push_back(name == kEmptyName ? "" : std::move(name));
-  Require(std::ssize(names) == count, "found {} tokens, but the count before them is {}",
-          names.size(), count);
+  if (const std::optional<std::string> tensor = TryReadReference(reader)) {
+    names = Split(reader.weights->Text(*tensor));
+    for (const std::string& name : names) RequireText(name);
+    reader.ExpectToken(kEnd);
+  } else {
+    const int count = reader.ReadSize();
+    for (std::string name = reader.ReadWord(kEnd); !EqualsIgnoringCase(name, kEnd);
+         name = reader.ReadWord(kEnd))
+      names.push_back(std::move(name));
+    Require(std::ssize(names) == count, "found {} tokens, but the count before them is {}",
+            names.size(), count);
+  }
+  std::ranges::replace(names, std::string(kEmptyName), std::string());
   return BytePieces(std::move(names));
 }
 
 void BytePieces::Write(Writer& writer) const {
   constexpr int kPerLine = 30;
+  std::vector<std::string> names = names_;
+  std::ranges::replace(names, std::string(), std::string(kEmptyName));
   writer.WriteToken("<Tokens>");
-  writer.WriteInt(Size());
-  for (int token = 0; token < Size(); ++token) {
-    if (token % kPerLine == 0) writer.WriteText("\n");
-    writer.WriteToken(names_[token].empty() ? kEmptyName : names_[token]);
+  if (TensorSink* sink = writer.Sink()) {
+    writer.WriteToken(sink->AddText("tokens", Join(names, "\n")));
+  } else {
+    writer.WriteInt(Size());
+    for (int token = 0; token < Size(); ++token) {
+      if (token % kPerLine == 0) writer.WriteText("\n");
+      writer.WriteToken(names[token]);
+    }
   }
   writer.WriteTokenLine("</Tokens>");
 }

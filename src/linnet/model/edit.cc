@@ -26,21 +26,17 @@ void SetDropoutRate(Nnet& nnet, float rate) {
       [rate](Component& component) { component.SetOption("<DropoutRate>", rate); });
 }
 
-void SetLearnRateCoefs(Nnet& nnet, const std::vector<int>& components, float weight_coef,
-                       float bias_coef) {
-  const auto set = [&](Component& component) {
-    component.SetOption("<LearnRateCoef>", weight_coef);
-    component.SetOption("<BiasLearnRateCoef>", bias_coef);
-    const Branching branching = component.GetTraits().branching;
-    if (branching == Branching::kNone) return;
-    const bool has_selector = branching == Branching::kMixed;
-    const std::vector<Nnet*> nested = component.NestedNetworks();
-    for (Nnet* network : std::span(nested).subspan(has_selector ? 1 : 0))
-      SetLearnRateCoefs(*network, {}, weight_coef, bias_coef);
-  };
-  for (const int number : components) set(NumberedComponent(nnet, number));
-  for (int index = 0; components.empty() && index < nnet.NumComponents(); ++index)
-    set(nnet.GetComponent(index));
+void SetLearnRateCoefs(Component& component, float weight_coef, float bias_coef) {
+  component.SetOption("<LearnRateCoef>", weight_coef);
+  component.SetOption("<BiasLearnRateCoef>", bias_coef);
+  const Branching branching = component.GetTraits().branching;
+  if (branching == Branching::kNone) return;
+  const bool has_selector = branching == Branching::kMixed;
+  const std::vector<Nnet*> nested = component.NestedNetworks();
+  for (Nnet* network : std::span(nested).subspan(has_selector ? 1 : 0)) {
+    for (int index = 0; index < network->NumComponents(); ++index)
+      SetLearnRateCoefs(network->GetComponent(index), weight_coef, bias_coef);
+  }
 }
 
 Nnet ParallelBranch(Nnet& nnet, std::string_view which) {

@@ -11,10 +11,9 @@ namespace linnet {
 /// In nested networks too.
 void SetDropoutRate(Nnet& nnet, float rate);
 
-/// In the listed components, counted from 1, or in all. As in Kaldi, it reaches the branches of a
-/// <ParallelComponent> and the bases of a <MultiBasisComponent>, and no other nested network.
-void SetLearnRateCoefs(Nnet& nnet, const std::vector<int>& components, float weight_coef,
-                       float bias_coef);
+/// As in Kaldi, it reaches the branches of a <ParallelComponent> and the bases of a
+/// <MultiBasisComponent>, and no other nested network.
+void SetLearnRateCoefs(Component& component, float weight_coef, float bias_coef);
 
 /// `which` is "n" for a branch of the first <ParallelComponent>, or "c:n" for one of component c.
 Nnet ParallelBranch(Nnet& nnet, std::string_view which);

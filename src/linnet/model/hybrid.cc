@@ -47,7 +47,7 @@ Hybrid Hybrid::Read(Reader& reader) {
 void Hybrid::Write(Writer& writer) const {
   writer.WriteTokenLine("<Hybrid>");
   writer.WriteToken("<FrameCounts>");
-  WriteVector(writer, ViewOf(frame_counts));
+  writer.WriteTensor("frame_counts", [&](Writer& to) { WriteVector(to, ViewOf(frame_counts)); });
   if (!phones.empty()) {
     writer.WriteToken("<Phones>");
     writer.WriteInt(static_cast<int>(phones.size()));

@@ -124,6 +124,8 @@ std::string Info(const Nnet& nnet, int first_number) {
   for (int index = 0; index < nnet.NumComponents(); ++index) {
     const Component& component = nnet.GetComponent(index);
     FieldPrinter fields;
+    std::string name = component.Name();
+    if (!name.empty()) fields.Value(kNameTag, &name);
     component.Inspect(fields);
     text +=
         fmt::format("component {} : {}, input-dim {}, output-dim {}, {}", index + first_number,
@@ -144,8 +146,9 @@ std::string Info(const Model& model) {
                         std::max<size_t>(decoder->languages.size(), 1));
   }
   if (const auto& transducer = model.transducer) {
-    text += fmt::format("predictor {{\n{}}}\njoiner {{\n{}}}\n", Info(transducer->predictor),
-                        Info(transducer->joiner));
+    const int first = model.nnet.NumComponents() + 1;
+    text += fmt::format("predictor {{\n{}}}\njoiner {{\n{}}}\n", Info(transducer->predictor, first),
+                        Info(transducer->joiner, first + transducer->predictor.NumComponents()));
   }
   if (const auto& hybrid = model.hybrid) {
     text += fmt::format("hybrid of {} pdfs and {} transition-ids\n", hybrid->NumPdfs(),

@@ -2,6 +2,7 @@
 
 #include "linnet/base/text.h"
 #include "linnet/io/model-name.h"
+#include "linnet/io/weights-file.h"
 #include "linnet/matrix/backend.h"
 #include "linnet/model/task.h"
 #include "linnet/nnet/file/low-precision.h"
@@ -32,11 +33,15 @@ bool ReadBlock(Reader& reader, Model& model, FunctionRef<float()> default_rate) 
   return false;
 }
 
+bool AtWeightsFile(Reader& reader) {
+  return !reader.IsBinary() && EqualsIgnoringCase(reader.PeekToken(), WeightsFile::kFileTag);
+}
+
 /// In a stored model, a number follows the first marker. EESEN's looks like its prototype there,
 /// until the first matrix.
 bool LooksStored(Reader& reader) {
   constexpr size_t kLookAhead = 4096;
-  if (reader.IsBinary()) return true;
+  if (reader.IsBinary() || AtWeightsFile(reader)) return true;
   size_t size = 0;
   while (size < kLookAhead && reader.Source().Peek(size) != Input::kEnd) ++size;
   Input start{std::string(reader.Source().Peeked(size)), ""};
@@ -59,12 +64,7 @@ void PrepareForInference(Model& model, Device device) {
     for (const ParameterSlot& slot : model.nnet.GetComponent(raw).Parameters())
       slot.parameter->PreferPrecision(Precision::kFp32);
   }
-  model.nnet.KeepOnlyForInference();
-  if (model.decoder) model.decoder->nnet.KeepOnlyForInference();
-  if (model.transducer) {
-    model.transducer->predictor.KeepOnlyForInference();
-    model.transducer->joiner.KeepOnlyForInference();
-  }
+  for (Nnet* nnet : model.Networks()) nnet->KeepOnlyForInference();
 }
 
 std::shared_ptr<const Model> ReadDetector(Reader& reader, bool for_inference) {
@@ -119,7 +119,14 @@ void RequireContents(Reader& reader, std::string_view expected) {
   Require(!reader.AtEnd() || name == "/dev/null", "{} is empty, expected a {}", name, expected);
 }
 
-void ReadStored(Reader& reader, Model& model, std::optional<Device> for_inference_on = {}) {
+/// `weights_bytes` are as for WeightsFile.
+void ReadStoredModel(Reader reader, Model& model, std::optional<Device> for_inference_on = {},
+                     std::string_view weights_bytes = {}) {
+  std::optional<WeightsFile> weights;
+  if (AtWeightsFile(reader)) {
+    reader.ExpectToken(WeightsFile::kFileTag);
+    reader.weights = &weights.emplace(reader, weights_bytes);
+  }
   Require(!reader.TryToken("<NnetProto>"),
           "found a prototype, expected a model; nnet-initialize makes one of it");
   model.nnet = ReadNnet(reader, for_inference_on);
@@ -143,16 +150,23 @@ ModelFile::ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate)
                           : kind == Kind::kPrototype ? "prototype"
                                                      : "model");
   if (kind == Kind::kEither ? LooksStored(reader) : kind != Kind::kPrototype) {
-    reader.Located([&] { ReadStored(reader, model); });
+    has_separate_weights = AtWeightsFile(reader);
+    reader.Located([&] { ReadStoredModel(reader, model); });
   } else {
     prototype.emplace(reader, [&] { return ReadPrototypeBlock(reader, model, default_rate); });
   }
 }
 
+ModelFile ModelFile::ReadStored(Input& input) { return {input, Kind::kStored, kKaldiRate}; }
+
+Nnet ReadNetworkOfModel(std::string_view rxfilename) {
+  return Model::Read(rxfilename, Device::Cpu()).nnet;
+}
+
 Model ModelFile::Finish(PrototypeContext context, Device device) && {
   if (context.input_dim == 0 && model.frontend) context.input_dim = model.frontend->Dim();
   if (context.auto_output_dim == 0) context.auto_output_dim = model.symbols.Size();
-  context.read_model = [](std::string_view name) { return Model::Read(name, Device::Cpu()).nnet; };
+  context.read_model = ReadNetworkOfModel;
   if (prototype) model.nnet = prototype->Build(context);
   model.MoveTo(device);
   return std::move(model);
@@ -160,16 +174,16 @@ Model ModelFile::Finish(PrototypeContext context, Device device) && {
 
 Model Model::Read(std::string_view rxfilename, Device device) {
   Input input(ModelPath(rxfilename));
-  return ModelFile(input, ModelFile::Kind::kStored, kKaldiRate).Finish({}, device);
+  return ModelFile::ReadStored(input).Finish({}, device);
 }
 
-Model Model::ReadForInference(Input& input, Device device) {
+Model Model::ReadForInference(Input& input, Device device, std::string_view weights) {
   Reader reader(input, Reader::Content::kModel);
   RequireContents(reader, "model");
   Model model;
   // A GPU takes the floats.
   const auto packing_device = device.IsGpu() ? std::nullopt : std::optional(device);
-  reader.Located([&] { ReadStored(reader, model, packing_device); });
+  reader.Located([&] { ReadStoredModel(reader, model, packing_device, weights); });
   PrepareForInference(model, device);
   return model;
 }
@@ -251,31 +265,49 @@ void Model::CheckAsDetector() const {
   Require(Task::Of(*this).MayClassifyFrames(), "a voice detector needs a frame classifier");
 }
 
+std::vector<Nnet*> Model::Networks() {
+  std::vector<Nnet*> networks = {&nnet};
+  if (decoder) networks.push_back(&decoder->nnet);
+  if (transducer) networks.insert(networks.end(), {&transducer->predictor, &transducer->joiner});
+  return networks;
+}
+
+std::vector<const Nnet*> Model::Networks() const {
+  // Nothing is changed.
+  const std::vector<Nnet*> networks = const_cast<Model*>(this)->Networks();
+  return {networks.begin(), networks.end()};
+}
+
 int Model::NumComponents() const {
-  return nnet.NumComponents() + (decoder ? decoder->nnet.NumComponents() : 0);
+  int count = 0;
+  for (const Nnet* network : Networks()) count += network->NumComponents();
+  return count;
 }
 
 const Component& Model::GetComponent(int index) const {
-  const int own = nnet.NumComponents();
-  return index >= own && decoder ? decoder->nnet.GetComponent(index - own)
-                                 : nnet.GetComponent(index);
+  return const_cast<Model*>(this)->GetComponent(index);
+}
+
+Component& Model::GetComponent(int index) {
+  for (Nnet* network : Networks()) {
+    if (index < network->NumComponents()) return network->GetComponent(index);
+    index -= network->NumComponents();
+  }
+  throw Error("the model has no such component");
 }
 
 std::vector<ParameterSlot> Model::Parameters() {
-  std::vector<ParameterSlot> slots = nnet.Parameters();
-  if (!decoder) return slots;
-  for (ParameterSlot& slot : decoder->nnet.Parameters(nnet.NumComponents() + 1))
-    slots.push_back(std::move(slot));
+  std::vector<ParameterSlot> slots;
+  int first_number = 1;
+  for (Nnet* network : Networks()) {
+    for (ParameterSlot& slot : network->Parameters(first_number)) slots.push_back(std::move(slot));
+    first_number += network->NumComponents();
+  }
   return slots;
 }
 
 void Model::MoveTo(Device device, DataType type) {
-  nnet.MoveTo(device, type);
-  if (decoder) decoder->nnet.MoveTo(device, type);
-  if (transducer) {
-    transducer->predictor.MoveTo(device, type);
-    transducer->joiner.MoveTo(device, type);
-  }
+  for (Nnet* network : Networks()) network->MoveTo(device, type);
 }
 
 void Model::TakeOutputsOf(const Model& other) {

@@ -17,7 +17,9 @@ namespace linnet {
 struct Model {
   static Model Read(std::string_view rxfilename, Device device = Device::Default());
   /// As after Nnet::KeepOnlyForInference. What is stored in int8 runs in int8.
-  static Model ReadForInference(Input& input, Device device = Device::Default());
+  /// Any `weights` stand in for the file that a text names.
+  static Model ReadForInference(Input& input, Device device = Device::Default(),
+                                std::string_view weights = {});
   /// By a file's name, or by one that nnet-fetch has stored.
   static Model ReadForInference(std::string_view name, Device device = Device::Default());
   /// Draws a model from a prototype.
@@ -56,9 +58,12 @@ struct Model {
            static_cast<double>(nnet.GetFrameMap().Lead());
   }
 
-  /// An attention decoder's components count on from the network's.
+  /// The network, and then its decoder's. Their components are counted together, in this order.
+  std::vector<Nnet*> Networks();
+  std::vector<const Nnet*> Networks() const;
   int NumComponents() const;
   const Component& GetComponent(int index) const;
+  Component& GetComponent(int index);
   /// Named as in "2.bias", by those numbers from 1.
   std::vector<ParameterSlot> Parameters();
   /// Any voice detector stays on the CPU.
@@ -83,12 +88,17 @@ struct ModelFile {
 
   /// A prototype's <Frontend> that gives no rate gets `default_rate`.
   ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate);
+  static ModelFile ReadStored(Input& input);
 
   /// The stored model, or one drawn from the prototype. The blocks fill in what `context` lacks.
   Model Finish(PrototypeContext context, Device device) &&;
 
   Model model;  // Of a prototype, only the blocks.
   std::optional<Prototype> prototype;
+  bool has_separate_weights = false;
 };
+
+/// For PrototypeContext::read_model.
+Nnet ReadNetworkOfModel(std::string_view rxfilename);
 
 }  // namespace linnet

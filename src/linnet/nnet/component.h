@@ -166,6 +166,10 @@ class Component {
   virtual std::unique_ptr<Component> Clone() const = 0;
 
   std::string_view Marker() const;
+  /// What flags can choose it by, such as encoder.layers.3.fc1. It may be empty, or shared.
+  const std::string& Name() const { return name_of_component_; }
+  /// Throws unless it is empty or one word that a list of components can hold.
+  void SetName(std::string name);
   int InputDim() const { return input_dim_; }
   int OutputDim() const { return output_dim_; }
   const ComponentKind& GetKind() const { return *kind_; }
@@ -236,6 +240,7 @@ class Component {
   friend struct ComponentHeader;
 
   const ComponentKind* kind_ = nullptr;
+  std::string name_of_component_;
   int input_dim_ = 0;
   int output_dim_ = 0;
   bool output_dim_is_open_ = false;  // Only while a prototype's line is being read.
@@ -253,6 +258,8 @@ class ComponentImpl : public Base {
   friend Derived;
   ComponentImpl() = default;
 };
+
+inline constexpr std::string_view kNameTag = "<Name>";
 
 /// The most inputs, outputs or cells that a component may have.
 inline constexpr int kLargestDim = 1 << 24;

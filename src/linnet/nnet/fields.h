@@ -110,6 +110,8 @@ class Fields {
     FunctionRef<Nnet(std::string_view)> from_model;
     /// The width of the value that an earlier <Keep> has named.
     FunctionRef<int(std::string_view)> named_dim;
+    /// Not for a line in a stored model.
+    bool may_open_files = false;
   };
 
   virtual ~Fields() = default;

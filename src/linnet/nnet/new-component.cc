@@ -16,6 +16,7 @@ class FieldInitializer : public Fields {
     component_->Describe(*this);
     const ComponentHeader complete{header_.kind, component_->InputDim(), component_->OutputDim()};
     complete.ApplyTo(*component_);
+    component_->SetName(name_);
     component_->MoveTo(Device::Cpu());
     return std::move(component_);
   }
@@ -55,6 +56,7 @@ class FieldInitializer : public Fields {
 
   ComponentHeader header_;
   TaggedValues options_;
+  std::string name_;
 
  private:
   Start start_;
@@ -71,6 +73,7 @@ class FromLine final : public FieldInitializer {
 
  private:
   bool TakeOptions() override {
+    options_.Add(kNameTag, &name_);
     options_.Read(line_);
     if (!line_.AtEnd()) options_.RefuseNext(line_, "the end of the line");
     return options_.WasGiven(OutputToken());

@@ -92,7 +92,7 @@ void Nnet::Remove(int first, int count) {
     const Component& component = GetComponent(index);
     const auto label = [&] { return ComponentLabel(index, component.Marker()); };
     const int keeper = links_.KeeperFor(index);
-    if (keeper != Links::kNone && goes(keeper) != goes(index)) {
+    if (keeper != Links::kNone && goes(keeper) && !goes(index)) {
       throw Error("that would part {} from the name {}, which component {} gives", label(),
                   Quoted(component.GetWiring().name), keeper + 1);
     }

@@ -51,8 +51,9 @@ class Nnet {
   /// What is added moves to this network's device. Throws unless the sizes fit.
   void Append(std::unique_ptr<Component> component);
   void Append(Nnet other);
-  /// Throws if that would part a name from its use.
+  /// Throws if a component that stays would lose the value that it uses.
   void Remove(int first, int count);
+  std::vector<std::unique_ptr<Component>> TakeComponents() && { return std::move(components_); }
   /// Visits each component, and those of nested networks.
   void ForEachComponent(FunctionRef<void(Component&)> visit);
 

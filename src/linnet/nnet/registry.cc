@@ -210,7 +210,7 @@ struct ForeignMarkers {
 };
 
 constexpr auto kForeign = std::to_array<ForeignMarkers>({
-    {"<BatchNormalization> <Name>", "ASLP's fork of Kaldi"},
+    {"<BatchNormalization>", "ASLP's fork of Kaldi"},
     {"<TimeShift> <Transmit>", "the kaldi-lstm fork; <Splice> does the same"},
     {"<Convolutional2DComponent> <MaxPooling2DComponent> <AveragePooling2DComponent>",
      "Kaldi before 2019"},

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "linnet/app/train/training-choices.h"
 #include "linnet/app/train/training-run.h"
 #include "linnet/base/log.h"
@@ -173,8 +175,8 @@ void TrainJob::Register(Options& options) {
   options.Add("time-mask-width", &augment.time_mask_width, "Most frames in such a run",
               Options::kNotNegative);
   options.Add("freeze", &freeze,
-              "Components to leave as they are, counted as nnet-info does, such as 1-4,6; for "
-              "Whisper also encoder or decoder");
+              "Components to leave as they are, counted as nnet-info does, such as 1-4,6, or "
+              "by patterns of their names, such as encoder or '!adapter'");
   options.Add("restart", &restart,
               "Start afresh, whatever the folder holds; its final.nnet is moved aside");
   options.Add("checkpoint-seconds", &checkpoint_seconds, "Time between checkpoints inside an epoch",
@@ -201,6 +203,9 @@ void TrainJob::Run(const Options& options, const std::string& model_file,
   RequireKnownOptions(checkpoint, identity, exp_folder);
 
   TrainJob job = *this;
+  // In the checkpoints of 0.1 and 0.2, --freeze=1:4 is a range.
+  if (checkpoint.Exists() && checkpoint.choices.train.empty())
+    std::ranges::replace(job.freeze, ':', '-');
   job.set_up.keeps_samples = sound.Any();
   job.set_up.stopped_choices = ChoicesOf(checkpoint, folder, *communicator);
   UtteranceStore store(exp_folder);
@@ -222,13 +227,14 @@ void TrainJob::Run(const Options& options, const std::string& model_file,
   identity.merge(data.model_identity);
   RequireSameData(checkpoint, data, folder, exp_folder);
   RequireSameRun(checkpoint, identity, exp_folder);
+  identity["--freeze"] = job.freeze;
   identity.merge(data.data_identity);
   const std::string own = fmt::format("{}", identity);
   stored = own;
   communicator->Broadcast(stored);
   Require(stored == own, "rank {} has other data, options or model than rank 0", rank.index);
 
-  if (!sound.Any() && !job.augment.Any()) CacheFrozenStart(freeze, data, store);
+  if (!sound.Any() && !job.augment.Any()) CacheFrozenStart(job.freeze, data, store);
   TrainingRun(job, data, store, folder, *communicator, identity, sound_augmenter.get())
       .Run(std::move(checkpoint));
 }

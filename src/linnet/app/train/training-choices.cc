@@ -11,6 +11,7 @@
 #include "linnet/base/text.h"
 #include "linnet/base/thread-pool.h"
 #include "linnet/base/unicode.h"
+#include "linnet/model/full/selection.h"
 #include "linnet/nnet/run/nnet-pass.h"
 #include "linnet/train/decoder-loss.h"
 #include "linnet/train/ranks.h"
@@ -18,24 +19,8 @@
 namespace linnet {
 namespace {
 
-/// For each component, whether a list such as "1-4,6" names it.
 std::vector<bool> Frozen(const Model& model, std::string_view list) {
-  const int count = model.NumComponents();
-  const int split = model.nnet.NumComponents();
-  std::vector<bool> frozen(count);
-  WithContext("--freeze", [&] {
-    for (const std::string& item : Split(list, ", ")) {
-      const bool is_part = model.decoder && (item == "encoder" || item == "decoder");
-      const std::vector<int> part =
-          item == "encoder" ? std::vector{1, split} : std::vector{split + 1, count};
-      const std::vector<int> ends = is_part ? part : ParseInts(item, "-:");
-      if (item.starts_with('-') || item.ends_with('-') || ends.empty() || ends.size() > 2 ||
-          ends.front() < 1 || ends.front() > ends.back() || ends.back() > count)
-        throw Error("{}", Mismatch(item, fmt::format("a component or a range within 1-{}", count)));
-      std::fill(frozen.begin() + ends.front() - 1, frozen.begin() + ends.back(), true);
-    }
-  });
-  return frozen;
+  return WithContext("--freeze", [&] { return SelectComponents(model, list); });
 }
 
 /// The components at the start that give the same in every epoch, up to where the network can be

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "linnet/base/text.h"
+#include "linnet/interop/component-names.h"
 #include "linnet/interop/safetensors.h"
 #include "linnet/io/input.h"
 #include "linnet/tensor/tensor-impl.h"
@@ -120,8 +121,11 @@ Tensor FolderWeights::Take(const std::string& name, const Sizes& shape) {
   Require(tensor.Shape() == shape && IsFloating(tensor.Type()),
           "found {} of shape {}, expected floating-point values of shape {}", Quoted(name),
           Show(tensor.Shape()), Show(shape));
+  taken_from_.push_back(name.substr(0, name.rfind('.')));
   return tensor.To(DType::kFloat32);
 }
+
+std::string FolderWeights::ModuleOfTaken() { return CommonModule(std::exchange(taken_from_, {})); }
 
 void FolderWeights::RequireAllTaken() const {
   if (tensors_.empty()) return;

@@ -56,9 +56,12 @@ class FolderWeights {
   void Ignore(const std::string& prefix);
   Tensor Take(const std::string& name, const Sizes& shape);
   void RequireAllTaken() const;
+  /// The module of the tensors that were taken since the last call.
+  std::string ModuleOfTaken();
 
  private:
   std::map<std::string, Tensor> tensors_;
+  std::vector<std::string> taken_from_;
 };
 
 }  // namespace linnet

@@ -1,10 +1,12 @@
 #include "linnet/interop/hub/import.h"
 
+#include "linnet/interop/component-names.h"
 #include "linnet/interop/hub/families.h"
 
 namespace linnet {
+namespace {
 
-Model ImportHuggingFace(const std::filesystem::path& folder) {
+Model ImportFamily(const std::filesystem::path& folder) {
   const JsonFile config(folder / "config.json", /*required=*/true);
   const auto type = config.Get<std::string>("model_type", "");
   if (type == "whisper") return ImportWhisper(folder, config);
@@ -18,6 +20,14 @@ Model ImportHuggingFace(const std::filesystem::path& folder) {
   config.Refuse("model_type",
                 "whisper, parakeet_ctc, parakeet_rnnt, parakeet_tdt, nemotron_asr_streaming, "
                 "wav2vec2 or hubert");
+}
+
+}  // namespace
+
+Model ImportHuggingFace(const std::filesystem::path& folder) {
+  Model model = ImportFamily(folder);
+  for (Nnet* nnet : model.Networks()) NameTheRest(*nnet);
+  return model;
 }
 
 }  // namespace linnet

@@ -13,7 +13,14 @@ class LayerReader {
 
   /// Both must outlive this.
   LayerReader(const JsonFile& config, FolderWeights& weights, int input_dim)
-      : config_(config), weights_(weights), builder_(input_dim) {}
+      : config_(config), weights_(weights), builder_(NewBuilder(input_dim)) {}
+
+  /// One that names its components after the modules whose tensors they take.
+  NnetBuilder NewBuilder(int input_dim) const {
+    NnetBuilder builder(input_dim);
+    builder.next_name = [&weights = weights_] { return weights.ModuleOfTaken(); };
+    return builder;
+  }
 
   /// The one that this setting names.
   void AddActivation(const std::string& key, const std::string& usual);

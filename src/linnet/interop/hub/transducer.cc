@@ -30,7 +30,7 @@ class TransducerReader : LayerReader {
   }
 
   Nnet ReadPredictor(int symbols) {
-    builder_ = NnetBuilder(1);
+    builder_ = NewBuilder(1);
     builder_.Add("<Embedding>", width_, {{"<Size>", symbols}},
                  {{"table", weights_.Take("decoder.embedding.weight", {symbols, width_})}});
     for (int layer = 0; layer < config_.Get("num_decoder_layers", 2); ++layer) AddLstm(layer);
@@ -39,7 +39,7 @@ class TransducerReader : LayerReader {
   }
 
   Nnet ReadJoiner(int64_t outputs) {
-    builder_ = NnetBuilder(width_);
+    builder_ = NewBuilder(width_);
     AddActivation("hidden_act", "relu");
     AddLinear("joint.head", outputs);
     return std::move(builder_.nnet);

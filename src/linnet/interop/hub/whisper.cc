@@ -80,12 +80,13 @@ class WhisperReader : LayerReader {
   Nnet ReadDecoder(const JsonFile& generation) && {
     const int tokens = config_.Get("vocab_size", 51865);
     const Tensor table = weights_.Take("decoder.embed_tokens.weight", {tokens, width_});
+    builder_.Add("<Embedding>", width_, {{"<Size>", tokens}}, {{"table", table}});
     if (weights_.Has("proj_out.weight")) {
       const Tensor difference = weights_.Take("proj_out.weight", {tokens, width_}) - table;
       Require(SumOfSquares(difference.AsMatrix()) == 0,
               "found proj_out.weight, expected the decoder's embeddings in its place");
+      weights_.ModuleOfTaken();  // It is no part of the next component.
     }
-    builder_.Add("<Embedding>", width_, {{"<Size>", tokens}}, {{"table", table}});
     AddPositions(config_.Get("max_target_positions", 448), /*learn_rate_coef=*/1);
     Require(heads_ <= width_ && layers_ < kLargestDim, "found {} layers of {} heads, for {} values",
             layers_, heads_, width_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linnet/io/full/weights-writer.h"
 #include "linnet/matrix/ops/basic.h"
 #include "linnet/model/full/synthetic-voice.h"
 #include "linnet/model/model-stream.h"
@@ -23,18 +24,30 @@ constexpr int64_t kBytesInAllTrials = 300 << 20;
 constexpr int kFewestGroups = 3;
 constexpr int kMostGroups = 32;
 
-/// `write_network` writes the model's own networks. A detector is small, and keeps its floats.
-void WriteBlocks(const Model& model, Writer& writer, FunctionRef<void(const Nnet&)> write_network) {
+/// The options are for the model's own networks. A detector is small, and keeps its floats.
+void WriteBlocks(const Model& model, Writer& writer, StoringOptions options) {
+  const auto write_network = [&](const Nnet& nnet) {
+    WriteNnet(writer, nnet, options);
+    options.takes_features = false;
+    options.first_number += nnet.NumComponents();
+  };
+  const auto write_lists = [&] {
+    if (!model.symbols.Empty()) model.symbols.Write(writer);
+    if (model.hybrid) model.hybrid->Write(writer);
+  };
   write_network(model.nnet);
   if (model.frontend) model.frontend->Write(writer);
-  if (!model.symbols.Empty()) model.symbols.Write(writer);
-  if (model.hybrid) model.hybrid->Write(writer);
+  TensorSink* const sink = writer.Sink();
+  if (sink == nullptr) write_lists();
   if (const auto& decoder = model.decoder)
     decoder->Write(writer, [&] { write_network(decoder->nnet); });
   if (model.transducer) model.transducer->Write(writer, write_network);
+  // In a short text, the long lists come after the layers.
+  if (sink != nullptr) write_lists();
   if (!model.detector) return;
+  if (sink != nullptr) sink->prefix += "detector.";
   writer.WriteTokenLine("<Detector>");
-  WriteBlocks(*model.detector, writer, [&](const Nnet& nnet) { WriteNnet(writer, nnet); });
+  WriteBlocks(*model.detector, writer, {});
   writer.WriteTokenLine("</Detector>");
 }
 
@@ -43,10 +56,8 @@ int WriteModel(const Model& model, Output& output, bool binary, Precision precis
                FunctionRef<bool(int)> in_fp16) {
   int matrices = 0;
   Writer writer(output, binary);
-  WriteBlocks(model, writer, [&](const Nnet& nnet) {
-    WriteNnet(writer, nnet, precision, /*takes_features=*/&nnet == &model.nnet,
-              [&] { return in_fp16(matrices++); });
-  });
+  WriteBlocks(model, writer,
+              {.precision = precision, .needs_more_bits = [&] { return in_fp16(matrices++); }});
   return matrices;
 }
 
@@ -160,6 +171,19 @@ QuantizationReport WriteInt8Model(const Model& model, Output& output,
   }
   output.Write(all_in_int8.Text());
   return report;
+}
+
+void WriteInStoredPrecisions(const Model& model, Output& output) {
+  Writer writer(output, /*binary=*/true);
+  WriteBlocks(model, writer, {.precision = std::nullopt});
+}
+
+void WriteTextAndWeights(const Model& model, std::string_view text_path) {
+  WeightsWriter weights(text_path);
+  Output text;
+  Writer writer(text, weights);
+  WriteBlocks(model, writer, {.precision = std::nullopt});
+  weights.WriteFiles(text.Text());
 }
 
 void Model::Write(std::string_view wxfilename, bool binary, Precision precision) const {

@@ -20,4 +20,11 @@ struct QuantizationReport {
 QuantizationReport WriteInt8Model(const Model& model, Output& output,
                                   const std::optional<Audio>& audio = {});
 
+// In these, each matrix has the precision of the file that it was read from.
+
+/// In binary.
+void WriteInStoredPrecisions(const Model& model, Output& output);
+/// A line for each component, and the tensors in a .safetensors file of the same stem.
+void WriteTextAndWeights(const Model& model, std::string_view text_path);
+
 }  // namespace linnet

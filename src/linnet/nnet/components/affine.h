@@ -1,7 +1,10 @@
 #pragma once
 
+#include <functional>
+
 #include "linnet/io/matrix-io.h"
 #include "linnet/nnet/component.h"
+#include "linnet/nnet/components/init-choice.h"
 
 namespace linnet::components {
 
@@ -52,10 +55,13 @@ class AffineLayer : public Component {
   void KeepOnlyPacked() override { map_.weights.KeepOnlyPacked(); }
 
  protected:
-  auto FirstWeights(int xavier, float deviation) const {
-    return [=, uniform = Xavier(OutputDim(), InputDim())](Random& random, int row, int col) {
+  auto FirstWeights(InitChoice& init, int xavier, float deviation) const {
+    init.Check(InputDim() == OutputDim(), "as many outputs as inputs");
+    const auto uniform = Xavier(OutputDim(), InputDim());
+    const auto draw = [=](Random& random, int row, int col) {
       return xavier != 0 ? uniform(random, row, col) : Gaussian(deviation)(random, row, col);
     };
+    return init.Weights(draw, std::equal_to<>());
   }
 
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
@@ -79,16 +85,18 @@ class AffineTransform final : public ComponentImpl<AffineTransform, AffineLayer>
         "<Xavier>", &xavier,
         "if 1, uniform first weights of full width √(6 / (inputs + outputs)), and zero biases",
         Fields::Use::kPrototype);
+    InitChoice init;
+    init.List(fields);
     fields.EndOptions();
     if (xavier != 0) spreads.bias_mean = spreads.bias_range = 0;
     fields.NewLine();
     fields.Param("linearity", map_.weights, Shape::Factor(OutputDim(), InputDim()),
-                 FirstWeights(xavier, spreads.weight_deviation),
+                 FirstWeights(init, xavier, spreads.weight_deviation),
                  {.learn_rate_coef = map_.learn_rate_coef,
                   .max_norm = map_.max_norm,
                   .penalty = UpdateRule::Penalty::kAtOwnRate});
     fields.Param("bias", map_.bias, Shape::Vector(OutputDim()),
-                 Uniform(spreads.bias_range / 2, spreads.bias_mean),
+                 init.Bias(Uniform(spreads.bias_range / 2, spreads.bias_mean)),
                  {.learn_rate_coef = map_.bias_learn_rate_coef});
   }
 };
@@ -108,13 +116,17 @@ class LinearTransform final : public ComponentImpl<LinearTransform, AffineLayer>
         Fields::Use::kPrototype);
     fields.Option("<ReadMatrix>", &matrix_file, "a file with the first weights",
                   Fields::Use::kPrototype);
+    InitChoice init;
+    init.List(fields);
     fields.EndOptions();
     fields.NewLine();
     fields.Param(
         "linearity", map_.weights, Shape::Factor(OutputDim(), InputDim()),
-        FirstWeights(xavier, deviation),
+        FirstWeights(init, xavier, deviation),
         {.learn_rate_coef = map_.learn_rate_coef, .penalty = UpdateRule::Penalty::kAtGlobalRate});
     if (matrix_file.empty()) return;
+    Require(fields.Starting()->may_open_files, "{} can be named only in a prototype file",
+            Quoted(matrix_file));
     const auto matrix = ReadMatrixFile<float>(matrix_file);
     Require(matrix.NumRows() == OutputDim() && matrix.NumCols() == InputDim(),
             "{}: found a matrix of {} x {}, expected {} x {}", matrix_file, matrix.NumRows(),

@@ -4,6 +4,7 @@
 
 #include "linnet/matrix/ops/basic.h"
 #include "linnet/nnet/components/image-options.h"
+#include "linnet/nnet/components/init-choice.h"
 
 namespace linnet::components {
 
@@ -24,26 +25,40 @@ class ConvolutionLayer : public WindowLayer {
   }
 
  protected:
-  void ListLearningOptions(Fields& fields, float& range) {
+  /// What a prototype says of the first values.
+  struct FirstValues {
+    float range = -1;
+    InitChoice init;
+  };
+
+  void ListLearningOptions(Fields& fields, FirstValues& first) {
     fields.Option("<LearnRateCoef>", &learn_rate_coef_, kLearnRateHelp);
     fields.Option("<BiasLearnRateCoef>", &bias_learn_rate_coef_, kBiasLearnRateHelp);
-    fields.Option("<ParamRange>", &range,
+    fields.Option("<ParamRange>", &first.range,
                   "first values are uniform within this; -1 is 1/√rows of weights",
                   Fields::Use::kPrototype);
+    first.init.List(fields);
   }
 
-  void ListWeights(Fields& fields, float range) {
+  void ListWeights(Fields& fields, FirstValues& first) {
     Require(groups_ >= 1 && InChannels() % groups_ == 0 && OutChannels() % groups_ == 0,
             "found <Groups> {}, expected a divisor of the {} inputs and the {} outputs{}", groups_,
             InChannels(), OutChannels(), shape_.bands > 1 ? " of a band" : "");
     const int rows = shape_.Taps() * InChannels() / groups_;
-    if (range < 0) range = 1 / std::sqrt(static_cast<float>(rows));
+    const float range = first.range < 0 ? 1 / std::sqrt(static_cast<float>(rows)) : first.range;
+    first.init.Check(InputDim() == OutputDim() && HasOwnTap(shape_.time) && HasOwnTap(shape_.band),
+                     "as many outputs as inputs, no stride, and padding that keeps each place");
+    const auto is_one = [&](int row, int channel) {
+      const int own_tap = OwnTap(shape_.time) * shape_.band.taps + OwnTap(shape_.band);
+      const int group_size = InChannels() / groups_;
+      return row == own_tap * group_size + channel % group_size;
+    };
     fields.NewLine();
     fields.Token("<Weights>");
-    fields.Param("weights", weights_, Shape::Matrix(rows, OutChannels()), Uniform(range),
-                 {learn_rate_coef_});
+    fields.Param("weights", weights_, Shape::Matrix(rows, OutChannels()),
+                 first.init.Weights(Uniform(range), is_one), {learn_rate_coef_});
     fields.Token("<Bias>");
-    fields.Param("bias", bias_, Shape::Vector(OutChannels()), Uniform(range),
+    fields.Param("bias", bias_, Shape::Vector(OutChannels()), first.init.Bias(Uniform(range)),
                  {bias_learn_rate_coef_});
   }
 
@@ -59,6 +74,13 @@ class ConvolutionLayer : public WindowLayer {
     MatrixBuffer patches;  // For each of the output's places, by group, then tap, then channel.
     MatrixBuffer scratch;
   };
+
+  /// The tap that reads the place which an output stands for.
+  static int OwnTap(const WindowAxis& axis) { return axis.pad_before / axis.dilation; }
+  static bool HasOwnTap(const WindowAxis& axis) {
+    return axis.stride == 1 && axis.pad_before % axis.dilation == 0 &&
+           axis.pad_before + axis.pad_after == axis.Span() - 1;
+  }
 
   int InChannels() const { return InputDim() / shape_.bands; }
   int OutChannels() const { return OutputDim() / shape_.OutBands(); }
@@ -166,13 +188,13 @@ class Convolution final : public ComponentImpl<Convolution, ConvolutionLayer> {
  public:
   void Describe(Fields& fields) override {
     int channels = 0;
-    float range = -1;
+    FirstValues first;
     fields.Option("<Channels>", &channels,
                   "of the output; 0 leaves them to `<OutputDim>`, or else to the input",
                   Fields::Use::kPrototype);
     ListWindowOptions(fields);
     fields.OptionUnless(1, "<Groups>", &groups_, kGroupsHelp);
-    ListLearningOptions(fields, range);
+    ListLearningOptions(fields, first);
     fields.EndOptions();
     const int in_channels = CheckWindows();
     const int bands = shape_.OutBands();
@@ -180,7 +202,7 @@ class Convolution final : public ComponentImpl<Convolution, ConvolutionLayer> {
       channels = OutputDimIsOpen() ? in_channels : std::max(OutputDim() / bands, 1);
     RequireDim("<Channels>", channels);
     DeriveOutputDim(int64_t{bands} * channels, fmt::format("the same channels in {} bands", bands));
-    ListWeights(fields, range);
+    ListWeights(fields, first);
   }
 };
 
@@ -189,19 +211,19 @@ class TimeConvolution final : public ComponentImpl<TimeConvolution, ConvolutionL
  public:
   void Describe(Fields& fields) override {
     WindowAxis& time = shape_.time;
-    float range = -1;
+    FirstValues first;
     fields.Option("<KernelSize>", &time.taps, "taps", Fields::Use::kRequired);
     fields.Option("<Dilation>", &time.dilation, "frames from one tap to the next");
     fields.Option("<Groups>", &groups_, kGroupsHelp);
     fields.Option("<Causal>", &causal_,
                   "the last tap is the present frame; otherwise the middle one is");
-    ListLearningOptions(fields, range);
+    ListLearningOptions(fields, first);
     fields.EndOptions();
     const int64_t padding = std::clamp<int64_t>(time.Span() - 1, 0, kLargestDim);
     SetIfChanged(time.pad_before, causal_ ? padding : padding / 2);
     SetIfChanged(time.pad_after, padding - time.pad_before);
     CheckWindows();
-    ListWeights(fields, range);
+    ListWeights(fields, first);
   }
 
  private:

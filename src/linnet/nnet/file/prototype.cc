@@ -13,8 +13,7 @@ class PrototypeBuilder {
   explicit PrototypeBuilder(const PrototypeContext& context)
       : random_(context.seed), context_(context) {}
 
-  Nnet Build(const Prototype& prototype, int input_dim) {
-    Nnet nnet;
+  void Append(const Prototype& prototype, int input_dim, Nnet& nnet) {
     for (const auto& [text, position] : prototype.lines_) {
       AtPosition(position, [&] {
         auto component = Build(text, nnet, input_dim, prototype.eesen_);
@@ -22,7 +21,6 @@ class PrototypeBuilder {
         WithContext(label, [&] { nnet.Append(std::move(component)); });
       });
     }
-    return nnet;
   }
 
   /// The component that follows `before`. `first_dim` is the width of the network's input.
@@ -35,7 +33,8 @@ class PrototypeBuilder {
     Input input(rxfilename);
     Reader reader(input, Reader::Content::kModel);
     ++depth_;
-    Nnet nnet = Build(Prototype(reader, [] { return false; }), 0);
+    Nnet nnet;
+    Append(Prototype(reader, [] { return false; }), 0, nnet);
     --depth_;
     return nnet;
   }
@@ -83,7 +82,7 @@ std::unique_ptr<Component> PrototypeBuilder::Build(std::string_view line, const 
   const auto draw = [&] {
     return DrawComponent(kind, reader, before.Empty() ? first_dim : before.OutputDim(),
                          context_.auto_output_dim,
-                         {random_, from_prototype, from_model, named_dim});
+                         {random_, from_prototype, from_model, named_dim, /*may_open_files=*/true});
   };
   if (depth_ >= kDeepestContext) return draw();
   return WithContext(ComponentLabel(before.NumComponents(), kind.marker), draw);
@@ -131,7 +130,13 @@ bool Prototype::TryRepeat(Reader& reader, std::vector<Repeat>& open) {
 }
 
 Nnet Prototype::Build(const PrototypeContext& context) const {
-  return PrototypeBuilder(context).Build(*this, context.input_dim);
+  Nnet nnet;
+  AppendTo(nnet, context);
+  return nnet;
+}
+
+void Prototype::AppendTo(Nnet& nnet, const PrototypeContext& context) const {
+  PrototypeBuilder(context).Append(*this, context.input_dim, nnet);
 }
 
 std::unique_ptr<Component> InitComponent(std::string_view line, uint64_t seed) {

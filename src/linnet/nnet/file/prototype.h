@@ -28,6 +28,8 @@ class Prototype {
 
   /// On the CPU.
   Nnet Build(const PrototypeContext& context) const;
+  /// Its lines take their sizes and named values from what the network has.
+  void AppendTo(Nnet& nnet, const PrototypeContext& context) const;
 
  private:
   struct Line {

@@ -3,16 +3,18 @@
 #include "linnet/base/text.h"
 #include "linnet/io/matrix-io.h"
 #include "linnet/io/quantized-matrix.h"
-#include "linnet/matrix/ops/basic.h"
-#include "linnet/nnet/file/low-precision.h"
+#include "linnet/io/weights-file.h"
+#include "linnet/nnet/new-component.h"
 #include "linnet/nnet/registry.h"
 
 namespace linnet {
 namespace {
 
-constexpr std::string_view kEndOfComponent = "<!EndOfComponent>";
+constexpr size_t kLongestPrototypeLine = 1 << 16;
 constexpr std::string_view kPrototypeHint =
     " If this is a prototype, nnet-initialize makes a model of it.";
+constexpr std::string_view kNewLayerHint =
+    " A new layer takes a prototype's line, with <OutputDim> in place of the two sizes.";
 
 Nnet ReadNetwork(Reader& reader, int depth, std::optional<Device> for_inference_on = {});
 
@@ -26,8 +28,13 @@ class FieldReader final : public Fields {
   }
 
   void EndOptions() override {
+    options_.Add(kNameTag, &component_name);
     reader_.Located([&] {
       options_.Read(reader_);
+      Require(
+          component_name.empty() || reader_.IsBinary() || !ParseNumber<int>(reader_.PeekToken()),
+          "found <Name> with a place in a graph, which Linnet does not read. It belongs to "
+          "ASLP's fork of Kaldi.");
       // A tag that follows may also be a tensor's name, or belong to the next component.
       if (reader_.AtTag() && !IsMarker(reader_.PeekToken()) &&
           options_.Resembles(reader_.PeekToken())) {
@@ -47,20 +54,21 @@ class FieldReader final : public Fields {
 
   void Param(std::string_view name, Parameter& parameter, Shape shape, Initializer /*initializer*/,
              const UpdateRule& /*rule*/) override {
-    const bool in_int8 = reader_.IsBinary() && reader_.Source().StartsWith(kInt8Matrix);
-    if (in_int8) parameter.PreferPrecision(Precision::kInt8);
     ReadField(name, [&] {
-      if (in_int8 && shape.is_factor && for_inference_on_) {
-        PackInt8(shape, *for_inference_on_, parameter);
-        return;
+      if (shape.form == Shape::Form::kVectors) {
+        parameter.Reset(Vectors(shape));
+      } else {
+        ReadFromHereOrReference({shape.rows, shape.cols},
+                                [&](Reader& from) { ReadMatrixParam(from, shape, parameter); });
       }
-      parameter.Reset(shape.form == Shape::Form::kMatrix ? Matrix<float>(shape).TakeBuffer()
-                                                         : Vectors(shape));
     });
   }
 
   void Counts(std::string_view name, CuMatrix<double>& counts, Shape shape) override {
-    ReadField(name, [&] { counts = Matrix<double>(shape); });
+    ReadField(name, [&] {
+      ReadFromHereOrReference({shape.rows, shape.cols},
+                              [&](Reader& from) { counts = Matrix<double>(from, shape); });
+    });
   }
 
   Reader* Reading() override { return &reader_; }
@@ -70,14 +78,37 @@ class FieldReader final : public Fields {
     nnet = reader_.Located([&] { return ReadNetwork(reader_, depth_ + 1); });
   }
 
+  std::string component_name;
+
  private:
   void ReadField(std::string_view name, FunctionRef<void()> read) {
     reader_.Located([&] { WithContext(fmt::format("'{}'", name), read); });
   }
 
-  std::string NextPosition() {
-    reader_.AtEnd();
-    return reader_.Position();
+  /// Gives `read` this reader, or one of the tensor that the text refers to.
+  void ReadFromHereOrReference(std::vector<int64_t> shape, FunctionRef<void(Reader&)> read) {
+    const std::optional<std::string> tensor = TryReadReference(reader_);
+    if (!tensor) {
+      read(reader_);
+      return;
+    }
+    const WeightsFile& weights = *reader_.weights;
+    const SafetensorsHeader::Entry* entry = weights.Find(*tensor);
+    if (entry != nullptr && shape.back() == Shape::kAnySize && !entry->shape.empty())
+      shape.back() = entry->shape.back();
+    if (entry == nullptr || entry->shape != shape) {
+      const std::string found = entry == nullptr ? "no such tensor" : DescribeShape(entry->shape);
+      throw Error("found {} for {} in {}, but the sizes before it ask for {}", found,
+                  Quoted(*tensor), weights.Name(), DescribeShape(shape));
+    }
+    Input input(weights.InBinaryForm(*tensor), reader_.Position());
+    Reader stored(input, Reader::Content::kModel);
+    read(stored);
+  }
+
+  static std::string NextPosition(Reader& reader) {
+    reader.AtEnd();
+    return reader.Position();
   }
 
   static void RequireShape(int rows, int cols, Shape shape) {
@@ -87,9 +118,23 @@ class FieldReader final : public Fields {
             shape.rows, shape.cols, swapped ? " The header gives the output dimension first." : "");
   }
 
-  void PackInt8(Shape shape, Device device, Parameter& parameter) {
-    reader_.Source().Skip(kInt8Matrix.size());
-    Int8MatrixReader matrix(reader_);
+  void ReadMatrixParam(Reader& from, Shape shape, Parameter& parameter) {
+    if (from.IsBinary() && from.Source().StartsWith(kFp16Matrix))
+      parameter.file_precision = Precision::kFp16;
+    if (from.IsBinary() && from.Source().StartsWith(kInt8Matrix)) {
+      parameter.file_precision = Precision::kInt8;
+      parameter.PreferPrecision(Precision::kInt8);
+      if (shape.is_factor && for_inference_on_) {
+        PackInt8(from, shape, *for_inference_on_, parameter);
+        return;
+      }
+    }
+    parameter.Reset(Matrix<float>(from, shape).TakeBuffer());
+  }
+
+  static void PackInt8(Reader& from, Shape shape, Device device, Parameter& parameter) {
+    from.Source().Skip(kInt8Matrix.size());
+    Int8MatrixReader matrix(from);
     RequireShape(matrix.NumRows(), matrix.NumCols(), shape);
     if (!matrix.IsAllThere()) {
       parameter.Reset(matrix.ReadAll().TakeBuffer());
@@ -100,10 +145,11 @@ class FieldReader final : public Fields {
   }
 
   template <typename T>
-  CuMatrix<T> Matrix(Shape shape) {
-    const std::string start = NextPosition();
-    if (reader_.AtTag()) reader_.Unexpected("the matrix", kPrototypeHint);
-    CuMatrix<T> matrix = ReadMatrix<T>(reader_);
+  static CuMatrix<T> Matrix(Reader& from, Shape shape) {
+    const std::string start = NextPosition(from);
+    if (from.AtTag())
+      from.Unexpected("the matrix", from.weights == nullptr ? kPrototypeHint : kNewLayerHint);
+    CuMatrix<T> matrix = ReadMatrix<T>(from);
     if (shape.cols == Shape::kAnySize) shape.cols = matrix.NumCols();
     AtPosition(start, [&] { RequireShape(matrix.NumRows(), matrix.NumCols(), shape); });
     return matrix;
@@ -111,15 +157,16 @@ class FieldReader final : public Fields {
 
   MatrixBuffer Vectors(Shape shape) {
     CuMatrix<float> rows(Device::Cpu());
-    while (rows.NumRows() < shape.rows) {
-      const std::string start = NextPosition();
-      const std::vector<float> vector = ReadVector<float>(reader_);
+    const auto append_row = [&](Reader& from) {
+      const std::string start = NextPosition(from);
+      const std::vector<float> vector = ReadVector<float>(from);
       AtPosition(start, [&] {
         Require(std::ssize(vector) == shape.cols || shape.cols == Shape::kAnySize,
                 "found {} values, but the sizes before it ask for {}", vector.size(), shape.cols);
       });
       rows.AppendRows(ViewOf(vector));
-    }
+    };
+    while (rows.NumRows() < shape.rows) ReadFromHereOrReference({shape.cols}, append_row);
     return std::move(rows).TakeBuffer();
   }
 
@@ -127,58 +174,6 @@ class FieldReader final : public Fields {
   int depth_;
   std::optional<Device> for_inference_on_;
   TaggedValues options_;
-};
-
-class FieldWriter final : public Fields {
- public:
-  /// `taps` are those of a convolution, and 0 for any other component.
-  FieldWriter(Writer& writer, Precision precision, FunctionRef<bool()> needs_more_bits, int taps)
-      : writer_(writer), precision_(precision), needs_more_bits_(needs_more_bits), taps_(taps) {}
-
-  void Visit(const Setting& option) override {
-    if (!option.IsWritten()) return;
-    Token(option.name);
-    Value(option.name, option.target);
-  }
-  void Token(std::string_view token) override { writer_.WriteToken(token); }
-  void Value(std::string_view /*name*/, Target target) override {
-    TaggedValues::WriteValue(writer_, target);
-  }
-  void Network(std::string_view /*name*/, Nnet& nnet) override {
-    WriteNnet(writer_, nnet, precision_, /*takes_features=*/true, needs_more_bits_);
-  }
-  void Counts(std::string_view /*name*/, CuMatrix<double>& counts, Shape /*shape*/) override {
-    WriteMatrix(writer_, counts);
-  }
-  void NewLine() override { writer_.WriteText("\n"); }
-
-  void Param(std::string_view name, Parameter& parameter, Shape shape, Initializer /*initializer*/,
-             const UpdateRule& /*rule*/) override {
-    const ConstMatrixView value = parameter.Value();
-    Require(AllFinite(value), "'{}' holds NaN or infinity, so the model is not written", name);
-    if (shape.form == Shape::Form::kMatrix) {
-      if (!TryWriteQuantized(value)) WriteMatrix(writer_, value);
-    } else {
-      for (int row = 0; row < value.NumRows(); ++row) WriteVector(writer_, value.Rows(row, 1));
-    }
-  }
-
- private:
-  bool TryWriteQuantized(ConstMatrixView value) {
-    // A smaller matrix saves nothing, and each of its weights counts for more.
-    constexpr int kFewestWeights = 8192;
-    if (precision_ == Precision::kFp32 || value.Size() < kFewestWeights) return false;
-    const CuMatrix<float> floats(value, Device::Cpu());
-    if (precision_ == Precision::kFp16 || needs_more_bits_())
-      return TryWriteFp16Matrix(writer_, floats);
-    taps_ > 0 ? WriteInt8Filters(writer_, floats, taps_) : WriteInt8Matrix(writer_, floats);
-    return true;
-  }
-
-  Writer& writer_;
-  Precision precision_;
-  FunctionRef<bool()> needs_more_bits_;
-  int taps_;
 };
 
 ComponentHeader ReadSizes(Reader& reader, const ComponentKind& kind) {
@@ -196,17 +191,46 @@ ComponentHeader ReadSizes(Reader& reader, const ComponentKind& kind) {
   return header;
 }
 
-void WriteHeader(Writer& writer, const Component& component) {
-  const ComponentKind& kind = component.GetKind();
-  writer.WriteToken(kind.marker);
-  if (kind.IsEesen()) {
-    writer.WriteToken("<InputDim>");
-    writer.WriteInt(component.InputDim());
-    writer.WriteToken(kind.eesen_size_token);
-  }
-  writer.WriteInt(component.OutputDim());
-  if (!kind.IsEesen()) writer.WriteInt(component.InputDim());
-  writer.WriteText("\n");
+/// The rest of the line, without its comment.
+std::string PeekLine(Reader& reader) {
+  Input& input = reader.Source();
+  size_t size = 0;
+  const auto ends = [](int byte) {
+    return byte == Input::kEnd || byte == '\n' || byte == '\r' || byte == '#';
+  };
+  while (size < kLongestPrototypeLine && !ends(input.Peek(size))) ++size;
+  return std::string(input.Peeked(size));
+}
+
+/// In a text with separate weights, a line that has neither sizes nor references is a prototype's.
+bool AtPrototypeLine(Reader& reader) {
+  if (reader.weights == nullptr || !reader.AtTag()) return false;
+  const std::string line = PeekLine(reader);
+  Input input(line, "");
+  Reader tokens(input, Reader::Content::kModel);
+  tokens.ReadToken("a marker");
+  return !ParseNumber<int>(tokens.PeekToken()) &&
+         line.find(WeightsFile::kReferenceMark) == std::string::npos;
+}
+
+std::unique_ptr<Component> DrawFromLine(Reader& reader, const Nnet& before) {
+  const std::string text = PeekLine(reader);
+  reader.Source().Skip(text.size());
+  Input input(text, "");
+  Reader line(input, Reader::Content::kModel);
+  // EESEN's layers without weights are stored in the same words.
+  const ComponentKind& kind = ReadMarker(line, [&](const ComponentKind& /*eesen*/) {
+    return !before.Empty() && before.GetComponent(before.NumComponents() - 1).GetKind().IsEesen() &&
+           EqualsIgnoringCase(line.PeekToken(), "<InputDim>");
+  });
+  const auto no_files = [](std::string_view name) -> Nnet {
+    throw Error("{} can be named only in a prototype file", Quoted(name));
+  };
+  const auto named_dim = [&](std::string_view name) { return before.GetLinks().NamedDim(name); };
+  return WithContext(ComponentLabel(before.NumComponents(), kind.marker), [&] {
+    return DrawComponent(kind, line, before.OutputDim(), /*auto_output_dim=*/0,
+                         {reader.weights->random, no_files, no_files, named_dim});
+  });
 }
 
 /// `previous_dim` is 0 for a network's first component.
@@ -228,6 +252,7 @@ std::unique_ptr<Component> ReadComponentAt(Reader& reader, int index, int previo
     FieldReader fields(reader, depth, for_inference_on);
     AtPosition(header, [&] {
       component->Describe(fields);
+      component->SetName(fields.component_name);
       component->MoveTo(Device::Cpu());
     });
     reader.TryToken(kEndOfComponent);
@@ -243,8 +268,10 @@ Nnet ReadNetwork(Reader& reader, int depth, std::optional<Device> for_inference_
     if (reader.AtEnd() && wrapped) reader.Unexpected("another component or </Nnet>");
     if (reader.AtEnd()) break;
     const std::string start = reader.Position();
-    auto component =
-        ReadComponentAt(reader, nnet.NumComponents(), nnet.OutputDim(), depth, for_inference_on);
+    auto component = AtPrototypeLine(reader)
+                         ? AtPosition(start, [&] { return DrawFromLine(reader, nnet); })
+                         : ReadComponentAt(reader, nnet.NumComponents(), nnet.OutputDim(), depth,
+                                           for_inference_on);
     const std::string label = ComponentLabel(nnet.NumComponents(), component->Marker());
     AtPosition(start, [&] { WithContext(label, [&] { nnet.Append(std::move(component)); }); });
     // Packed weights cannot move to another precision, which is another device.
@@ -262,26 +289,6 @@ std::unique_ptr<Component> ReadComponent(Reader& reader) {
 
 Nnet ReadNnet(Reader& reader, std::optional<Device> for_inference_on) {
   return ReadNetwork(reader, 0, for_inference_on);
-}
-
-void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision) {
-  WriteNnet(writer, nnet, precision, /*takes_features=*/true, [] { return false; });
-}
-
-void WriteNnet(Writer& writer, const Nnet& nnet, Precision precision, bool takes_features,
-               FunctionRef<bool()> needs_more_bits) {
-  const int in_float =
-      precision == Precision::kInt8 && takes_features ? FirstProductOnRawFeatures(nnet) : -1;
-  writer.WriteTokenLine("<Nnet>");
-  for (int index = 0; index < nnet.NumComponents(); ++index) {
-    const Component& component = nnet.GetComponent(index);
-    WriteHeader(writer, component);
-    FieldWriter fields(writer, index == in_float ? Precision::kFp32 : precision, needs_more_bits,
-                       component.GetTraits().filter_taps);
-    WithContext(ComponentLabel(index, component.Marker()), [&] { component.Inspect(fields); });
-    if (!component.GetKind().IsEesen()) writer.WriteTokenLine(kEndOfComponent);
-  }
-  writer.WriteTokenLine("</Nnet>");
 }
 
 }  // namespace linnet

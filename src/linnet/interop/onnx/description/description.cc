@@ -67,6 +67,10 @@ class ItemWriter final : public Fields {
       items.push_back(component.OutputDim());
       items.push_back(component.InputDim());
     }
+    if (!component.Name().empty()) {
+      Token(kNameTag);
+      Token(component.Name());
+    }
     component.Inspect(*this);
     if (!kind.IsEesen()) Token("<!EndOfComponent>");
   }
