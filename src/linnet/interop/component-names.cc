@@ -13,15 +13,18 @@ std::string ParentModule(const std::string& name) {
   return dot == std::string::npos ? "" : name.substr(0, dot);
 }
 
-/// The module for the unnamed components among some that no cut can part.
-std::string ModuleOfBlock(const Nnet& nnet, int first, int end) {
+/// For an unnamed component among some that no cut can part: the module of its named neighbours,
+/// or else of them all.
+std::string ModuleFor(const std::vector<std::string>& names, int index, int first, int end) {
+  if (index > first && index + 1 < end && !names[index - 1].empty() && !names[index + 1].empty())
+    return CommonModule({names[index - 1], names[index + 1]});
   std::vector<std::string> parents;
-  for (int index = first; index < end; ++index) {
-    const std::string& name = nnet.GetComponent(index).Name();
-    if (!name.empty()) parents.push_back(ParentModule(name));
+  for (int other = first; other < end; ++other) {
+    if (!names[other].empty()) parents.push_back(ParentModule(names[other]));
   }
-  if (parents.empty() && first > 0) return ParentModule(nnet.GetComponent(first - 1).Name());
-  return CommonModule(parents);
+  if (!parents.empty()) return CommonModule(parents);
+  while (first > 0 && names[first].empty()) --first;
+  return ParentModule(names[first]);
 }
 
 }  // namespace
@@ -37,18 +40,18 @@ std::string CommonModule(const std::vector<std::string>& names) {
 }
 
 void NameTheRest(Nnet& nnet) {
-  std::set<std::string> taken;
-  for (int index = 0; index < nnet.NumComponents(); ++index)
-    taken.insert(nnet.GetComponent(index).Name());
+  std::vector<std::string> names(nnet.NumComponents());
+  for (int index = 0; std::string & name : names) name = nnet.GetComponent(index++).Name();
+  std::set<std::string> taken(names.begin(), names.end());
   taken.erase("");
   if (taken.empty()) return;
 
   for (int first = 0, end = 0; first < nnet.NumComponents(); first = end) {
     for (++end; !nnet.CanCutBefore(end);) ++end;
-    const std::string module = ModuleOfBlock(nnet, first, end);
     for (int index = first; index < end; ++index) {
       Component& component = nnet.GetComponent(index);
       if (!component.Name().empty()) continue;
+      const std::string module = ModuleFor(names, index, first, end);
       const std::string kind = ToLower(Split(component.Marker(), "<>").front());
       const std::string stem = module.empty() ? kind : fmt::format("{}.{}", module, kind);
       std::string name = stem;

@@ -141,10 +141,13 @@ std::string WeightsFile::Text(const std::string& tensor) const {
   return text;
 }
 
+bool AtReference(Reader& reader) {
+  const bool is_model_text = !reader.IsBinary() && reader.RefusesNonFinite();
+  return is_model_text && !reader.AtEnd() && reader.Source().Peek() == WeightsFile::kReferenceMark;
+}
+
 std::optional<std::string> TryReadReference(Reader& reader) {
-  if (reader.IsBinary() || !reader.RefusesNonFinite() || reader.AtEnd() ||
-      reader.Source().Peek() != WeightsFile::kReferenceMark)
-    return std::nullopt;
+  if (!AtReference(reader)) return std::nullopt;
   const std::string reference = reader.ReadToken("a reference");
   Require(reader.weights != nullptr, "found the reference {}, but the text does not start with {}",
           Quoted(reference), WeightsFile::kFileTag);

@@ -47,7 +47,9 @@ class WeightsFile {
   SafetensorsHeader header_;
 };
 
-/// The name in the reference that follows, such as @3.bias. Nothing if something else follows.
+/// Whether a reference follows, such as @3.bias.
+bool AtReference(Reader& reader);
+/// The name in that reference. Nothing if something else follows.
 std::optional<std::string> TryReadReference(Reader& reader);
 
 /// "3 x 4" for a matrix, or "3 values".

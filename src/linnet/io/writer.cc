@@ -64,7 +64,7 @@ void Writer::WriteTensor(std::string_view name, FunctionRef<void(Writer&)> write
 
 void Writer::WriteBool(bool value) {
   output_.Write(value ? "T" : "F");
-  WriteText(" ");
+  if (!binary_) output_.Write(" ");
 }
 
 void Writer::WriteIntList(std::span<const int> values) {

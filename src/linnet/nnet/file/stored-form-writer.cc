@@ -44,7 +44,9 @@ class FieldWriter final : public Fields {
              const UpdateRule& /*rule*/) override {
     const ConstMatrixView value = parameter.Value();
     Require(AllFinite(value), "'{}' holds NaN or infinity, so the model is not written", name);
-    if (shape.form == Shape::Form::kVectors) {
+    if (shape.form == Shape::Form::kVectors && writer_.Sink() != nullptr && value.NumRows() > 1) {
+      WriteTensor(name, [&](Writer& to) { WriteMatrix(to, value); });
+    } else if (shape.form == Shape::Form::kVectors) {
       for (int row = 0; row < value.NumRows(); ++row)
         WriteTensor(name, [&](Writer& to) { WriteVector(to, value.Rows(row, 1)); });
     } else if (value.Empty()) {

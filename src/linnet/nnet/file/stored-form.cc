@@ -55,7 +55,8 @@ class FieldReader final : public Fields {
   void Param(std::string_view name, Parameter& parameter, Shape shape, Initializer /*initializer*/,
              const UpdateRule& /*rule*/) override {
     ReadField(name, [&] {
-      if (shape.form == Shape::Form::kVectors) {
+      // Several vectors are one tensor.
+      if (shape.form == Shape::Form::kVectors && (shape.rows <= 1 || !AtReference(reader_))) {
         parameter.Reset(Vectors(shape));
       } else {
         ReadFromHereOrReference({shape.rows, shape.cols},
