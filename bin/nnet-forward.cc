@@ -2,9 +2,9 @@
 #include "linnet/app/program.h"
 
 int main(int argc, char** argv) {
-  linnet::Program program({"nnet-forward", "Run features through a model.",
-                           "MODEL FEATURES-RSPECIFIER FEATURES-WSPECIFIER",
-                           "final.nnet scp:feats.scp ark,t:-"});
+  linnet::Program program(
+      {"nnet-forward", "Run features through a model, or audio if it has a <Frontend>.",
+       "MODEL FEATURES-RSPECIFIER FEATURES-WSPECIFIER", "final.nnet scp:feats.scp ark,t:-"});
   linnet::ForwardJob job;
   job.Register(program);
   program.AddPrecision(/*trains=*/false);

@@ -1,12 +1,13 @@
 #include "linnet/app/kaldi/forward-job.h"
 
 #include <algorithm>
+#include <array>
 
+#include "linnet/app/arguments.h"
 #include "linnet/app/batched-forward.h"
+#include "linnet/app/kaldi/forward-inputs.h"
 #include "linnet/base/clock.h"
 #include "linnet/base/log.h"
-#include "linnet/base/thread-pool.h"
-#include "linnet/io/tables/table-reader.h"
 #include "linnet/io/tables/table-writer.h"
 #include "linnet/matrix/ops/basic.h"
 #include "linnet/model/model.h"
@@ -24,10 +25,19 @@ std::vector<float> MeanOfRows(ConstMatrixView rows) {
   return {sums.begin(), sums.end()};
 }
 
-Nnet LoadNetwork(const ForwardJob& job, const std::string& model) {
-  Nnet nnet = job.feature_transform.empty() ? Nnet(Device::Default())
-                                            : Model::Read(job.feature_transform).nnet;
-  Nnet main = Model::ReadForInference(model).nnet;
+/// Any transform with the model after it.
+struct JoinedNetwork {
+  Nnet nnet;
+  std::optional<FrontendOptions> frontend;
+  std::string frontend_file;  // Where that is, or would be.
+};
+
+JoinedNetwork LoadNetwork(const ForwardJob& job, const std::string& model) {
+  Model transform = job.feature_transform.empty() ? Model{Nnet(Device::Default())}
+                                                  : Model::Read(job.feature_transform);
+  Model loaded = Model::ReadForInference(model);
+  Nnet nnet = std::move(transform.nnet);
+  Nnet main = std::move(loaded.nnet);
   if (job.no_softmax && main.EndsInKaldiSoftmax(/*or_block_softmax=*/true)) {
     main.Remove(main.NumComponents() - 1, 1);
   } else if (job.no_softmax) {
@@ -37,7 +47,9 @@ Nnet LoadNetwork(const ForwardJob& job, const std::string& model) {
   WithContext(fmt::format("{} after the transform {}", model, job.feature_transform),
               [&] { nnet.Append(std::move(main)); });
   nnet.KeepOnlyForInference();
-  return nnet;
+  // Audio meets the transform first, so its front end comes before the model's.
+  if (transform.frontend) return {std::move(nnet), transform.frontend, job.feature_transform};
+  return {std::move(nnet), loaded.frontend, model};
 }
 
 }  // namespace
@@ -55,9 +67,10 @@ void ForwardJob::Run(const std::string& model, const std::string& rspecifier,
                      const std::string& wspecifier) const {
   Require(!(apply_log && no_softmax),
           "found both --apply-log and --no-softmax, expected one at most");
-  const Nnet nnet = LoadNetwork(*this, model);
+  const JoinedNetwork joined = LoadNetwork(*this, model);
+  const Nnet& nnet = joined.nnet;
   const std::vector<float> offsets = priors.Offsets(nnet.OutputDim());
-  TableReader<CuMatrix<float>> features(rspecifier);
+  ForwardInputs inputs(rspecifier, joined.frontend_file, joined.frontend, nnet.InputDim());
   TableWriter outputs(wspecifier);
   int64_t utterances = 0;
   int64_t frames = 0;
@@ -81,15 +94,16 @@ void ForwardJob::Run(const std::string& model, const std::string& rspecifier,
 
   const double start = WallSeconds();
   BatchedForward forward(nnet, write);
-  while (features.Next()) {
-    WithoutPool([&] {
-      WithContext(features.Where(), [&] { CheckFeatures(features.Value(), nnet.InputDim()); });
-    });
-    forward.Add(features.Key(), features.Value());
-    if (!features.MoreHasArrived()) forward.Flush();
+  while (inputs.Next()) {
+    forward.Add(inputs.Key(), inputs.Features());
+    if (!inputs.MoreHasArrived()) forward.Flush();
   }
   forward.Flush();
   Require(utterances > 0, "{} is empty, expected at least one utterance", rspecifier);
+  // Outputs may take the place of features, which can be made again, but not of recordings.
+  if (inputs.HasReadAudio())
+    RefuseReplacedInputs("AUDIO-RSPECIFIER FEATURES-WSPECIFIER",
+                         std::array{rspecifier, wspecifier});
   outputs.Close();
   const double seconds = WallSeconds() - start;
   LINNET_LOG("Ran {} utterances in {:.3g} s, at {:.0f} frames a second", utterances, seconds,

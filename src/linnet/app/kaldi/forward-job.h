@@ -6,7 +6,7 @@
 
 namespace linnet {
 
-/// nnet-forward: a table of features to a table of the network's outputs.
+/// nnet-forward: a table of features or audio to a table of the network's outputs.
 struct ForwardJob {
   std::string feature_transform;
   bool no_softmax = false;
