@@ -22,10 +22,8 @@ std::set<std::string> WeightFiles(const fs::path& folder) {
     throw Error(
         "{}: found no model.safetensors{}", folder.native(),
         pickled ? ". pytorch_model.bin is a pickle, which can run any code, and is not read. To "
-                  "convert it: "
-                  "transformers.AutoModelForCTC.from_pretrained(FOLDER).save_pretrained(FOLDER), "
-                  "or for "
-                  "Whisper the same with AutoModelForSpeechSeq2Seq"
+                  "convert it: transformers.CLASS.from_pretrained(FOLDER).save_pretrained(FOLDER), "
+                  "where CLASS is the one that config.json names under architectures"
                 : "");
   }
   const JsonFile index(folder / "model.safetensors.index.json", /*required=*/true);

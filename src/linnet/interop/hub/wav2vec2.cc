@@ -1,11 +1,14 @@
 // wav2vec 2.0 (Baevski et al., 2020) and HuBERT (Hsu et al., 2021), which share their layers.
 #include <algorithm>
 
+#include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/interop/hub/ctc-vocabulary.h"
 #include "linnet/interop/hub/families.h"
 #include "linnet/interop/hub/folder.h"
 #include "linnet/interop/hub/layer-reader.h"
+#include "linnet/interop/hub/layer-sum.h"
+#include "linnet/interop/hub/wav2vec2-heads.h"
 #include "linnet/tensor/functions.h"
 
 namespace linnet {
@@ -18,15 +21,40 @@ bool IsKnownToWav2Vec2(const std::string& key) {
       "feat_extract_activation feat_proj_layer_norm hidden_size hidden_act intermediate_size "
       "num_hidden_layers num_attention_heads num_conv_pos_embeddings num_conv_pos_embedding_groups "
       "do_stable_layer_norm layer_norm_eps vocab_size num_feat_extract_layers "
-      // For training, and for other heads.
-      "apply_spec_augment num_negatives "
+      "classifier_proj_size use_weighted_layer_sum tie_last_hidden_states problem_type "
+      "xvector_output_dim "
+      // For training, and for adapters that are switched off.
+      "apply_spec_augment num_negatives finetuning_task "
       "contrastive_logits_temperature diversity_loss_weight freeze_feat_extract_train "
-      "no_mask_channel_overlap no_mask_time_overlap classifier_proj_size use_weighted_layer_sum "
-      "xvector_output_dim output_hidden_size adapter_kernel_size adapter_stride "
-      "num_adapter_layers");
+      "no_mask_channel_overlap no_mask_time_overlap output_hidden_size adapter_kernel_size "
+      "adapter_stride num_adapter_layers");
   const auto has = [&](std::string_view part) { return key.find(part) != std::string::npos; };
   return std::ranges::count(names, key) > 0 || has("codevector") || key.starts_with("mask_") ||
          key.starts_with("ctc_") || key.starts_with("tdnn_");
+}
+
+/// Whether a sum of the layers takes the last one after the encoder's final normalisation, which
+/// only the large style has. transformers did so before 5.16, and does not since. The head's
+/// weights suit what they were trained on, so this goes by the version that saved them.
+bool SumsNormalizedLastLayer(const JsonFile& config) {
+  const std::string setting = "tie_last_hidden_states";
+  if (!config.All().value(setting, nlohmann::json()).is_null()) return config.Get(setting, false);
+  const auto parts = Split(config.Get<std::string>("transformers_version", ""), ".");
+  const auto major = parts.size() >= 2 ? ParseNumber<int>(parts[0]) : std::nullopt;
+  const auto minor = parts.size() >= 2 ? ParseNumber<int>(parts[1]) : std::nullopt;
+  if (!major || !minor) {
+    config.Refuse("transformers_version",
+                  "a version such as 4.57.0, because use_weighted_layer_sum changed its meaning in "
+                  "5.16");
+  }
+  const bool is_older = std::pair(*major, *minor) < std::pair(5, 16);
+  LINNET_LOG(
+      "The sum of layers takes the last one {} its normalisation, as transformers {}.{} does. For "
+      "a "
+      "model that was trained {} 5.16, set \"{}\": {} in config.json.",
+      is_older ? "after" : "before", *major, *minor, is_older ? "since" : "before", setting,
+      !is_older);
+  return is_older;
 }
 
 class Wav2Vec2Reader : LayerReader {
@@ -37,16 +65,28 @@ class Wav2Vec2Reader : LayerReader {
         epsilon_(config.Get("layer_norm_eps", 1e-5F)),
         norms_first_(config.Get("do_stable_layer_norm", false)) {}
 
-  NnetBuilder Read() && {
+  /// It ends in the last layer's output, or else in a weighted sum of all the layers'.
+  NnetBuilder Read(bool sums_layers) && {
     AddFeatureEncoder();
     if (config_.Get("feat_proj_layer_norm", true))
       AddLayerNorm("feature_projection.layer_norm", epsilon_);
     AddLinear("feature_projection.projection", width_);
     AddPositions();
     if (!norms_first_) AddLayerNorm("encoder.layer_norm", epsilon_);
-    for (int index = 0; index < config_.Get("num_hidden_layers", 12); ++index)
+    const int layers = config_.Get("num_hidden_layers", 12);
+    std::optional<LayerSum> sum;
+    // Its terms are the input of each layer, and the output of the last.
+    if (sums_layers) sum.emplace(weights_.Take("layer_weights", {int64_t{layers} + 1}));
+    for (int index = 0; index < layers; ++index) {
+      if (sum) sum->AddTerm(builder_);
       AddTransformerLayer(fmt::format("encoder.layers.{}.", index));
-    if (norms_first_) AddLayerNorm("encoder.layer_norm", epsilon_);
+    }
+    if (norms_first_ && sum && !SumsNormalizedLastLayer(config_)) {
+      weights_.Ignore("encoder.layer_norm.");
+    } else if (norms_first_) {
+      AddLayerNorm("encoder.layer_norm", epsilon_);
+    }
+    if (sum) sum->AddTerm(builder_);
     return std::move(builder_);
   }
 
@@ -145,26 +185,34 @@ FrontendOptions ReadSampleFrontend(const std::filesystem::path& folder) {
 
 Model ImportWav2Vec2(const std::filesystem::path& folder, const JsonFile& config) {
   config.RefuseUnknown(IsKnownToWav2Vec2);
-  Model model;
-  model.frontend = ReadSampleFrontend(folder);
+  const FrontendOptions frontend = ReadSampleFrontend(folder);
+  const std::optional<Wav2Vec2Head> head = Wav2Vec2HeadOf(config);
+  // The other classes ignore this setting.
+  const bool sums_layers = head && config.Get("use_weighted_layer_sum", false);
 
   FolderWeights weights(folder);
   weights.DropPrefix(config.Get<std::string>("model_type", "") + ".");
   // These serve only in pre-training, or to mask frames in training.
   for (const char* prefix : {"masked_spec_embed", "quantizer.", "project_q.", "project_hid."})
     weights.Ignore(prefix);
+  Model model;
   AtPosition(folder.native(), [&] {
-    NnetBuilder builder = Wav2Vec2Reader(config, weights).Read();
-    if (weights.Has("lm_head.weight")) {
-      const int size = config.Get("vocab_size", 32);
-      builder.AddLinear(weights.Take("lm_head.weight", {size, builder.Width()}),
-                        weights.Take("lm_head.bias", {size}));
-      builder.Add("<LogSoftmax>", size);
-      model.symbols = ReadCtcVocabulary(folder, size, config.Get("pad_token_id", 0));
+    NnetBuilder builder = Wav2Vec2Reader(config, weights).Read(sums_layers);
+    if (head) {
+      model = AddWav2Vec2Head(*head, config, weights, std::move(builder));
+    } else {
+      if (weights.Has("lm_head.weight")) {
+        const int size = config.Get("vocab_size", 32);
+        builder.AddLinear(weights.Take("lm_head.weight", {size, builder.Width()}),
+                          weights.Take("lm_head.bias", {size}));
+        builder.Add("<LogSoftmax>", size);
+        model.symbols = ReadCtcVocabulary(folder, size, config.Get("pad_token_id", 0));
+      }
+      model.nnet = std::move(builder.nnet);
     }
     weights.RequireAllTaken();
-    model.nnet = std::move(builder.nnet);
   });
+  model.frontend = frontend;
   return model;
 }
 
