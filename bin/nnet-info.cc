@@ -1,11 +1,11 @@
+#include "linnet/app/info-job.h"
 #include "linnet/app/program.h"
-#include "linnet/model/info.h"
 
 int main(int argc, char** argv) {
   linnet::Program program({"nnet-info",
                            "Print a model's components, options and weight statistics.", "MODEL",
-                           "final.nnet"});
-  return program.Run(argc, argv, 1, 1, [](const auto& args) {
-    linnet::PrintToStandardOutput(linnet::Info(linnet::Model::Read(args[0])));
-  });
+                           "--summary final.nnet"});
+  linnet::InfoJob job;
+  job.Register(program);
+  return program.Run(argc, argv, 1, 1, [&](const auto& args) { job.Run(args[0]); });
 }

@@ -156,4 +156,19 @@ std::string HeatMap(const CuMatrix<float>& values, const std::vector<std::string
   return svg + "</svg>\n";
 }
 
+std::string Histogram(std::span<const int64_t> counts) {
+  constexpr int kHeight = 22;
+  int64_t most = 1;
+  for (const int64_t count : counts) most = std::max(most, count);
+  // A page has a thousand of these, so the bars are one outline with whole numbers.
+  std::string outline = fmt::format("M0 {}", kHeight);
+  for (const int64_t count : counts) {
+    const double share = std::sqrt(static_cast<double>(count) / static_cast<double>(most));
+    outline += fmt::format("V{}h1", kHeight - static_cast<int>(std::ceil(kHeight * share)));
+  }
+  return fmt::format(
+      R"(<svg viewBox="0 0 {} {}" preserveAspectRatio="none"><path d="{}V{}z"/></svg>)",
+      counts.size(), kHeight, outline, kHeight);
+}
+
 }  // namespace linnet

@@ -1,6 +1,7 @@
 // Pictures for the report, as SVG elements. All text that goes in is escaped.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,5 +26,8 @@ std::string TradeOffChart(const std::string& title,
 /// Frames run across, and columns upward, darker where greater. `labels` may name the columns.
 std::string HeatMap(const CuMatrix<float>& values, const std::vector<std::string>& labels,
                     int cell_height);
+
+/// Small bars without axes. Their heights are the square roots of the counts, and any count shows.
+std::string Histogram(std::span<const int64_t> counts);
 
 }  // namespace linnet
