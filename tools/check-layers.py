@@ -27,6 +27,8 @@ CONFINED = {
     "<mpi.h": "train/mpi",
     "<onnx/": "interop/onnx",
 }
+# It lies among Beast's headers, but has nothing to do with networks.
+ANYWHERE = {"<boost/beast/core/detail/base64.hpp>"}
 
 
 def faults_of(file: Path, layers: list[str]) -> Iterator[str]:
@@ -40,6 +42,8 @@ def faults_of(file: Path, layers: list[str]) -> Iterator[str]:
             yield f"{own}: includes {header}, which is in no folder above it"
         # The runtime stands in for OpenBLAS behind the CPU back end's own header.
         stands_in = own.parts[0] == "runtime" and header.startswith('"')
+        if header in ANYWHERE:
+            continue
         for start, home in CONFINED.items():
             if header.startswith(start) and not own.is_relative_to(home) and not stands_in:
                 yield f"{own}: includes {header}, which only {home}/ may"

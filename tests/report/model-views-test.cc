@@ -48,11 +48,11 @@ input: features, 4 values a frame
 output: 2 values a frame
 
 number     in   out parameters  precision  components
-1           4     8         40  float      <AffineTransform>
+1           4     8         40  fp32       <AffineTransform>
 2-16        8     8        840             3 blocks of 5 components, each like the first:
-2-4         8    16        144  float      | <Keep> x <AffineTransform> <Gelu>
-5-6        16     8        136  float      | <AffineTransform> <Add> x Scale=0.5
-17          8     2         16  float      <LinearTransform>
+2-4         8    16        144  fp32       | <Keep> x <AffineTransform> <Gelu>
+5-6        16     8        136  fp32       | <AffineTransform> <Add> x Scale=0.5
+17          8     2         16  fp32       <LinearTransform>
 )");
 }
 
@@ -85,7 +85,7 @@ TEST_CASE("a summary does not hide what differs from block to block", "[report]"
   prototype += "<Convolution> <KernelSize> 3\n<Gelu>\n";
   CHECK(Mentions(Words(ModelSummary(ModelOfPrototype(prototype))),
                  {"2-7 3 3 63 3 blocks of 2", "| <Convolution> KernelSize=2 Dilation=1/2/4 <Gelu>",
-                  "8-9 3 3 30 float <Convolution> KernelSize=3 <Gelu>"}));
+                  "8-9 3 3 30 fp32 <Convolution> KernelSize=3 <Gelu>"}));
 }
 
 TEST_CASE("a decoder's numbers go on from the encoder's, and a detector has none", "[report]") {
@@ -107,8 +107,8 @@ TEST_CASE("a transducer's predictor is numbered before its joiner", "[report]") 
       .predictor = CpuFloat().Init("<Embedding> <InputDim> 1 <OutputDim> 3 <Size> 5"),
       .joiner = CpuFloat().Init("<LinearTransform> <InputDim> 3 <OutputDim> 5")};
   CHECK(Mentions(Words(ModelSummary(model)),
-                 {"model: 3 components, 30 parameters", "2 1 3 15 float <Embedding>",
-                  "3 3 5 15 float <LinearTransform>"}));
+                 {"model: 3 components, 30 parameters", "2 1 3 15 fp32 <Embedding>",
+                  "3 3 5 15 fp32 <LinearTransform>"}));
 }
 
 TEST_CASE("any network's blocks hold each layer once, and its page draws each", "[report]") {
@@ -189,7 +189,7 @@ TEST_CASE("nnet-info's summary gives the stored precision, and its page spares t
   WriteFile("proto", "<LayerNorm> <InputDim> 128\n<AffineTransform>\n");
   ShellOutput("nnet-initialize proto model && nnet-copy --precision=int8 model small");
   CHECK(Mentions(Words(ShellOutput("nnet-info --summary --report=page.html small")),
-                 {"256 float <LayerNorm>", "16.5 k int8 <AffineTransform>"}));
+                 {"256 fp32 <LayerNorm>", "16.5 k int8 <AffineTransform>"}));
   CHECK(Mentions(ReadFile("page.html"), {"128 × 128</span><span>int8"}));
   CHECK(Mentions(Shell("nnet-info --report=./model model").err, {"would replace the input"}));
   CHECK(ShellOutput("nnet-info --summary --report=page.html /dev/null") ==

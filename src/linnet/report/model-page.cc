@@ -83,6 +83,8 @@ std::string LayerBox(const LayerOutline& layer) {
   if (layer.number > 0) box += fmt::format("{} ", layer.number);
   box += fmt::format("<b>{}</b>", HtmlText(std::string(component.Marker())));
   if (is_wired) box += fmt::format(" <em>{}</em>", HtmlText(std::string(wiring.name)));
+  if (!component.Name().empty())
+    box += fmt::format("<small>{}</small>", HtmlText(component.Name()));
   if (const std::string options = UnusualOptions(layer); !options.empty())
     box += fmt::format("<small>{}</small>", HtmlText(options));
 

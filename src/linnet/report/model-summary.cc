@@ -31,12 +31,14 @@ std::string ValueAmong(const Copies& copies, size_t option) {
 }
 
 /// What the table says of a layer, such as "<Add> x Scale=0.5": the marker, any named value, and
-/// the options that are unusual.
+/// the options that are unusual. One with weights also gets the last part of its name.
 std::string LayerText(const Copies& copies) {
   const LayerOutline& layer = *copies[0];
   std::vector<std::string> words = {std::string(layer.component->Marker())};
   if (const Wiring wiring = layer.component->GetWiring(); wiring.kind != Wiring::Kind::kNone)
     words.emplace_back(wiring.name);
+  if (const std::string& name = layer.component->Name(); !name.empty() && !layer.weights.empty())
+    words.push_back(fmt::format("({})", name.substr(name.rfind('.') + 1)));
   for (size_t option = 0; option < layer.options.size(); ++option) {
     const auto is_usual = [&](const LayerOutline* copy) { return copy->options[option].is_usual; };
     if (!std::ranges::all_of(copies, is_usual))

@@ -53,11 +53,6 @@ class UsualOptions final : Fields {
   std::map<std::string, std::string, std::less<>> values_;
 };
 
-/// The reader marks what it finds in int8. It leaves fp16 and fp32 alike, as floats.
-std::string_view StoredPrecision(const Parameter& parameter) {
-  return parameter.PreferredPrecision() == Precision::kInt8 ? "int8" : "float";
-}
-
 class LayerLister final : public Fields {
  public:
   explicit LayerLister(LayerOutline& layer) : layer_(layer), usual_(layer.component->GetKind()) {}
@@ -78,7 +73,8 @@ class LayerLister final : public Fields {
              Initializer /*initializer*/, const UpdateRule& rule) override {
     if (parameter.Empty()) return;
     const ConstMatrixView values = parameter.Value();
-    layer_.weights.push_back({std::string(name), values, StoredPrecision(parameter), rule.learned});
+    layer_.weights.push_back(
+        {std::string(name), values, NameOf(parameter.file_precision), rule.learned});
     if (rule.learned) layer_.parameters += values.Size();
   }
 
