@@ -1,65 +1,21 @@
 #include "linnet/decode/beam-search.h"
 
 #include <algorithm>
-#include <numeric>
-#include <unordered_map>
 
 #include "linnet/base/random.h"
 #include "linnet/base/script.h"
+#include "linnet/base/text.h"
+#include "linnet/decode/beam-prefix.h"
 #include "linnet/decode/word-joiner.h"
 
 namespace linnet {
 namespace {
 
-// Prefixes this far below the best, in log-probability, are dropped whatever the beam's size.
-constexpr double kBeamWidth = 25;
-
-double LogAdd(double a, double b) {
-  return a == -HUGE_VAL ? b : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
-}
-
-/// The words of a prefix, latest first.
-struct History {
-  History() = default;
-  History(const History&) = delete;
-  ~History() {
-    // In a loop, because recursion down a long chain would overflow the stack.
-    while (earlier && earlier.use_count() == 1) earlier = std::exchange(earlier->earlier, nullptr);
-  }
-
-  std::shared_ptr<History> earlier;
-  Word word;
-  int64_t first_frame = 0;  // Of that word.
-  int64_t length = 0;
-  bool in_phrase = false;    // Whether more words must follow.
-  uint64_t hash = 0;         // Of all its words.
-  std::vector<int> context;  // What the n-gram model still sees.
-  int hot_state = 0;
-  uint64_t future_hash = 0;  // Of those two.
-  double score = 0;          // Of the n-gram model and the bonuses.
-};
-
-struct Prefix {
-  std::shared_ptr<History> history;
-  int node = 0;  // In the lexicon.
-  int last_symbol = 0;
-  double ends_in_blank = -HUGE_VAL;
-  double ends_in_symbol = -HUGE_VAL;
-  // Of the word being spelt.
-  int64_t first_frame = 0;
-  int64_t end_frame = 0;
-  double log_prob = 0;
-  int symbols = 0;
-  bool joined = false;
-
-  double Acoustic() const { return LogAdd(ends_in_blank, ends_in_symbol); }
-};
-
-uint64_t KeyOf(uint64_t past, const Prefix& prefix) {
-  return RandomBits(RandomBits(past, prefix.node), prefix.last_symbol);
-}
-
 class BeamSearch final : public Search {
+  using Candidate = beam::Candidate;
+  using History = beam::History;
+  using Prefix = beam::Prefix;
+
  public:
   BeamSearch(const Language& language, const BeamOptions& options, FrameTimes times)
       : Search(times),
@@ -68,9 +24,9 @@ class BeamSearch final : public Search {
         lm_(language.lm),
         hot_words_(language.hot_words),
         options_(options),
-        pause_frames_(WordPauseFrames(times)) {
-    beam_.push_back(
-        {.history = std::make_shared<History>(), .last_symbol = blank_, .ends_in_blank = 0});
+        pause_frames_(WordPauseFrames(times)),
+        next_(std::max(options.beam_size, options.nbest), /*recombines=*/options.nbest == 1) {
+    beam_.push_back(AtRoot(std::make_shared<History>(), /*acoustic=*/0));
     beam_[0].history->hot_state = hot_words_.Start();
     if (lm_.Words().Contains(kSentenceStart))
       beam_[0].history->context = {lm_.IdOf(kSentenceStart)};
@@ -85,9 +41,10 @@ class BeamSearch final : public Search {
       const double end = lm_.Words().Contains(kSentenceEnd)
                              ? lm_.LogProb(history.context, lm_.IdOf(kSentenceEnd))
                              : 0;
-      const Hypothesis fresh{PartialWords(history), -HUGE_VAL};
-      double& total = by_text.try_emplace(TextOf(fresh.words), fresh).first->second.score;
-      total = LogAdd(
+      Hypothesis fresh{PartialWords(history), -HUGE_VAL};
+      const std::string text = TextOf(fresh.words);
+      double& total = by_text.try_emplace(text, std::move(fresh)).first->second.score;
+      total = beam::LogAdd(
           total, Score(prefix) + options_.lm_weight * end + hot_words_.Finish(history.hot_state));
     }
     for (auto& [text, hypothesis] : by_text) ranked_.push_back(std::move(hypothesis));
@@ -112,7 +69,12 @@ class BeamSearch final : public Search {
     if (IsOverdue()) return Seconds();
     const Prefix& best = beam_[0];
     const double spelling_since = best.symbols > 0 ? times_.At(best.first_frame) : Seconds();
-    return std::min(Search::QuietUntil(), spelling_since);
+    if (options_.nbest == 1 || !ranked_.empty())
+      return std::min(Search::QuietUntil(), spelling_since);
+    // No word is final, and going through them all for each chunk would take the square of the
+    // time.
+    const int64_t earliest = best.history->earliest_frame;
+    return earliest == History::kNoFrame ? spelling_since : times_.At(earliest);
   }
 
   std::vector<Hypothesis> Alternatives() const override {
@@ -120,10 +82,11 @@ class BeamSearch final : public Search {
   }
 
  private:
-  double Score(const Prefix& prefix) const {
-    return prefix.Acoustic() + prefix.history->score +
-           options_.lm_weight * lexicon_[prefix.node].best_unigram;
+  double Score(const beam::Spelling& spelling, const beam::Digest& words) const {
+    return spelling.acoustic + words.score +
+           options_.lm_weight * lexicon_[spelling.node].best_unigram;
   }
+  double Score(const Prefix& prefix) const { return Score(prefix, *prefix.history); }
 
   /// Without what unfinished hot phrases have lent it.
   double EarnedScore(const Prefix& prefix) const {
@@ -181,11 +144,13 @@ class BeamSearch final : public Search {
     common->earlier = nullptr;
   }
 
+  Prefix AtRoot(std::shared_ptr<History> history, double acoustic) const {
+    return {{.last_symbol = blank_, .ends_in_blank = acoustic, .acoustic = acoustic},
+            std::move(history)};
+  }
   /// As if its unfinished word or phrase had not been said.
   Prefix AtRoot(const Prefix& prefix) const {
-    return {.history = WholePhrases(prefix.history),
-            .last_symbol = blank_,
-            .ends_in_blank = prefix.Acoustic()};
+    return AtRoot(WholePhrases(prefix.history), prefix.acoustic);
   }
 
   /// Otherwise a rival reading of the last word would hold it back until the next.
@@ -208,59 +173,78 @@ class BeamSearch final : public Search {
     joiner_.Close(final_words_);
   }
 
-  Prefix Completed(const Prefix& prefix, const Lexicon::Entry& entry) const {
-    const History& before = *prefix.history;
-    const auto history = std::make_shared<History>();
-    history->earlier = prefix.history;
-    history->word = {entry.text, times_.At(prefix.first_frame), times_.At(prefix.end_frame),
-                     std::exp(prefix.log_prob / prefix.symbols), prefix.joined};
-    history->first_frame = prefix.first_frame;
-    history->in_phrase = entry.next != 0;
-    history->length = before.length + 1;
-    history->hash = RandomBits(before.hash, std::hash<std::string>()(entry.text));
+  /// What the n-gram model still sees of these words once another has followed.
+  std::span<const int> OlderContext(const History& history) const {
+    return std::span(history.context)
+        .last(std::min<size_t>(history.context.size(), lm_.Order() - 2));
+  }
+
+  beam::Digest DigestAfter(const History& before, const Lexicon::Entry& entry) const {
+    beam::Digest digest = before;
+    digest.hash = RandomBits(before.hash, std::hash<std::string>()(entry.text));
     const bool earns_bonus = !lexicon_.IsOpen() || entry.text.starts_with(' ');
-    history->score = before.score + options_.lm_weight * lm_.LogProb(before.context, entry.lm_id) +
-                     (earns_bonus ? options_.word_bonus : 0);
-    history->hot_state = before.hot_state;
+    digest.score += options_.lm_weight * lm_.LogProb(before.context, entry.lm_id) +
+                    (earns_bonus ? options_.word_bonus : 0);
     if (!hot_words_.Empty()) {
       const bool is_parted = lexicon_.IsOpen() && IsAfterPause() && !StartsUnspaced(entry.text);
-      if (is_parted) history->score += hot_words_.Read(" ", history->hot_state);
-      history->score += hot_words_.Read(entry.folded, history->hot_state);
+      if (is_parted) digest.score += hot_words_.Read(" ", digest.hot_state);
+      digest.score += hot_words_.Read(entry.folded, digest.hot_state);
     }
+    digest.future_hash = digest.hot_state;
+    if (lm_.Order() <= 1) return digest;
+    for (const int id : OlderContext(before))
+      digest.future_hash = RandomBits(digest.future_hash, id + 2);
+    digest.future_hash = RandomBits(digest.future_hash, entry.lm_id + 2);
+    return digest;
+  }
+
+  Prefix PrefixOf(const Candidate& candidate) const {
+    const std::shared_ptr<History>& before = candidate.parent->history;
+    if (candidate.ended == nullptr) return {candidate, before};
+    const Lexicon::Entry& entry = *candidate.ended;
+    auto history = std::make_shared<History>(candidate.digest);
+    history->earlier = before;
+    history->word = {entry.text, times_.At(candidate.first_frame), times_.At(candidate.end_frame),
+                     std::exp(candidate.log_prob / candidate.symbols), candidate.joined};
+    history->first_frame = candidate.first_frame;
+    const bool is_first_word =
+        before->earliest_frame == History::kNoFrame && !Trim(entry.text).empty();
+    history->earliest_frame = is_first_word ? candidate.first_frame : before->earliest_frame;
+    history->in_phrase = entry.next != 0;
+    history->length = before->length + 1;
     if (lm_.Order() > 1) {
-      const size_t kept = std::min<size_t>(before.context.size(), lm_.Order() - 2);
-      history->context.assign(before.context.end() - static_cast<int64_t>(kept),
-                              before.context.end());
+      const std::span<const int> older = OlderContext(*before);
+      history->context.reserve(older.size() + 1);
+      history->context.assign(older.begin(), older.end());
       history->context.push_back(entry.lm_id);
     }
-    history->future_hash = history->hot_state;
-    for (const int id : history->context)
-      history->future_hash = RandomBits(history->future_hash, id + 2);
-    return {history, entry.next, prefix.last_symbol, prefix.ends_in_blank, prefix.ends_in_symbol};
+    return {{candidate.node, candidate.last_symbol, candidate.ends_in_blank,
+             candidate.ends_in_symbol, candidate.acoustic},
+            std::move(history)};
   }
 
-  /// Paths to one prefix add up.
-  void Offer(Prefix prefix) {
-    const double score = Score(prefix);
-    if (score < best_ - kBeamWidth || score == -HUGE_VAL) return;
-    best_ = std::max(best_, score);
-    const auto [place, fresh] = places_.emplace(KeyOf(prefix.history->hash, prefix), next_.size());
-    if (fresh) {
-      next_.push_back(std::move(prefix));
-      return;
-    }
-    Prefix& kept = next_[place->second];
-    if (score > Score(kept)) std::swap(kept, prefix);
-    kept.ends_in_blank = LogAdd(kept.ends_in_blank, prefix.ends_in_blank);
-    kept.ends_in_symbol = LogAdd(kept.ends_in_symbol, prefix.ends_in_symbol);
+  void Offer(Candidate& candidate) {
+    candidate.score = Score(candidate, candidate.digest);
+    next_.Offer(candidate);
   }
 
-  static Prefix After(Prefix prefix, int symbol, double log_prob) {
-    prefix.ends_in_symbol =
-        (symbol == prefix.last_symbol ? prefix.ends_in_blank : prefix.Acoustic()) + log_prob;
-    prefix.ends_in_blank = -HUGE_VAL;
-    prefix.last_symbol = symbol;
-    return prefix;
+  static Candidate After(const Prefix& prefix, int symbol, double log_prob) {
+    Candidate after{prefix, &prefix, nullptr, *prefix.history};
+    after.acoustic =
+        (symbol == prefix.last_symbol ? prefix.ends_in_blank : prefix.acoustic) + log_prob;
+    after.ends_in_symbol = after.acoustic;
+    after.ends_in_blank = -HUGE_VAL;
+    after.last_symbol = symbol;
+    return after;
+  }
+
+  /// With a blank, or with its last symbol again.
+  void Stay(const Prefix& prefix, std::span<const float> log_probs) {
+    Candidate same{prefix, &prefix, nullptr, *prefix.history};
+    same.ends_in_blank = prefix.acoustic + log_probs[blank_];
+    same.ends_in_symbol += log_probs[prefix.last_symbol];
+    same.acoustic = beam::LogAdd(same.ends_in_blank, same.ends_in_symbol);
+    Offer(same);
   }
 
   void Extend(const Prefix& prefix, int symbol, int node, double log_prob) {
@@ -274,81 +258,105 @@ class BeamSearch final : public Search {
         joined = false;
       }
     }
-    Prefix longer = After(prefix, symbol, log_prob);
+    Candidate longer = After(prefix, symbol, log_prob);
     if (longer.symbols == 0) longer.first_frame = frame_;
     ++longer.symbols;
     longer.node = node;
     longer.joined = joined;
     longer.end_frame = frame_ + 1;
     longer.log_prob += log_prob;
-    for (const Lexicon::Entry& entry : lexicon_[node].words) Offer(Completed(longer, entry));
-    if (!lexicon_[node].children.empty()) Offer(std::move(longer));
+    if (!lexicon_[node].children.empty()) Offer(longer);
+    for (const Lexicon::Entry& entry : lexicon_[node].words) {
+      longer.ended = &entry;
+      longer.node = entry.next;
+      longer.digest = DigestAfter(*prefix.history, entry);
+      Offer(longer);
+    }
   }
 
-  void ExtendInEveryWay(const Prefix& prefix, std::span<const float> log_probs) {
-    const double floor = best_ - kBeamWidth - Score(prefix) - std::max(options_.word_bonus, 0.0F);
+  /// The least log-probability of a symbol that could take this prefix into the next beam.
+  double LeastLogProb(const Prefix& prefix) const {
+    const double bonus = std::max(options_.word_bonus, 0.0F);
+    const double within_width = next_.Best() - beam::kWidth - Score(prefix) - bonus;
+    // The n-gram model only takes away, but a hot phrase may lend any amount.
+    if (!hot_words_.Empty()) return within_width;
+    return std::max(within_width, next_.Floor() - prefix.acoustic - prefix.history->score - bonus);
+  }
+
+  void ExtendBy(const Prefix& prefix, int symbol, double log_prob) {
+    const Lexicon::Node node = lexicon_[prefix.node];
+    for (const auto& child :
+         std::ranges::equal_range(node.children, symbol, {}, &std::pair<int, int>::first))
+      Extend(prefix, symbol, child.second, log_prob);
+    if (symbol != space_ || !node.starts_word) return;
+    Candidate spaced = After(prefix, space_, log_prob);
+    Offer(spaced);
+  }
+
+  /// By each symbol but the one that has been `tried`.
+  void ExtendByOthers(const Prefix& prefix, int tried, std::span<const float> log_probs) {
+    const double least = LeastLogProb(prefix);
     const auto children = lexicon_[prefix.node].children;
-    const auto extend = [&](std::span<const std::pair<int, int>> some) {
-      for (const auto& [symbol, node] : some) {
-        if (log_probs[symbol] >= floor) Extend(prefix, symbol, node, log_probs[symbol]);
-      }
-    };
     if (children.size() <= likeliest_.size()) {
-      extend(children);
+      for (const auto& [symbol, node] : children) {
+        if (log_probs[symbol] >= least && symbol != tried && symbol != space_)
+          Extend(prefix, symbol, node, log_probs[symbol]);
+      }
     } else {
-      for (const int symbol : likeliest_)
-        extend(std::ranges::equal_range(children, symbol, {}, &std::pair<int, int>::first));
+      for (const int symbol : likeliest_) {
+        if (log_probs[symbol] < least) break;
+        if (symbol != tried && symbol != space_) ExtendBy(prefix, symbol, log_probs[symbol]);
+      }
     }
-    if (space_ >= 0 && lexicon_[prefix.node].starts_word && log_probs[space_] >= floor)
-      Offer(After(prefix, space_, log_probs[space_]));
+    if (space_ >= 0 && space_ != tried && log_probs[space_] >= least)
+      ExtendBy(prefix, space_, log_probs[space_]);
   }
 
   /// Where a node has thousands of children, only these symbols are tried.
   void FindLikeliest(std::span<const float> log_probs) {
     constexpr int kFewest = 64;
-    likeliest_.resize(log_probs.size());
-    std::iota(likeliest_.begin(), likeliest_.end(), 0);
     const int count = std::min(std::max(options_.beam_size, kFewest), symbols_.Size());
-    std::ranges::partial_sort(likeliest_, likeliest_.begin() + count, std::greater(),
-                              [&](int symbol) { return log_probs[symbol]; });
+    const float least = LowerBoundOfLargest(log_probs, count);
+    ranking_.clear();
+    for (int symbol = 0; symbol < std::ssize(log_probs); ++symbol) {
+      if (!(log_probs[symbol] < least)) ranking_.emplace_back(-log_probs[symbol], symbol);
+    }
+    std::ranges::sort(ranking_);
     likeliest_.resize(count);
+    for (int rank = 0; rank < count; ++rank) likeliest_[rank] = ranking_[rank].second;
   }
 
-  /// A prefix that is well behind another with the same future cannot win, unless the N best are
-  /// wanted.
-  void KeepBest() {
-    constexpr double kHopelessGap = 2;
-    std::vector<std::pair<double, size_t>> ranking;
-    for (const Prefix& prefix : next_) ranking.emplace_back(-Score(prefix), ranking.size());
-    std::ranges::sort(ranking);
-    if (!ranking.empty()) beam_.clear();
-    places_.clear();
-    for (size_t rank = 0;
-         rank < ranking.size() && std::ssize(beam_) < std::max(options_.beam_size, options_.nbest);
-         ++rank) {
-      const auto [cost, index] = ranking[rank];
-      if (cost > ranking[0].first + kBeamWidth) break;
-      const size_t rival =
-          places_.emplace(KeyOf(next_[index].history->future_hash, next_[index]), rank)
-              .first->second;
-      if (options_.nbest > 1 || cost <= ranking[rival].first + kHopelessGap)
-        beam_.push_back(std::move(next_[index]));
+  /// At least `count` of the values reach it, and seldom many more: it ranks the maxima of columns
+  /// that the values are folded into.
+  float LowerBoundOfLargest(std::span<const float> values, int count) {
+    constexpr int kColumnsPerRank = 4;
+    const size_t columns = std::min(values.size(), static_cast<size_t>(count) * kColumnsPerRank);
+    maxima_.assign(columns, -HUGE_VALF);
+    for (; !values.empty(); values = values.subspan(std::min(columns, values.size()))) {
+      for (size_t column = 0; column < std::min(columns, values.size()); ++column)
+        maxima_[column] = std::max(maxima_[column], values[column]);
     }
-    next_.clear();
-    places_.clear();
+    std::ranges::nth_element(maxima_, maxima_.begin() + count - 1, std::greater());
+    return maxima_[count - 1];
   }
 
   void Advance(std::span<const float> log_probs) override {
     FindLikeliest(log_probs);
-    best_ = -HUGE_VAL;
+    next_.Clear();
+    // The likeliest ways on come first, so that the floor soon rules out most of the others.
+    const int top = likeliest_[likeliest_[0] == blank_ && likeliest_.size() > 1 ? 1 : 0];
     for (const Prefix& prefix : beam_) {
-      Prefix same = prefix;
-      same.ends_in_blank = prefix.Acoustic() + log_probs[blank_];
-      same.ends_in_symbol += log_probs[prefix.last_symbol];
-      Offer(std::move(same));
-      ExtendInEveryWay(prefix, log_probs);
+      Stay(prefix, log_probs);
+      if (log_probs[top] >= LeastLogProb(prefix)) ExtendBy(prefix, top, log_probs[top]);
     }
-    KeepBest();
+    for (const Prefix& prefix : beam_) {
+      next_.Tighten();
+      ExtendByOthers(prefix, top, log_probs);
+    }
+    for (const Candidate* candidate : next_.Survivors()) next_beam_.push_back(PrefixOf(*candidate));
+    if (!next_beam_.empty()) beam_.swap(next_beam_);
+    next_beam_.clear();
+
     const bool is_quiet = likeliest_[0] == blank_ || symbols_.TextOf(likeliest_[0]) == " ";
     quiet_frames_ = is_quiet ? quiet_frames_ + 1 : 0;
     if (options_.nbest == 1 && quiet_frames_ > 0 && quiet_frames_ % pause_frames_ == 0)
@@ -361,14 +369,15 @@ class BeamSearch final : public Search {
   const HotWords& hot_words_;
   BeamOptions options_;
   int64_t pause_frames_;
+  beam::Candidates next_;
   int blank_ = symbols_.Blank();
   // The symbol between words, or -1.
   int space_ = lexicon_.IsOpen() ? -1 : symbols_.Find(Symbols::kSpace).value_or(-1);
   std::vector<Prefix> beam_;  // Best first.
-  std::vector<Prefix> next_;
-  std::unordered_map<uint64_t, size_t> places_;  // In `next_`.
-  std::vector<int> likeliest_;                   // Of this frame's symbols.
-  double best_ = 0;
+  std::vector<Prefix> next_beam_;
+  std::vector<int> likeliest_;  // Of this frame's symbols.
+  std::vector<std::pair<double, int>> ranking_;
+  std::vector<float> maxima_;
   int64_t quiet_frames_ = 0;
   int64_t final_length_ = 0;
   WordJoiner joiner_{times_};
