@@ -9,6 +9,6 @@ set_target_properties(linnet-core PROPERTIES SUFFIX .mjs RUNTIME_OUTPUT_DIRECTOR
 target_link_options(linnet-core PRIVATE -Oz -sMALLOC=emmalloc -msimd128 -fwasm-exceptions --no-entry -sMODULARIZE -sEXPORT_ES6
   -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=1MB -sFILESYSTEM=0 -sDYNAMIC_EXECUTION=0
   -sEXPORTED_FUNCTIONS=_malloc,_free,${exported} -sEXPORTED_RUNTIME_METHODS=UTF8ToString,HEAPU8)
-foreach(file linnet.js index.html page.js spectrogram.js capture.js package.json)
+foreach(file linnet.js index.html page.js worker.js spectrogram.js capture.js package.json)
   configure_file(${file} ${PROJECT_BINARY_DIR}/web/${file} COPYONLY)
 endforeach()

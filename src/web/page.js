@@ -1,15 +1,39 @@
-import { Recognizer } from "./linnet.js";
 import { Spectrogram } from "./spectrogram.js";
 
 const element = (/** @type {string} */ id) =>
   /** @type {HTMLInputElement & HTMLCanvasElement} */ (document.getElementById(id));
 
-/** @type {File | undefined} */
-let modelFile;
-/** @type {Recognizer | undefined} */
-let recognizer;
+/** @typedef {typeof import("./worker.js").jobs} Jobs */
+
+/** @type {{model?: File, weights?: File}} */
+const chosen = {};
+let modelRate = 0;
 /** @type {Run | undefined} */
 let current;
+
+const worker = new Worker("worker.js", { type: "module" });
+/** @type {{resolve: (value: any) => void, reject: (error: Error) => void}[]} */
+const waiting = [];
+
+/** @param {MessageEvent<{value?: unknown, error?: string}>} answer */
+worker.onmessage = ({ data: { value, error } }) => {
+  const [{ resolve, reject }] = waiting.splice(0, 1);
+  if (error === undefined) resolve(value);
+  else reject(new Error(error));
+};
+worker.onerror = () => say("This browser cannot run the module in a worker.", true);
+
+/**
+ * Has the worker do a job, after those that it was given before.
+ * @template {keyof Jobs} Name
+ * @param {Name} job
+ * @param {Parameters<Jobs[Name]>[0]} [argument]
+ * @returns {Promise<Awaited<ReturnType<Jobs[Name]>>>}
+ */
+function ask(job, argument) {
+  worker.postMessage({ job, argument });
+  return new Promise((resolve, reject) => waiting.push({ resolve, reject }));
+}
 
 /**
  * @param {string} text
@@ -31,41 +55,57 @@ async function reporting(work) {
 
 /** One recording, on its way through the model and on to the page. */
 class Run {
-  /**
-   * @param {Recognizer} model
-   * @param {number} rate
-   */
-  constructor(model, rate) {
-    this.session = model.session();
+  /** @param {number} rate */
+  constructor(rate) {
     this.rate = rate;
     this.picture = new Spectrogram(element("picture"), rate);
     /** @type {import("./linnet.js").Word[]} */
     this.words = [];
+    /** @type {import("./linnet.js").Word[]} */
+    this.partialWords = [];
+    /** @type {Float32Array[]} The microphone's chunks that wait for the worker. */
+    this.backlog = [];
+    this.isBusy = false;
     this.audioSeconds = 0;
     this.busySeconds = 0;
-    this.shownAt = 0;
+    this.drawnAt = 0;
     this.releaseMicrophone = () => {};
     element("results").replaceChildren();
-  }
-
-  /** @param {() => void} work */
-  timed(work) {
-    const start = performance.now();
-    work();
-    this.busySeconds += (performance.now() - start) / 1000;
+    reporting(() => ask("reset"));
   }
 
   /** @param {Float32Array} samples */
-  accept(samples) {
-    this.timed(() => this.session.accept(samples, this.rate));
+  async accept(samples) {
+    const progress = await ask("accept", { samples, rate: this.rate });
     this.audioSeconds += samples.length / this.rate;
-    this.picture.add(samples);
-    if (performance.now() - this.shownAt > 50) this.show();
+    this.show(progress);
   }
 
-  show() {
+  /**
+   * While the worker is busy the chunks gather, so a slow model updates less often and loses none.
+   * @param {Float32Array} chunk
+   */
+  async hear(chunk) {
+    this.picture.add(chunk);
+    this.draw();
+    this.backlog.push(chunk);
+    if (this.isBusy) return;
+    this.isBusy = true;
+    await this.accept(this.takeBacklog());
+    const partial = current === this && (await ask("partial"));
+    if (partial && current === this) this.showPartial(partial.text, partial.words);
+    this.isBusy = false;
+  }
+
+  takeBacklog() {
+    return Float32Array.from(this.backlog.splice(0).flatMap((chunk) => [...chunk]));
+  }
+
+  /** @param {{results: import("./linnet.js").Result[], seconds: number}} progress */
+  show({ results, seconds }) {
     const mostDrawn = 200;
-    for (const { text, words } of this.session.takeResults()) {
+    if (current && current !== this) return;
+    for (const { text, words } of results) {
       const [line, time] = [document.createElement("li"), document.createElement("time")];
       const end = words[words.length - 1].end;
       time.textContent = `${words[0].start.toFixed(2)} – ${end.toFixed(2)} s`;
@@ -73,63 +113,77 @@ class Run {
       element("results").append(line);
       this.words = this.words.concat(words).slice(-mostDrawn);
     }
-    const partial = this.session.partial();
-    element("partial").textContent = partial.text;
-    this.picture.draw(this.words.concat(partial.words));
+    this.busySeconds += seconds;
     const speed = this.audioSeconds / Math.max(this.busySeconds, 1e-3);
     element("speed").textContent = `${speed.toFixed(speed < 10 ? 1 : 0)} times real time.`;
-    this.shownAt = performance.now();
   }
 
-  finish() {
+  /**
+   * @param {string} text
+   * @param {import("./linnet.js").Word[]} words
+   */
+  showPartial(text, words) {
+    element("partial").textContent = text;
+    this.partialWords = words;
+  }
+
+  /** @param {number} [leastPause] In milliseconds, since the last drawing. */
+  draw(leastPause = 50) {
+    if (performance.now() - this.drawnAt < leastPause) return;
+    this.picture.draw(this.words.concat(this.partialWords));
+    this.drawnAt = performance.now();
+  }
+
+  /** Lets go of the microphone, and of the page. */
+  stop() {
     current = undefined;
     this.releaseMicrophone();
     element("listen").textContent = "Start the microphone";
-    try {
-      this.timed(() => this.session.finish());
-      this.show();
-      say("Done.");
-    } finally {
-      this.session.free();
-    }
+    this.showPartial("", []);
+  }
+
+  async finish() {
+    this.stop();
+    const [, progress] = await Promise.all([this.accept(this.takeBacklog()), ask("finish")]);
+    if (current) return;
+    this.show(progress);
+    this.draw(0);
+    say("Done.");
   }
 }
 
 async function loadModel() {
-  if (!modelFile) return;
-  if (current) current.finish();
-  if (recognizer) recognizer.free();
-  recognizer = undefined;
+  const { model, weights } = chosen;
+  if (!model) return;
+  if (current) current.stop();
+  modelRate = 0;
   element("sources").disabled = true;
-  say(`Loading ${modelFile.name}…`);
+  say(`Loading ${model.name}…`);
   const keywords = element("keywords").value.trim() || undefined;
-  const { name } = modelFile;
-  useModel(await Recognizer.load(await modelFile.arrayBuffer(), { keywords }), name);
+  useModel(await ask("load", { model, weights, keywords }), model.name);
 }
 
 /**
- * @param {Recognizer} loaded
+ * @param {number} rate
  * @param {string} name
  */
-function useModel(loaded, name) {
-  if (recognizer) recognizer.free(); // Another may have been chosen while this one loaded.
-  recognizer = loaded;
+function useModel(rate, name) {
+  modelRate = rate;
   element("sources").disabled = false;
   say(`${name} is ready.`);
 }
 
 /** @param {number} rate */
 function startRun(rate) {
-  if (!recognizer) throw new Error("Choose a model first.");
-  if (current) current.finish();
-  current = new Run(recognizer, rate);
+  if (current) current.stop();
+  current = new Run(rate);
   return current;
 }
 
 /** @param {File} file */
 async function play(file) {
-  if (!recognizer) throw new Error("Choose a model first.");
-  const rate = recognizer.sampleRate;
+  if (!modelRate) throw new Error("Choose a model first.");
+  const rate = modelRate;
   const audio = await new OfflineAudioContext(1, 1, rate).decodeAudioData(await file.arrayBuffer());
   const mixer = new OfflineAudioContext(1, audio.length, rate);
   const source = new AudioBufferSourceNode(mixer, { buffer: audio });
@@ -139,17 +193,16 @@ async function play(file) {
   const run = startRun(rate);
   say(`Reading ${file.name}…`);
   for (let first = 0; first < samples.length && current === run; first += rate) {
-    run.accept(samples.subarray(first, first + rate));
-    await new Promise((resume) => setTimeout(resume)); // So that the page is drawn.
+    const chunk = samples.slice(first, first + rate);
+    run.picture.add(chunk);
+    await run.accept(chunk);
+    run.draw();
   }
-  if (current === run) run.finish();
+  if (current === run) await run.finish();
 }
 
 async function toggleMicrophone() {
-  if (current || !recognizer) {
-    if (current) current.finish();
-    return;
-  }
+  if (current) return current.finish();
   const stream = await navigator.mediaDevices.getUserMedia({
     audio: { echoCancellation: false, noiseSuppression: false, autoGainControl: false },
   });
@@ -160,7 +213,7 @@ async function toggleMicrophone() {
   });
   context.createMediaStreamSource(stream).connect(capture);
   const run = startRun(context.sampleRate);
-  capture.port.onmessage = ({ data }) => reporting(() => current === run && run.accept(data));
+  capture.port.onmessage = ({ data }) => reporting(() => current === run && run.hear(data));
   run.releaseMicrophone = () => {
     stream.getTracks().forEach((track) => track.stop());
     context.close();
@@ -170,23 +223,29 @@ async function toggleMicrophone() {
 }
 
 /**
- * @param {FileList | null} files
- * @param {(file: File) => boolean} isModel
+ * A model's text may come with its weights.
+ * @param {File[]} files
  */
-function take(files, isModel) {
-  const file = files && files[0];
-  if (!file) return;
-  if (isModel(file)) modelFile = file;
-  reporting(() => (isModel(file) ? loadModel() : play(file)));
+function takeModel(files) {
+  const isWeights = (/** @type {File} */ file) => file.name.endsWith(".safetensors");
+  chosen.model = files.find((file) => !isWeights(file)) || chosen.model;
+  chosen.weights = files.find(isWeights);
+  reporting(loadModel);
 }
 
-element("model").onchange = () => take(element("model").files, () => true);
-element("recording").onchange = () => take(element("recording").files, () => false);
+/** @param {string} id */
+const filesOf = (id) => Array.from(element(id).files || []);
+
+element("model").onchange = () => filesOf("model").length > 0 && takeModel(filesOf("model"));
+element("recording").onchange = () =>
+  filesOf("recording").forEach((file) => reporting(() => play(file)));
 element("keywords").onchange = () => reporting(loadModel);
 element("listen").onclick = () => reporting(toggleMicrophone);
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => {
   event.preventDefault();
-  const isModel = (/** @type {File} */ file) => !/^(audio|video)/.test(file.type);
-  if (event.dataTransfer) take(event.dataTransfer.files, isModel);
+  const files = Array.from(event.dataTransfer ? event.dataTransfer.files : []);
+  const recording = files.find((file) => /^(audio|video)/.test(file.type));
+  if (recording) reporting(() => play(recording));
+  else if (files.length > 0) takeModel(files);
 };

@@ -240,8 +240,7 @@ TEST_CASE("a decoder gives partial words while the speech goes on", "[decode]") 
 TEST_CASE("the request's options and hot words steer a decoder", "[decode]") {
   Model model = Small::Make(CpuFloat());
   // Only the likelier tokens are tried, and the letters must be among them.
-  for (int time = Small::kFirstTime; time < Small::kTokens; ++time)
-    Suppress(model, time);
+  for (int time = Small::kFirstTime; time < Small::kTokens; ++time) Suppress(model, time);
   const auto text = [&](SearchOptions options) {
     options.decoder.guards = false;
     return TextOf(Heard(SearchPlan(model, options), Small::Babble(3, 1), 1 << 20));

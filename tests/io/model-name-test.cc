@@ -46,8 +46,8 @@ TEST_CASE_METHOD(WithModelCache, "other names of models come back unchanged", "[
   WriteFile("exp/log", "");
   WriteFile("cache/outside.nnet", "");
   WriteFile("cache/linnet/-.nnet", "");
-  for (const char* name : {"", "-", "cat whisper-base |", "whisper-base:12", "final.nnet",
-                           "other", "exp/final", "typo/final.nnet", "a/b/c", "/whisper-base",
+  for (const char* name : {"", "-", "cat whisper-base |", "whisper-base:12", "final.nnet", "other",
+                           "exp/final", "typo/final.nnet", "a/b/c", "/whisper-base",
                            "./whisper-base", "me/", "../outside", "silero-vad firered-vad"})
     CHECK(ModelPath(name) == name);
 }

@@ -18,7 +18,7 @@ async function main({ Recognizer, Session, forward }) {
   }
   sessions.forEach((session) => session.finish());
   const results = sessions.map((session) => session.takeResults());
-  const outputs = (await forward(model, samples)).map((row) => [...row]);
+  const outputs = (given.weights ? [] : await forward(model, samples)).map((row) => [...row]);
   const damaged = await Recognizer.load(model.subarray(0, 150)).catch((error) => error.message);
   console.log(JSON.stringify({ results, outputs, damaged }));
 }

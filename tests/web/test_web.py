@@ -85,6 +85,28 @@ def test_outputs_equal_the_native_ones():
     assert outputs == pytest.approx([float(value) for value in native], abs=1e-4)
 
 
+@pytest.mark.parametrize("width", [128, 2101])
+def test_an_int8_file_gives_nearly_the_outputs_of_its_floats(width):
+    prototype = f"""<Frontend> <SampleFrequency> 8000 <NumMelBins> 20 </Frontend>
+        <LayerNorm>
+        <AffineTransform> <OutputDim> {width} <Xavier> 1
+        <AffineTransform> <OutputDim> 198 <Xavier> 1
+        <Attention> <Heads> 2
+        <Convolution> <Channels> 67 <KernelSize> 3"""
+    script = """nnet-initialize - - | nnet-copy --precision=int8 - small
+        nnet-copy small widened"""
+    subprocess.run(script, input=prototype, shell=True, text=True, check=True)
+    got, want = (sum(in_node(name)["outputs"], []) for name in ("small", "widened"))
+    assert got != want
+    assert math.dist(got, want) < 0.01 * math.hypot(*want)
+
+
+def test_a_text_takes_its_weights_as_bytes():
+    subprocess.run(["nnet-copy", "--weights=separate", PITCHES, "model.txt"], check=True)
+    answer = in_node("model.txt", weights={"file": "model.safetensors"})
+    assert answer["results"] == in_node(PITCHES)["results"]
+
+
 def test_sessions_give_results_at_endpoints():
     answer = in_node(PITCHES, words=["ab", "ba", "b"], beamSize=8)
     for results in answer["results"]:
@@ -133,7 +155,10 @@ def test_the_page_hears_a_recording_and_the_microphone(browser):
     browser.find_element("id", "model").send_keys(str(Path("a.raw").resolve()))
     wait_for("status", "expected")
     Path("model.nnet").write_text(PITCHES.read_text().replace(" a b </", " <img> b </"))
-    browser.find_element("id", "model").send_keys(str(Path("model.nnet").resolve()))
+    subprocess.run(["nnet-copy", "--weights=separate", "model.nnet", "model.txt"], check=True)
+    pair = [str(Path(name).resolve()) for name in ("model.txt", "model.safetensors")]
+    browser.find_element("id", "model").clear()
+    browser.find_element("id", "model").send_keys("\n".join(pair))
     wait_for("status", "ready")
     browser.find_element("id", "recording").send_keys(str(Path("a.wav").resolve()))
     wait_for("status", "Done")

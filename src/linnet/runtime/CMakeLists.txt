@@ -34,6 +34,8 @@ target_compile_definitions(runtime_objects PRIVATE LINNET_RUNTIME FMT_HEADER_ONL
 target_compile_options(runtime_objects PRIVATE ${for_size} -ffunction-sections -fdata-sections -fvisibility-inlines-hidden)
 if(EMSCRIPTEN)
   target_compile_options(runtime_objects PRIVATE -Oz -msimd128 -fwasm-exceptions)
+  # Optimising at link time drops the virtual functions that nothing calls, such as each Backward.
+  target_compile_options(runtime_objects PRIVATE -flto -fvirtual-function-elimination)
   # These keep out the C++ library's locales, and the printing of types that Linnet never prints.
   target_compile_definitions(runtime_objects PRIVATE "FMT_STATIC_THOUSANDS_SEPARATOR=','"
                              FMT_USE_LONG_DOUBLE=0 FMT_USE_INT128=0)

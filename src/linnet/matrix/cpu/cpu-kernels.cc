@@ -6,6 +6,7 @@
 #include <limits>
 #include <numbers>
 
+#include "linnet/base/error.h"
 #include "linnet/base/random.h"
 #include "linnet/matrix/kernels/list.h"
 
@@ -65,9 +66,18 @@ void RunRows(const KernelCall& call, int first, int end) {
   for (int row = first; row < end; ++row) Run(args, VectorTeam<T>{{row, cols}});
 }
 
+template <typename Args, typename T>
+constexpr KernelRunner* RunnerOf() {
+  if constexpr (kIsRuntime && kernels::ForTraining::kHas<Args>) {
+    return nullptr;
+  } else {
+    return &RunRows<Args, T>;
+  }
+}
+
 template <typename T, typename... Kernels>
 KernelRunner* Find(int kernel, kernels::List<Kernels...> /*list*/) {
-  static constexpr KernelRunner* kTable[] = {&RunRows<Kernels, T>...};
+  static constexpr KernelRunner* kTable[] = {RunnerOf<Kernels, T>()...};
   return kTable[kernel];
 }
 
@@ -75,6 +85,7 @@ void RunAnyKernel(const KernelCall& call, int first, int end) {
   using Wider = std::conditional_t<kIsRuntime, float, double>;
   const auto find = call.type == DataType::kFloat ? Find<float>(call.kernel, kernels::All())
                                                   : Find<Wider>(call.kernel, kernels::All());
+  Require(!kIsRuntime || find != nullptr, "the runtime library does not train");
   find(call, first, end);
 }
 

@@ -190,6 +190,8 @@ bool HasEncoding(Target target, Encoding encoding) {
   }
 #elif defined(__aarch64__) && defined(__linux__)
   if (encoding == Encoding::kInt8) return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#elif defined(__wasm__)
+  if (encoding == Encoding::kInt8) return true;
 #endif
   return target != Target::kBaseline && encoding != Encoding::kBf16Dot;
 }

@@ -14,7 +14,7 @@
 
 #undef LINNET_HAS_LOW_PRECISION
 #define LINNET_HAS_LOW_PRECISION \
-  (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64)
+  (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64 || HWY_ARCH_WASM)
 
 HWY_BEFORE_NAMESPACE();
 namespace linnet::cpu::HWY_NAMESPACE {
@@ -53,11 +53,13 @@ constexpr auto kFormats = [] {
   of(Encoding::kDouble) =
       Format<FloatArithmetic<double>>(1, PrepareFloatRows<double>, PackFloatPanel<double>);
 #endif
-#if LINNET_HAS_LOW_PRECISION
+#if LINNET_HAS_LOW_PRECISION && !HWY_ARCH_WASM
   GemmFormat& widened = of(Encoding::kBf16Widened);
   widened = Format<WidenedArithmetic>(2, PrepareEncodedRows<RoundToBf16>, PackBf16Panel);
   widened.widen_panel = WidenPanel;
   widened.multiply_widened = of(Encoding::kFloat).multiply;
+#endif
+#if LINNET_HAS_LOW_PRECISION
   of(Encoding::kInt8) = Format<Int8Arithmetic>(4, PrepareEncodedRows<EncodeInt8Inputs>,
                                                PackEncodedPanel<EncodeInt8Weights, 4, 2>);
 #endif

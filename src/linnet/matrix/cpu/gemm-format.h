@@ -22,7 +22,7 @@ enum class Encoding : uint8_t {
   kDouble,
   kBf16Dot,      // AVX-512 BF16's dot product.
   kBf16Widened,  // Stored in 16 bits, multiplied as floats.
-  kInt8,         // AVX-512 VNNI, AVX2 or NEON's dot product, by the target.
+  kInt8,         // AVX-512 VNNI, AVX2, NEON's or WebAssembly's dot product.
 };
 
 /// Part of an operand: `lines` rows of the left side or columns of the right, each `depth` long.

@@ -182,6 +182,21 @@ HWY_INLINE int Quantize(const float* from, int depth, float inverse, int zero, f
   return hn::GetLane(hn::SumOfLanes(Words(), sum));
 }
 
+#if HWY_ARCH_WASM
+/// In 16 bits, with the even ones of each four first. No sum of a block's depth overflows.
+inline void EncodeInt8Inputs(const float* from, int depth, float* to) {
+  constexpr float kLargestLevel = 4095;
+  const auto [low, high] = RangeOf(from, depth);
+  const float scale = std::max(high, -low) / kLargestLevel;
+  const float inverse = InverseOf(scale);
+  for (int k = 0; k < depth; k += kLanes, to += 2) {
+    const v128_t levels = hn::NearestInt((LoadUpTo(from + k, depth - k) * inverse).raw).raw;
+    wasm_v128_store64_lane(to, wasm_i16x8_shuffle(levels, levels, 0, 4, 2, 6, 0, 0, 0, 0), 0);
+  }
+  to[0] = scale;
+  to[1] = 0;
+}
+#else
 /// Inputs span their own range, so that those of one sign lose no bit. Zero stays exact.
 inline void EncodeInt8Inputs(const float* from, int depth, float* to) {
   const auto [low, high] = RangeOf(from, depth);
@@ -193,6 +208,7 @@ inline void EncodeInt8Inputs(const float* from, int depth, float* to) {
   trailer[0] = scale;
   trailer[1] = static_cast<float>(zero);
 }
+#endif
 
 #if HWY_TARGET == HWY_AVX2
 /// Four products are summed in 16 bits: those of weights 0, 1, 4 and 5 of each eight, and those of

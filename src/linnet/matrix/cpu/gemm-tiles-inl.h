@@ -80,6 +80,23 @@ struct Int8Arithmetic : FloatArithmetic<float> {
     return hn::Vec<Simd<float>::Tag>{total};
   }
 };
+#elif HWY_ARCH_WASM
+/// WebAssembly's dot product takes pairs of 16 bits. So the inputs have as many, and a word of
+/// weights is widened in two parts: its even bytes, and its odd ones.
+struct Int8Arithmetic : FloatArithmetic<float> {
+  static constexpr int kRows = 3;
+  static constexpr int kParts = 2;
+  static constexpr bool kScaled = true;
+
+  HWY_INLINE static Simd<float> Weights(Simd<float> words, int part) {
+    const v128_t bytes = BitsOf(words).raw;
+    return FromBits({wasm_i16x8_shr(part == 0 ? wasm_i16x8_shl(bytes, 8) : bytes, 8)});
+  }
+  HWY_INLINE static Simd<float> Add(Simd<float> in, Simd<float> weights, Simd<float> sum) {
+    const v128_t products = wasm_i32x4_dot_i16x8(BitsOf(in).raw, BitsOf(weights).raw);
+    return FromBits({wasm_i32x4_add(BitsOf(sum).raw, products)});
+  }
+};
 #else
 struct Int8Arithmetic : FloatArithmetic<float> {
   static constexpr int kRows = 3;

@@ -37,7 +37,7 @@ struct FloatHeads {
   }
 };
 
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_ARCH_WASM
 struct NarrowHeads {
   static constexpr bool kIsInteger = true;
   static constexpr int kGroup = 2;
@@ -63,6 +63,8 @@ struct NarrowHeads {
     auto total = sum.raw.raw;
 #if HWY_TARGET == HWY_AVX3
     asm("vpdpwssd %2, %1, %0" : "+v"(total) : "v"(a.raw.raw), "v"(b.raw.raw));
+#elif HWY_ARCH_WASM
+    total = wasm_i32x4_add(total, wasm_i32x4_dot_i16x8(a.raw.raw, b.raw.raw));
 #else
     __m256i products;
     asm("vpmaddwd %3, %2, %1\n\t"

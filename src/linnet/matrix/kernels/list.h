@@ -9,9 +9,11 @@ namespace linnet::kernels {
 template <typename... Kernels>
 struct List {
   static constexpr int kSize = sizeof...(Kernels);
+  template <typename Kernel>
+  static constexpr bool kHas = (std::is_same_v<Kernel, Kernels> || ...);
 
   template <typename Kernel>
-    requires(std::is_same_v<Kernel, Kernels> || ...)
+    requires(kHas<Kernel>)
   static constexpr int IndexOf() {
     int index = 0;
     (void)((std::is_same_v<Kernel, Kernels> || (++index, false)) || ...);
@@ -33,5 +35,12 @@ using All = List<
     GatherWindows, ReduceWindows, WindowsBackward, WindowFilterGradient, MoveHeads, MaskedSoftmax,
     CellForward, CellBackward, CrossEntropy, AddRowSums, Ctc, JudgeGradient, AdamUpdate,
     MomentumUpdate, LimitRowNorms, MapElements, ReduceElements>;
+
+/// No forward pass needs these, so the runtime library leaves them out.
+using ForTraining =
+    List<SoftmaxBackward, NormalizeBackward, MaxColumnsBackward, ShiftFramesBackward,
+         FilterGradient, ActivationBackward, WindowsBackward, WindowFilterGradient, CellBackward,
+         CrossEntropy, AddRowSums, Ctc, JudgeGradient, AdamUpdate, MomentumUpdate, LimitRowNorms,
+         MapElements, ReduceElements>;
 
 }  // namespace linnet::kernels
