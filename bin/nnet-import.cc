@@ -64,23 +64,29 @@ void RequireOneRate(const Program& program, const OnnxHints& hints) {
   }
 }
 
-Model FromGraph(const Program& program, const std::string& path, const OnnxHints& hints) {
+ImportedGraph FromGraph(const Program& program, const std::string& path, const OnnxHints& hints) {
   ImportedGraph graph = ImportOnnx(path, hints);
   if (graph.takes_samples) {
     RequireOneRate(program, hints);
+    const float full_scale = graph.model.CheckedFrontend().full_scale;
+    Require(full_scale == hints.full_scale || !program.WasGiven("full-scale"),
+            "found --full-scale={}, but the graph takes 16-bit samples", hints.full_scale);
     LINNET_LOG(
         "The graph takes samples: assuming {} Hz, from -{} to {}, with no dither. "
         "--sample-frequency and --full-scale change that.",
-        hints.sample_frequency, hints.full_scale, hints.full_scale);
+        hints.sample_frequency, full_scale, full_scale);
   } else {
     RefuseFlags(program, {"sample-frequency", "full-scale", "pad-left"},
                 "a graph that takes samples");
   }
-  if (graph.fixed_frames > 1)
-    LINNET_LOG("The graph takes exactly {} frames; the model takes any number", graph.fixed_frames);
+  const bool has_table = graph.model.nnet.MostFrames().has_value();
+  if (graph.fixed_frames > 1) {
+    LINNET_LOG("The graph takes exactly {} frames; the model takes any number{}",
+               graph.fixed_frames, has_table ? " that its table of positions covers" : "");
+  }
   LINNET_LOG("The largest difference from the graph's own output is {:.2g}",
              graph.largest_difference);
-  return std::move(graph.model);
+  return graph;
 }
 
 void AddDetector(const std::string& name, Model& model) {
@@ -149,7 +155,12 @@ int main(int argc, char** argv) {
     } else if (is_folder) {
       model = linnet::ImportHuggingFace(args[0]);
     } else if (is_graph) {
-      model = linnet::FromGraph(program, args[0], graph_hints);
+      linnet::ImportedGraph graph = linnet::FromGraph(program, args[0], graph_hints);
+      model = std::move(graph.model);
+      if (graph.is_quantized && binary && !program.WasGiven("precision")) {
+        precision = "int8";
+        LINNET_LOG("The graph's weights are quantised, so the model's are stored in int8");
+      }
     } else {
       const auto file = linnet::Safetensors::Read(args[0]);
       model.nnet =

@@ -8,43 +8,29 @@ import pytest
 from numpy.testing import assert_allclose
 from onnx import TensorProto, helper, numpy_helper
 from onnx_support import (
+    CHANNELS_FIRST,
+    END,
+    FRAME_COUNT,
+    SHAPE,
+    TANH,
+    TIME_FIRST,
+    along_time,
+    assert_same_as_onnx_runtime,
     forward,
     import_log,
     ints,
-    make_nodes,
     markers,
     noise,
     normal,
     number,
     port,
+    recurrent,
     session,
     step,
+    subgraph,
+    time_slice,
     write_graph,
 )
-
-END = 2**62
-TANH = step("Tanh")
-CHANNELS_FIRST = step("Transpose", perm=[1, 2, 0])
-TIME_FIRST = step("Transpose", perm=[2, 0, 1])
-SHAPE = step("Shape", "x")
-FRAME_COUNT = [SHAPE, step("Gather", None, np.array(0))]
-
-
-def recurrent(kind, gates, directions=1, extra=(), **attributes):
-    rows = 3 * gates
-    weights = [normal(directions, rows, 4), normal(directions, rows, 3)]
-    attributes.setdefault("direction", "bidirectional" if directions == 2 else "forward")
-    inputs = [None, *weights, normal(directions, 2 * rows), *extra]
-    return [
-        step(kind, *inputs, hidden_size=3, **attributes),
-        step("Transpose", perm=[0, 2, 1, 3]),
-        step("Reshape", None, ints(0, 0, -1)),
-    ]
-
-
-def along_time(*steps):
-    """The steps work on (batch, channels, frames)."""
-    return [CHANNELS_FIRST, *steps, TIME_FIRST]
 
 
 def on_images(*steps):
@@ -55,10 +41,6 @@ def on_images(*steps):
         *steps,
         step("Transpose", perm=[2, 0, 1, 3]),
     ]
-
-
-def time_slice(first, end, stride=1, of=None, **options):
-    return step("Slice", of, ints(first), ints(end), ints(0), ints(stride), **options)
 
 
 def attention(*on_scores):
@@ -101,13 +83,6 @@ def scaled_by(*steps):
         step("Mul", "x", None),
         TANH,
     ]
-
-
-def subgraph(name, steps, inputs=(), outputs=None):
-    constants = []
-    nodes = make_nodes(steps, constants, name)
-    results = [port(output, None) for output in outputs or nodes[-1].output]
-    return helper.make_graph(nodes, name, [port(i, None) for i in inputs], results, constants)
 
 
 PLACES = np.arange(1200)
@@ -466,12 +441,6 @@ GRAPHS = {
 }
 
 
-def assert_same_as_onnx_runtime(run, frames, others=None, output=None, tolerance=2e-5):
-    x = noise(frames, 1, 4)
-    want = session().run(output and [output], {"x": x, **(others or {})})[0]
-    assert_allclose(forward(run, x[:, 0]), want.reshape(len(want), -1), tolerance, tolerance)
-
-
 @pytest.mark.parametrize("name", GRAPHS)
 def test_an_imported_graph_gives_onnx_runtimes_output(run, name):
     steps, components, *opset = GRAPHS[name]
@@ -495,7 +464,6 @@ REFUSALS = {
     "'step0' (LSTM)": recurrent("LSTM", 4, clip=3.0),
     "'step0' (GRU): direction": recurrent("GRU", 3, direction="reverse"),
     "'step0' (RNN): activations": recurrent("RNN", 1, activations=["Sigmoid"]),
-    "'step0' (ReduceMax): Linnet has no maximum": [step("ReduceMax", axes=[0])],
     "'step0' (ReduceSum): Linnet has a mean over time": [step("ReduceSum", None, ints(0))],
     "'step1' (Max): Linnet has it only with a constant": [TANH, step("Max", None, "x")],
     "'step0' (Pad): it pads with a number": [step("Pad", None, ints(1, 0, 0, 0, 0, 0), number(1))],
@@ -506,8 +474,8 @@ REFUSALS = {
     "'step0' (Dropout): it is in training mode": [
         step("Dropout", None, number(0.5), np.array(True))
     ],
-    "'step0' (Gelu): Linnet has no component for operations of 'com.microsoft'": [
-        step("Gelu", domain="com.microsoft")
+    "'step0' (Rfft): Linnet has no component for this operation of 'com.microsoft'": [
+        step("Rfft", domain="com.microsoft")
     ],
     "'step1' (Conv)": [CHANNELS_FIRST, step("Conv", None, normal(2, 1, 3), pads=[1, 1])],
     "'step1' (Conv): with this stride": along_time(
@@ -675,18 +643,11 @@ def test_a_flag_chooses_the_output(run):
 def test_a_flag_gives_another_input_its_value(run):
     steps = [step("Equal", "rate", np.array(8000)), step("If", **BRANCHES)]
     write_graph(steps, inputs=[port("rate", [], TensorProto.INT64)])
-    assert "--set=NAME=NUMBER" in run("nnet-import model.onnx model.nnet", fails=True)
+    assert "--set=rate=NUMBER" in run("nnet-import model.onnx model.nnet", fails=True)
     assert "found 'rate'" in run("nnet-import --set=rate model.onnx model.nnet", fails=True)
     for rate in (8000, 16000):
         run(f"nnet-import --set=rate={rate} model.onnx model.nnet")
         assert_same_as_onnx_runtime(run, 5, {"rate": np.array(rate)})
-
-
-def test_an_input_may_be_the_number_of_frames(run):
-    lengths = port("lengths", ["batch"], TensorProto.INT32)
-    write_graph(recurrent("LSTM", 4, 2, ["lengths"]), inputs=[lengths])
-    run("nnet-import --set=lengths=frames model.onnx model.nnet")
-    assert_same_as_onnx_runtime(run, 9, {"lengths": np.int32([9])})
 
 
 def test_a_flag_names_the_time_axis(run):

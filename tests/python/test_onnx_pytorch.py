@@ -1,13 +1,10 @@
 """Speech networks as PyTorch exports them. ONNX Runtime gives the expected outputs."""
 
-import wave
-
-import kaldiio
 import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
-from onnx_support import forward, import_log, markers, noise, session
+from onnx_support import forward, import_log, markers, noise, recording, session
 from torch import nn
 from torch.nn import functional
 
@@ -153,16 +150,6 @@ class WindowOfSpectra(nn.Module):
 
     def forward(self, window):
         return self.out(self.spectrum(window).sqrt().flatten(1))
-
-
-def recording(run):
-    """Returns some samples between -1 and 1, and the model's output for them."""
-    samples = (3000 * noise(800)).astype("int16")
-    with wave.open("noise.wav", "wb") as file:
-        file.setparams((1, 2, 16000, 0, "NONE", ""))
-        file.writeframes(samples.tobytes())
-    run("echo x noise.wav | wav-to-feats --model=model.nnet scp:- ark:feats.ark")
-    return samples.astype("float32") / 32768, forward(run, dict(kaldiio.load_ark("feats.ark"))["x"])
 
 
 @pytest.mark.parametrize("pad_mode", ["constant", "reflect"])

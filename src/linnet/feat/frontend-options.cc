@@ -200,7 +200,7 @@ std::vector<FrontendOptions::Setting> FrontendOptions::Settings() {
       {"sample-deviation", &sample_deviation,
        "Divide by the deviation with Bessel's correction, and add --variance-epsilon to that"},
       {"pad-after-preemphasis", &pad_after_preemphasis,
-       "Zeros after the recording stay zeros in pre-emphasis (spectrum)", kSpectrum},
+       "Pad the recording after its pre-emphasis, and not before (spectrum)", kSpectrum},
   };
 }
 
@@ -263,8 +263,9 @@ void FrontendOptions::Check() const {
           "found divide-by-deviation, which needs subtract-mean too");
   Require(!sample_deviation || divide_by_deviation,
           "found sample-deviation, which needs divide-by-deviation too");
-  Require(!pad_after_preemphasis || (pad_mode == "constant" && snip_edges),
-          "found pad-after-preemphasis, which is for padding with zeros");
+  const bool only_emphasizes = dither == 0 && !remove_dc_offset;
+  Require(!pad_after_preemphasis || (snip_edges && (pad_mode == "constant" || only_emphasizes)),
+          "found pad-after-preemphasis, which is for zeros, or for reflecting plain samples");
   Require(use_log_fbank || (dynamic_range == 0 && log_scale == 1 && log_shift == 0),
           "found a dynamic range, or a scale or shift of logarithms, without use-log-fbank");
   Require(dynamic_range >= 0 && log_scale > 0,

@@ -204,6 +204,24 @@ void Frontend::PadFrame(std::span<float> padded) const {
   for (int i = 1; i <= options_.frame_pad_right; ++i) padded[last + i] = padded[last - i];
 }
 
+void Frontend::PadAfterPreemphasis(Excerpt excerpt, int64_t frame, std::span<float> window) const {
+  const int64_t total = excerpt.first + std::ssize(excerpt.samples);
+  const int64_t start = StartOf(frame);
+  if (options_.pad_mode != "reflect") {
+    const int64_t first_zero = total - start;
+    if (first_zero >= 0 && first_zero < std::ssize(window)) window[first_zero] = 0;
+    return;
+  }
+  const float scale = options_.full_scale / Audio::kFullScale;
+  for (int64_t index = start; index < start + std::ssize(window); ++index) {
+    if (index > 0 && index < total) continue;
+    const int64_t source = Reflected(index, total);
+    const float sample = excerpt.samples[source - excerpt.first];
+    const float before = source > 0 ? excerpt.samples[source - 1 - excerpt.first] : 0;
+    window[index - start] = scale * (sample - options_.preemphasis_coefficient * before);
+  }
+}
+
 float Frontend::StartFrame(Excerpt excerpt, int64_t frame, Workspace& memory,
                            std::span<float> bands) const {
   const std::span<float> padded = memory.padded;
@@ -211,9 +229,7 @@ float Frontend::StartFrame(Excerpt excerpt, int64_t frame, Workspace& memory,
   CutWindow(excerpt, frame, window);
   const float raw_log_energy = options_.use_energy ? LogEnergy(window) : 0;
   PreEmphasize(options_.preemphasis_coefficient, window);
-  const int64_t inside = excerpt.first + std::ssize(excerpt.samples) - StartOf(frame);
-  if (options_.pad_after_preemphasis && inside >= 0 && inside < std::ssize(window))
-    window[inside] = 0;
+  if (options_.pad_after_preemphasis) PadAfterPreemphasis(excerpt, frame, window);
   PadFrame(padded);
   const size_t size = options_.NumBands();
   for (size_t index = 0; index * size < bands.size(); ++index) {

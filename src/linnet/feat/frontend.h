@@ -61,6 +61,8 @@ class Frontend {
   float SampleOutside(Excerpt excerpt, int64_t index) const;
   void CutWindow(Excerpt excerpt, int64_t frame, std::span<float> window) const;
   void PadFrame(std::span<float> padded) const;
+  /// Mends the part of an emphasised window that lies at or beyond the recording's ends.
+  void PadAfterPreemphasis(Excerpt excerpt, int64_t frame, std::span<float> window) const;
   /// Queues the frame's spectra, and returns its log energy if that is used.
   float StartFrame(Excerpt excerpt, int64_t frame, Workspace& memory, std::span<float> bands) const;
   /// At most kFftLanes frames.

@@ -155,10 +155,10 @@ constexpr auto kKinds = std::to_array<ComponentKind>({
      "Adds to each frame a learned vector for its place in the utterance."},
     {"<SequencePooling>", Make<SequencePooling, /*attentive=*/false>,
      "One row for the utterance: each column's mean, or its standard deviation (without Bessel's "
-     "correction), or both."},
+     "correction), or both; or its maximum; or the first or the last frame."},
     {"<AttentivePooling>", Make<SequencePooling, /*attentive=*/true>,
-     "The same of the named value, whose frames are weighed by a softmax over time of the input. "
-     "That has a score for each of its columns, or one for all."},
+     "The mean or the deviation of the named value, whose frames are weighed by a softmax over "
+     "time of the input. That has a score for each of its columns, or one for all."},
     {"<RmsNorm>", Make<LayerNorm, /*centres=*/false>,
      "RMSNorm: gives each frame a mean square of 1, then a learned scale."},
     {"<GroupNorm>", Make<GroupNorm>,
@@ -177,6 +177,7 @@ constexpr auto kKinds = std::to_array<ComponentKind>({
     {"<HardSwish>", Make<Nonlinearity, Activation::Kind::kHardSwish>,
      "x min(max(x / 6 + 1 / 2, 0), 1)."},
     {"<Clip>", Make<Nonlinearity, Activation::Kind::kClip>, "min(max(x, <Min>), <Max>)."},
+    {"<Exp>", Make<Exponential>, "exp(x)."},
     {"<Log>", Make<Nonlinearity, Activation::Kind::kLog>, "ln(x + <Offset>)."},
     {"<Sqrt>", Make<Nonlinearity, Activation::Kind::kSqrt>, "The square root of x + <Offset>."},
     {"<Power>", Make<Nonlinearity, Activation::Kind::kPower>, "x to the power <Exponent>."},

@@ -103,6 +103,14 @@ std::vector<DataListing> ListData(const SetUpOptions& options, const std::string
   return listings;
 }
 
+/// A network with one output and no symbols, such as an imported detector, learns the data's one
+/// class with that output. Returns no symbols if the data has several classes.
+Symbols SymbolOfOneOutput(const SetUpOptions& options, const std::vector<DataListing>& listings) {
+  if (!HasTracks(listings[0])) return Symbols({std::string("1")});  // As targets.ark numbers it.
+  const std::vector<std::string> classes = CollectSymbols(listings, options).Names();
+  return classes.size() == 2 ? Symbols({classes.back()}) : Symbols();
+}
+
 /// Chooses the model's symbols and the classes that the targets are read as.
 void ChooseSymbols(const SetUpOptions& options, const std::vector<DataListing>& listings,
                    Symbols& symbols, TrainingSetUp& set_up) {
@@ -355,9 +363,14 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
   // Where nothing could be listed, that is the cause of all else.
   if (listings[0].clips.empty() && !listings[0].Has("feats.scp")) problems.Report(/*warns=*/false);
   const bool has_decoder = file.model.decoder.has_value();
-  if (!has_decoder)
-    WithContext("the symbols for " + model_file,
-                [&] { ChooseSymbols(*this, listings, symbols, set_up); });
+  const bool keeps_one_output = !fresh && !new_output && file.model.nnet.OutputDim() == 1;
+  if (!has_decoder) {
+    WithContext("the symbols for " + model_file, [&] {
+      if (symbols.Empty() && keeps_one_output && set_up.targets == Targets::kFrameClasses)
+        symbols = SymbolOfOneOutput(*this, listings);
+      ChooseSymbols(*this, listings, symbols, set_up);
+    });
+  }
   set_up.choices.symbols = symbols.Names();
   set_up.model_identity["the set of symbols"] =
       std::to_string(ChecksumOf(Join(symbols.Names(), " ")));

@@ -24,7 +24,8 @@ struct ImportedGraph {
   Model model;
   double largest_difference;  // From a plain evaluation of the graph.
   bool takes_samples = false;
-  int64_t fixed_frames = 0;  // The only length that the graph takes, or 0.
+  int64_t fixed_frames = 0;   // The only length that the graph takes, or 0.
+  bool is_quantized = false;  // The graph stores weights as integers.
 };
 
 /// Throws, naming the node, unless components can do all that the graph does.

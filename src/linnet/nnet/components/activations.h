@@ -82,6 +82,24 @@ class Nonlinearity final : public ComponentImpl<Nonlinearity> {
   float exponent_ = 1;
 };
 
+/// It is no Activation, because each kind of those is compiled into the products for every target.
+class Exponential final : public ComponentImpl<Exponential> {
+ public:
+  void Describe(Fields& fields) override {
+    fields.EndOptions();
+    RequireEqualDims();
+  }
+
+ private:
+  void Forward(ConstMatrixView in, MatrixView out, ComponentPass& /*pass*/) const override {
+    Exp(in, out);
+  }
+
+  void Backward(const BackwardArgs& args, ComponentPass& /*pass*/) const override {
+    if (!args.in_diff.Empty()) MultiplyElements(args.out_diff, args.out, args.in_diff);
+  }
+};
+
 /// The gated linear unit: the first half of the channels, times the sigmoid of the second.
 class Glu final : public ComponentImpl<Glu> {
  public:

@@ -6,7 +6,8 @@
 namespace linnet::components {
 
 /// Each column's mean over a sequence, its standard deviation, or both. The attentive kind weighs
-/// the frames of a named value by a softmax over time of its input (Okabe et al., 2018).
+/// the frames of a named value by a softmax over time of its input (Okabe et al., 2018). The plain
+/// kind can also pick each column's maximum, or the first or the last frame.
 class SequencePooling final : public ComponentImpl<SequencePooling, NamingLayer> {
  public:
   explicit SequencePooling(bool attentive) : attentive_(attentive) {}
@@ -20,11 +21,19 @@ class SequencePooling final : public ComponentImpl<SequencePooling, NamingLayer>
 
   void Describe(Fields& fields) override {
     if (attentive_) ListName(fields, "<From>");
-    fields.Option("<Statistics>", &statistics_, "`mean`, `deviation`, or `both` in that order");
+    fields.Option("<Statistics>", &statistics_,
+                  attentive_
+                      ? "`mean`, `deviation`, or `both` in that order"
+                      : "`mean`, `deviation`, `both` in that order, `max`, `first` or `last`");
     fields.Option("<Epsilon>", &epsilon_, "added to the variance");
     fields.EndOptions();
-    if (statistics_ != "mean" && statistics_ != "deviation" && statistics_ != "both")
-      throw Error("<Statistics>: {}", Mismatch(statistics_, "mean, deviation or both"));
+    picks_ =
+        !attentive_ && (statistics_ == "max" || statistics_ == "first" || statistics_ == "last");
+    if (!picks_ && statistics_ != "mean" && statistics_ != "deviation" && statistics_ != "both") {
+      const char* const known =
+          attentive_ ? "mean, deviation or both" : "mean, deviation, both, max, first or last";
+      throw Error("<Statistics>: {}", Mismatch(statistics_, known));
+    }
     Require(epsilon_ > 0, "found <Epsilon> {}, expected more than 0", epsilon_);
     int dim = InputDim();
     if (attentive_) {
@@ -58,6 +67,45 @@ class SequencePooling final : public ComponentImpl<SequencePooling, NamingLayer>
     return rows.Cols(OutputDim() - Dim(), Dim());
   }
 
+  /// Calls `use` with each sequence's first or last row, and with its row among the pooled ones.
+  void ForEachEnd(const Pools& pools, auto use) const {
+    int pooled_row = 0;
+    for (const auto [first_row, length, stream] : pools.frames.Sequences()) {
+      if (length == 0) continue;
+      use(statistics_ == "first" ? first_row : first_row + length - 1, pooled_row);
+      ++pooled_row;
+    }
+  }
+
+  void Pick(const Pools& pools, ConstMatrixView in, MatrixView out) const {
+    if (statistics_ == "max") {
+      pools.Reduce(kMax, in, {}, out);
+    } else {
+      ForEachEnd(pools, [&](int row, int pooled) { Copy(in.Rows(row, 1), out.Rows(pooled, 1)); });
+    }
+  }
+
+  void PickBackward(const Pools& pools, const BackwardArgs& args, Memory& memory) const {
+    if (statistics_ != "max") {
+      SetZero(args.in_diff);
+      ForEachEnd(pools, [&](int row, int pooled) {
+        Copy(args.out_diff.Rows(pooled, 1), args.in_diff.Rows(row, 1));
+      });
+      return;
+    }
+    // A clip from 0 to 0 has a slope of 1 only at 0, so it marks the frames that have the maximum.
+    const MatrixView below_max = memory.centred.ResizeLike(args.in);
+    pools.Spread(kSubtract, args.in, args.out, below_max);
+    const MatrixView has_max = args.in_diff;
+    Fill(1, has_max);
+    ActivateBackward({Activation::Kind::kClip, 0, 0}, below_max, below_max, has_max, has_max);
+    // Frames that tie share the derivative.
+    const MatrixView shares = memory.pooled.ResizeLike(args.out);
+    pools.Reduce(kSum, has_max, {}, shares);
+    DivideElements(args.out_diff, shares, shares);
+    pools.Spread(kMultiply, has_max, shares, args.in_diff);
+  }
+
   void Weigh(const Pools& pools, ConstMatrixView in, Memory& memory) const {
     const MatrixView weights = memory.weights.Resize(in.NumRows(), Dim(), in);
     const MatrixView pooled = memory.pooled.Resize(pools.pooled.NumRows(), InputDim(), in);
@@ -81,6 +129,10 @@ class SequencePooling final : public ComponentImpl<SequencePooling, NamingLayer>
   void Forward(ConstMatrixView in, MatrixView out, ComponentPass& pass) const override {
     if (attentive_) RequireSameRows(in, pass);
     const Pools pools{pass.layout, pass.out_layout};
+    if (picks_) {
+      Pick(pools, in, out);
+      return;
+    }
     const ConstMatrixView values = attentive_ ? pass.named.rows : in;
     auto& memory = pass.Saved<Memory>();
     Weigh(pools, in, memory);
@@ -101,6 +153,10 @@ class SequencePooling final : public ComponentImpl<SequencePooling, NamingLayer>
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
     const Pools pools{pass.layout, pass.out_layout};
     auto& memory = pass.Saved<Memory>();
+    if (picks_) {
+      if (!args.in_diff.Empty()) PickBackward(pools, args, memory);
+      return;
+    }
     const MatrixView by_mean = memory.frames.ResizeLike(memory.weights);
     const MatrixView by_variance = memory.slopes.ResizeLike(memory.weights);  // 2 v c.
     SetZero(HasMean() ? by_variance : by_mean);
@@ -129,6 +185,7 @@ class SequencePooling final : public ComponentImpl<SequencePooling, NamingLayer>
   }
 
   bool attentive_;
+  bool picks_ = false;  // Each output is one of the inputs.
   std::string statistics_ = "mean";
   float epsilon_ = 1e-5F;
 };

@@ -178,6 +178,9 @@ Name ExportSequencePooling(const Layer& l) {
                      : g("ReduceMean", {x}, {{"axes", Sizes{0}}});
   };
   const auto statistics = l.Get<std::string>("<Statistics>");
+  if (statistics == "max") return g("ReduceMax", {values}, {{"axes", Sizes{0}}});
+  if (statistics == "first") return g.Slice(values, 0, 0, 1);
+  if (statistics == "last") return g.Slice(values, 0, -1);
   Name means = mean_of(values);
   if (statistics == "mean") return means;
   const Name centred = g("Sub", {values, means});

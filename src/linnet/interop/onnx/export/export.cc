@@ -267,11 +267,15 @@ Name MultiBasis(const Layer& l) {
 }  // namespace
 
 Name WriteLayer(const Layer& layer) {
-  static const std::map<std::string_view, std::string> functions = {
-      {"<Sigmoid>", "Sigmoid"},       {"<Tanh>", "Tanh"},
-      {"<RectifiedLinear>", "Relu"},  {"<ReLU>", "Relu"},
-      {"<Softmax>", "Softmax"},       {"<HiddenSoftmax>", "Softmax"},
-      {"<LogSoftmax>", "LogSoftmax"}, {"<HardSwish>", "HardSwish"}};
+  static const std::map<std::string_view, std::string> functions = {{"<Sigmoid>", "Sigmoid"},
+                                                                    {"<Tanh>", "Tanh"},
+                                                                    {"<RectifiedLinear>", "Relu"},
+                                                                    {"<ReLU>", "Relu"},
+                                                                    {"<Softmax>", "Softmax"},
+                                                                    {"<HiddenSoftmax>", "Softmax"},
+                                                                    {"<LogSoftmax>", "LogSoftmax"},
+                                                                    {"<HardSwish>", "HardSwish"},
+                                                                    {"<Exp>", "Exp"}};
   static const std::map<std::string_view, Name (*)(const Layer&)> writers = {
       {"<AffineTransform>", Affine},
       {"<LinearTransform>", Affine},

@@ -20,6 +20,9 @@ constexpr int kFirstOpsetWithNumpyBroadcasting = 7;
 const std::map<std::string, AttributeNames>& KnownAttributes() {
   static const AttributeNames reduction = {"axes", "keepdims", "noop_with_empty_axes"};
   static const std::map<std::string, AttributeNames> known = {
+      {"Attention",
+       {"is_causal", "kv_num_heads", "q_num_heads", "qk_matmul_output_mode", "scale", "softcap",
+        "softmax_precision"}},
       {"AveragePool",
        {"auto_pad", "ceil_mode", "count_include_pad", "dilations", "kernel_shape", "pads",
         "strides"}},
@@ -32,6 +35,9 @@ const std::map<std::string, AttributeNames>& KnownAttributes() {
       {"Constant", {"value", "value_float", "value_floats", "value_int", "value_ints"}},
       {"ConstantOfShape", {"value"}},
       {"Conv", {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}},
+      {"ConvInteger", {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}},
+      {"CumSum", {"exclusive", "reverse"}},
+      {"DequantizeLinear", {"axis", "block_size"}},
       {"Dropout", {"is_test", "ratio", "seed"}},
       {"Elu", {"alpha"}},
       {"Flatten", {"axis"}},
@@ -39,6 +45,7 @@ const std::map<std::string, AttributeNames>& KnownAttributes() {
        {"activation_alpha", "activation_beta", "activations", "clip", "direction", "hidden_size",
         "layout", "linear_before_reset", "output_sequence"}},
       {"Gather", {"axis"}},
+      {"GatherND", {"batch_dims"}},
       {"Gelu", {"approximate"}},
       {"Gemm", {"alpha", "beta", "broadcast", "transA", "transB"}},
       {"GroupNormalization", {"epsilon", "num_groups", "stash_type"}},
@@ -63,12 +70,16 @@ const std::map<std::string, AttributeNames>& KnownAttributes() {
       {"ReduceL2", reduction},
       {"ReduceMax", reduction},
       {"ReduceMean", reduction},
+      {"ReduceMin", reduction},
+      {"ReduceProd", reduction},
       {"ReduceSum", reduction},
       {"ReduceSumSquare", reduction},
       {"Reshape", {"allowzero"}},
+      {"STFT", {"onesided"}},
       {"Scan",
        {"body", "num_scan_inputs", "scan_input_axes", "scan_input_directions", "scan_output_axes",
         "scan_output_directions"}},
+      {"ScatterND", {"reduction"}},
       {"Selu", {"alpha", "gamma"}},
       {"Shape", {"end", "start"}},
       {"Slice", {"axes", "ends", "starts"}},
@@ -78,7 +89,20 @@ const std::map<std::string, AttributeNames>& KnownAttributes() {
       {"Swish", {"alpha"}},
       {"Transpose", {"perm"}},
       {"Trilu", {"upper"}},
-      {"Unsqueeze", {"axes"}}};
+      {"Unsqueeze", {"axes"}},
+      {"com.microsoft.Attention",
+       {"mask_filter_value", "num_heads", "qkv_hidden_sizes", "scale", "unidirectional"}},
+      {"com.microsoft.DynamicQuantizeLSTM",
+       {"activation_alpha", "activation_beta", "activations", "clip", "direction", "hidden_size",
+        "input_forget"}},
+      {"com.microsoft.FusedConv",
+       {"activation", "activation_params", "auto_pad", "dilations", "group", "kernel_shape", "pads",
+        "strides"}},
+      {"com.microsoft.FusedGemm",
+       {"activation", "activation_alpha", "activation_beta", "alpha", "beta", "transA", "transB"}},
+      {"com.microsoft.FusedMatMul", {"alpha", "transA", "transB", "transBatchA", "transBatchB"}},
+      {"com.microsoft.QuickGelu", {"alpha"}},
+      {"com.microsoft.SkipLayerNormalization", {"epsilon"}}};
   return known;
 }
 
@@ -90,7 +114,7 @@ bool HasOldBroadcasting(const GraphNode& node) {
 bool IsKnownAttribute(const GraphNode& node, const std::string& name) {
   if (name == "consumed_inputs") return true;  // A hint about memory, in the first opsets.
   if (HasOldBroadcasting(node) && (name == "broadcast" || name == "axis")) return true;
-  const auto known = KnownAttributes().find(node.Type());
+  const auto known = KnownAttributes().find(node.QualifiedType());
   return known != KnownAttributes().end() && known->second.contains(name);
 }
 
@@ -100,8 +124,10 @@ void RequireKnownAttributes(const GraphNode& node) {
   AttributeNames seen;
   for (const AttributeProto& attribute : node.proto.attribute()) {
     const std::string& name = attribute.name();
-    Require(IsKnownAttribute(node, name),
-            "Linnet has no component for this operation with the attribute {}", Quoted(name));
+    if (!IsKnownAttribute(node, name)) {
+      throw UnknownOperation("Linnet has no component for this operation with the attribute " +
+                             Quoted(name));
+    }
     const bool is_new = seen.insert(name).second;
     Require(is_new, "it has the attribute {} twice", Quoted(name));
   }

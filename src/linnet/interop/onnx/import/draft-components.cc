@@ -13,9 +13,29 @@ std::optional<Tensor> PerChannel(const Tensor& values, int64_t channels) {
   return bands[0];
 }
 
+/// A graph does not say which of its numbers were learned. Training leaves each column with a
+/// number of its own, so those that have one size, apart from zeros, are a constant or a mask.
+bool IsGraphConstant(const Tensor& values) {
+  const Tensor sizes = values.Abs();
+  return (Eq(sizes, 0) + Eq(sizes, sizes.Max())).All().As<bool>();
+}
+
+bool IsColumnMask(const Tensor& scale) {
+  return IsGraphConstant(scale) && Eq(scale, 0).Any().As<bool>();
+}
+
+/// Options that keep training away from a graph's constants.
+NnetBuilder::Options TrainingOf(const Tensor& values) {
+  if (!IsGraphConstant(values)) return {};
+  return {{"<LearnRateCoef>", 0.0F}};
+}
+
 /// Makes a scale and shift part of the weights of the layer before them.
 bool TryFold(const DraftLayer& scaling, DraftLayer& layer) {
+  // Among weights, a mask's zeros would not stay zeros in training.
+  if (IsColumnMask(scaling.values.at("scale"))) return false;
   if (layer.marker == DraftLayer::kScaleAndShift) {
+    if (IsColumnMask(layer.values.at("scale"))) return false;
     const Tensor scale = scaling.values.at("scale");
     layer.values["shift"] = layer.values["shift"] * scale + scaling.values.at("shift");
     layer.values["scale"] = layer.values["scale"] * scale;
@@ -36,6 +56,10 @@ bool TryFold(const DraftLayer& scaling, DraftLayer& layer) {
   if (!scale || !shift) return false;
   const bool shifts = shift->Any().As<bool>();
   if (shifts && layer.marker == "<RmsNorm>") return false;
+  // A constant may join a bias that is trained anyway, but must not become one. With one channel,
+  // the two cannot be told apart.
+  const bool has_bias = layer.values.contains("bias") && layer.values.at("bias").Any().As<bool>();
+  if (shifts && !has_bias && channels > 1 && IsGraphConstant(*shift)) return false;
 
   if (!Eq(*scale, 1).All().As<bool>())
     weights = (weights * (linear ? scale->Unsqueeze(1) : *scale)).To(DType::kFloat32);
@@ -77,8 +101,10 @@ void AddComponents(DraftLayer layer, const std::map<int, std::string>& names, in
   if (layer.marker == DraftLayer::kScaleAndShift) {
     const Tensor scale = layer.values.at("scale");
     const Tensor shift = layer.values.at("shift");
-    if (!Eq(scale, 1).All().As<bool>()) builder.AddScale(scale);
-    if (shift.Any().As<bool>()) builder.Add("<AddShift>", layer.width, {}, {{"shift_data", shift}});
+    if (!Eq(scale, 1).All().As<bool>())
+      builder.Add("<Rescale>", layer.width, TrainingOf(scale), {{"scale_data", scale}});
+    if (shift.Any().As<bool>())
+      builder.Add("<AddShift>", layer.width, TrainingOf(shift), {{"shift_data", shift}});
     return;
   }
   Require(layer.marker.starts_with('<'), "Linnet has no component for {}", layer.marker);

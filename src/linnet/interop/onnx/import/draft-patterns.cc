@@ -114,8 +114,13 @@ std::optional<int> NetworkDraft::TryOrderedProduct(int a, int b) {
     const Scaled outside = AsScaled(a);
     const Scaled inside = AsScaled(InputOf(erf.inner));
     if (outside.inner == inside.inner && outside.shift == 0 && inside.shift == 0 &&
-        Near(inside.scale, 1 / std::numbers::sqrt2))
-      return ScaleAndShift(Function("<Gelu>", inside.inner), 2 * outside.scale * erf.scale, 0);
+        inside.scale > 0) {
+      // A scale that x had already has been merged with the other two.
+      double own_scale = inside.scale * std::numbers::sqrt2;
+      if (Near(own_scale, 1)) own_scale = 1;
+      const int gelu = Function("<Gelu>", ScaleAndShift(inside.inner, own_scale, 0));
+      return ScaleAndShift(gelu, 2 * outside.scale * erf.scale / own_scale, 0);
+    }
   }
   return TryNorm(a, b);
 }

@@ -39,28 +39,26 @@ Tensor PerChannel(const Tensor& values, const Tensor& x) {
   return values.Reshape(shape);
 }
 
-/// (batch, channels, places..., taps): each window of `x`, with `fill` as its padding.
-Tensor WindowsOf(const GraphNode& node, Tensor x, double fill) {
+/// (batch, channels, places..., taps): the first `counts` windows along each axis of `x`, which has
+/// its padding already.
+Tensor WindowsOf(Tensor x, const std::vector<WindowAxis>& axes, const Sizes& counts) {
   Sizes shape = {x.Size(0), x.Size(1)};
   std::vector<int> places = {0, 1};
   std::vector<int> taps;
-  for (const WindowAxis& windows : node.Windows()) {
+  for (size_t index = 0; index < axes.size(); ++index) {
+    const WindowAxis& windows = axes[index];
     const auto axis = static_cast<int>(places.size() + taps.size());
-    const int64_t count = windows.Map().Rows(x.Size(axis));
-    if (count == 0) throw ExampleTooShort("its window is longer than its input");
     Sizes unfolded = x.Shape();
     unfolded[axis] = windows.taps;
-    unfolded.insert(unfolded.begin() + axis, count);
+    unfolded.insert(unfolded.begin() + axis, counts[index]);
     Bounded(unfolded);
     Sizes indices;
-    for (int64_t place = 0; place < count; ++place) {
+    for (int64_t place = 0; place < counts[index]; ++place) {
       for (int64_t tap = 0; tap < windows.taps; ++tap)
         indices.push_back(place * windows.stride + tap * windows.dilation);
     }
-    x = PadAxis(x, axis, {windows.pad_before, windows.pad_after}, "constant", fill)
-            .IndexSelect(axis, indices)
-            .Reshape(unfolded);
-    shape.push_back(count);
+    x = x.IndexSelect(axis, indices).Reshape(unfolded);
+    shape.push_back(counts[index]);
     places.push_back(axis);
     taps.push_back(axis + 1);
   }
@@ -69,33 +67,73 @@ Tensor WindowsOf(const GraphNode& node, Tensor x, double fill) {
   return x.Permute(places).Reshape(shape);
 }
 
+/// Applies `combine` to the windows of `x`, with `fill` as its padding. Windows overlap, and
+/// together are many times as large as `x`, so it gets a block of them at a time.
+Tensor OverWindows(const GraphNode& node, Tensor x, double fill,
+                   FunctionRef<Tensor(const Tensor&)> combine) {
+  constexpr int64_t kBlockElements = 1 << 20;
+  constexpr int64_t kMostValuesInAllBlocks = 16;  // This limits the time.
+  const std::vector<WindowAxis> axes = node.Windows();
+  Sizes counts;
+  Sizes all_windows = {x.Size(0), x.Size(1)};
+  for (int axis = 2; const WindowAxis& windows : axes) {
+    counts.push_back(windows.Map().Rows(x.Size(axis)));
+    if (counts.back() == 0) throw ExampleTooShort("its window is longer than its input");
+    all_windows.insert(all_windows.end(), {counts.back(), windows.taps});
+    if (windows.pad_before + windows.pad_after > 0)
+      x = PadAxis(x, axis, {windows.pad_before, windows.pad_after}, "constant", fill);
+    ++axis;
+  }
+  const int64_t elements = CountElements(all_windows);
+  if (elements > kMostValuesInAllBlocks * ValueLimit::Current())
+    throw ExampleTooLarge("its windows have {} elements, too many for a file of this size",
+                          elements);
+
+  const int64_t places = counts[0];
+  const int64_t block = 1 + kBlockElements / (1 + elements / places);
+  std::vector<Tensor> results;
+  for (int64_t first = 0; first < places; first += block) {
+    counts[0] = std::min(block, places - first);
+    const int64_t span = (counts[0] - 1) * axes[0].stride + axes[0].Span();
+    results.push_back(combine(WindowsOf(x.Narrow(2, first * axes[0].stride, span), axes, counts)));
+    Sizes whole = results.back().Shape();
+    whole[2] = places;
+    Bounded(whole);
+  }
+  return Cat(results, 2);
+}
+
 Tensor Conv(const GraphNode& node) {
-  const Tensor windows = WindowsOf(node, node.Required(0), 0);
+  const Tensor x = node.Required(0);
   const Tensor weights = node.Required(1);
   const int64_t groups = node.Int("group", 1);
   const int64_t inputs = weights.Size(1);
-  Require(groups >= 1 && groups <= windows.Size(1) && groups * inputs == windows.Size(1),
+  Require(groups >= 1 && groups <= x.Size(1) && groups * inputs == x.Size(1),
           "found weights for {} inputs in each of {} groups, expected {} in all", inputs, groups,
-          windows.Size(1));
-  const int64_t taps = windows.Size(-1);
-  const Tensor patches = windows.Reshape({windows.Size(0), groups, inputs, -1, taps})
-                             .Transpose(3, 4)
-                             .Reshape({windows.Size(0), groups, inputs * taps, -1});
-  Sizes shape(windows.Shape().begin(), windows.Shape().end() - 1);
-  shape[1] = weights.Size(0);
-  const Tensor y =
-      BoundedMatmul(weights.Reshape({groups, -1, inputs * taps}), patches).Reshape(shape);
-  return node.Optional(2).Defined() ? y + PerChannel(node.inputs[2], y) : y;
+          x.Size(1));
+  return OverWindows(node, x, 0, [&](const Tensor& windows) {
+    const int64_t taps = windows.Size(-1);
+    const Tensor patches = windows.Reshape({windows.Size(0), groups, inputs, -1, taps})
+                               .Transpose(3, 4)
+                               .Reshape({windows.Size(0), groups, inputs * taps, -1});
+    Sizes shape(windows.Shape().begin(), windows.Shape().end() - 1);
+    shape[1] = weights.Size(0);
+    const Tensor y =
+        BoundedMatmul(weights.Reshape({groups, -1, inputs * taps}), patches).Reshape(shape);
+    return node.Optional(2).Defined() ? y + PerChannel(node.inputs[2], y) : y;
+  });
 }
 
 Tensor MaxPool(const GraphNode& node) {
-  return WindowsOf(node, node.Required(0), -HUGE_VAL).Max(-1);
+  return OverWindows(node, node.Required(0), -HUGE_VAL,
+                     [](const Tensor& windows) { return windows.Max(-1); });
 }
 
 Tensor AveragePool(const GraphNode& node) {
   const Tensor x = node.Required(0);
   const Tensor ones = Tensor::Ones(x.Shape(), x.Type(), Device::Cpu());
-  return WindowsOf(node, x, 0).Sum(-1) / WindowsOf(node, ones, CountsPadding(node) ? 1 : 0).Sum(-1);
+  const auto sum = [](const Tensor& windows) { return windows.Sum(-1); };
+  return OverWindows(node, x, 0, sum) / OverWindows(node, ones, CountsPadding(node) ? 1 : 0, sum);
 }
 
 /// Over all the axes from `first` on, as one.

@@ -38,8 +38,10 @@ std::vector<Tensor> EvaluateScan(const GraphNode& node, ScanBody body) {
     Require(values.size() >= states, "its body gives {} values, expected at least its {} states",
             values.size(), states);
     slices.resize(values.size() - states);
-    for (size_t index = 0; index < slices.size(); ++index)
+    for (size_t index = 0; index < slices.size(); ++index) {
+      Bounded({steps, values[states + index].NumElements()});
       slices[index].push_back(values[states + index]);
+    }
     values.resize(states);
   }
 

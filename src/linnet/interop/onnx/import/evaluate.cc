@@ -33,6 +33,7 @@ Unary UnaryOf(const GraphNode& node) {
       {"Ceil", [](double x) { return std::ceil(x); }},
       {"Cos", [](double x) { return std::cos(x); }},
       {"Erf", [](double x) { return std::erf(x); }},
+      {"Exp", [](double x) { return std::exp(x); }},
       {"Floor", [](double x) { return std::floor(x); }},
       {"HardSwish", [](double x) { return x * Clamp(x / 6 + 0.5, 0, 1); }},
       {"Log", [](double x) { return std::log(x); }},
@@ -97,6 +98,7 @@ const std::map<std::string, Binary>& Binaries() {
       {"PRelu", [](T x, T slope) { return Where(x < 0, x * slope, x); }},
       {"And", [](T a, T b) { return Where(a, b, a); }},
       {"Or", [](T a, T b) { return Where(a, a, b); }},
+      {"Xor", [](T a, T b) { return Ne(a, b); }},
       {"Equal", [](T a, T b) { return Eq(a, b); }},
       {"Less", [](T a, T b) { return a < b; }},
       {"LessOrEqual", [](T a, T b) { return a <= b; }},
@@ -167,7 +169,7 @@ Tensor Choose(const GraphNode& node) {
 }  // namespace
 
 bool WorksOnElements(const GraphNode& node) {
-  static const std::set<std::string> others = {"Cast", "CastLike", "Clip", "Mean",
+  static const std::set<std::string> others = {"Cast", "CastLike", "Clip", "IsNaN", "Mean",
                                                "Mod",  "Pow",      "Sum",  "Where"};
   return others.contains(node.Type()) || Binaries().contains(node.Type()) ||
          UnaryOf(node) != nullptr;
@@ -192,11 +194,13 @@ std::vector<Tensor> Evaluate(const GraphNode& node) {
   if (type == "Shape") return {ShapeOf(node)};
   if (type == "Cast") return {x.To(OnnxType(node.Int("to", 0)))};
   if (type == "CastLike") return {x.To(node.Required(1).Type())};
+  if (type == "IsNaN") return {Ne(x, x)};
   if (type == "Range") return {Range(node)};
   if (type == "Trilu") return {Triangle(node)};
   if (type == "Where") return {Choose(node)};
+  if (const Tensor result = EvaluateIndexing(node); result.Defined()) return {result};
   std::vector<Tensor> results = EvaluateLayer(node);
-  Require(!results.empty(), "Linnet has no component for this operation");
+  if (results.empty()) throw UnknownOperation();
   return results;
 }
 

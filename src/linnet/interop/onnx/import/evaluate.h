@@ -29,6 +29,10 @@ Tensor PadAxis(const Tensor& x, int axis, Padding padding, const std::string& mo
 /// Products, windows, norms, reductions and recurrent layers. Empty for any other operation.
 std::vector<Tensor> EvaluateLayer(const GraphNode& node);
 
+/// CumSum, GatherND, ScatterND and ReduceProd, with which graphs work out their masks and sizes.
+/// Undefined for any other operation.
+Tensor EvaluateIndexing(const GraphNode& node);
+
 /// From the states and one step's inputs to the next states and that step's outputs.
 using ScanBody = FunctionRef<std::vector<Tensor>(const std::vector<Tensor>&)>;
 std::vector<Tensor> EvaluateScan(const GraphNode& node, ScanBody body);

@@ -52,12 +52,15 @@ int64_t WidestSpan(const NetworkDraft& draft, const Tensor& positions, int axis)
 
 Tensor PositionsOf(const NetworkDraft& draft, int layer) {
   Require(layer < 1 << (63 - kLayerShift), "the graph has too many nodes");
-  Sizes codes;
-  for (int64_t frame = 0; frame < draft[layer].rows; ++frame) {
-    for (int64_t column = 0; column < draft[layer].width; ++column)
-      codes.push_back(Encode(layer, frame, column));
+  const int64_t rows = draft[layer].rows;
+  const int64_t width = draft[layer].width;
+  if (std::max(rows, width) > 1 << kFrameShift) {
+    throw ExampleTooLarge("found {} frames of {} values, expected at most {} of either", rows,
+                          width, 1 << kFrameShift);
   }
-  return Tensor::Of(codes, Device::Cpu()).View({draft[layer].rows, draft[layer].width});
+  const Tensor frames = Tensor::Range(rows, Device::Cpu()).Unsqueeze(1);
+  const Tensor first_columns = frames * Encode(0, 1, 0) + Encode(layer, 0, 0);
+  return first_columns + Tensor::Range(width, Device::Cpu());
 }
 
 int TimeAxisOf(const NetworkDraft& draft, const Tensor& positions, const std::vector<int>& except) {
@@ -88,6 +91,16 @@ std::vector<bool> AxesThatVary(const NetworkDraft& draft, const Tensor& position
     varies.push_back(repeats || WidestSpan(draft, positions, axis) > 0);
   }
   return varies;
+}
+
+bool AreAllState(const Tensor& positions) { return Eq(positions, kStatePosition).All().As<bool>(); }
+
+std::optional<Source> OnlySource(const Tensor& positions) {
+  const Sizes codes = positions.ToVector<int64_t>();
+  if (codes.empty() || codes[0] < 0 || std::ranges::count(codes, codes[0]) != std::ssize(codes))
+    return std::nullopt;
+  const Position position(codes[0]);
+  return Source{position.layer, position.frame, position.column};
 }
 
 int64_t CountFrames(const Tensor& positions) {

@@ -23,6 +23,9 @@ int TimeAxisOf(const NetworkDraft& draft, const Tensor& positions,
 /// Whether each axis may have another size at another length.
 std::vector<bool> AxesThatVary(const NetworkDraft& draft, const Tensor& positions);
 
+/// Whether they all lie in an input of the graph other than the first.
+bool AreAllState(const Tensor& positions);
+
 /// How many different frames they name.
 int64_t CountFrames(const Tensor& positions);
 
@@ -36,6 +39,9 @@ struct Source {
 
   auto operator<=>(const Source&) const = default;
 };
+
+/// If all the positions are one and the same, and in a layer. The offset is then its frame.
+std::optional<Source> OnlySource(const Tensor& positions);
 
 using Sources = std::vector<Source>;
 

@@ -12,6 +12,10 @@ namespace {
 
 using onnx::TensorProto;
 
+constexpr int64_t kLowestValueLimit = 1 << 23;
+constexpr int64_t kHighestValueLimit = 1 << 26;
+thread_local int64_t value_limit = kLowestValueLimit;
+
 std::string ExternalBytes(const TensorProto& proto, const std::filesystem::path& folder,
                           int64_t count) {
   std::map<std::string, std::string> entries = {{"offset", "0"}};
@@ -64,6 +68,10 @@ void PadAsSame(bool more_before, int64_t size, WindowAxis& axis) {
 std::string GraphNode::Label() const {
   const bool nameless = proto.name().empty() && proto.output_size() > 0;
   return fmt::format("node {} ({})", Quoted(nameless ? proto.output(0) : proto.name()), Type());
+}
+
+std::string GraphNode::QualifiedType() const {
+  return IsStandardDomain(proto.domain()) ? Type() : proto.domain() + "." + Type();
 }
 
 Tensor GraphNode::Required(size_t index) const {
@@ -202,12 +210,36 @@ Tensor ReadOnnxTensor(const TensorProto& proto, const std::filesystem::path& fol
   return tensor;
 }
 
+void ForEachNode(const onnx::GraphProto& graph, FunctionRef<void(const onnx::NodeProto&)> visit) {
+  for (const onnx::NodeProto& node : graph.node()) {
+    visit(node);
+    for (const onnx::AttributeProto& attribute : node.attribute())
+      ForEachNode(attribute.g(), visit);
+  }
+}
+
+ValueLimit::ValueLimit(int64_t weights) : earlier_(value_limit) {
+  // A small convolution over a long spectrogram gives a few hundred values for each weight.
+  constexpr int64_t kElementsForEachWeight = 256;
+  value_limit = std::clamp(kElementsForEachWeight * weights, kLowestValueLimit, kHighestValueLimit);
+}
+
+ValueLimit::~ValueLimit() { value_limit = earlier_; }
+
+int64_t ValueLimit::Current() { return value_limit; }
+
 Sizes Bounded(Sizes shape) {
-  constexpr int64_t kMost = 1 << 23;
-  if (CountElements(shape) > kMost)
-    throw ExampleTooLarge("found a value of shape {}, expected at most {} elements", Show(shape),
-                          kMost);
+  if (CountElements(shape) > value_limit) {
+    throw ExampleTooLarge(
+        "found a value of shape {}, expected at most {} elements for a file of this size",
+        Show(shape), value_limit);
+  }
   return shape;
+}
+
+Tensor RowsAlong(Tensor values, int axis) {
+  for (; axis > 0; --axis) values = values.Transpose(axis, axis - 1);
+  return values.Reshape({values.Size(0), -1});
 }
 
 }  // namespace linnet

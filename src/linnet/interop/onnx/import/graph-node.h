@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "linnet/base/function-ref.h"
 #include "linnet/matrix/ops/windows.h"
 #include "linnet/tensor/tensor.h"
 
@@ -24,6 +25,12 @@ struct NotTheTimeAxis : Error {
   using Error::Error;
 };
 
+/// Linnet lacks the operation, so no flag can help.
+struct UnknownOperation : Error {
+  UnknownOperation() : Error("Linnet has no component for this operation") {}
+  explicit UnknownOperation(const std::string& message) : Error("{}", message) {}
+};
+
 /// Negative sizes cut.
 struct Padding {
   int64_t before = 0;
@@ -35,8 +42,11 @@ struct GraphNode {
   const onnx::NodeProto& proto;
   int64_t opset;
   std::vector<Tensor> inputs;
+  bool has_fixed_weights = false;  // They come from a formula, and are not to be trained.
 
   const std::string& Type() const { return proto.op_type(); }
+  /// With its domain in front, unless that is ONNX's own: "com.microsoft.FusedConv".
+  std::string QualifiedType() const;
   /// "node 'name' (Type)".
   std::string Label() const;
   /// Undefined if it is left out.
@@ -68,8 +78,30 @@ inline bool IsStandardDomain(const std::string& domain) {
 Tensor ReadOnnxTensor(const onnx::TensorProto& proto, const std::filesystem::path& folder);
 DType OnnxType(int64_t code);
 
-/// Throws ExampleTooLarge if a tensor of this shape is far larger than a network's wiring needs.
+/// With the nodes in its branches and loops.
+void ForEachNode(const onnx::GraphProto& graph, FunctionRef<void(const onnx::NodeProto&)> visit);
+
+/// A few bytes of a graph can ask for a value of any size, so there is a limit. While one of these
+/// exists, its thread's limit is raised to suit a graph with this many weights.
+class ValueLimit {
+ public:
+  explicit ValueLimit(int64_t weights);
+  ValueLimit(const ValueLimit&) = delete;
+  ValueLimit& operator=(const ValueLimit&) = delete;
+  ~ValueLimit();
+
+  /// The most elements that one value may have.
+  static int64_t Current();
+
+ private:
+  int64_t earlier_;
+};
+
+/// Throws ExampleTooLarge if a tensor of this shape is over that limit.
 Sizes Bounded(Sizes shape);
+
+/// A matrix with a row for each place along the axis. The other axes keep their order.
+Tensor RowsAlong(Tensor values, int axis);
 
 /// Counted from the front, in their order.
 std::vector<int> CheckedAxes(const Sizes& listed, size_t rank);

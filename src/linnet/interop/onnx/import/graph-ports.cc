@@ -15,8 +15,45 @@ namespace {
 const auto& AxesOf(const onnx::ValueInfoProto& port) {
   return port.type().tensor_type().shape().dim();
 }
+bool Has16BitIntegers(const onnx::ValueInfoProto& port) {
+  return port.type().tensor_type().elem_type() == onnx::TensorProto::INT16;
+}
 DType TypeOf(const onnx::ValueInfoProto& port) {
-  return OnnxType(port.type().tensor_type().elem_type());
+  return Has16BitIntegers(port) ? DType::kInt32 : OnnxType(port.type().tensor_type().elem_type());
+}
+
+/// The values from which the recurrent nodes' sequence lengths are worked out.
+std::set<std::string> SourcesOfLengths(const onnx::GraphProto& graph) {
+  constexpr int kSequenceLengths = 4;
+  std::map<std::string, const onnx::NodeProto*> givers;
+  std::vector<std::string> waiting;
+  ForEachNode(graph, [&](const onnx::NodeProto& node) {
+    const bool is_recurrent =
+        IsRecurrent(node.op_type()) || node.op_type() == "DynamicQuantizeLSTM";
+    if (is_recurrent && node.input_size() > kSequenceLengths)
+      waiting.push_back(node.input(kSequenceLengths));
+    if (node.op_type() == "Shape") return;  // It does not read its input's values.
+    for (const std::string& output : node.output()) givers[output] = &node;
+  });
+  std::set<std::string> sources;
+  while (!waiting.empty()) {
+    const std::string name = waiting.back();
+    waiting.pop_back();
+    if (name.empty() || sources.contains(name)) continue;
+    sources.insert(name);
+    if (const auto giver = givers.find(name); giver != givers.end())
+      waiting.insert(waiting.end(), giver->second->input().begin(), giver->second->input().end());
+  }
+  return sources;
+}
+
+/// What --set might say about an input of whole numbers, going by its number of axes.
+std::string SettingFor(const onnx::ValueInfoProto& input) {
+  const std::string flag = "--set=" + input.name();
+  if (AxesOf(input).size() > 1)
+    return flag +
+           "=1 does so for a mask that keeps every frame, and NUMBER in place of 1 for another";
+  return fmt::format("{0}=NUMBER does so, or {0}=frames for a length", flag);
 }
 
 std::map<std::string, std::string> ParseSettings(const std::string& text) {
@@ -32,9 +69,8 @@ std::map<std::string, std::string> ParseSettings(const std::string& text) {
 }
 
 /// For an input that --set fills with one number, or with the number of frames.
-LengthUse LengthUseOf(const onnx::ValueInfoProto& input, const Tensor& values, bool counts_frames) {
-  const auto is_open = [](const auto& axis) { return axis.dim_value() <= 0; };
-  if (values.NumElements() > 1 && std::ranges::any_of(AxesOf(input), is_open))
+LengthUse LengthUseOf(const Tensor& values, bool has_time_axis, bool counts_frames) {
+  if (has_time_axis)
     return {true, {{.kind = counts_frames ? LengthTerm::Kind::kSize : LengthTerm::Kind::kMask}}};
   return LengthUse::OfSizes(values, std::vector(values.NumElements(), counts_frames));
 }
@@ -68,19 +104,17 @@ GraphPorts::GraphPorts(const onnx::GraphProto& graph, const GraphWalker& walker,
     if (walker.IsInitializer(input.name())) continue;
     inputs_.push_back(&input);
     if (inputs_.size() > 1) names.push_back(input.name());
-    if (inputs_.size() > 1 && settings_.contains(input.name())) continue;
-    Require(IsFloating(TypeOf(input)), "the input {} holds no floating-point values{}",
-            Quoted(input.name()),
-            inputs_.size() > 1
-                ? "; give it one with --set=NAME=NUMBER, or --set=NAME=frames for a length"
-                : "");
-    if (inputs_.size() > 1) state_names_.push_back(input.name());
   }
   Require(!inputs_.empty() && !AxesOf(*inputs_[0]).empty(), "the graph has no input with a shape");
+  Require(IsFloating(TypeOf(*inputs_[0])) || Takes16BitSamples(),
+          "the first input, {}, holds neither floating-point values nor 16-bit samples",
+          Quoted(inputs_[0]->name()));
   for (const auto& [name, value] : settings_) {
     if (std::ranges::count(names, name) == 0)
       throw Error("--set: {}", Mismatch(name, "an input after the first: " + Join(names, " ")));
   }
+  const std::set<std::string> lengths = SourcesOfLengths(graph);
+  for (const onnx::ValueInfoProto* input : std::span(inputs_).subspan(1)) Classify(*input, lengths);
   for (const auto& axis : AxesOf(*inputs_[0]))
     declared_.push_back(std::max<int64_t>(axis.dim_value(), 0));
   if (one_step || hints.window > 0) FixToOneFrame();
@@ -91,6 +125,19 @@ GraphPorts::GraphPorts(const onnx::GraphProto& graph, const GraphWalker& walker,
     throw Error("--output: {}", Mismatch(hints.output, "one of " + Join(output_names_, " ")));
   if (state_names_.empty()) output_names_ = {hints.output};
 }
+
+void GraphPorts::Classify(const onnx::ValueInfoProto& input, const std::set<std::string>& lengths) {
+  if (settings_.contains(input.name())) return;
+  if (lengths.contains(input.name()) && AxesOf(input).size() <= 1) {
+    settings_[input.name()] = "frames";
+    return;
+  }
+  Require(IsFloating(TypeOf(input)), "the input {} needs to be given a value; {}",
+          Quoted(input.name()), SettingFor(input));
+  state_names_.push_back(input.name());
+}
+
+bool GraphPorts::Takes16BitSamples() const { return Has16BitIntegers(*inputs_[0]); }
 
 void GraphPorts::FixToOneFrame() {
   int64_t& last = declared_.back();
@@ -143,14 +190,26 @@ std::vector<InputLayout> GraphPorts::Layouts() const {
   return layouts;
 }
 
-/// An open size is the batch, unless it has the name of the first input's time axis.
+/// An axis of another input is time if it has the name of the first input's. A mask need not have
+/// that name, but it has that place among as many axes.
+bool GraphPorts::IsTimeAxis(const onnx::ValueInfoProto& input, int axis, int time_axis) const {
+  const auto& first = AxesOf(*inputs_[0]);
+  const std::string& name = AxesOf(input)[axis].dim_param();
+  const auto has_the_name = [&](const auto& other) { return other.dim_param() == name; };
+  if (!name.empty() && std::ranges::any_of(first, has_the_name))
+    return has_the_name(first[time_axis]);
+  return settings_.contains(input.name()) && axis == time_axis && axis > 0 &&
+         AxesOf(input).size() == first.size();
+}
+
+/// An open size is time, or else the batch.
 Sizes GraphPorts::ShapeOf(const onnx::ValueInfoProto& input, const InputLayout& layout) const {
-  const std::string& time_name = AxesOf(*inputs_[0])[layout.time_axis].dim_param();
   Sizes shape;
-  for (const auto& axis : AxesOf(input)) {
-    const bool is_time = !time_name.empty() && axis.dim_param() == time_name;
+  for (int axis = 0; axis < AxesOf(input).size(); ++axis) {
+    const int64_t declared = AxesOf(input)[axis].dim_value();
+    const bool is_time = IsTimeAxis(input, axis, layout.time_axis);
     const int64_t if_open = is_time ? layout.shape[layout.time_axis] : layout.Batch();
-    shape.push_back(axis.dim_value() > 0 ? axis.dim_value() : if_open);
+    shape.push_back(declared > 0 ? declared : if_open);
   }
   return Bounded(shape);
 }
@@ -163,6 +222,8 @@ GraphWalker::Named GraphPorts::Inputs(const InputLayout& layout, const Tensor& f
   };
   InputLayout sized = layout;
   sized.shape[layout.time_axis] = frames.Size(0);
+  InputLayout longer = sized;
+  ++longer.shape[layout.time_axis];
   GraphWalker::Named values = {
       {inputs_[0]->name(), {kind, typed(layout.Arrange(frames), *inputs_[0])}}};
   for (const onnx::ValueInfoProto* input : std::span(inputs_).subspan(1)) {
@@ -177,8 +238,10 @@ GraphWalker::Named GraphPorts::Inputs(const InputLayout& layout, const Tensor& f
     const std::optional<double> number = ParseNumber<double>(setting->second);
     GraphValue& value = values[input->name()];
     value.tensor = filled(number.value_or(static_cast<double>(frames.Size(0)))).To(TypeOf(*input));
-    if (positions && layout.fixed_frames == 0)
-      value.length = LengthUseOf(*input, value.tensor, !number);
+    if (positions && layout.fixed_frames == 0) {
+      const bool has_time_axis = ShapeOf(*input, sized) != ShapeOf(*input, longer);
+      value.length = LengthUseOf(value.tensor, has_time_axis, !number);
+    }
   }
   return values;
 }
@@ -199,11 +262,20 @@ GraphPorts::Roles GraphPorts::FindRoles(const GraphWalker::Named& inputs,
   const auto fits = [&](size_t output, const std::string& state) {
     return outputs[output].tensor.Shape() == inputs.at(state).tensor.Shape();
   };
+  // An output of whole numbers gives a length.
+  const auto holds_floats = [&](size_t output) {
+    return IsFloating(outputs[output].tensor.Type());
+  };
   std::vector<size_t> candidates;
   for (size_t index = 0; index < outputs.size(); ++index) {
     const std::string& name = output_names_[index];
-    if (hints_.output.empty() ? !IsLastState(name) : name == hints_.output)
+    if (hints_.output.empty() ? holds_floats(index) && !IsLastState(name) : name == hints_.output)
       candidates.push_back(index);
+  }
+  const bool has_other = !candidates.empty();
+  // An embedding may be a recurrent layer's last state, with no other output.
+  for (size_t index = 0; hints_.output.empty() && !has_other && index < outputs.size(); ++index) {
+    if (holds_floats(index)) candidates.push_back(index);
   }
   // States come after the result, which may have their shape too.
   for (const std::string& state : state_names_) {

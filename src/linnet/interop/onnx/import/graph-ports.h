@@ -32,6 +32,10 @@ class GraphPorts {
     return declared_.back() == 0 && declared_.size() == 2 && !state_names_.empty();
   }
 
+  bool Takes16BitSamples() const;
+  /// The first input's shape, with 0 for an open size.
+  const Sizes& DeclaredShape() const { return declared_; }
+
   /// The likeliest comes first.
   std::vector<InputLayout> Layouts() const;
 
@@ -55,8 +59,11 @@ class GraphPorts {
   Roles FindRoles(const GraphWalker::Named& inputs, const GraphValues& outputs) const;
 
  private:
+  /// For an input after the first.
+  void Classify(const onnx::ValueInfoProto& input, const std::set<std::string>& lengths);
   void FixToOneFrame();
   InputLayout LayoutWith(int time_axis) const;
+  bool IsTimeAxis(const onnx::ValueInfoProto& input, int axis, int time_axis) const;
   Sizes ShapeOf(const onnx::ValueInfoProto& input, const InputLayout& layout) const;
   bool IsLastState(const std::string& name) const;
 
@@ -64,7 +71,7 @@ class GraphPorts {
   const OnnxHints& hints_;
   std::map<std::string, std::string> settings_;
   std::vector<const onnx::ValueInfoProto*> inputs_;  // The data first.
-  Sizes declared_;                                   // The data's shape, with 0 for an open size.
+  Sizes declared_;
   std::vector<std::string> state_names_;
   std::vector<std::string> output_names_;
 };

@@ -6,11 +6,16 @@
 
 #include "linnet/base/text.h"
 #include "linnet/interop/onnx/import/attributes.h"
+#include "linnet/interop/onnx/import/composites.h"
 #include "linnet/interop/onnx/import/evaluate.h"
 #include "linnet/tensor/tensor-impl.h"
 
 namespace linnet {
 namespace {
+
+constexpr int64_t kElementsForAnyFile = 1 << 26;
+constexpr std::string_view kTooManyElements =
+    "the graph's values are over the limit for a file of its size";
 
 /// The visitor for a walk in which all values are constants.
 constexpr auto kRefuseData = [](const GraphNode& /*node*/,
@@ -23,6 +28,7 @@ void AddInputNames(const onnx::NodeProto& node, std::set<std::string>& names) {
   names.insert(node.input().begin(), node.input().end());
   for (const onnx::AttributeProto& attribute : node.attribute()) {
     for (const onnx::NodeProto& inner : attribute.g().node()) AddInputNames(inner, names);
+    for (const onnx::ValueInfoProto& output : attribute.g().output()) names.insert(output.name());
   }
 }
 
@@ -42,6 +48,28 @@ std::vector<const onnx::NodeProto*> NodesFor(const onnx::GraphProto& graph,
   return nodes;
 }
 
+/// For each of the nodes, the values that they give and that nothing needs after it.
+std::vector<std::vector<std::string>> LastUses(const std::vector<const onnx::NodeProto*>& nodes,
+                                               const std::vector<std::string>& outputs) {
+  std::map<std::string, size_t> last_use;
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    std::set<std::string> read;
+    AddInputNames(*nodes[index], read);
+    for (const std::string& name : read) {
+      if (last_use.contains(name)) last_use[name] = index;
+    }
+    for (const std::string& name : nodes[index]->output()) last_use[name] = index;
+  }
+  for (const std::string& name : outputs) last_use.erase(name);
+  std::vector<std::vector<std::string>> uses(nodes.size());
+  for (const auto& [name, index] : last_use) uses[index].push_back(name);
+  return uses;
+}
+
+int64_t ElementsIn(const GraphValue& value) {
+  return value.tensor.Defined() ? value.tensor.NumElements() : 0;
+}
+
 GraphValues Constants(const GraphNode& node, const GraphValues& inputs,
                       const std::vector<Tensor>& tensors) {
   std::vector<LengthUse> uses;
@@ -58,15 +86,12 @@ GraphValues Constants(const GraphNode& node, const GraphValues& inputs,
 GraphWalker::GraphWalker(const onnx::ModelProto& model, std::filesystem::path folder,
                          bool drop_peak_floor)
     : graph_(model.graph()), folder_(std::move(folder)), drop_peak_floor_(drop_peak_floor) {
-  constexpr int64_t kUsesOfEachWeight = 8;
   for (const auto& set : model.opset_import()) {
     if (IsStandardDomain(set.domain())) opset_ = set.version();
   }
   AddInitializers(graph_, initializers_);
-  for (const auto& [name, value] : initializers_)
-    allowance_ += kUsesOfEachWeight * value.tensor.NumElements();
-  // For Constant nodes.
-  allowance_ += kUsesOfEachWeight * static_cast<int64_t>(model.ByteSizeLong() / sizeof(float));
+  for (const auto& [name, value] : initializers_) weights_ += value.tensor.NumElements();
+  weights_ += static_cast<int64_t>(model.ByteSizeLong() / sizeof(float));  // For Constant nodes.
 }
 
 void GraphWalker::AddInitializers(const onnx::GraphProto& graph, Named& values) const {
@@ -97,29 +122,24 @@ GraphValues GraphWalker::Evaluate(const Named& inputs, const std::vector<std::st
 GraphValues GraphWalker::WalkGraph(const onnx::GraphProto& graph,
                                    const std::vector<std::string>& outputs, Visitor visitor) {
   std::set<std::string> needed(outputs.begin(), outputs.end());
-  for (const onnx::NodeProto* proto : NodesFor(graph, needed)) {
-    GraphNode node{*proto, opset_};
+  const std::vector<const onnx::NodeProto*> nodes = NodesFor(graph, needed);
+  const std::vector<std::vector<std::string>> last_uses = LastUses(nodes, outputs);
+  int64_t held = 0;
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    const GraphNode node{*nodes[index], opset_};
     WithContext(node.Label(), [&] {
-      GraphValues inputs;
-      for (const std::string& name : proto->input()) {
-        inputs.push_back(name.empty() ? GraphValue() : Find(name));
-        node.inputs.push_back(inputs.back().tensor);
+      const GraphValues results = RunNode(node, needed, visitor);
+      const int count = std::min(node.proto.output_size(), static_cast<int>(results.size()));
+      for (int output = 0; output < count; ++output) {
+        values_[node.proto.output(output)] = results[output];
+        Charge(ElementsIn(results[output]));
+        held += ElementsIn(results[output]);
       }
-      Require(IsStandardDomain(proto->domain()), "Linnet has no component for operations of {}",
-              Quoted(proto->domain()));
-      RequireKnownAttributes(node);
-      if (inputs.size() > 1) {
-        node.inputs[1] = AlignedOperand(node);
-        inputs[1].tensor = node.inputs[1];
-      }
-      const GraphValues results = node.Type() == "If" ? TakeBranch(node, inputs, needed, visitor)
-                                                      : Visit(node, inputs, visitor);
-      for (int index = 0; index < std::min<int64_t>(proto->output_size(), std::ssize(results));
-           ++index) {
-        values_[proto->output(index)] = results[index];
-        if (results[index].tensor.Defined()) Charge(results[index].tensor.NumElements());
-      }
+      RequireRoomFor(held);
     });
+    for (const std::string& name : last_uses[index]) {
+      if (const auto spent = values_.extract(name)) held -= ElementsIn(spent.mapped());
+    }
   }
   GraphValues results;
   for (const std::string& name : outputs)
@@ -127,7 +147,35 @@ GraphValues GraphWalker::WalkGraph(const onnx::GraphProto& graph,
   return results;
 }
 
+GraphValues GraphWalker::RunNode(GraphNode node, const std::set<std::string>& needed,
+                                 Visitor visitor) {
+  GraphValues inputs;
+  for (const std::string& name : node.proto.input()) {
+    inputs.push_back(name.empty() ? GraphValue() : Find(name));
+    node.inputs.push_back(inputs.back().tensor);
+  }
+  if (!IsStandardDomain(node.proto.domain()) && FindComposite(node) == nullptr) {
+    throw UnknownOperation("Linnet has no component for this operation of " +
+                           Quoted(node.proto.domain()));
+  }
+  RequireKnownAttributes(node);
+  if (inputs.size() > 1) {
+    node.inputs[1] = AlignedOperand(node);
+    inputs[1].tensor = node.inputs[1];
+  }
+  return node.Type() == "If" ? TakeBranch(node, inputs, needed, visitor)
+                             : Visit(node, inputs, visitor);
+}
+
 GraphValues GraphWalker::Visit(const GraphNode& node, const GraphValues& inputs, Visitor visitor) {
+  if (const Composite composite = FindComposite(node)) {
+    const auto run_step = [&](const GraphNode& step, const GraphValues& arguments) {
+      GraphValues results = Visit(step, arguments, visitor);
+      Charge(ElementsIn(results[0]));
+      return results;
+    };
+    return composite(PlainSteps(node, inputs, run_step));
+  }
   const std::string& type = node.Type();
   if (type == "ReduceMax" && drop_peak_floor_ &&
       std::ssize(node.ReducedAxes()) == node.Required(0).Rank()) {
@@ -145,7 +193,7 @@ GraphValues GraphWalker::TakeBranch(const GraphNode& node, const GraphValues& in
                                     const std::set<std::string>& needed, Visitor visitor) {
   const Tensor condition = node.Required(0);
   Require(inputs[0].IsConstant() && !inputs[0].length.Varies(),
-          "its branch depends on the data or their length; --set gives an input a fixed value");
+          "its branch depends on the data or their length, and a model has no branches");
   const auto* branch = node.Attribute(condition.As<bool>() ? "then_branch" : "else_branch");
   Require(branch != nullptr, "a branch is missing");
   AddInitializers(branch->g(), values_);
@@ -190,9 +238,16 @@ GraphValues GraphWalker::RunScan(const GraphNode& node, const GraphValues& input
 }
 
 void GraphWalker::Charge(int64_t elements) {
+  constexpr int64_t kGivenForEachWeight = 1024;
   given_ += elements;
-  if (given_ > allowance_)
-    throw ExampleTooLarge("the graph's values are over the limit for a file of its size");
+  if (given_ > kElementsForAnyFile + kGivenForEachWeight * weights_)
+    throw ExampleTooLarge("{}", kTooManyElements);
+}
+
+void GraphWalker::RequireRoomFor(int64_t held) const {
+  constexpr int64_t kHeldForEachWeight = 8;
+  if (held > kElementsForAnyFile + 2 * ValueLimit::Current() + kHeldForEachWeight * weights_)
+    throw ExampleTooLarge("{}", kTooManyElements);
 }
 
 Tensor GraphWalker::Constant(const GraphNode& node) const {

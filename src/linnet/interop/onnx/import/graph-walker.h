@@ -17,7 +17,7 @@ struct GraphValue {
     kConstant,
     kPositions,  // Each element says where it comes from; see frames.h.
     kScores,     // Of attention, on their way to its values. Only the tensor's shape counts.
-    kLastState,  // Of a recurrent layer. The same.
+    kCellState,  // An LSTM's last. The same.
   };
 
   Kind kind = Kind::kConstant;
@@ -34,7 +34,7 @@ struct GraphValue {
 using GraphValues = std::vector<GraphValue>;
 
 /// Goes through a graph's nodes in order. It evaluates those whose inputs are all constants, a
-/// Scan too, and takes the right branch of each If.
+/// Scan too, takes the right branch of each If, and takes composite operations apart.
 class GraphWalker {
  public:
   using Named = std::map<std::string, GraphValue>;
@@ -45,6 +45,8 @@ class GraphWalker {
   GraphWalker(const onnx::ModelProto& model, std::filesystem::path folder, bool drop_peak_floor);
 
   bool IsInitializer(const std::string& name) const { return initializers_.contains(name); }
+  /// Roughly, with those in Constant nodes.
+  int64_t NumWeights() const { return weights_; }
   /// Visits only the nodes that these outputs need.
   GraphValues Walk(const Named& inputs, const std::vector<std::string>& outputs, Visitor visitor);
   /// For inputs that are all constants.
@@ -56,12 +58,15 @@ class GraphWalker {
   /// An output with an empty name is not computed.
   GraphValues WalkGraph(const onnx::GraphProto& graph, const std::vector<std::string>& outputs,
                         Visitor visitor);
+  /// `needed` has the values that the rest of its graph reads.
+  GraphValues RunNode(GraphNode node, const std::set<std::string>& needed, Visitor visitor);
   GraphValues Visit(const GraphNode& node, const GraphValues& inputs, Visitor visitor);
   GraphValues TakeBranch(const GraphNode& node, const GraphValues& inputs,
                          const std::set<std::string>& needed, Visitor visitor);
   GraphValues RunScan(const GraphNode& node, const GraphValues& inputs);
-  /// Counts values towards the allowance.
+  // A few bytes can ask for millions of elements. These two limit the time and the memory.
   void Charge(int64_t elements);
+  void RequireRoomFor(int64_t held) const;
   Tensor Constant(const GraphNode& node) const;
 
   const onnx::GraphProto& graph_;
@@ -70,9 +75,8 @@ class GraphWalker {
   int64_t opset_ = 0;
   Named initializers_;
   Named values_;
-  // The elements that the nodes of one walk may give. A few bytes can ask for millions.
-  int64_t allowance_ = int64_t{1} << 26;
-  int64_t given_ = 0;
+  int64_t weights_ = 0;
+  int64_t given_ = 0;  // The elements that the nodes of this walk have given.
 };
 
 }  // namespace linnet

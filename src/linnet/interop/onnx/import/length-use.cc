@@ -31,7 +31,9 @@ LengthTerm Either(const LengthTerm& a, const LengthTerm& b) {
           .high = std::max(a.high, b.high),
           .divisor = a.divisor == b.divisor ? a.divisor : a.divisor * b.divisor,
           .threshold = std::max(a.threshold, b.threshold),
-          .obstacle = a.obstacle.empty() ? b.obstacle : a.obstacle};
+          .obstacle = a.obstacle.empty() ? b.obstacle : a.obstacle,
+          .basis = std::min(a.basis, b.basis),
+          .switches = a.switches || b.switches};
 }
 
 LengthTerm EitherOf(const Terms& terms) {
@@ -76,6 +78,14 @@ LengthTerm MultipliedTerm(const LengthTerm& a, const LengthTerm& b) {
   return product;
 }
 
+/// A size that is compared with frame numbers counts rows as they do.
+LengthTerm CountingRows(LengthTerm size) {
+  if (size.InRows(size.Horizon()) == size.Horizon()) return size;
+  size.threshold = size.InRows(size.Horizon());
+  size.divisor = 1;
+  return size;
+}
+
 /// For a step that does one thing where `a` is less than `b`, and another elsewhere. Between sizes,
 /// an example shows only one of the two, so the change must come by the first frame.
 LengthTerm Switched(const LengthTerm& a, const LengthTerm& b, bool compares) {
@@ -84,10 +94,14 @@ LengthTerm Switched(const LengthTerm& a, const LengthTerm& b, bool compares) {
   LengthTerm result = Either(a, b);
   result.threshold = Plus(a, Times(b, -1)).Horizon();
   if (result.kind == TermKind::kIndex) {
-    if (compares) return {.kind = TermKind::kMask, .threshold = result.threshold};
+    const double threshold = Plus(CountingRows(a), Times(CountingRows(b), -1)).Horizon();
+    if (compares) return {.kind = TermKind::kMask, .threshold = threshold};
     return result;
   }
-  if (result.threshold > 1) return UnknownTerm();
+  if (result.threshold > 1) {
+    if (!compares) return UnknownTerm();
+    return {.kind = TermKind::kMask, .threshold = result.threshold, .switches = true};
+  }
   return compares ? LengthTerm() : result;
 }
 
@@ -125,10 +139,14 @@ LengthTerm BinaryTerm(const GraphNode& node, DType result_type, const LengthTerm
 LengthTerm ElementTerm(const GraphNode& node, DType result_type, const Terms& operands) {
   LengthTerm all = EitherOf(operands);
   if (!all.Counts() || node.Type() == "Where") return all;
-  if (operands.size() == 1) return UnaryTerm(node, result_type, operands[0]);
-  if (operands.size() == 2) return BinaryTerm(node, result_type, operands[0], operands[1]);
-  return UnknownTerm();
+  if (operands.size() > 2) return UnknownTerm();
+  LengthTerm term = operands.size() == 1 ? UnaryTerm(node, result_type, operands[0])
+                                         : BinaryTerm(node, result_type, operands[0], operands[1]);
+  if (all.switches && term.kind != TermKind::kFixed) term.switches = true;
+  return term;
 }
+
+bool AllEqual(const Tensor& values, double number) { return Eq(values, number).All().As<bool>(); }
 
 Sizes WithoutOnes(Sizes shape) {
   std::erase(shape, 1);
@@ -187,7 +205,14 @@ class LengthFollower {
     const bool only_elements_vary =
         !AnyShapeVaries() && (type == "Concat" || !AnyVariesFrom(1)) && type != "Pad";
     if (OnlyMoves(type) && only_elements_vary) return OfMovedElements(output);
-    if (OnlyMoves(type) || type == "Trilu") return {true, {OfMovedArray()}};
+    const bool picks_one = type == "Gather" && result_.NumElements() == 1 && !AnyVariesFrom(1);
+    if (OnlyMoves(type) || type == "Trilu" || type == "GatherND")
+      return {!picks_one, {OfMovedArray()}};
+    if (type == "ScatterND") return {true, {OfMarkedEnd()}};
+    if (type == "CumSum") return {true, {OfRunningSum()}};
+    if (type == "ReduceProd" && only_elements_vary) return {false, {OfProduct()}};
+    if (type == "ReduceSum" && result_.NumElements() == 1 && IsMaskOfOnes())
+      return {false, {SizeOfFirstInput(inputs_[0].Summary().threshold)}};
     const bool keeps_its_number = type == "ReduceMax" && node_.inputs[0].NumElements() == 1;
     if (keeps_its_number && only_elements_vary) return inputs_[0];
     return {true, {UnknownTerm()}};
@@ -197,6 +222,19 @@ class LengthFollower {
   bool AnyShapeVaries() const { return std::ranges::any_of(inputs_, &LengthUse::shape_varies); }
   bool AnyVariesFrom(size_t first) const {
     return std::ranges::any_of(std::span(inputs_).subspan(first), &LengthUse::Varies);
+  }
+
+  /// Whether the first input is a mask over the frames, and nothing else varies.
+  bool IsMask() const {
+    return inputs_[0].shape_varies && inputs_[0].Summary().kind == TermKind::kMask &&
+           !AnyVariesFrom(1);
+  }
+  bool IsMaskOfOnes() const { return IsMask() && AllEqual(node_.inputs[0], 1); }
+
+  LengthTerm SizeOfFirstInput(double threshold) const {
+    int64_t longest = 1;
+    for (const int64_t size : node_.inputs[0].Shape()) longest = std::max(longest, size);
+    return {.kind = TermKind::kSize, .threshold = threshold, .basis = static_cast<double>(longest)};
   }
 
   /// One for all of an input's elements, with the range that they have in the example.
@@ -234,7 +272,7 @@ class LengthFollower {
       if (!use.Varies()) continue;
       const LengthTerm places = use.Summary();
       if (places.kind == TermKind::kUnknown) return places;
-      term.threshold = std::max(term.threshold, places.Horizon());
+      term.threshold = std::max(term.threshold, use.RowsToHorizon());
     }
     return term;
   }
@@ -245,8 +283,10 @@ class LengthFollower {
     LengthTerm size = {.kind = TermKind::kSize, .threshold = whole.threshold};
     if (whole.kind == TermKind::kUnknown) size = whole;
     LengthUse use;
-    for (const int64_t found : result_.ToVector<int64_t>())
+    for (const int64_t found : result_.ToVector<int64_t>()) {
+      size.basis = static_cast<double>(found);
       use.terms.push_back(found == 1 && size.Counts() && size.threshold <= 1 ? LengthTerm() : size);
+    }
     return use;
   }
 
@@ -257,6 +297,48 @@ class LengthFollower {
     LengthTerm indices = Plus({.kind = TermKind::kIndex}, WholeTerm(0));
     indices.threshold = std::max(indices.threshold, std::abs(step));
     return WithPlaces(indices, 0);
+  }
+
+  LengthTerm OfProduct() const {
+    LengthTerm product = FixedTerm(1, 1);
+    for (const LengthTerm& factor : EachTerm(0)) {
+      if (IsOneNumber(product) && IsOneNumber(factor)) {
+        product = Times(product, factor.low);
+      } else {
+        product =
+            product.Counts() || factor.Counts() ? MultipliedTerm(product, factor) : UnknownTerm();
+      }
+    }
+    return product;
+  }
+
+  /// A mask of ones adds up to the frames' numbers, and a mark on the first frame to such a mask.
+  LengthTerm OfRunningSum() const {
+    if (!IsMask() || result_.NumElements() == 0) return UnknownTerm();
+    const double threshold = inputs_[0].Summary().threshold;
+    if (IsMaskOfOnes() && node_.Int("reverse", 0) == 0)
+      return {.kind = TermKind::kIndex, .low = 0, .high = 1, .threshold = threshold};
+    if (AllEqual(result_, 1)) return {.kind = TermKind::kMask, .threshold = threshold};
+    return UnknownTerm();
+  }
+
+  /// For a mask in which one element is set, at a place that must be the last wherever it varies.
+  /// transformers marks the last frame so, having worked out their number from that of the samples.
+  LengthTerm OfMarkedEnd() const {
+    LengthTerm mask = inputs_[0].Summary();
+    if (!inputs_[0].shape_varies || mask.kind != TermKind::kMask || inputs_[1].shape_varies ||
+        inputs_[2].Varies() || node_.inputs[1].NumElements() != node_.inputs[1].Size(-1))
+      return UnknownTerm();
+    const Sizes places = node_.inputs[1].ToVector<int64_t>();
+    for (int axis = 0; const LengthTerm& place : EachTerm(1)) {
+      const bool is_last = places[axis] == result_.Size(axis) - 1;
+      if (place.kind != TermKind::kFixed && (place.kind != TermKind::kSize || !is_last))
+        return UnknownTerm();
+      const double horizon = place.Counts() ? place.InRows(place.Horizon()) : Magnitude(place);
+      mask.threshold = std::max(mask.threshold, horizon);
+      ++axis;
+    }
+    return mask;
   }
 
   LengthUse OfElements() const {
@@ -345,8 +427,7 @@ class LengthFollower {
     term.threshold += FixedShift();
     // The last frame's number is a size, and the last frame's mask is a switch.
     if (result_.NumElements() == 1 && term.kind != TermKind::kUnknown)
-      return term.Counts() ? LengthTerm{.kind = TermKind::kSize, .threshold = term.Horizon()}
-                           : UnknownTerm();
+      return term.Counts() ? SizeOfFirstInput(term.Horizon()) : UnknownTerm();
     return term;
   }
 
@@ -362,7 +443,8 @@ class LengthFollower {
   }
 
   LengthTerm OfMovedArray() const {
-    static const std::set<std::string> cuts = {"Slice", "Gather", "Split", "Pad", "Trilu"};
+    static const std::set<std::string> cuts = {"Slice", "Gather", "GatherND",
+                                               "Split", "Pad",    "Trilu"};
     static const std::set<std::string> regroups = {"Reshape", "Flatten", "Tile"};
     const std::string& type = node_.Type();
     LengthTerm term;
@@ -388,12 +470,21 @@ double LengthTerm::Horizon() const {
   return Counts() ? std::max(threshold, Magnitude(*this) * divisor) : threshold;
 }
 
+double LengthTerm::InRows(double horizon) const {
+  const bool is_shown = kind == Kind::kSize && basis < HUGE_VAL && basis >= 2 * horizon;
+  // It stays over 1, which is how later steps know that it changes anywhere.
+  return is_shown ? std::min(horizon, std::max(horizon / divisor, 2.0)) : horizon;
+}
+
 LengthUse LengthUse::OfSizes(const Tensor& sizes, const std::vector<bool>& varies) {
   LengthUse use;
   if (std::ranges::count(varies, true) == 0) return use;
   if (sizes.NumElements() > kMostTerms) return {true, {{.kind = TermKind::kSize}}};
-  for (const bool each : varies)
-    use.terms.push_back({.kind = each ? TermKind::kSize : TermKind::kFixed});
+  const std::vector<double> found = sizes.ToVector<double>();
+  use.terms.resize(varies.size());
+  for (size_t index = 0; index < varies.size(); ++index) {
+    if (varies[index]) use.terms[index] = {.kind = TermKind::kSize, .basis = found[index]};
+  }
   return use;
 }
 
@@ -404,7 +495,15 @@ bool LengthUse::VariesAt(size_t element) const {
 LengthTerm LengthUse::Summary() const {
   Terms varying = terms;
   std::erase_if(varying, [](const LengthTerm& term) { return term.kind == TermKind::kFixed; });
-  return EitherOf(varying);
+  LengthTerm all = EitherOf(varying);
+  if (all.switches) all.kind = TermKind::kUnknown;
+  return all;
+}
+
+double LengthUse::RowsToHorizon() const {
+  double rows = 0;
+  for (const LengthTerm& term : terms) rows = std::max(rows, term.InRows(term.Horizon()));
+  return rows;
 }
 
 LengthUse FollowLength(const GraphNode& node, const std::vector<LengthUse>& inputs,
@@ -417,8 +516,10 @@ LengthUse FollowLength(const GraphNode& node, const std::vector<LengthUse>& inpu
     if (obstacle.empty()) obstacle = input.Summary().obstacle;
   }
   for (LengthTerm& term : use.terms) {
-    if (term.kind == TermKind::kUnknown) term.obstacle = obstacle.empty() ? node.Label() : obstacle;
+    if (term.kind == TermKind::kUnknown || term.switches)
+      term.obstacle = obstacle.empty() ? node.Label() : obstacle;
   }
+  if (use.Summary().kind == TermKind::kUnknown) use.table = FollowTable(node, inputs, result);
   return use;
 }
 

@@ -105,22 +105,39 @@ int NetworkDraft::Reframe(int x, int64_t before, int64_t after) {
   return Add(layer);
 }
 
+int NetworkDraft::PoolFrames(const std::string& statistic, int x) {
+  return Add({.marker = "<SequencePooling>",
+              .inputs = {x},
+              .options = {{"<Statistics>", statistic}},
+              .pooled = true});
+}
+
+bool NetworkDraft::IsFirstFrame(int x) const {
+  return Is(x, "<SequencePooling>") &&
+         std::get<std::string>(layers_[x].options.at("<Statistics>")) == "first";
+}
+
+DraftLayer FixedFilterLayer(const Tensor& taps, Padding padding) {
+  const int64_t width = taps.Size(1);
+  const WindowAxis time{.taps = static_cast<int>(taps.Size(0)),
+                        .pad_before = static_cast<int>(padding.before),
+                        .pad_after = static_cast<int>(padding.after)};
+  return {.marker = "<Convolution>",
+          .width = width,
+          .options = {{"<Groups>", static_cast<int>(width)},
+                      {"<LearnRateCoef>", 0.0F},
+                      {"<BiasLearnRateCoef>", 0.0F}},
+          .values = {{"weights", taps}, {"bias", taps[0] * 0}},
+          .window = WindowShape{.time = time}};
+}
+
 DraftLayer ReframingLayer(int64_t width, int64_t before, int64_t after) {
   // The shortest filter that is longer than its padding on either side, as a component's must be.
   const int64_t tap = std::max({after, -before, int64_t{0}});
   const int64_t taps = 1 + std::max({before + tap, tap, tap - after});
   const Tensor filter = Tensor::Zeros(Bounded({taps, width}), DType::kFloat32, Device::Cpu());
   filter[tap].CopyFrom(1);
-  const WindowAxis time{.taps = static_cast<int>(taps),
-                        .pad_before = static_cast<int>(before + tap),
-                        .pad_after = static_cast<int>(after - tap + taps - 1)};
-  return {.marker = "<Convolution>",
-          .width = width,
-          .options = {{"<Groups>", static_cast<int>(width)},
-                      {"<LearnRateCoef>", 0.0F},
-                      {"<BiasLearnRateCoef>", 0.0F}},
-          .values = {{"weights", filter}, {"bias", filter[0] * 0}},
-          .window = WindowShape{.time = time}};
+  return FixedFilterLayer(filter, {before + tap, after - tap + taps - 1});
 }
 
 Padding TakePadding(Padding wanted, WindowAxis& axis) {

@@ -32,6 +32,8 @@ struct DraftLayer {
   std::string origin;  // The node that it comes from.
 };
 
+/// A convolution of each column by itself, which is not trained. It lacks its input.
+DraftLayer FixedFilterLayer(const Tensor& taps, Padding padding);
 /// A fixed filter with a single 1, which does what NetworkDraft::Reframe says. It lacks its input.
 DraftLayer ReframingLayer(int64_t width, int64_t before, int64_t after);
 /// Sets as much of this padding as a component may have. Returns what its input needs first.
@@ -63,6 +65,10 @@ class NetworkDraft {
   int ScaleAndShift(int x, const Argument& scale, const Argument& shift);
   /// Adds this many frames of zeros at each end, or drops them if the number is negative.
   int Reframe(int x, int64_t before, int64_t after);
+
+  /// `statistic` is one of <SequencePooling>'s.
+  int PoolFrames(const std::string& statistic, int x);
+  bool IsFirstFrame(int x) const;
 
   // In draft-patterns.cc.
   int Power(int x, double exponent);

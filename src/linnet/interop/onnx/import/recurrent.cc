@@ -83,7 +83,8 @@ RecurrentNode::RecurrentNode(const GraphNode& node)
   const Tensor x = node.Required(0);
   Require(x.Rank() == 3 && x.Size(0) > 0, "expected an input of (frames, batch, features)");
   Require(!node.Optional(4).Defined() || Eq(node.inputs[4], x.Size(0)).All().As<bool>(),
-          "expected sequence lengths that are the number of frames; --set NAME=frames gives that");
+          "it gets sequence lengths that are not its number of frames, and Linnet's layers take "
+          "all frames");
   const int64_t rows = std::ssize(GateOrder(node.Type(), false)) * units_;
   biases_ = node.Optional(3).Defined()
                 ? node.inputs[3]

@@ -29,6 +29,7 @@ class SelfCheck {
     const InputLayout& layout = translation_.layout;
     Tensor input = NoiseFrames(frames * chunks, layout.Batch() * layout.Width(), level)
                        .View({frames * chunks, layout.Batch(), layout.Width()});
+    if (ports_.Takes16BitSamples()) input = input.To(DType::kInt32).To(DType::kFloat32);
     Tensor expected = FromGraph(input.Chunk(chunks));
     if (!AllFinite(expected)) {
       input = input.Abs();  // For a graph that takes energies.
@@ -67,11 +68,9 @@ class SelfCheck {
     return Cat(entries, 1);
   }
 
-  Tensor RowsOfEntry(Tensor output) const {
+  Tensor RowsOfEntry(const Tensor& output) const {
     const int time_axis = translation_.output_time_axis;
-    if (time_axis == InputLayout::kNone) return output.Reshape({1, -1});
-    for (int axis = time_axis; axis > 0; --axis) output = output.Transpose(axis, axis - 1);
-    return output.Reshape({output.Size(0), -1});
+    return time_axis == InputLayout::kNone ? output.Reshape({1, -1}) : RowsAlong(output, time_axis);
   }
 
   Tensor FromModel(const Tensor& input) const {

@@ -13,7 +13,8 @@ struct Translation {
   int output_time_axis;  // Both may be InputLayout::kNone.
   int output_batch_axis;
   bool takes_samples;
-  bool needs_state;  // The graph works only with its state carried from chunk to chunk.
+  bool needs_state;        // The graph works only with its state carried from chunk to chunk.
+  bool takes_first_frame;  // It computes with the first frame alone.
 };
 
 /// Seeded noise, as (frames, width).

@@ -5,6 +5,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "linnet/interop/onnx/import/sample-filter.h"
+
 namespace linnet {
 namespace {
 
@@ -34,11 +36,18 @@ struct SpectrumPart {
   const WindowAxis& Axis() const { return within_rows ? window.band : window.time; }
 };
 
-std::optional<SpectrumPart> PartOf(const NetworkDraft& draft, int square) {
-  const DraftLayer& power = draft[square];
-  if (power.marker != "<Power>" || std::get<float>(power.options.at("<Exponent>")) != 2)
-    return std::nullopt;
-  const Columns picked(draft, power.inputs[0]);
+bool IsSquare(const DraftLayer& layer) {
+  return layer.marker == "<Power>" && std::get<float>(layer.options.at("<Exponent>")) == 2;
+}
+
+/// A graph may pick a part's columns before it squares them, or after.
+std::optional<SpectrumPart> PartOf(const NetworkDraft& draft, int squares) {
+  const Columns squared(draft, squares);
+  if (!IsSquare(draft[squared.layer])) return std::nullopt;
+  const Columns unsquared(draft, draft[squared.layer].inputs[0]);
+  Columns picked = squared;
+  picked.layer = unsquared.layer;
+  for (int& column : picked.columns) column = unsquared.columns[column];
   const DraftLayer& convolution = draft[picked.layer];
   if (convolution.marker != "<Convolution>" || !convolution.window ||
       convolution.values.at("bias").Any().As<bool>())
@@ -83,6 +92,30 @@ bool HasWaves(const SpectrumPart& part, const std::vector<float>& window, double
   return true;
 }
 
+void ScaleWindow(double gain, FrontendOptions& options) {
+  for (float& weight : options.window) weight = static_cast<float>(weight * gain);
+}
+
+/// Makes the front end do what has happened to the samples before they are padded, if it can.
+bool TryTakeInFilter(const SampleFilter& filter, FrontendOptions& options) {
+  const double gain = filter.Tap(0);
+  if (filter.source != NetworkDraft::kInput || filter.extra_rows != 0 ||
+      !filter.LiesWithin(-1, 0) || gain == 0)
+    return false;
+  if (!filter.IsGain()) {
+    // The front end emphasises each frame by itself. That differs only in the frame's first sample,
+    // which must therefore have no weight.
+    const double coefficient = -filter.Tap(-1) / gain;
+    const bool starts_at_zero =
+        std::abs(options.window[0]) <= 1e-7 * std::ranges::max(options.window);
+    if (!(coefficient > 0 && coefficient <= 1) || !starts_at_zero) return false;
+    options.preemphasis_coefficient = static_cast<float>(coefficient);
+    options.pad_after_preemphasis = true;
+  }
+  ScaleWindow(gain, options);
+  return true;
+}
+
 /// For spectra along the whole recording.
 bool TryFrameRecording(const NetworkDraft& draft, const SpectrumPart& part,
                        FrontendOptions& options) {
@@ -99,7 +132,7 @@ bool TryFrameRecording(const NetworkDraft& draft, const SpectrumPart& part,
   options.shift_samples = part.Axis().stride;
   options.pad_left = padding.pad_before;
   options.pad_right = padding.pad_after;
-  return input == NetworkDraft::kInput;
+  return TryTakeInFilter(SampleFilter::Of(draft, input), options);
 }
 
 constexpr int kZeroColumn = -1;
@@ -124,7 +157,9 @@ Columns ColumnsAndZeros(const NetworkDraft& draft, int index) {
 /// For spectra within each row, which may be padded by itself.
 bool TryFrameRows(const NetworkDraft& draft, const SpectrumPart& part, FrontendOptions& options) {
   const Columns padded = ColumnsAndZeros(draft, part.input);
-  if (padded.layer != NetworkDraft::kInput) return false;
+  const NetworkDraft::Scaled scaled = draft.AsScaled(padded.layer);
+  if (scaled.inner != NetworkDraft::kInput || scaled.shift != 0) return false;
+  ScaleWindow(scaled.scale, options);
   const WindowAxis& axis = part.Axis();
   const int first = part.first_spectrum * axis.stride - axis.pad_before;
   std::vector<int> samples;
@@ -162,16 +197,16 @@ std::optional<FrontendOptions> AsSpectrum(const NetworkDraft& draft, int sum) {
                             : TryFrameRecording(draft, part, options);
   };
   FrontendOptions options = PlainFrontend("spectrum");
+  const std::vector<float>& window = real->filters[0];
+  options.window = window;
   FrontendOptions other = options;
-  const auto sizes = [](const FrontendOptions& o) {
+  const auto framing = [](const FrontendOptions& o) {
     return std::tie(o.frame_samples, o.shift_samples, o.pad_left, o.pad_right, o.pad_mode,
                     o.frame_pad_left, o.frame_pad_right, o.frame_pad_mode, o.spectrum_samples,
-                    o.spectrum_shift);
+                    o.spectrum_shift, o.preemphasis_coefficient, o.window);
   };
-  options.window = real->filters[0];
-  if (!framed(*real, options) || !framed(*imaginary, other) || sizes(options) != sizes(other) ||
-      !HasWaves(*real, options.window, 0) ||
-      !HasWaves(*imaginary, options.window, std::numbers::pi / 2))
+  if (!framed(*real, options) || !framed(*imaginary, other) || framing(options) != framing(other) ||
+      !HasWaves(*real, window, 0) || !HasWaves(*imaginary, window, std::numbers::pi / 2))
     return std::nullopt;
   return options;
 }
@@ -181,6 +216,10 @@ bool TryTakeIn(const DraftLayer& layer, FrontendOptions& options) {
   if (options.filters.NumRows() > 0) return false;
   if (layer.marker == "<Sqrt>" && options.use_power) {
     options.use_power = false;
+    return true;
+  }
+  if (IsSquare(layer) && !options.use_power) {
+    options.use_power = true;
     return true;
   }
   if (layer.marker != "<LinearTransform>" || options.NumSpectra() > 1) return false;

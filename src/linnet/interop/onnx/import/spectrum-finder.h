@@ -11,8 +11,9 @@ struct FoundFrontend {
   FrontendOptions options;
 };
 
-/// A power spectrum of the input, which graphs compute with convolutions, and any root and filter
-/// bank that follow it. The result must depend on the input only through that.
+/// A power spectrum of the input, which graphs compute with convolutions, with any gain and
+/// pre-emphasis before it and any root and filter bank after it. The result must depend on the
+/// input only through that.
 std::optional<FoundFrontend> FindSpectrum(const NetworkDraft& draft, int result);
 
 /// Samples between -1 and 1 at 16 kHz, to which nothing is done.

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "linnet/audio/audio.h"
 #include "linnet/base/text.h"
 #include "linnet/interop/onnx/import/cell-patterns.h"
+#include "linnet/interop/onnx/import/composites.h"
 #include "linnet/interop/onnx/import/self-check.h"
 #include "linnet/interop/onnx/import/spectrum-finder.h"
 #include "linnet/interop/onnx/import/translator.h"
@@ -24,11 +26,49 @@ int BatchAxisOf(const Tensor& positions, const InputLayout& layout) {
   return InputLayout::kNone;
 }
 
-bool LooksAcrossFrames(const Nnet& nnet) {
+bool LooksAcrossFrames(const Model& model) {
+  if (model.frontend && !model.frontend->IsSamples()) return true;
+  const Nnet& nnet = model.nnet;
   const FrameContext context = nnet.GetContext();
   return context.past + context.future > 0 || context.by_state || context.whole ||
          !nnet.GetFrameMap().KeepsFrames();
 }
+
+bool TakesFirstFrame(const NetworkDraft& draft, int result) {
+  const std::vector<int> uses = draft.CountUses(NetworkDraft::kInput, result);
+  for (int layer = 0; layer <= result; ++layer) {
+    if (uses[layer] > 0 && draft.IsFirstFrame(layer)) return true;
+  }
+  return false;
+}
+
+/// Why a layout has failed.
+struct Refusal {
+  Refusal(const Error& error, bool in_translation)
+      : error(error),
+        doubts_axis(dynamic_cast<const NotTheTimeAxis*>(&error) != nullptr ||
+                    dynamic_cast<const ExampleTooLarge*>(&error) != nullptr),
+        lacks_operation(dynamic_cast<const UnknownOperation*>(&error) != nullptr),
+        in_translation(in_translation) {}
+
+  /// Of two refusals that doubt their axes, the one that got further is more likely the true cause.
+  bool SaysMoreThan(const Refusal& other) const {
+    return other.doubts_axis && (!doubts_axis || (in_translation && !other.in_translation));
+  }
+
+  Error error;
+  bool doubts_axis;  // It may only mean that another axis is time.
+  bool lacks_operation;
+  bool in_translation;  // The plain evaluation had no fault.
+};
+
+/// What has come of trying the layouts. It has a translation or a refusal.
+struct Outcome {
+  std::optional<Translation> translation;
+  std::optional<Refusal> refusal;
+  int frame_by_frame_axis =
+      InputLayout::kNone;  // One along which the graph takes each entry alone.
+};
 
 class Importer {
  public:
@@ -36,6 +76,7 @@ class Importer {
            const OnnxHints& hints)
       : hints_(hints),
         walker_(model, folder, hints.drop_peak_floor),
+        limit_(walker_.NumWeights()),
         joined_(JoinCells(model)),
         ports_(model.graph(), walker_, hints, /*one_step=*/joined_.has_value()) {
     if (joined_) joined_walker_.emplace(*joined_, folder, hints.drop_peak_floor);
@@ -43,32 +84,41 @@ class Importer {
 
   /// Tries each axis that may be time, and prefers one along which the graph looks across frames.
   /// If the batch were taken for time, any graph would seem to treat each frame on its own.
-  Translation Translate() {
+  Outcome Translate() {
     std::optional<Translation> frame_by_frame;
-    std::optional<Error> refusal;
-    bool refusal_is_weak = true;
+    std::optional<Translation> with_first_frame;
+    std::optional<Refusal> refusal;
     for (const InputLayout& layout : ports_.Layouts()) {
       try {
         Translation translation = TranslateWithOrWithoutBatch(layout);
-        if (LooksAcrossFrames(translation.model.nnet) ||
-            (translation.model.frontend && !translation.model.frontend->IsSamples()))
-          return translation;
-        if (!frame_by_frame) frame_by_frame = std::move(translation);
+        // To take the first entry of a batch would look the same, so the other axes are tried too.
+        if (translation.takes_first_frame) {
+          if (!with_first_frame) with_first_frame = std::move(translation);
+        } else if (LooksAcrossFrames(translation.model)) {
+          return {std::move(translation)};
+        } else if (!frame_by_frame) {
+          frame_by_frame = std::move(translation);
+        }
       } catch (const Error& error) {
         if (layout.fixed_frames == 1 && (frame_by_frame || refusal)) continue;
-        const bool is_weak = dynamic_cast<const NotTheTimeAxis*>(&error) != nullptr;
-        if (refusal && (is_weak || !refusal_is_weak)) continue;
-        refusal = is_weak ? Error("{}; --time-axis names the input's", error.what()) : error;
-        refusal_is_weak = is_weak;
+        const Refusal latest(error, is_translating_);
+        if (!refusal || latest.SaysMoreThan(*refusal)) refusal = latest;
       }
     }
-    if (refusal && ports_.MayTakeWindows())
-      throw Error(
-          "{}. If the graph takes one window of samples at a time, --window gives its length",
-          refusal->what());
-    if (refusal) throw Error(*refusal);
-    return std::move(frame_by_frame).value();  // NOLINT(bugprone-unchecked-optional-access)
+    if (with_first_frame) {
+      Require(!frame_by_frame || frame_by_frame->layout.fixed_frames == 1,
+              "the graph takes the first entry along axis {} of its input, which may be a frame or "
+              "an entry of a batch; --time-axis names the axis of time",
+              with_first_frame->layout.time_axis);
+      return {std::move(with_first_frame)};
+    }
+    if (!refusal) return {std::move(frame_by_frame)};
+    return {.refusal = refusal,
+            .frame_by_frame_axis =
+                frame_by_frame ? frame_by_frame->layout.time_axis : InputLayout::kNone};
   }
+
+  const GraphPorts& Ports() const { return ports_; }
 
   double Check(const Translation& translation) {
     return CheckAgainstGraph(translation, ports_, walker_);
@@ -107,6 +157,7 @@ class Importer {
   }
 
   Translation TranslateExample(const InputLayout& layout, int64_t frames) {
+    is_translating_ = false;
     // Evaluating it first shows that the graph is sound, and which output is which.
     const auto constants =
         ports_.Inputs(layout, NoiseFrames(frames, layout.Width(), 1), GraphValue::Kind::kConstant);
@@ -118,6 +169,7 @@ class Importer {
     Require(!joined_ || !translation.roles.next_states.empty(),
             "the graph has a recurrent cell, but no output to carry each of its states");
 
+    is_translating_ = true;
     NetworkDraft draft(layout.Width(), frames);
     Translator translator(draft, /*any_length=*/layout.fixed_frames == 0);
     const std::string& name = ports_.OutputNames()[translation.roles.result];
@@ -132,6 +184,7 @@ class Importer {
     draft.SetOrigin(label);
     const int result = WithContext(label, [&] { return GatherOutput(output, draft, translation); });
     translation.needs_state = translator.UsesCaches() || joined_.has_value();
+    translation.takes_first_frame = TakesFirstFrame(draft, result);
 
     const int first = ChooseFrontend(draft, result, translation);
     translation.model.nnet = std::move(draft).ToNnet(first, result);
@@ -159,14 +212,15 @@ class Importer {
   int ChooseFrontend(const NetworkDraft& draft, int result, Translation& translation) const {
     const auto width = static_cast<int>(translation.layout.Width());
     std::optional<FoundFrontend> found = FindSpectrum(draft, result);
-    if (!found && (width == 1 || hints_.hop > 0 || hints_.window > 0)) {
+    if (!found &&
+        (width == 1 || hints_.hop > 0 || hints_.window > 0 || ports_.Takes16BitSamples())) {
       found = {NetworkDraft::kInput, PlainFrontend("samples")};
       found->options.frame_samples = found->options.shift_samples = width;
     }
     translation.takes_samples = found.has_value();
     if (!found) return NetworkDraft::kInput;
     found->options.sample_frequency = hints_.sample_frequency;
-    found->options.full_scale = hints_.full_scale;
+    found->options.full_scale = ports_.Takes16BitSamples() ? Audio::kFullScale : hints_.full_scale;
     found->options.Check();
     translation.model.frontend = found->options;
     return found->layer;
@@ -174,10 +228,75 @@ class Importer {
 
   const OnnxHints& hints_;
   GraphWalker walker_;
+  ValueLimit limit_;
   // The translation goes through these, if the graph has cells. The check never does.
   std::optional<onnx::ModelProto> joined_;
   std::optional<GraphWalker> joined_walker_;
   GraphPorts ports_;
+  bool is_translating_ = false;
+};
+
+/// Finds a flag that would get past a refusal, by trying those that were not given.
+class Adviser {
+ public:
+  Adviser(const onnx::ModelProto& proto, const std::filesystem::path& folder,
+          const OnnxHints& hints, const GraphPorts& ports)
+      : proto_(proto), folder_(folder), hints_(hints), ports_(ports) {}
+
+  /// A sentence to follow the refusal, or nothing.
+  std::string Advice(const Refusal& refusal, int frame_by_frame_axis) const {
+    if (refusal.lacks_operation) return "";
+    if (WorksWithoutPeakFloor()) {
+      return ". The graph sets a floor under its loudest value, as librosa's top_db does, and "
+             "--drop-peak-floor leaves that out";
+    }
+    if (ports_.MayTakeWindows())
+      return ". If the graph takes one window of samples at a time, --window gives its length";
+    int axis = UntriedTimeAxis();
+    if (axis == InputLayout::kNone && refusal.doubts_axis) axis = frame_by_frame_axis;
+    if (axis == InputLayout::kNone) return "";
+    return fmt::format(". If axis {0} of the input is time, --time-axis={0} says so", axis);
+  }
+
+ private:
+  std::optional<Translation> Try(const OnnxHints& hints) const {
+    try {
+      return Importer(proto_, folder_, hints).Translate().translation;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  bool WorksWithoutPeakFloor() const {
+    bool has_maximum = false;
+    ForEachNode(proto_.graph(), [&](const onnx::NodeProto& node) {
+      if (node.op_type() == "ReduceMax") has_maximum = true;
+    });
+    OnnxHints other = hints_;
+    other.drop_peak_floor = true;
+    return has_maximum && !hints_.drop_peak_floor && Try(other).has_value();
+  }
+
+  /// An axis of a fixed size along which the graph looks across frames.
+  int UntriedTimeAxis() const {
+    if (hints_.time_axis >= 0 || hints_.window > 0) return InputLayout::kNone;
+    const std::vector<InputLayout> tried = ports_.Layouts();
+    const Sizes& shape = ports_.DeclaredShape();
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      if (shape[axis] == 1 || std::ranges::count(tried, axis, &InputLayout::time_axis) > 0)
+        continue;
+      OnnxHints other = hints_;
+      other.time_axis = axis;
+      const std::optional<Translation> translation = Try(other);
+      if (translation && LooksAcrossFrames(translation->model)) return axis;
+    }
+    return InputLayout::kNone;
+  }
+
+  const onnx::ModelProto& proto_;
+  const std::filesystem::path& folder_;
+  const OnnxHints& hints_;
+  const GraphPorts& ports_;
 };
 
 /// The check has cut its samples into rows that do not overlap. A recording's rows may.
@@ -201,13 +320,22 @@ void PlaceRows(const OnnxHints& hints, int64_t row_samples, FrontendOptions& fro
 
 ImportedGraph TraceGraph(const onnx::ModelProto& proto, const std::filesystem::path& folder,
                          const OnnxHints& hints) {
+  const bool is_quantized = CheckQuantization(proto.graph());
   Importer importer(proto, folder, hints);
-  Translation translation = importer.Translate();
+  Outcome outcome = importer.Translate();
+  if (const std::optional<Refusal>& refusal = outcome.refusal) {
+    const Adviser adviser(proto, folder, hints, importer.Ports());
+    throw Error("{}{}", refusal->error.what(),
+                adviser.Advice(*refusal, outcome.frame_by_frame_axis));
+  }
+  Translation& translation =
+      outcome.translation.value();  // NOLINT(bugprone-unchecked-optional-access)
   const double difference =
       WithContext("the check of the import", [&] { return importer.Check(translation); });
   Model& model = translation.model;
   if (model.frontend) PlaceRows(hints, translation.layout.Width(), *model.frontend);
-  return {std::move(model), difference, translation.takes_samples, translation.layout.fixed_frames};
+  return {std::move(model), difference, translation.takes_samples, translation.layout.fixed_frames,
+          is_quantized};
 }
 
 }  // namespace linnet

@@ -79,6 +79,16 @@ GraphValue Translator::StartScores(const GraphValue& queries, const GraphValue& 
   return ValueOf(scores, shape);
 }
 
+/// The size of a value may hide an offset, such as its padding, which a mask's horizon lacks. So
+/// the example must be long. After long strides, a mask that hides nothing makes do with fewer
+/// rows.
+void Translator::RequireRowsForMask(const GraphValue& queries, const Tensor& allowed) const {
+  constexpr int64_t kUsualRows = 512;
+  constexpr int64_t kFewestRows = 32;
+  const bool has_long_input = draft_[NetworkDraft::kInput].rows >= kUsualRows * kFewestRows;
+  RequireRows(queries, has_long_input && allowed.All().As<bool>() ? kFewestRows : kUsualRows);
+}
+
 GraphValue Translator::ContinueScores(const GraphNode& node, const GraphValues& inputs) {
   const size_t side =
       std::ranges::find(inputs, GraphValue::Kind::kScores, &GraphValue::kind) - inputs.begin();
@@ -89,6 +99,11 @@ GraphValue Translator::ContinueScores(const GraphNode& node, const GraphValues& 
       inputs.back().kind == GraphValue::Kind::kPositions)
     return Attend(scores, inputs.back());
   if (side == 0 && (type == "Identity" || type == "Dropout" || type == "Cast")) return value;
+  // Exporters guard against a query that sees no key. In a window of frames, each sees its own.
+  if (type == "IsNaN" && scores.after_softmax) return {.tensor = Tensor::Of(false, Device::Cpu())};
+  if (type == "Where" && side == 2 && scores.after_softmax && inputs[0].IsConstant() &&
+      !inputs[0].length.Varies() && !node.Required(0).Any().As<bool>())
+    return value;
 
   const bool with_constants =
       std::ranges::count_if(inputs, &GraphValue::IsConstant) + 1 == std::ssize(inputs);
@@ -101,10 +116,9 @@ GraphValue Translator::ContinueScores(const GraphNode& node, const GraphValues& 
     scores.scale *= type == "Mul" ? factor : 1 / factor;
   } else {
     Require(type == "Add" || type == "Where", "Linnet's attention has no such step");
-    // The size of a value may hide an offset, such as its padding, which the horizon lacks.
-    constexpr int64_t kFewestRowsForMask = 512;
-    RequireRows(scores.queries, std::max(RowsToShow(node, inputs), kFewestRowsForMask));
+    RequireRows(scores.queries, RowsToShow(node, inputs));
     const Tensor allowed = AllowedBy(node, side).Expand(value.tensor.Shape());
+    RequireRowsForMask(scores.queries, allowed);
     scores.allowed = scores.allowed.Defined() ? scores.allowed * allowed : allowed;
   }
   return ValueOf(scores, value.tensor.Shape());

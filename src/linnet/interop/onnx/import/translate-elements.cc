@@ -71,7 +71,11 @@ GraphValue Translator::MapColumns(const GraphValues& data, const std::vector<Ten
       numbers[k].push_back(std::bit_cast<double>(element.constants[k]));
   }
   std::vector<int> layers;
-  for (const Sources& operand : sources) layers.push_back(frames.Gather(operand));
+  for (const Sources& operand : sources) {
+    // With one layer for both operands, x * x shows as a square.
+    const bool repeats_first = !layers.empty() && operand == sources[0];
+    layers.push_back(repeats_first ? layers[0] : frames.Gather(operand));
+  }
   std::vector<Tensor> values;
   for (const std::vector<double>& row : numbers) values.push_back(Tensor::Of(row, Device::Cpu()));
 
@@ -123,9 +127,13 @@ GraphValue Translator::WithScaledInput(const GraphNode& node, const GraphValue& 
 }
 
 std::optional<GraphValue> Translator::TryFunction(const GraphNode& node, const GraphValue& x) {
-  static const std::map<std::string, std::string_view> plain = {
-      {"Sigmoid", "<Sigmoid>"},     {"Tanh", "<Tanh>"}, {"Relu", "<RectifiedLinear>"},
-      {"HardSwish", "<HardSwish>"}, {"Log", "<Log>"},   {"Erf", DraftLayer::kErf}};
+  static const std::map<std::string, std::string_view> plain = {{"Sigmoid", "<Sigmoid>"},
+                                                                {"Tanh", "<Tanh>"},
+                                                                {"Relu", "<RectifiedLinear>"},
+                                                                {"HardSwish", "<HardSwish>"},
+                                                                {"Log", "<Log>"},
+                                                                {"Erf", DraftLayer::kErf},
+                                                                {"Exp", "<Exp>"}};
   const auto function = [&](std::string_view marker, const NnetBuilder::Options& options = {}) {
     return Map(x, [&](int layer) { return draft_.Function(marker, layer, options); });
   };
@@ -194,6 +202,7 @@ GraphValue Translator::Arithmetic(const GraphNode& node, const GraphValues& inpu
     return MapColumns({x}, {constant}, [&](const auto& layers, const auto& slopes) {
       return draft_.Add({.marker = "<ParametricRelu>",
                          .inputs = layers,
+                         .options = {{"<AlphaLearnRateCoef>", 0.0F}},
                          .values = {{"alpha", slopes[0] * 0 + 1}, {"beta", slopes[0]}}});
     });
   }

@@ -136,6 +136,21 @@ GraphValue Translator::BatchNorm(const GraphNode& node, const GraphValue& x) {
   return ScaleAndShift(x, scale, PerChannel(node, 2) - PerChannel(node, 3) * scale);
 }
 
+GraphValue Translator::PoolFrames(const std::string& statistic, const GraphValue& x) {
+  FramesOf(x, TimeAxis(x), {}).RequireOrder();
+  return Map(x, [&](int layer) { return draft_.PoolFrames(statistic, layer); });
+}
+
+/// As an <Add>, which is how spectrum-finder.h knows the squares of a real and an imaginary part.
+GraphValue Translator::SumOfPair(const GraphValue& x, const std::vector<int>& axes) {
+  const int axis = *std::ranges::find(axes, 2, [&](int each) { return x.tensor.Size(each); });
+  GraphValue first = x;
+  GraphValue second = x;
+  first.tensor = x.tensor.Narrow(axis, 0, 1);
+  second.tensor = x.tensor.Narrow(axis, 1, 1);
+  return Join("Add", first, second);
+}
+
 GraphValue Translator::Reduce(const GraphNode& node, GraphValue x) {
   const std::string& type = node.Type();
   const bool is_max = type == "ReduceMax" || type == "GlobalMaxPool";
@@ -145,17 +160,17 @@ GraphValue Translator::Reduce(const GraphNode& node, GraphValue x) {
 
   std::vector<int> within = reduced;
   if (const int time_axis = TimeAxis(x); std::erase(within, time_axis) > 0) {
-    Require(!is_max,
-            "Linnet has no maximum over all frames. If it sets a floor under the loudest "
-            "value, as librosa's top_db does, --drop-peak-floor leaves that out");
-    FramesOf(x, time_axis, {}).RequireOrder();
-    x = Map(x, [&](int layer) {
-      return is_mean
-                 ? draft_.Add({.marker = "<SequencePooling>", .inputs = {layer}, .pooled = true})
-                 : draft_.SumOverTime(layer);
-    });
+    if (is_max || is_mean) {
+      x = PoolFrames(is_max ? "max" : "mean", x);
+    } else {
+      FramesOf(x, time_axis, {}).RequireOrder();
+      x = Map(x, [&](int layer) { return draft_.SumOverTime(layer); });
+    }
   }
-  if (const int64_t size = CountElements(SizesOf(within, x.tensor)); size != 1) {
+  const int64_t size = CountElements(SizesOf(within, x.tensor));
+  if (size == 2 && !is_max && !is_mean) {
+    x = SumOfPair(x, within);
+  } else if (size != 1) {
     const Frames frames = WithinFrames(x, within);
     const Frames::Bands runs = frames.SplitIntoBands();
     int layer = draft_.PoolColumns(is_max ? "<MaxPooling>" : "<MeanPooling>",

@@ -5,6 +5,7 @@
 #include "linnet/interop/onnx/import/evaluate.h"
 #include "linnet/interop/onnx/import/recurrent.h"
 #include "linnet/interop/onnx/import/translator.h"
+#include "linnet/tensor/functions.h"
 #include "linnet/tensor/tensor-impl.h"
 
 namespace linnet {
@@ -103,6 +104,17 @@ struct WindowAxes {
   std::vector<int> frame_axes;  // Bands, then channels.
 };
 
+/// Whether a convolution takes each frame by itself, and all its channels at once.
+bool IsPlainProduct(const GraphNode& node, const WindowShape& shape) {
+  return node.Int("group", 1) == 1 && shape.bands == 1 && IsTrivial(shape.time) &&
+         IsTrivial(shape.band);
+}
+
+/// Whether they are a window of several whole frames.
+bool AreStackedFrames(const NetworkDraft& draft, const Sources& sources) {
+  return FillWindow(draft, sources) && std::ssize(sources) > draft[sources[0].layer].width;
+}
+
 DraftLayer Convolution(const GraphNode& node, const WindowAxes& axes, int x) {
   std::vector<int> order = axes.tap_axes;
   order.insert(order.end(), {1, 0});
@@ -112,16 +124,19 @@ DraftLayer Convolution(const GraphNode& node, const WindowAxes& axes, int x) {
   const int64_t groups = node.Int("group", 1);
   RequireDim("the number of groups", groups);
   const WindowShape& shape = axes.shape;
-  if (groups == 1 && shape.bands == 1 && IsTrivial(shape.time) && IsTrivial(shape.band)) {
+  if (IsPlainProduct(node, shape) && !node.has_fixed_weights) {
     return {.marker = "<AffineTransform>",
             .inputs = {x},
             .width = outputs,
             .values = {{"linearity", weights.Transpose()}, {"bias", bias}}};
   }
+  NnetBuilder::Options options = {{"<Groups>", static_cast<int>(groups)}};
+  if (node.has_fixed_weights)
+    options.insert({{"<LearnRateCoef>", 0.0F}, {"<BiasLearnRateCoef>", 0.0F}});
   return {.marker = "<Convolution>",
           .inputs = {x},
           .width = shape.OutBands() * outputs,
-          .options = {{"<Groups>", static_cast<int>(groups)}},
+          .options = options,
           .values = {{"weights", weights}, {"bias", bias}},
           .window = shape};
 }
@@ -179,6 +194,17 @@ GraphValue Translator::Product(const GraphNode& node, const GraphValue& x) {
   return ScaleAndShift(y, 1, node.inputs[2] * node.Float("beta", 1));
 }
 
+GraphValue Translator::ProductFromLeft(const GraphNode& node, GraphValue x) {
+  Require(node.Required(0).Rank() == 2 && x.tensor.Rank() >= 2,
+          "expected the frames as its first input, or a matrix times their columns");
+  x.tensor = x.tensor.Transpose();
+  GraphNode from_right = node;
+  from_right.inputs = {x.tensor, node.inputs[0].Transpose()};
+  GraphValue y = Product(from_right, x);
+  y.tensor = y.tensor.Transpose();
+  return y;
+}
+
 GraphValue Translator::Windows(const GraphNode& node, const GraphValue& x) {
   const int time_axis = TimeAxis(x);
   WindowAxes axes(node, time_axis);
@@ -191,7 +217,11 @@ GraphValue Translator::Windows(const GraphNode& node, const GraphValue& x) {
     PadAsSameAtAnyLength(rule == "SAME_LOWER", time);
 
   int layer = 0;
-  if (node.Type() == "Conv") {
+  if (node.Type() == "Conv" && IsPlainProduct(node, axes.shape) &&
+      AreStackedFrames(draft_, images.sources)) {
+    layer = ProductOverFrames(frames, images.sources, RowsAlong(node.Required(1), 0).Transpose());
+    if (node.Optional(2).Defined()) layer = draft_.ScaleAndShift(layer, 1, node.inputs[2]);
+  } else if (node.Type() == "Conv") {
     const int input = PadThrough(draft_, frames.GatherUnframed(images.sources), time);
     layer = draft_.Add(Convolution(node, axes, input));
   } else {
@@ -223,11 +253,25 @@ GraphValues Translator::Recurrent(const GraphNode& node, const GraphValues& inpu
 
   DraftLayer layer = recurrent.ToLayer();
   layer.inputs = {frames.Gather(streams.sources)};
-  GraphValue y = frames.Place(draft_.Add(layer), streams, {layer.width});
+  const int outputs = draft_.Add(layer);
+  GraphValue y = frames.Place(outputs, streams, {layer.width});
   y.tensor = y.tensor.Reshape({y.tensor.Size(0), y.tensor.Size(1), recurrent.Directions(), -1})
                  .Transpose(1, 2);
-  const GraphValue state{.kind = GraphValue::Kind::kLastState, .tensor = y.tensor[0]};
-  return {y, state, state};
+
+  // A graph that takes one frame and the state is called for each frame, and so the last output of
+  // each call is that frame's. Otherwise it is the utterance's, at the end that a direction reaches
+  // last.
+  const bool takes_state = inputs.size() > 5 && !inputs[5].IsConstant();
+  const bool is_one_step = draft_[outputs].pooled || (takes_state && frames.NumRows() == 1);
+  std::vector<Tensor> ends;
+  for (int direction = 0; direction < recurrent.Directions(); ++direction) {
+    const GraphValue own{.kind = y.kind, .tensor = y.tensor.Select(1, direction)};
+    ends.push_back(is_one_step ? own.tensor
+                               : PoolFrames(direction == 0 ? "last" : "first", own).tensor);
+  }
+  const GraphValue last_output{.kind = y.kind, .tensor = Cat(ends)};
+  const GraphValue last_cell{.kind = GraphValue::Kind::kCellState, .tensor = last_output.tensor};
+  return {y, last_output, last_cell};
 }
 
 }  // namespace linnet

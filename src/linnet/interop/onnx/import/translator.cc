@@ -30,6 +30,13 @@ void RequireUnderstoodLengths(const GraphNode& node, const GraphValues& inputs) 
   }
 }
 
+GraphValues MovedCellStates(const GraphNode& node) {
+  GraphValues results;
+  for (const Tensor& tensor : EvaluateMove(node))
+    results.push_back({.kind = Kind::kCellState, .tensor = tensor});
+  return results;
+}
+
 }  // namespace
 
 Frames Translator::FramesOf(const GraphValue& value, int time_axis,
@@ -70,17 +77,20 @@ void Translator::RequireRows(const GraphValue& value, int64_t rows) const {
 int64_t Translator::RowsToShow(const GraphNode& node, const GraphValues& inputs) {
   double horizon = 0;
   for (const GraphValue& input : inputs) {
-    const LengthTerm term = input.length.Summary();
-    if (term.kind == LengthTerm::Kind::kUnknown) continue;
-    // A Reshape's sizes only say again how many elements there are.
-    horizon = std::max(horizon, node.Type() == "Reshape" ? term.threshold : term.Horizon());
+    if (input.length.table) horizon = std::max(horizon, input.length.table->horizon);
+    if (input.length.Summary().kind == LengthTerm::Kind::kUnknown) continue;
+    for (const LengthTerm& term : input.length.terms) {
+      // A Reshape's sizes only say again how many elements there are.
+      const double own = node.Type() == "Reshape" ? term.threshold : term.Horizon();
+      horizon = std::max(horizon, term.InRows(own));
+    }
   }
   return 2 * static_cast<int64_t>(std::ceil(std::min<double>(horizon, INT32_MAX)));
 }
 
 GraphValue Translator::Shape(const GraphNode& node, const GraphValue& x) const {
   const Tensor sizes = Evaluate(node)[0];
-  if (!any_length_ || x.kind == Kind::kLastState) return {.tensor = sizes};
+  if (!any_length_ || x.kind == Kind::kCellState) return {.tensor = sizes};
   const int rank = x.tensor.Rank();
   std::vector<bool> varies(rank);
   if (x.kind == Kind::kScores) {
@@ -101,12 +111,18 @@ GraphValues Translator::Visit(const GraphNode& node, const GraphValues& inputs) 
   if (node.Type() == "CastLike" && inputs[0].IsConstant())
     return {{.tensor = node.Required(0).To(DType::kFloat32), .length = inputs[0].length}};
   draft_.SetOrigin(node.Label());
+  // A branch may move the cell state on its way out of the graph, together with the output.
+  if (OnlyMoves(node.Type()) && std::ranges::count(inputs, Kind::kCellState, &GraphValue::kind) > 0)
+    return MovedCellStates(node);
   for (const GraphValue& input : inputs) {
-    Require(input.kind != Kind::kLastState,
-            "it uses a recurrent layer's last state, and Linnet's give only their outputs");
+    Require(input.kind != Kind::kCellState,
+            "it uses an LSTM's last cell state, and Linnet's layers give only their outputs");
     if (input.kind == Kind::kPositions) RequireRows(input, RowsToShow(node, inputs));
   }
   const bool on_scores = std::ranges::count(inputs, Kind::kScores, &GraphValue::kind) > 0;
+  if (!on_scores) {
+    if (const std::optional<GraphValue> sum = TryAddPositions(node, inputs)) return {*sum};
+  }
   GraphValues results =
       on_scores ? GraphValues{ContinueScores(node, inputs)} : Translate(node, inputs);
   // This comes last, as the translation can often say more exactly what is wrong.
@@ -124,6 +140,8 @@ GraphValues Translator::Translate(const GraphNode& node, const GraphValues& inpu
   if (type == "Sum" || type == "Mean") return {SumOfAll(node, inputs)};
   if (type == "CastLike" && IsFloating(node.Required(1).Type())) return {x};
   if (type == "CastLike" && !inputs.back().IsConstant()) return {x};
+  if (type == "Where" && x.IsConstant()) return {Choose(node, inputs)};
+  if (type == "MatMul" && x.IsConstant()) return {ProductFromLeft(node, inputs.back())};
   Require(!x.IsConstant(), "expected the frames as its first input");
   if (IsRecurrent(type)) return Recurrent(node, inputs);
   if (type == "MatMul" && !inputs.back().IsConstant()) return {StartScores(x, inputs.back())};
@@ -134,6 +152,9 @@ GraphValues Translator::Translate(const GraphNode& node, const GraphValues& inpu
 }
 
 GraphValue Translator::WithConstants(const GraphNode& node, const GraphValue& x) {
+  static const std::set<std::string> reductions = {
+      "GlobalAveragePool", "GlobalMaxPool", "ReduceL2",       "ReduceMax",
+      "ReduceMean",        "ReduceSum",     "ReduceSumSquare"};
   const std::string& type = node.Type();
   if (type == "Cast" && IsFloating(OnnxType(node.Int("to", 0)))) return x;
   if (type == "MatMul" || type == "Gemm") return Product(node, x);
@@ -144,9 +165,11 @@ GraphValue Translator::WithConstants(const GraphNode& node, const GraphValue& x)
   if (type == "GroupNormalization") return GroupNorm(node, x);
   if (type == "LpNormalization") return LpNorm(node, x);
   if (type == "BatchNormalization") return BatchNorm(node, x);
-  if (type.starts_with("Reduce") || type.starts_with("Global")) return Reduce(node, x);
+  if (reductions.contains(type)) return Reduce(node, x);
   if (const std::optional<GraphValue> result = TryFunction(node, x)) return *result;
-  throw Error("Linnet has no component for this operation");
+  Require(!AreAllState(x.tensor),
+          "it computes with an input other than the first; --set gives that a value");
+  throw UnknownOperation();
 }
 
 }  // namespace linnet

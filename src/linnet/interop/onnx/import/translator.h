@@ -45,7 +45,12 @@ class Translator {
 
   // translate-moves.cc
   GraphValues Move(const GraphNode& node, const GraphValues& inputs);
-  void RequireCutsFromEnds(const GraphNode& node, const GraphValues& inputs) const;
+  GraphValue JoinConstants(const GraphNode& node, const GraphValues& inputs,
+                           const GraphValue& joined);
+  GraphValue Choose(const GraphNode& node, const GraphValues& inputs);
+  /// The first input, or its first or its last frame if the node takes just that.
+  GraphValue FramesTakenBy(const GraphNode& node, const GraphValues& inputs);
+  std::optional<GraphValue> TryPreemphasis(const GraphNode& node, const GraphValues& inputs);
   std::optional<GraphValue> TryReflectInput(const GraphNode& node, const GraphValue& x);
 
   // translate-elements.cc
@@ -61,8 +66,13 @@ class Translator {
   GraphValue SumOfAll(const GraphNode& node, const GraphValues& inputs);
   GraphValue Join(const std::string& type, const GraphValue& a, GraphValue b);
 
+  // translate-positions.cc
+  std::optional<GraphValue> TryAddPositions(const GraphNode& node, const GraphValues& inputs);
+
   // translate-products.cc
   GraphValue Product(const GraphNode& node, const GraphValue& x);
+  /// For weights times frames that are columns.
+  GraphValue ProductFromLeft(const GraphNode& node, GraphValue x);
   int ProductOverFrames(const Frames& frames, const Sources& sources, const Tensor& weights);
   GraphValue Windows(const GraphNode& node, const GraphValue& x);
   GraphValues Recurrent(const GraphNode& node, const GraphValues& inputs);
@@ -79,9 +89,14 @@ class Translator {
   GraphValue LpNorm(const GraphNode& node, const GraphValue& x);
   GraphValue BatchNorm(const GraphNode& node, const GraphValue& x);
   GraphValue Reduce(const GraphNode& node, GraphValue x);
+  /// `statistic` is one of <SequencePooling>'s. The time axis stays, with one entry.
+  GraphValue PoolFrames(const std::string& statistic, const GraphValue& x);
+  /// Over axes that are not time. They stay, with one entry.
+  GraphValue SumOfPair(const GraphValue& x, const std::vector<int>& axes);
 
   // translate-attention.cc
   GraphValue StartScores(const GraphValue& queries, const GraphValue& keys) const;
+  void RequireRowsForMask(const GraphValue& queries, const Tensor& allowed) const;
   GraphValue ContinueScores(const GraphNode& node, const GraphValues& inputs);
   GraphValue Attend(const AttentionScores& scores, const GraphValue& values);
 
