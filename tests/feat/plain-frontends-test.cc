@@ -80,6 +80,8 @@ TEST_CASE("padded audio in any chunks gives the whole recording's features", "[f
                "<Type> samples <FrameSamples> 3 <ShiftSamples> 9 <PadLeft> 2 <StackFrames> 2",
                "<Type> spectrum <FrameSamples> 16 <ShiftSamples> 5 <PadLeft> 15 <PadRight> 15 "
                "<PadMode> reflect",
+               "<Type> spectrum <FrameSamples> 16 <ShiftSamples> 5 <PadLeft> 15 <PadRight> 15 "
+               "<PadMode> reflect <PreemphasisCoefficient> 0.9 <PadAfterPreemphasis> T",
                "<Type> fbank <PadLeft> 100 <PadRight> 100 <PadMode> reflect");
   const int length = GENERATE(1, 7, 500);
   CAPTURE(settings, length);

@@ -76,6 +76,22 @@ def test_the_first_of_a_batch_is_not_taken_for_the_first_frame(run):
     assert markers(run) == ["Tanh"]
 
 
+def test_a_maximum_over_everything_does_not_make_the_batch_time(run):
+    levelled = [step("ReduceMax"), step("Sub", "x", None)]
+    shape = ("batch", 4, "frames")
+    write_graph([*levelled, step("ReduceSum", None, ints(2))], shape)
+    assert "no plain sum" in refusal(run)
+    write_graph([*levelled, step("Conv", None, normal(3, 4, 3), pads=[1, 1])], shape)
+    run("nnet-import model.onnx model.nnet")
+    x = noise(1, 4, 9)
+    assert_allclose(forward(run, x[0].T), session().run(None, {"x": x})[0][0].T, atol=1e-5)
+
+
+def test_one_step_without_state_is_refused(run):
+    write_graph(last_state("RNN", 1), (1, 1, 4))
+    assert "starts anew" in refusal(run)
+
+
 def test_the_last_state_of_one_step_is_that_frames_output(run):
     """As PyTorch scripts an LSTMCell: the states pass through an If on the number of axes."""
     squeezed = [

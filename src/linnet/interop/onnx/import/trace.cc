@@ -26,12 +26,27 @@ int BatchAxisOf(const Tensor& positions, const InputLayout& layout) {
   return InputLayout::kNone;
 }
 
-bool LooksAcrossFrames(const Model& model) {
+/// Whether the model has windows, state or attention along its frames. No graph has those along its
+/// batch, so they show that the right axis was taken for time.
+bool FollowsTime(const Model& model) {
   if (model.frontend && !model.frontend->IsSamples()) return true;
-  const Nnet& nnet = model.nnet;
-  const FrameContext context = nnet.GetContext();
-  return context.past + context.future > 0 || context.by_state || context.whole ||
-         !nnet.GetFrameMap().KeepsFrames();
+  for (int index = 0; index < model.nnet.NumComponents(); ++index) {
+    const Component& component = model.nnet.GetComponent(index);
+    const FrameContext context = component.GetContext();
+    if (component.GetFrameMap().pooled) continue;
+    if (context.past + context.future > 0 || context.by_state || context.whole ||
+        !component.GetFrameMap().KeepsFrames())
+      return true;
+  }
+  return false;
+}
+
+/// A pooling shows less: a maximum over a whole value also runs along its batch.
+int CountPoolings(const Model& model) {
+  int count = 0;
+  for (int index = 0; index < model.nnet.NumComponents(); ++index)
+    count += model.nnet.GetComponent(index).GetFrameMap().pooled ? 1 : 0;
+  return count;
 }
 
 bool TakesFirstFrame(const NetworkDraft& draft, int result) {
@@ -66,8 +81,51 @@ struct Refusal {
 struct Outcome {
   std::optional<Translation> translation;
   std::optional<Refusal> refusal;
-  int frame_by_frame_axis =
-      InputLayout::kNone;  // One along which the graph takes each entry alone.
+  int possible_axis = InputLayout::kNone;  // With a refusal: an axis that --time-axis might name.
+};
+
+/// The layouts' results, for when none of them shows by itself which axis is time.
+class Candidates {
+ public:
+  void Add(Translation translation) {
+    const int poolings = CountPoolings(translation.model);
+    if (poolings == 0 && !frame_by_frame_) {
+      frame_by_frame_ = std::move(translation);
+    } else if (poolings > (pooling_ ? CountPoolings(pooling_->model) : 0)) {
+      pooling_ = std::move(translation);
+    }
+  }
+
+  void Add(const InputLayout& layout, const Refusal& refusal) {
+    if (layout.fixed_frames == 0 && refusal.in_translation && !refusal.doubts_axis)
+      open_axis_is_refused_ = true;
+    if (layout.fixed_frames == 1 && (frame_by_frame_ || refusal_)) return;
+    if (!refusal_ || refusal.SaysMoreThan(*refusal_)) refusal_ = refusal;
+  }
+
+  Outcome Choose() && {
+    if (pooling_) {
+      const int axis = pooling_->layout.time_axis;
+      if (open_axis_is_refused_) return {.refusal = refusal_, .possible_axis = axis};
+      const bool has_rival = frame_by_frame_ && frame_by_frame_->layout.fixed_frames != 1;
+      Require(!has_rival || !pooling_->takes_first_frame,
+              "the graph takes the first entry along axis {} of its input, which may be a frame or "
+              "an entry of a batch; --time-axis names the axis of time",
+              axis);
+      return {std::move(pooling_)};
+    }
+    if (!refusal_) return {std::move(frame_by_frame_)};
+    Outcome outcome{.refusal = refusal_};
+    if (frame_by_frame_ && refusal_->doubts_axis)
+      outcome.possible_axis = frame_by_frame_->layout.time_axis;
+    return outcome;
+  }
+
+ private:
+  std::optional<Translation> frame_by_frame_;
+  std::optional<Translation> pooling_;  // The one that pools most often.
+  std::optional<Refusal> refusal_;
+  bool open_axis_is_refused_ = false;  // For a cause that would stand if that axis were time.
 };
 
 class Importer {
@@ -85,37 +143,17 @@ class Importer {
   /// Tries each axis that may be time, and prefers one along which the graph looks across frames.
   /// If the batch were taken for time, any graph would seem to treat each frame on its own.
   Outcome Translate() {
-    std::optional<Translation> frame_by_frame;
-    std::optional<Translation> with_first_frame;
-    std::optional<Refusal> refusal;
+    Candidates candidates;
     for (const InputLayout& layout : ports_.Layouts()) {
       try {
         Translation translation = TranslateWithOrWithoutBatch(layout);
-        // To take the first entry of a batch would look the same, so the other axes are tried too.
-        if (translation.takes_first_frame) {
-          if (!with_first_frame) with_first_frame = std::move(translation);
-        } else if (LooksAcrossFrames(translation.model)) {
-          return {std::move(translation)};
-        } else if (!frame_by_frame) {
-          frame_by_frame = std::move(translation);
-        }
+        if (FollowsTime(translation.model)) return {std::move(translation)};
+        candidates.Add(std::move(translation));
       } catch (const Error& error) {
-        if (layout.fixed_frames == 1 && (frame_by_frame || refusal)) continue;
-        const Refusal latest(error, is_translating_);
-        if (!refusal || latest.SaysMoreThan(*refusal)) refusal = latest;
+        candidates.Add(layout, Refusal(error, is_translating_));
       }
     }
-    if (with_first_frame) {
-      Require(!frame_by_frame || frame_by_frame->layout.fixed_frames == 1,
-              "the graph takes the first entry along axis {} of its input, which may be a frame or "
-              "an entry of a batch; --time-axis names the axis of time",
-              with_first_frame->layout.time_axis);
-      return {std::move(with_first_frame)};
-    }
-    if (!refusal) return {std::move(frame_by_frame)};
-    return {.refusal = refusal,
-            .frame_by_frame_axis =
-                frame_by_frame ? frame_by_frame->layout.time_axis : InputLayout::kNone};
+    return std::move(candidates).Choose();
   }
 
   const GraphPorts& Ports() const { return ports_; }
@@ -190,6 +228,10 @@ class Importer {
     translation.model.nnet = std::move(draft).ToNnet(first, result);
     Require(!translation.model.nnet.Empty() || first != NetworkDraft::kInput,
             "the graph computes nothing");
+    // The check sees only one frame of such a graph, and so could not show this.
+    Require(layout.fixed_frames != 1 || !translation.model.nnet.GetFrameMap().pooled,
+            "the graph takes one frame and no state, so its recurrent layer starts anew each time, "
+            "and Linnet's do not");
     return translation;
   }
 
@@ -244,7 +286,7 @@ class Adviser {
       : proto_(proto), folder_(folder), hints_(hints), ports_(ports) {}
 
   /// A sentence to follow the refusal, or nothing.
-  std::string Advice(const Refusal& refusal, int frame_by_frame_axis) const {
+  std::string Advice(const Refusal& refusal, int possible_axis) const {
     if (refusal.lacks_operation) return "";
     if (WorksWithoutPeakFloor()) {
       return ". The graph sets a floor under its loudest value, as librosa's top_db does, and "
@@ -252,8 +294,7 @@ class Adviser {
     }
     if (ports_.MayTakeWindows())
       return ". If the graph takes one window of samples at a time, --window gives its length";
-    int axis = UntriedTimeAxis();
-    if (axis == InputLayout::kNone && refusal.doubts_axis) axis = frame_by_frame_axis;
+    const int axis = UntriedTimeAxis().value_or(possible_axis);
     if (axis == InputLayout::kNone) return "";
     return fmt::format(". If axis {0} of the input is time, --time-axis={0} says so", axis);
   }
@@ -278,8 +319,8 @@ class Adviser {
   }
 
   /// An axis of a fixed size along which the graph looks across frames.
-  int UntriedTimeAxis() const {
-    if (hints_.time_axis >= 0 || hints_.window > 0) return InputLayout::kNone;
+  std::optional<int> UntriedTimeAxis() const {
+    if (hints_.time_axis >= 0 || hints_.window > 0) return std::nullopt;
     const std::vector<InputLayout> tried = ports_.Layouts();
     const Sizes& shape = ports_.DeclaredShape();
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
@@ -288,9 +329,9 @@ class Adviser {
       OnnxHints other = hints_;
       other.time_axis = axis;
       const std::optional<Translation> translation = Try(other);
-      if (translation && LooksAcrossFrames(translation->model)) return axis;
+      if (translation && FollowsTime(translation->model)) return axis;
     }
-    return InputLayout::kNone;
+    return std::nullopt;
   }
 
   const onnx::ModelProto& proto_;
@@ -325,8 +366,7 @@ ImportedGraph TraceGraph(const onnx::ModelProto& proto, const std::filesystem::p
   Outcome outcome = importer.Translate();
   if (const std::optional<Refusal>& refusal = outcome.refusal) {
     const Adviser adviser(proto, folder, hints, importer.Ports());
-    throw Error("{}{}", refusal->error.what(),
-                adviser.Advice(*refusal, outcome.frame_by_frame_axis));
+    throw Error("{}{}", refusal->error.what(), adviser.Advice(*refusal, outcome.possible_axis));
   }
   Translation& translation =
       outcome.translation.value();  // NOLINT(bugprone-unchecked-optional-access)
