@@ -6,11 +6,10 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx import TensorProto
 from numpy.testing import assert_allclose
+from onnx import TensorProto
 from onnx_support import (
     along_time,
-    assert_same_as_onnx_runtime,
     forward,
     import_log,
     ints,
