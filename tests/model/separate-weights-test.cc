@@ -57,6 +57,13 @@ TEST_CASE("text and weights keep every block of the stored models", "[model]") {
   CHECK(!Safetensors::Read("model.safetensors").tensors.empty());
 }
 
+TEST_CASE("a stored text and its weights join to their stored file", "[model]") {
+  const std::filesystem::path folder = TestsFolder() / "stored/0.3-separate";
+  Output joined;
+  WriteInStoredPrecisions(Model::Read((folder / "model.txt").native()), joined);
+  CHECK(joined.Text() == ReadFile(folder / "joined.nnet"));
+}
+
 TEST_CASE("parting and joining keep a file's precision", "[model]") {
   const Scratch scratch;
   const std::string precision = GENERATE("int8", "fp16");

@@ -120,6 +120,7 @@ TEST_CASE("the programs edit by names and ranges", "[model]") {
 
   CHECK(Mentions(ShellOutput("nnet-copy --remove-last-components=3 in.nnet - | nnet-info -"),
                  {"num-components 7", "<Name> layers.1.fc"}));
+  CHECK(!Mentions(ShellOutput("nnet-copy --keep-names=false in.nnet -"), {"<Name>"}));
   CHECK(Mentions(Shell("nnet-copy --replace=2 in.nnet out").err, {"--with is missing"}));
   CHECK(Mentions(Shell("nnet-copy --delete=2 --replace=3 in.nnet out").err, {"expected one"}));
 }

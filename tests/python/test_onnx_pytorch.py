@@ -1,5 +1,8 @@
 """Speech networks as PyTorch exports them. ONNX Runtime gives the expected outputs."""
 
+import re
+from collections import OrderedDict
+
 import numpy as np
 import pytest
 import torch
@@ -180,3 +183,14 @@ def test_spectra_within_a_window_become_the_front_end(run, pad_mode):
     runner = session()
     want = [runner.run(None, {"x": window[None]})[0][0] for window in windows]
     assert_allclose(output, want, atol=1e-4)
+
+
+def test_components_take_their_modules_names(run):
+    export(Encoder(causal=False), torch.zeros(1, 9, WIDTH))
+    names = re.findall(r"<Name> (\S+)", run("nnet-import model.onnx - | nnet-info -"))
+    assert {"norm", "projection", "expansion", "depthwise"} <= set(names)
+
+
+def test_a_network_that_kaldi_can_read_gets_no_names(run):
+    export(nn.Sequential(OrderedDict(fc=nn.Linear(4, 3), end=nn.Tanh())), torch.zeros(1, 9, 4))
+    assert "<Name>" not in run("nnet-import model.onnx - | nnet-info -")

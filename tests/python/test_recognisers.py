@@ -140,6 +140,16 @@ def test_whisper_gives_the_librarys_text(run):
     assert_allclose(ours.features(short), want, atol=1e-4)
 
 
+def test_whisper_is_edited_by_its_modules_names(run):
+    save_whisper()
+    run("nnet-import folder model && nnet-copy --weights=separate model model.txt")
+    text = Path("model.txt").read_text()
+    for name in ("encoder.conv1", "decoder.embed_positions", "decoder.layers.0.encoder_attn"):
+        assert f"<Name> {name} " in text
+    shorter = run("nnet-copy --delete=encoder.layers.0 model.txt - | nnet-info -")
+    assert shorter.count("\ncomponent ") == run("nnet-info model").count("\ncomponent ") - 12
+
+
 def test_an_english_whisper_takes_no_language(run):
     save_whisper(multilingual=False)
     run("nnet-import folder model")

@@ -2,6 +2,7 @@
 
 import functools
 import gzip
+import itertools
 import json
 import math
 import os
@@ -96,7 +97,7 @@ def test_an_int8_file_gives_nearly_the_outputs_of_its_floats(width):
     script = """nnet-initialize - - | nnet-copy --precision=int8 - small
         nnet-copy small widened"""
     subprocess.run(script, input=prototype, shell=True, text=True, check=True)
-    got, want = (sum(in_node(name)["outputs"], []) for name in ("small", "widened"))
+    got, want = ([*itertools.chain(*in_node(name)["outputs"])] for name in ("small", "widened"))
     assert got != want
     assert math.dist(got, want) < 0.01 * math.hypot(*want)
 

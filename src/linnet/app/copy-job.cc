@@ -48,6 +48,7 @@ void CopyJob::Register(Options& options) {
               "prototype or a model");
   options.Add("seed", &seed_, "Seed for the new components' first values");
   options.Add("delete", &delete_, "Take these components out");
+  options.Add("keep-names", &keep_names_, "Keep the components' names, which Kaldi cannot read");
   options.Add("from-parallel-component", &branch_,
               "Keep only branch N of the first <ParallelComponent>, or C:N of component C");
   options.Add("remove-first-components", &remove_first_, "Remove this many from the start",
@@ -95,8 +96,11 @@ void CopyJob::Edit(const Options& options, Model& model) const {
     nnet = WithContext("--from-parallel-component", [&] { return ParallelBranch(nnet, branch_); });
   nnet.Remove(0, remove_first_);
   nnet.Remove(nnet.NumComponents() - remove_last_, remove_last_);
-  if (dropout_rate_ == -1) return;
-  for (Nnet* network : model.Networks()) SetDropoutRate(*network, dropout_rate_);
+  for (Nnet* network : model.Networks()) {
+    if (dropout_rate_ != -1) SetDropoutRate(*network, dropout_rate_);
+    if (!keep_names_)
+      network->ForEachComponent([](Component& component) { component.SetName(""); });
+  }
 }
 
 void CopyJob::WriteOneFile(const Model& model, Output& output) const {

@@ -32,6 +32,7 @@ class CopyJob {
   std::string replace_;
   std::string delete_;
   std::string with_;
+  bool keep_names_ = true;
   int seed_ = 777;
 };
 

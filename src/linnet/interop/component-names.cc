@@ -4,6 +4,7 @@
 #include <set>
 
 #include "linnet/base/text.h"
+#include "linnet/nnet/registry.h"
 
 namespace linnet {
 namespace {
@@ -58,6 +59,17 @@ void NameTheRest(Nnet& nnet) {
       for (int count = 2; !taken.insert(name).second; ++count) name = stem + std::to_string(count);
       component.SetName(name);
     }
+  }
+}
+
+void FinishNames(Nnet& nnet) {
+  bool is_kaldis = true;
+  nnet.ForEachComponent(
+      [&](Component& component) { is_kaldis = is_kaldis && IsKaldis(component.GetKind()); });
+  if (is_kaldis) {
+    nnet.ForEachComponent([](Component& component) { component.SetName(""); });
+  } else {
+    NameTheRest(nnet);
   }
 }
 

@@ -16,4 +16,8 @@ std::string CommonModule(const std::vector<std::string>& names);
 /// encoder.layers.0.add2. A network without any name stays as it is.
 void NameTheRest(Nnet& nnet);
 
+/// NameTheRest, unless the network has only Kaldi's components. It then loses its names, which
+/// Kaldi could not read.
+void FinishNames(Nnet& nnet);
+
 }  // namespace linnet

@@ -26,7 +26,8 @@ void NnetBuilder::Add(std::string_view marker, int64_t outputs, const Options& o
     Require(spec.parameters.contains(slot.name), "found no values for '{}'", slot.name);
     Require(AllFinite(slot.parameter->Value()), "found NaN or infinity in '{}'", slot.name);
   }
-  if (next_name && !spec.parameters.empty()) component->SetName(next_name());
+  const std::string name = next_name && !spec.parameters.empty() ? next_name() : "";
+  if (IsComponentName(name)) component->SetName(name);
   nnet.Append(std::move(component));
 }
 

@@ -3,6 +3,7 @@
 
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
+#include "linnet/interop/component-names.h"
 #include "linnet/interop/nnet-builder.h"
 #include "linnet/interop/state-dict.h"
 #include "linnet/tensor/network-access.h"
@@ -240,6 +241,37 @@ std::vector<std::string> GuessOrder(const std::vector<Module>& modules, std::vec
   return order;
 }
 
+/// `known` are the file's modules, and `flag` is what the order came from.
+Nnet JoinLayers(const std::vector<Layer>& layers, const std::vector<std::string>& order,
+                const std::vector<std::string>& known, const std::string& flag, bool names_them) {
+  const auto layer_of = [&](const std::string& name) {
+    return std::ranges::find(layers, name, &Layer::name);
+  };
+  const auto first = std::ranges::find_if(
+      order, [&](const std::string& name) { return layer_of(name) != layers.end(); });
+  if (first == order.end())
+    throw Error("--layers: {}", Mismatch(flag, "some of " + Join(known, ", ")));
+  NnetBuilder builder(layer_of(*first)->nnet.InputDim());
+  for (const std::string& name : order) {
+    const auto* function = std::ranges::find(kNamedFunctions, name, &NamedFunction::name);
+    if (layer_of(name) != layers.end()) {
+      Nnet module = layer_of(name)->nnet;
+      if (IsComponentName(name) && names_them)
+        module.ForEachComponent([&](Component& component) { component.SetName(name); });
+      WithContext("module " + Quoted(name), [&] { builder.nnet.Append(std::move(module)); });
+    } else if (function != kNamedFunctions.end()) {
+      builder.Add(function->marker, builder.Width());
+    } else {
+      throw Error(
+          "--layers: {}",
+          Mismatch(name, Join(known, ", ") +
+                             ", or relu, tanh, sigmoid, softmax, log-softmax or length-norm"));
+    }
+  }
+  FinishNames(builder.nnet);
+  return std::move(builder.nnet);
+}
+
 }  // namespace
 
 Nnet ImportStateDict(const Safetensors& file, StateDictHints hints) {
@@ -271,28 +303,9 @@ Nnet ImportStateDict(const Safetensors& file, StateDictHints hints) {
       layers.push_back(LayerOf(module, hints.nonlinearity));
     }
   }
-  const auto layer_of = [&](const std::string& name) {
-    return std::ranges::find(layers, name, &Layer::name);
-  };
-  const auto first = std::ranges::find_if(
-      order, [&](const std::string& name) { return layer_of(name) != layers.end(); });
-  if (first == order.end())
-    throw Error("--layers: {}", Mismatch(hints.layers, "some of " + Join(known, ", ")));
-  NnetBuilder builder(layer_of(*first)->nnet.InputDim());
-  for (const std::string& name : order) {
-    const auto* function = std::ranges::find(kNamedFunctions, name, &NamedFunction::name);
-    if (layer_of(name) != layers.end()) {
-      WithContext("module " + Quoted(name), [&] { builder.nnet.Append(layer_of(name)->nnet); });
-    } else if (function != kNamedFunctions.end()) {
-      builder.Add(function->marker, builder.Width());
-    } else {
-      throw Error(
-          "--layers: {}",
-          Mismatch(name, Join(known, ", ") +
-                             ", or relu, tanh, sigmoid, softmax, log-softmax or length-norm"));
-    }
-  }
-  return std::move(builder.nnet);
+  // Linnet's own export makes up its modules' names.
+  return JoinLayers(layers, order, known, hints.layers,
+                    /*names_them=*/!file.metadata.contains(kLayersKey));
 }
 
 }  // namespace linnet

@@ -82,10 +82,14 @@ std::unique_ptr<Component> Component::Init(std::string_view line, uint64_t seed)
 
 std::string_view Component::Marker() const { return kind_->marker; }
 
-void Component::SetName(std::string name) {
+bool IsComponentName(std::string_view name) {
   const bool is_number = name.find_first_not_of("0123456789-") == std::string::npos;
-  const bool is_word = name.find_first_of(" \t,:;<>#!@*?[]\\") == std::string::npos && IsText(name);
-  Require(name.empty() || (is_word && !is_number),
+  return !is_number && name.find_first_of(" \t,:;<>#!@*?[]\\") == std::string::npos &&
+         IsText(name) && name.size() <= kLongestToken;
+}
+
+void Component::SetName(std::string name) {
+  Require(name.empty() || IsComponentName(name),
           "found the name {}, expected a word such as adapter.down, that is no number and has none "
           "of ,:;<>#!@*?[]\\",
           Quoted(name));

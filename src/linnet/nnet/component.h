@@ -168,7 +168,7 @@ class Component {
   std::string_view Marker() const;
   /// What flags can choose it by, such as encoder.layers.3.fc1. It may be empty, or shared.
   const std::string& Name() const { return name_of_component_; }
-  /// Throws unless it is empty or one word that a list of components can hold.
+  /// Throws unless it is empty or IsComponentName.
   void SetName(std::string name);
   int InputDim() const { return input_dim_; }
   int OutputDim() const { return output_dim_; }
@@ -260,6 +260,8 @@ class ComponentImpl : public Base {
 };
 
 inline constexpr std::string_view kNameTag = "<Name>";
+/// Whether it is one word that a list of components can hold.
+bool IsComponentName(std::string_view name);
 
 /// The most inputs, outputs or cells that a component may have.
 inline constexpr int kLargestDim = 1 << 24;

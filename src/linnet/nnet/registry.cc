@@ -235,6 +235,17 @@ bool IsMarker(std::string_view token) {
   return Find(token, false) != nullptr || Find(token, true) != nullptr;
 }
 
+bool IsKaldis(const ComponentKind& kind) {
+  constexpr std::string_view kMarkers =
+      "<AddShift> <AffineTransform> <AveragePoolingComponent> <BlockSoftmax> <BlstmProjected> "
+      "<ConvolutionalComponent> <Copy> <Dropout> <FramePoolingComponent> <HiddenSoftmax> <KlHmm> "
+      "<LengthNormComponent> <LinearTransform> <LstmProjected> <MaxPoolingComponent> "
+      "<MultiBasisComponent> <ParallelComponent> <ParametricRelu> <Rbm> <RecurrentComponent> "
+      "<Rescale> <SentenceAveragingComponent> <Sigmoid> <SimpleSentenceAveragingComponent> "
+      "<Softmax> <Splice> <Tanh>";
+  return !kind.IsEesen() && kMarkers.find(kind.marker) != std::string_view::npos;
+}
+
 const ComponentKind& KindOf(std::string_view marker) {
   const ComponentKind* kind = Find(marker, /*eesen=*/false);
   if (kind == nullptr) throw Error("{}", Mismatch(marker, "a component's marker"));

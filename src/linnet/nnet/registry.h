@@ -25,6 +25,8 @@ struct ComponentKind {
 std::span<const ComponentKind> ComponentKinds();
 
 bool IsMarker(std::string_view token);
+/// Whether Kaldi itself has it.
+bool IsKaldis(const ComponentKind& kind);
 /// Ours, where EESEN has one of the same marker. Throws if there is none.
 const ComponentKind& KindOf(std::string_view marker);
 

@@ -258,6 +258,17 @@ void DropTooShort(TrainingSetUp& set_up) {
           dropped, all, map.shortest, map.stride);
 }
 
+void RequireOptionsSuitData(const SetUpOptions& options, const DataListing& listing,
+                            const Model& model, const TrainingSetUp& set_up) {
+  Require(set_up.from_audio || options.pad_seconds == 0, "--pad-seconds needs audio, not features");
+  Require(
+      options.pad_seconds == 0 || set_up.targets != Targets::kFrameClasses || HasTracks(listing),
+      "--pad-seconds cannot pad the classes of targets.ark");
+  Require(model.decoder || (options.language.empty() && !options.translate),
+          "--language and --translate are for a model with a <Decoder>, such as Whisper");
+  Require(!model.decoder || set_up.from_audio, "a <Decoder> learns from audio, not from features");
+}
+
 /// Reads the folders into the set-up, and returns the greatest class.
 std::pair<int, std::string> ReadData(const SetUpOptions& options,
                                      const std::vector<DataListing>& listings, const Model& model,
@@ -269,13 +280,7 @@ std::pair<int, std::string> ReadData(const SetUpOptions& options,
     set_up.stack_frames = model.frontend->stack_frames;
   }
   set_up.from_audio = frontend != nullptr;
-  Require(set_up.from_audio || options.pad_seconds == 0, "--pad-seconds needs audio, not features");
-  Require(options.pad_seconds == 0 || set_up.targets != Targets::kFrameClasses ||
-              HasTracks(listings[0]),
-          "--pad-seconds cannot pad the classes of targets.ark");
-  Require(model.decoder || (options.language.empty() && !options.translate),
-          "--language and --translate are for a model with a <Decoder>, such as Whisper");
-  Require(!model.decoder || set_up.from_audio, "a <Decoder> learns from audio, not from features");
+  RequireOptionsSuitData(options, listings[0], model, set_up);
   const TokenTargets tokens =
       model.decoder ? TokenTargetsFor(options, model, set_up.targets) : TokenTargets();
   std::pair<int, std::string> greatest = {-1, ""};

@@ -1,6 +1,7 @@
 // From a draft's layers to a flat list of components.
 #include <algorithm>
 
+#include "linnet/interop/component-names.h"
 #include "linnet/interop/onnx/import/network-draft.h"
 
 namespace linnet {
@@ -180,6 +181,7 @@ Nnet NetworkDraft::ToNnet(int first, int result) && {
   NnetBuilder builder(layers_[first].width);
   for (int previous = first; const int index : kept) {
     const DraftLayer& layer = layers_[index];
+    builder.next_name = [&] { return layer.module; };
     WithContext(layer.origin, [&] {
       const int64_t width = layers_[layer.inputs[0]].width;
       if (names.contains(previous))
@@ -190,6 +192,7 @@ Nnet NetworkDraft::ToNnet(int first, int result) && {
     });
     previous = index;
   }
+  FinishNames(builder.nnet);
   return std::move(builder.nnet);
 }
 

@@ -65,6 +65,22 @@ void PadAsSame(bool more_before, int64_t size, WindowAxis& axis) {
 
 }  // namespace
 
+std::string GraphNode::Module() const {
+  // Some parameters keep their names. The TorchScript exporter also names a node by its scopes.
+  for (const std::string& input : proto.input()) {
+    if (input.ends_with(".weight") || input.ends_with(".bias"))
+      return input.substr(0, input.rfind('.'));
+  }
+  if (!proto.name().starts_with('/')) return "";
+  const std::vector<std::string> scopes = Split(proto.name(), "/");
+  std::vector<std::string> parts;
+  for (size_t index = 0; index + 1 < scopes.size(); ++index) {
+    // The items of a list repeat its name: /layers/layers.0/fc1/MatMul.
+    if (!scopes[index + 1].starts_with(scopes[index] + ".")) parts.push_back(scopes[index]);
+  }
+  return Join(parts, ".");
+}
+
 std::string GraphNode::Label() const {
   const bool nameless = proto.name().empty() && proto.output_size() > 0;
   return fmt::format("node {} ({})", Quoted(nameless ? proto.output(0) : proto.name()), Type());

@@ -49,6 +49,8 @@ struct GraphNode {
   std::string QualifiedType() const;
   /// "node 'name' (Type)".
   std::string Label() const;
+  /// The module of PyTorch's that it came from, as in encoder.layers.0.fc1, if the graph shows it.
+  std::string Module() const;
   /// Undefined if it is left out.
   Tensor Optional(size_t index) const { return index < inputs.size() ? inputs[index] : Tensor(); }
   Tensor Required(size_t index) const;

@@ -41,6 +41,7 @@ int NetworkDraft::Add(DraftLayer layer) {
   if (layer.window) layer.rows = layer.window->time.Map().Rows(layer.rows);
   Bounded({layer.rows, layer.width});
   if (layer.origin.empty()) layer.origin = origin_;
+  if (layer.module.empty()) layer.module = module_;
   layers_.push_back(std::move(layer));
   return Size() - 1;
 }

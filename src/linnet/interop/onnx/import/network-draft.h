@@ -30,6 +30,7 @@ struct DraftLayer {
   // The draft fills these in.
   int64_t rows = 0;    // For the example.
   std::string origin;  // The node that it comes from.
+  std::string module;  // That node's, or nothing.
 };
 
 /// A convolution of each column by itself, which is not trained. It lacks its input.
@@ -54,7 +55,10 @@ class NetworkDraft {
 
   const DraftLayer& operator[](int index) const { return layers_[index]; }
   int Size() const { return static_cast<int>(layers_.size()); }
-  void SetOrigin(std::string origin) { origin_ = std::move(origin); }
+  void SetOrigin(std::string origin, std::string module = "") {
+    origin_ = std::move(origin);
+    module_ = std::move(module);
+  }
 
   // Each returns the layer that gives its result, which need not be a new one.
 
@@ -102,6 +106,7 @@ class NetworkDraft {
 
   std::deque<DraftLayer> layers_;
   std::string origin_;
+  std::string module_;
 };
 
 }  // namespace linnet

@@ -110,7 +110,7 @@ GraphValues Translator::Visit(const GraphNode& node, const GraphValues& inputs) 
   if (node.Type() == "Shape") return {Shape(node, inputs[0])};
   if (node.Type() == "CastLike" && inputs[0].IsConstant())
     return {{.tensor = node.Required(0).To(DType::kFloat32), .length = inputs[0].length}};
-  draft_.SetOrigin(node.Label());
+  draft_.SetOrigin(node.Label(), node.Module());
   // A branch may move the cell state on its way out of the graph, together with the output.
   if (OnlyMoves(node.Type()) && std::ranges::count(inputs, Kind::kCellState, &GraphValue::kind) > 0)
     return MovedCellStates(node);
