@@ -3,8 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <stdexcept>
 
+#include "linnet/base/text.h"
 #include "linnet/feat/frontend.h"
 #include "linnet/matrix/ops/basic.h"
 #include "linnet/model/info.h"
@@ -56,6 +58,15 @@ std::string FileOf(std::string_view bytes) {
       ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes),
       "the input could not be stored");
   return fmt::format("/proc/self/fd/{}", file);
+}
+
+bool AsksForLargeNetwork(const std::string& text) {
+  for (const char* digits = text.c_str(); digits < text.c_str() + text.size(); ++digits) {
+    const auto size = ParseNumber<int>({digits, std::strspn(digits, "0123456789")});
+    if (size && *size > 100 && *size <= kLargestDim) return true;
+    digits += std::strspn(digits, "0123456789");
+  }
+  return false;
 }
 
 void Attempt(FunctionRef<void()> work) {

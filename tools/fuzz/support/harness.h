@@ -15,6 +15,9 @@ void Try(const std::string& bytes);
 /// The path of a file that holds these bytes, until the next call.
 std::string FileOf(std::string_view bytes);
 
+/// As a prototype rightly may. Sizes past the limit do not count, so they are still tried.
+bool AsksForLargeNetwork(const std::string& text);
+
 /// Goes on after a refusal.
 void Attempt(FunctionRef<void()> work);
 
