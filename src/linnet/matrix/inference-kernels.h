@@ -3,7 +3,9 @@
 #include <span>
 
 #include "linnet/base/function-ref.h"
+#include "linnet/matrix/epilogue.h"
 #include "linnet/matrix/matrix-buffer.h"
+#include "linnet/matrix/ops/windows.h"
 
 namespace linnet {
 
@@ -17,6 +19,16 @@ struct FusedAttention {
   /// For each of these heads, a row of `scores` gets the last query's, before the softmax.
   std::span<const int> watched_heads;
   MatrixView scores;
+};
+
+/// `in`, `out` and any residual are dense, and have a row for each place.
+struct ImageConvolution {
+  Windows windows;
+  ConstMatrixView in;
+  ConstMatrixView filters;  // As InferenceKernels::TryPackFilters left them.
+  ConstMatrixView bias;
+  Epilogue epilogue;
+  MatrixView out;
 };
 
 /// What a CPU offers for floats that need no backward pass. Callers have checked the shapes.
@@ -35,6 +47,11 @@ class InferenceKernels {
   virtual void PackHeads(ConstMatrixView keys, ConstMatrixView values, int heads,
                          MatrixBuffer& storage) const = 0;
   virtual void Attend(const FusedAttention& attention) const = 0;
+
+  /// Lays a convolution's weights out for Convolve, if that is faster than gathering its windows.
+  virtual bool TryPackFilters(const WindowShape& shape, ConstMatrixView weights,
+                              MatrixBuffer& storage) const = 0;
+  virtual void Convolve(const ImageConvolution& convolution) const = 0;
 };
 
 }  // namespace linnet

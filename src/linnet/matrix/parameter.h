@@ -46,6 +46,8 @@ class Parameter {
   /// See PackedMatrix::PackRows.
   void ResetToPackedInt8(int rows, int cols, FunctionRef<void(MatrixView)> next_rows,
                          Device device);
+  /// Frees its values, where its owner has packed them in another way.
+  void DropValue() { value_ = MatrixBuffer(); }
   bool IsOnlyPacked() const { return value_.NumRows() != rows_; }
   /// KeepOnlyPacked for each of some equal blocks of its columns, which stand for it from now on.
   std::vector<Parameter> KeepOnlyPackedColumns(int parts);

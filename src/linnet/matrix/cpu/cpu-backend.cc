@@ -46,7 +46,8 @@ class CpuBackend final : public Backend {
         family_(family),
         run_kernel_(KernelRunnerFor(target)),
         products_(target, encoding),
-        inference_(products_.PackedFloats(), HeadKernelsAt(target, encoding)) {}
+        inference_(products_.PackedFloats(), HeadKernelsAt(target, encoding),
+                   ImageKernelsFor(target)) {}
 
   std::string Name() const override { return name_; }
   Backend* AtPrecision(Precision precision) override {

@@ -126,13 +126,48 @@ LINNET_KERNEL void FilterWindow(const kernels::ReduceWindows& args, const Window
   for (const auto at : pieces) FilterPieces<1>(args, window, team, at, 0, 0);
 }
 
+/// MaxOfWindow where no notes are wanted, for kCount pieces as in FilterPieces.
+template <int kCount, typename Team>
+LINNET_KERNEL void MaxOfPieces(const kernels::ReduceWindows& args, const Window& window, Team team,
+                               typename Team::Piece at, int first, int step) {
+  using T = typename Team::Scalar;
+  using V = typename Team::Value;
+  V best[kCount];
+  V not_finite[kCount];
+  LINNET_UNROLL
+  for (int k = 0; k < kCount; ++k) {
+    best[k] = V(std::numeric_limits<T>::lowest());
+    not_finite[k] = V(0);
+  }
+  for (int i = window.time.first; i < window.time.end; ++i) {
+    for (int j = window.band.first; j < window.band.end; ++j) {
+      const auto* in = team.Row(args.in, window.PlaceOf(i, j)) + first;
+      LINNET_UNROLL
+      for (int k = 0; k < kCount; ++k) {
+        const V value = at.Load(in + k * step);
+        best[k] = Max(best[k], value);
+        not_finite[k] = not_finite[k] + T(0) * value;
+      }
+    }
+  }
+  LINNET_UNROLL
+  for (int k = 0; k < kCount; ++k)
+    at.Store(best[k] + not_finite[k], team.Row(args.out) + first + k * step);
+}
+
 /// Of equal values the first wins, and alone gets the derivative.
 template <typename Team>
 LINNET_KERNEL void MaxOfWindow(const kernels::ReduceWindows& args, const Window& window,
                                Team team) {
   using T = typename Team::Scalar;
   using V = typename Team::Value;
-  for (const auto at : team.Over(team.cols)) {
+  constexpr int kAtOnce = 4;
+  constexpr typename Team::Piece kWhole{0, std::numeric_limits<int>::max()};
+  auto pieces = team.Over(team.cols);
+  const int span = kAtOnce * pieces.step;
+  for (; args.notes.data == nullptr && pieces.first + span <= team.cols; pieces.first += span)
+    MaxOfPieces<kAtOnce>(args, window, team, kWhole, pieces.first, pieces.step);
+  for (const auto at : pieces) {
     V best(std::numeric_limits<T>::lowest());
     V winner(-1);
     V not_finite(0);  // A comparison would hide NaN, and so a network that has diverged.

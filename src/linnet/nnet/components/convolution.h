@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "linnet/matrix/ops/basic.h"
+#include "linnet/matrix/ops/image-filters.h"
 #include "linnet/nnet/components/image-options.h"
 #include "linnet/nnet/components/init-choice.h"
 
@@ -15,8 +16,11 @@ class ConvolutionLayer : public WindowLayer {
   Fusion GetFusion() const override { return {.takes_epilogue = true}; }
   Traits GetTraits() const override { return {.filter_taps = shape_.Taps()}; }
   void KeepOnlyPacked() override {
-    if (IsDepthwise() || !group_weights_.empty()) return;
-    if (groups_ == 1) {
+    if (IsDepthwise() || weights_.IsOnlyPacked() || !group_weights_.empty()) return;
+    if (groups_ == 1 &&
+        image_filters_.TryPack(shape_, weights_.Value(), weights_.PreferredPrecision())) {
+      weights_.DropValue();
+    } else if (groups_ == 1) {
       weights_.KeepOnlyPacked(Transpose::kNo);
     } else if (OutChannels() / groups_ >= kFewestOutputsToPack &&
                !weights_.Value().GetDevice().IsGpu()) {
@@ -133,6 +137,10 @@ class ConvolutionLayer : public WindowLayer {
       epilogue.Apply(out);
       return;
     }
+    if (!image_filters_.Empty()) {
+      image_filters_.Convolve(WindowsOf(pass), in, bias_.Value(), epilogue, out);
+      return;
+    }
     // Only a backward pass needs all the patches at once.
     const int at_once = pass.options.keep_for_backward
                             ? out.NumRows()
@@ -181,7 +189,9 @@ class ConvolutionLayer : public WindowLayer {
   float bias_learn_rate_coef_ = 1;
   Parameter weights_;
   Parameter bias_;
-  std::vector<Parameter> group_weights_;  // In place of `weights_`, after KeepOnlyPacked.
+  // After KeepOnlyPacked, one of these may stand for `weights_`.
+  std::vector<Parameter> group_weights_;
+  ImageFilters image_filters_;
 };
 
 class Convolution final : public ComponentImpl<Convolution, ConvolutionLayer> {
