@@ -1,9 +1,11 @@
+#include "linnet/app/arguments.h"
 #include "linnet/app/program.h"
 #include "linnet/base/log.h"
 #include "linnet/interop/formats.h"
 #include "linnet/interop/hub/import.h"
 #include "linnet/interop/onnx/onnx.h"
 #include "linnet/interop/state-dict.h"
+#include "linnet/io/model-name.h"
 
 int main(int argc, char** argv) {
   linnet::Program program(
@@ -17,7 +19,10 @@ int main(int argc, char** argv) {
   program.Add("names", &names, "Prefixes for a state_dict's modules, such as rnn,fc");
   program.UseOwnConventions();
   return program.Run(argc, argv, 2, 2, [&](const auto& args) {
-    const linnet::Model model = linnet::Model::Read(args[0]);
+    linnet::Input input(linnet::ModelPath(args[0]));
+    const auto stored = linnet::ModelFile::ReadStored(input);
+    linnet::RefuseReplacing(stored.weights_path, args[1]);
+    const linnet::Model& model = stored.model;
     linnet::Require(!model.transducer, "{}: found a transducer, which cannot be exported", args[0]);
     if (model.decoder) {
       linnet::Require(

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "linnet/decode/speech-gate.h"
 #include "linnet/decode/token-rules.h"
 #include "linnet/decode/token-words.h"
 #include "linnet/decode/word-stream.h"
@@ -267,6 +268,16 @@ TEST_CASE("the request's options and hot words steer a decoder", "[decode]") {
   CHECK_REFUSES(text({.lm = "lm.arpa"}), "--lm", "<Decoder>");
   CHECK_REFUSES(SearchPlan(*LoudnessDetector(0.9), {.decoder = {.translate = true}}),
                 "--translate");
+}
+
+TEST_CASE("a pause is a long run of quiet rows that speech follows", "[decode]") {
+  Speech speech;
+  for (const char row : std::string("##.#....##....."))
+    speech.rows.push_back({.activity = row == '#' ? 0.9F : 0.1F});
+  CHECK(speech.ActiveRows(3) == 3);
+  CHECK(speech.PauseFrom(0, 4) == 6);
+  CHECK(speech.PauseFrom(0, 1) == 2);
+  CHECK(!speech.PauseFrom(5, 4));
 }
 
 }  // namespace

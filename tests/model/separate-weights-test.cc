@@ -160,6 +160,8 @@ TEST_CASE("no other model's weights are replaced, or taken for a text's own", "[
     CHECK_REFUSES(WriteTextAndWeights(model, name), "such as model.txt");
   Safetensors().Write("published.safetensors");
   CHECK_REFUSES(WriteTextAndWeights(model, "published.txt"), "is there already");
+  for (const std::string program : {"nnet-export", "nnet-copy"})
+    CHECK(Mentions(Shell(program + " model.txt model.safetensors").err, {"would replace"}));
 
   ShellOutput("cp model.txt old.txt; nnet-copy --weights=separate --delete=1 model.txt model.txt");
   CHECK(Model::Read("model.txt").NumComponents() == 5);

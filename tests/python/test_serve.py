@@ -255,7 +255,7 @@ def test_each_request_has_its_own_language_prompt_and_task(run: Run) -> None:
         Path("model.nnet").unlink()  # It must not be read again.
         requests = [
             partial(served, client.audio.transcriptions, language="en"),
-            partial(served, client.audio.transcriptions, language="de"),
+            partial(served, client.audio.transcriptions, language="de-AT"),
             partial(served, client.audio.transcriptions, prompt="ab"),
             partial(served, client.audio.translations),
         ]

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view kIntroduction = R"(# Components
 
-`make manual` generates this page from the code. [Editing models](models.md) explains the file and
+`make manual` generates this page from the code. [The model file](model-file.md) explains the file and
 prototypes. Each entry has an example from a prototype, the options, and what that example stores
 after its options, in order. A tensor that is shown by its `<Token>` follows that token in the file.
 A matrix has a row for each output, unless the entry says otherwise.

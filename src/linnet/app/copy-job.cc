@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "linnet/app/arguments.h"
 #include "linnet/audio/files/audio-reader.h"
 #include "linnet/base/log.h"
 #include "linnet/io/model-name.h"
@@ -133,8 +134,9 @@ void CopyJob::Run(const Options& options, const std::string& from, const std::st
   if (weights_ == "separate") {
     WritePair(std::move(file.model), converts, to);
   } else {
+    RefuseReplacing(file.weights_path, to);
     Output output(to);
-    if (file.has_separate_weights && binary_ && !converts) {
+    if (!file.weights_path.empty() && binary_ && !converts) {
       WriteInStoredPrecisions(file.model, output);
     } else {
       WriteOneFile(file.model, output);

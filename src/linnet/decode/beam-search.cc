@@ -265,13 +265,15 @@ class BeamSearch final : public Search {
     longer.joined = joined;
     longer.end_frame = frame_ + 1;
     longer.log_prob += log_prob;
-    if (!lexicon_[node].children.empty()) Offer(longer);
+    // Of two that score alike the first wins, so a whole word comes before the start of a longer.
     for (const Lexicon::Entry& entry : lexicon_[node].words) {
-      longer.ended = &entry;
-      longer.node = entry.next;
-      longer.digest = DigestAfter(*prefix.history, entry);
-      Offer(longer);
+      Candidate whole = longer;
+      whole.ended = &entry;
+      whole.node = entry.next;
+      whole.digest = DigestAfter(*prefix.history, entry);
+      Offer(whole);
     }
+    if (!lexicon_[node].children.empty()) Offer(longer);
   }
 
   /// The least log-probability of a symbol that could take this prefix into the next beam.

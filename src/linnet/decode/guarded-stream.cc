@@ -40,7 +40,7 @@ class GuardedStream final : public DecoderStream {
 
   void Update(TokenSearch& search, double pause_seconds) override {
     is_live_ = true;
-    if (ActiveRows(speech_, 0) == 0) return;
+    if (speech_.ActiveRows() == 0) return;
     const bool has_stopped = gate_.QuietRows() >= plan_.RowsIn(kStopSeconds);
     if (!HasReadAll() && (pacer_.IsDue() || (has_stopped && pacer_.MayHurry())))
       pacer_.Run([&] { ReadUnfinishedWindow(search); });
@@ -49,9 +49,11 @@ class GuardedStream final : public DecoderStream {
   }
 
  private:
-  static constexpr float kActive = 0.5F;
   // Speech is taken to have stopped after this long, though it may only have paused.
   static constexpr double kStopSeconds = 0.2;
+  // The last tokens reach this far beyond where they mostly look.
+  static constexpr double kLastWordsSeconds = 1.5;
+  static constexpr double kLeastUnreadSeconds = 1;
 
   void Cut(std::span<const float> samples, bool last) override {
     gate_.Accept(samples, last, speech_, [this] { CutIfDue(); });
@@ -69,7 +71,7 @@ class GuardedStream final : public DecoderStream {
   /// Whether the latest reading has heard all the speech of that window, and a stop after it.
   bool HasReadAll() const {
     return reading_ &&
-           ActiveRows(speech_, std::max(read_rows_ - plan_.RowsIn(kStopSeconds), 0)) == 0;
+           speech_.ActiveRows(std::max(read_rows_ - plan_.RowsIn(kStopSeconds), 0)) == 0;
   }
 
   void FinishIfRead() {
@@ -116,7 +118,7 @@ class GuardedStream final : public DecoderStream {
     if (!ends_sentence && read_rows_ < plan_.RowsIn(kLongWindowSeconds)) return 0;
     // The pause may lie in the time of either word. It must hold the place where they meet.
     const auto is_quiet = [&](int row) {
-      return row >= 0 && row < read_rows_ && speech_.rows[row].activity < kActive;
+      return row >= 0 && row < read_rows_ && speech_.rows[row].activity < Speech::kActive;
     };
     for (auto row = static_cast<int>(word.end); row <= words[count].start; ++row) {
       if (!is_quiet(row)) continue;
@@ -159,17 +161,11 @@ class GuardedStream final : public DecoderStream {
 
   /// The margin after a cut may be all that is left, and a decoder would invent words for it.
   void AddWindow(Speech speech, Windows::iterator before, bool is_second_try = false) {
-    if (ActiveRows(speech, 0) == 0) return;
+    if (speech.ActiveRows() == 0) return;
     CuMatrix<float> features = plan_.frontend.Frames(speech.samples);
     windows_.insert(before, {.speech = std::move(speech),
                              .features = std::move(features),
                              .is_second_try = is_second_try});
-  }
-
-  static int ActiveRows(const Speech& speech, int first) {
-    const auto rest = std::span(speech.rows).subspan(std::min(first, speech.NumRows()));
-    return static_cast<int>(
-        std::ranges::count_if(rest, [](Speech::Row row) { return row.activity >= kActive; }));
   }
 
   /// A detector takes many a sneeze or a bark for a word, but the decoder would describe those.
@@ -177,7 +173,7 @@ class GuardedStream final : public DecoderStream {
     constexpr float kShareOfSounds = 0.4F;
     constexpr double kLongestSoundSeconds = 2;
     return reading.suppressed_share > kShareOfSounds &&
-           ActiveRows(speech, 0) < plan_.RowsIn(kLongestSoundSeconds);
+           speech.ActiveRows() < plan_.RowsIn(kLongestSoundSeconds);
   }
 
   /// Whisper may leap over whole sentences. The reading then ends before the leap, so that the rest
@@ -186,7 +182,7 @@ class GuardedStream final : public DecoderStream {
     constexpr double kLeastSkippedSeconds = 4;
     if (plan_.detector == nullptr) return;
     const size_t count = CountBeforeSkip(reading.tokens, [&](int first, int end) {
-      return ActiveRows(speech, first) - ActiveRows(speech, end) >=
+      return speech.ActiveRows(first) - speech.ActiveRows(end) >=
              plan_.RowsIn(kLeastSkippedSeconds);
     });
     if (count == 0) return;
@@ -195,25 +191,34 @@ class GuardedStream final : public DecoderStream {
     reading.is_cut_short = true;
   }
 
+  /// Where the speech starts that a reading which has reached the row `heard` has left out.
+  std::optional<int> FirstUnreadRow(const Speech& speech, int heard) const {
+    constexpr double kPauseSeconds = 0.7;
+    constexpr double kShortestPhraseSeconds = 0.6;
+    const int end = heard + plan_.RowsIn(kLastWordsSeconds);
+    if (speech.ActiveRows(end) >= plan_.RowsIn(kLeastUnreadSeconds)) return end;
+    // No word reaches across a long pause, so there a shorter phrase is surely unread too.
+    const std::optional<int> pause = speech.PauseFrom(heard, plan_.RowsIn(kPauseSeconds));
+    const bool is_phrase =
+        pause && speech.ActiveRows(*pause) >= plan_.RowsIn(kShortestPhraseSeconds);
+    return is_phrase ? pause : std::nullopt;
+  }
+
   void Interpret(Reading reading, Windows::iterator window) override {
-    // The last tokens reach this far beyond where they mostly look.
-    constexpr double kLastWordsSeconds = 1.5;
-    constexpr double kLeastUnreadSeconds = 1;
     Speech& speech = window->speech;
     if (IsOnlyASound(reading, speech)) return;
     CutAtSkip(speech, reading);
     const int heard = RowsHeard(reading.tokens, speech.NumRows());
-    const int end = std::min(heard + plan_.RowsIn(kLastWordsSeconds), speech.NumRows());
     // Without a detector, any noise after the last word would count.
     const bool can_tell = plan_.detector != nullptr || reading.is_cut_short;
     // A second try that gets nowhere is at something that the decoder cannot read, such as song.
     const bool is_stuck = window->is_second_try && heard < plan_.RowsIn(kLastWordsSeconds);
-    const bool has_unread =
-        can_tell && !is_stuck && ActiveRows(speech, end) >= plan_.RowsIn(kLeastUnreadSeconds);
+    const std::optional<int> first_unread =
+        can_tell && !is_stuck ? FirstUnreadRow(speech, heard) : std::nullopt;
     const std::vector<int> starts =
-        TokenStarts(reading.tokens, 0, has_unread ? end : speech.NumRows());
+        TokenStarts(reading.tokens, 0, first_unread.value_or(speech.NumRows()));
     window->words = WordsOfTokens(plan_.decoder.tokens, reading.tokens, starts);
-    if (!has_unread) return;
+    if (!first_unread) return;
     // Each window moves on by some seconds, whatever the decoder has made of it.
     const int cut = std::max({starts.back(), plan_.RowsIn(kLeastUnreadSeconds), 1});
     Speech unread = std::exchange(speech, {});
@@ -223,7 +228,7 @@ class GuardedStream final : public DecoderStream {
 
   int64_t FirstUncutRow() const override {
     // In a pause, live audio's result does not wait for the gate to close.
-    if (is_live_ && ActiveRows(speech_, 0) == 0) return gate_.FirstPossibleSpeech();
+    if (is_live_ && speech_.ActiveRows() == 0) return gate_.FirstPossibleSpeech();
     return speech_.rows.empty() ? gate_.FirstUndecided() : speech_.rows[0].place;
   }
 

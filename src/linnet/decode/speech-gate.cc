@@ -21,6 +21,21 @@ constexpr double kLookBackSeconds = 5;
 
 }  // namespace
 
+int Speech::ActiveRows(int first) const {
+  const auto rest = std::span(rows).subspan(std::min(first, NumRows()));
+  return static_cast<int>(
+      std::ranges::count_if(rest, [](Row row) { return row.activity >= kActive; }));
+}
+
+std::optional<int> Speech::PauseFrom(int first, int least_rows) const {
+  for (int start = first, end = first; end < NumRows(); ++end) {
+    if (rows[end].activity < kActive) continue;
+    if (end - start >= least_rows) return (start + end) / 2;
+    start = end + 1;
+  }
+  return std::nullopt;
+}
+
 Speech Speech::TakeFirst(int count) {
   const auto end_of_rows = rows.begin() + count;
   const auto end_of_samples = samples.begin() + std::ssize(samples) / NumRows() * count;

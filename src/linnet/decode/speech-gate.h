@@ -16,7 +16,15 @@ struct Speech {
     float activity;  // The probability that somebody speaks.
   };
 
+  /// From this activity on, a row counts as speech.
+  static constexpr float kActive = 0.5F;
+
   int NumRows() const { return static_cast<int>(rows.size()); }
+  /// How many rows from this one on are active.
+  int ActiveRows(int first = 0) const;
+  /// The middle of the first run of at least `least_rows` inactive rows from `first` on that speech
+  /// follows.
+  std::optional<int> PauseFrom(int first, int least_rows) const;
   /// Removes the first `count` rows, and returns them.
   Speech TakeFirst(int count);
 

@@ -52,14 +52,14 @@ void WeightsFile::OpenBeside(Reader& text) {
           "the two.",
           name_);
   const std::string folder = text_path.substr(0, text_path.rfind('/') + 1);
-  const std::string path = (folder.empty() ? "./" : folder) + name_;
+  path_ = (folder.empty() ? "./" : folder) + name_;
   // A named pipe in its place must not block.
-  file_.Adopt(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  file_.Adopt(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (file_.Number() < 0 || fstat(file_.Number(), &status) != 0)
-    throw Error("cannot open '{}': {}", path, SystemError());
-  Require(S_ISREG(status.st_mode), "'{}' is no regular file", path);
-  Input input(path);
+    throw Error("cannot open '{}': {}", path_, SystemError());
+  Require(S_ISREG(status.st_mode), "'{}' is no regular file", path_);
+  Input input(path_);
   header_ = WithContext(name_, [&] { return SafetensorsHeader::Read(input); });
   data_size_ = status.st_size - header_.size;
 }

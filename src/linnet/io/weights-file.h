@@ -24,6 +24,8 @@ class WeightsFile {
   WeightsFile(Reader& text, std::string_view bytes);
 
   const std::string& Name() const { return name_; }
+  /// Empty if its bytes were given.
+  const std::string& Path() const { return path_; }
   /// Null if there is no such tensor.
   const SafetensorsHeader::Entry* Find(const std::string& tensor) const;
   /// A matrix or a vector as a binary model has it, so that one reader serves both.
@@ -41,6 +43,7 @@ class WeightsFile {
                    std::string& out) const;
 
   std::string name_;
+  std::string path_;
   Descriptor file_;
   std::string_view memory_;
   int64_t data_size_ = 0;

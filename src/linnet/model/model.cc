@@ -119,9 +119,10 @@ void RequireContents(Reader& reader, std::string_view expected) {
   Require(!reader.AtEnd() || name == "/dev/null", "{} is empty, expected a {}", name, expected);
 }
 
-/// `weights_bytes` are as for WeightsFile.
-void ReadStoredModel(Reader reader, Model& model, std::optional<Device> for_inference_on = {},
-                     std::string_view weights_bytes = {}) {
+/// `weights_bytes` are as for WeightsFile. Returns the path of any separate weights.
+std::string ReadStoredModel(Reader reader, Model& model,
+                            std::optional<Device> for_inference_on = {},
+                            std::string_view weights_bytes = {}) {
   std::optional<WeightsFile> weights;
   if (AtWeightsFile(reader)) {
     reader.ExpectToken(WeightsFile::kFileTag);
@@ -140,6 +141,7 @@ void ReadStoredModel(Reader reader, Model& model, std::optional<Device> for_infe
         "</Nnet>",
         " nnet-concat joins models.");
   }
+  return weights ? weights->Path() : "";
 }
 
 }  // namespace
@@ -150,8 +152,7 @@ ModelFile::ModelFile(Input& input, Kind kind, FunctionRef<float()> default_rate)
                           : kind == Kind::kPrototype ? "prototype"
                                                      : "model");
   if (kind == Kind::kEither ? LooksStored(reader) : kind != Kind::kPrototype) {
-    has_separate_weights = AtWeightsFile(reader);
-    reader.Located([&] { ReadStoredModel(reader, model); });
+    weights_path = reader.Located([&] { return ReadStoredModel(reader, model); });
   } else {
     prototype.emplace(reader, [&] { return ReadPrototypeBlock(reader, model, default_rate); });
   }

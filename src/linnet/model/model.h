@@ -95,7 +95,7 @@ struct ModelFile {
 
   Model model;  // Of a prototype, only the blocks.
   std::optional<Prototype> prototype;
-  bool has_separate_weights = false;
+  std::string weights_path;  // If they are separate.
 };
 
 /// For PrototypeContext::read_model.

@@ -36,7 +36,7 @@ void SetOption(const std::string& name, const std::string& value, Upload& upload
   if (name == "model") {
     upload.model = value;
   } else if (name == "language") {
-    upload.choices.language = value == "auto" ? "" : value;
+    upload.choices.language = value == "auto" ? "" : WithoutRegion(value);
   } else if (name == "prompt") {
     upload.choices.prompt = value;
   } else if (name == "response_format") {

@@ -4,6 +4,11 @@
 
 namespace linnet::serve {
 
+/// Clients say en-US where a model knows en.
+inline std::string WithoutRegion(const std::string& language) {
+  return language.substr(0, language.find_first_of("-_"));
+}
+
 /// What a request may choose. What it leaves empty is as the server's options say.
 struct Choices {
   auto operator<=>(const Choices&) const = default;

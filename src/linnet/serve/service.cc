@@ -3,6 +3,7 @@
 #include <ctime>
 #include <filesystem>
 
+#include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/io/model-name.h"
 
@@ -33,7 +34,8 @@ void ServiceOptions::Register(Options& options) {
   options.Add("vosk-sample-rate", &vosk_sample_rate, "Of a WebSocket whose client does not say",
               Options::kAtLeastOne);
   options.Add("wyoming-language", &wyoming_language,
-              "What Wyoming's clients are told of a model that does not know its language");
+              "The codes, parted by commas, that Wyoming's clients are told for a model that lists "
+              "no languages");
   subtitles.Register(options);
 }
 
@@ -57,9 +59,18 @@ Service::Service(ServiceOptions options, std::string api_key,
 }
 
 ServedModel& Service::ModelNamed(std::string_view name) {
-  auto found = std::ranges::find(models, name, &ServedModel::Name);
-  if (found == models.end()) found = std::ranges::find_if(models, &ServedModel::Transcribes);
-  return found != models.end() ? *found : models.front();
+  auto found = std::ranges::find_if(models, [&](const ServedModel& model) {
+    return name == model.Name() || name == model.Name() + ".nnet";
+  });
+  if (found != models.end()) return *found;
+  found = std::ranges::find_if(models, &ServedModel::Transcribes);
+  ServedModel& first = found != models.end() ? *found : models.front();
+  const bool had_a_choice = std::ranges::count_if(models, &ServedModel::Transcribes) > 1;
+  if (had_a_choice && !name.empty() && !has_warned_of_name.test_and_set())
+    LINNET_WARN(
+        "A client named a model that is not served. It gets {}, as will any other that does",
+        first.Name());
+  return first;
 }
 
 }  // namespace linnet::serve

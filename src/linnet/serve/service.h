@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <list>
 
 #include "linnet/app/transcribe/subtitles.h"
@@ -38,6 +39,7 @@ struct Service {
   Quota upload_bytes;
   Metrics metrics;
   std::list<ServedModel> models;
+  std::atomic_flag has_warned_of_name;
 };
 
 }  // namespace linnet::serve

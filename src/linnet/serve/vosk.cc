@@ -27,7 +27,7 @@ class VoskSession {
         settings_{.rate = service.options.vosk_sample_rate,
                   .is_live = true,
                   .max_seconds = service.options.max_seconds,
-                  .choices = {.language = request.Query("language")}} {}
+                  .choices = {.language = WithoutRegion(request.Query("language"))}} {}
 
   Status Run() {
     const std::optional<Refusal> refusal = RefusalOf([this] {

@@ -127,7 +127,7 @@ class WyomingSession {
     Require(!audio_ || Detects(), "found transcribe amid the audio, expected it first");
     // Home Assistant may name a region too, as in en-GB.
     const std::string language = TextField(request, "language");
-    choices_ = {.language = language.substr(0, language.find_first_of("-_"))};
+    choices_ = {.language = WithoutRegion(language)};
     models_ = {&model};
     wake_words_.clear();
     audio_.reset();
