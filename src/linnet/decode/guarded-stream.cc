@@ -4,6 +4,7 @@
 
 #include "linnet/decode/agreement.h"
 #include "linnet/decode/decoder-stream.h"
+#include "linnet/decode/hot-words.h"
 #include "linnet/decode/token-words.h"
 
 namespace linnet {
@@ -191,14 +192,26 @@ class GuardedStream final : public DecoderStream {
     reading.is_cut_short = true;
   }
 
+  /// Punctuation and the end do not count, as they may look ahead to the next sentence.
+  int FurthestWordRow(const Reading& reading, const Speech& speech) const {
+    int furthest = 0;
+    for (const Reading::Token& token : reading.tokens) {
+      if (!token.attention) return speech.NumRows();
+      const std::string text = plan_.decoder.tokens.BytesOf(token.id);
+      if (!text.empty() && !IsPunctuation(text)) furthest = std::max(furthest, token.peak_row);
+    }
+    return furthest;
+  }
+
   /// Where the speech starts that a reading which has reached the row `heard` has left out.
-  std::optional<int> FirstUnreadRow(const Speech& speech, int heard) const {
+  std::optional<int> FirstUnreadRow(const Speech& speech, const Reading& reading, int heard) const {
     constexpr double kPauseSeconds = 0.7;
     constexpr double kShortestPhraseSeconds = 0.6;
     const int end = heard + plan_.RowsIn(kLastWordsSeconds);
     if (speech.ActiveRows(end) >= plan_.RowsIn(kLeastUnreadSeconds)) return end;
     // No word reaches across a long pause, so there a shorter phrase is surely unread too.
-    const std::optional<int> pause = speech.PauseFrom(heard, plan_.RowsIn(kPauseSeconds));
+    const std::optional<int> pause =
+        speech.PauseFrom(FurthestWordRow(reading, speech), plan_.RowsIn(kPauseSeconds));
     const bool is_phrase =
         pause && speech.ActiveRows(*pause) >= plan_.RowsIn(kShortestPhraseSeconds);
     return is_phrase ? pause : std::nullopt;
@@ -214,7 +227,7 @@ class GuardedStream final : public DecoderStream {
     // A second try that gets nowhere is at something that the decoder cannot read, such as song.
     const bool is_stuck = window->is_second_try && heard < plan_.RowsIn(kLastWordsSeconds);
     const std::optional<int> first_unread =
-        can_tell && !is_stuck ? FirstUnreadRow(speech, heard) : std::nullopt;
+        can_tell && !is_stuck ? FirstUnreadRow(speech, reading, heard) : std::nullopt;
     const std::vector<int> starts =
         TokenStarts(reading.tokens, 0, first_unread.value_or(speech.NumRows()));
     window->words = WordsOfTokens(plan_.decoder.tokens, reading.tokens, starts);
