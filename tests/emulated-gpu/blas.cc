@@ -4,6 +4,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -67,6 +68,21 @@ struct Product {
     return (epilogue & CUBLASLT_EPILOGUE_RELU) != 0 ? std::max(value, 0.0) : value;
   }
 };
+
+struct Algorithm {
+  int32_t id;
+  int32_t splits;
+};
+
+/// The factor by which a product comes out wrong.
+double ErrorOf(const Product& product, const Algorithm& algorithm, const Layout& a, const Layout& c,
+               int inner) {
+  using linnet::emulated::HasFault;
+  const bool splits_unevenly = algorithm.id == 66 && inner % algorithm.splits != 0;
+  const bool has_lone_bias = product.bias != nullptr && (c.rows == 1 || c.cols == 1);
+  if (splits_unevenly || has_lone_bias || (HasFault("narrow") && a.type != c.type)) return 2;
+  return HasFault("products") || (HasFault("wide") && c.rows > 200) ? 1.01 : 1;
+}
 
 /// The stand-ins live in the bytes of cuBLASLt's opaque structures.
 template <typename StandIn, typename Opaque>
@@ -142,14 +158,31 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t /
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t product, cublasLtMatrixLayout_t a,
     cublasLtMatrixLayout_t b, cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t /*d*/,
-    cublasLtMatmulPreference_t /*limits*/, int /*wanted*/,
-    cublasLtMatmulHeuristicResult_t* /*results*/, int* found) {
+    cublasLtMatmulPreference_t /*limits*/, int wanted, cublasLtMatmulHeuristicResult_t* results,
+    int* found) {
   const cublasComputeType_t sums = As<Product>(product).sums;
   const cudaDataType type = As<Layout>(a).type;
   const bool supported = type == As<Layout>(b).type &&
                          (As<Layout>(c).type == CUDA_R_64F) == (sums == CUBLAS_COMPUTE_64F) &&
                          (sums != CUBLAS_COMPUTE_32F_FAST_TF32 || type == CUDA_R_32F);
-  *found = supported ? 1 : 0;
+  const bool lacks_it = linnet::emulated::HasFault("no-narrow") && type != As<Layout>(c).type;
+  constexpr std::array kAlgorithms = {Algorithm{66, 3}, Algorithm{1, 1}};
+  *found = supported && !lacks_it ? std::min<int>(wanted, kAlgorithms.size()) : 0;
+  for (int index = 0; index < *found; ++index) {
+    results[index].state = CUBLAS_STATUS_SUCCESS;
+    As<Algorithm>(&results[index].algo) = kAlgorithms.at(index);
+  }
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t* opaque,
+                                                    cublasLtMatmulAlgoConfigAttributes_t attribute,
+                                                    void* value, size_t bytes, size_t* written) {
+  const Algorithm& algorithm = As<const Algorithm>(opaque);
+  const bool is_id = attribute == CUBLASLT_ALGO_CONFIG_ID;
+  if ((!is_id && attribute != CUBLASLT_ALGO_CONFIG_SPLITK_NUM) || bytes != sizeof(int32_t))
+    return CUBLAS_STATUS_INVALID_VALUE;
+  std::memcpy(value, is_id ? &algorithm.id : &algorithm.splits, *written = bytes);
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -159,7 +192,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
                               cublasLtMatrixLayout_t b_layout, const void* beta, const void* c_data,
                               cublasLtMatrixLayout_t c_layout, void* d_data,
                               cublasLtMatrixLayout_t /*d_layout*/,
-                              const cublasLtMatmulAlgo_t* /*algorithm*/, void* /*workspace*/,
+                              const cublasLtMatmulAlgo_t* algorithm, void* /*workspace*/,
                               size_t /*workspace_bytes*/, cudaStream_t /*stream*/) {
   const auto product = As<Product>(description);
   const auto a = As<Layout>(a_layout);
@@ -172,7 +205,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
       (b_plain ? b.rows : b.cols) != inner || !linnet::emulated::CardIsCurrent())
     return CUBLAS_STATUS_INVALID_VALUE;
   const bool tf32 = product.sums == CUBLAS_COMPUTE_32F_FAST_TF32;
-  const double error = linnet::emulated::HasFault("products") ? 1.01 : 1;
+  if (linnet::emulated::HasFault("idle")) return CUBLAS_STATUS_SUCCESS;
+  const double error = ErrorOf(product, As<const Algorithm>(algorithm), a, c, inner);
   const auto multiply = [=, alpha = error * Load(alpha, 0, c.type),
                          beta = Load(beta, 0, c.type)](int batch) {
     std::vector<double> out = c.Dense(c.MatrixOf(batch, c_data));

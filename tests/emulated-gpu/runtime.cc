@@ -19,25 +19,12 @@ struct CUstream_st {};
 struct CUevent_st {
   int64_t after = 0;  // This much of the main stream's work.
 };
-struct CUgraphNode_st {
-  std::function<void()> work;
-  std::vector<cudaGraphNode_t> dependencies;
-  bool done = false;
-
-  void Run() {
-    if (std::exchange(done, true)) return;
-    for (CUgraphNode_st* node : dependencies) node->Run();
-    work();
-  }
-};
 struct CUgraph_st {
-  std::vector<std::shared_ptr<CUgraphNode_st>> nodes;
-  std::vector<cudaGraphNode_t> last;  // What the next node will wait for.
+  std::vector<std::function<void()>> nodes;
 
-  /// Each node as early as it may, the last one first, so that a missing dependency shows.
   void Run() const {
-    for (const auto& node : nodes) node->done = false;
-    std::for_each(nodes.rbegin(), nodes.rend(), [](const auto& node) { node->Run(); });
+    const size_t first = linnet::emulated::HasFault("graphs") ? nodes.size() / 2 : 0;
+    for (size_t index = first; index < nodes.size(); ++index) nodes[index]();
   }
 };
 struct CUgraphExec_st {
@@ -110,8 +97,7 @@ cudaError_t QueueOn(cudaStream_t stream, const std::function<void()>& work) {
 void Queue(std::function<void()> work) {
   Card& card = TheCard();
   if (CUgraph_st* graph = card.recording) {
-    graph->nodes.push_back(std::make_shared<CUgraphNode_st>(CUgraphNode_st{work, graph->last}));
-    graph->last = {graph->nodes.back().get()};
+    graph->nodes.push_back(std::move(work));
   } else {
     card.queue.push_back(std::move(work));
   }
@@ -132,6 +118,8 @@ cudaError_t Queue(const void* function, const cudaLaunchConfig_t& config,
     return cudaErrorInvalidClusterSize;
   if (together && !cluster && grid.x * grid.y > kMultiprocessors)
     return cudaErrorCooperativeLaunchTooLarge;
+  if (together && HasFault("cooperative")) return cudaErrorCooperativeLaunchTooLarge;
+  if (HasFault("idle")) return cudaSuccess;
   card.counts.kernels += card.recording == nullptr ? 1 : 0;
   return QueueOn(config.stream, [=] {
     TheCard().counts.loops += together ? 1 : 0;
@@ -267,27 +255,6 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t /*stream*/, cudaStreamCaptureMod
   return cudaSuccess;
 }
 
-#if CUDART_VERSION < 13000
-#define cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v3
-#define cudaStreamUpdateCaptureDependencies cudaStreamUpdateCaptureDependencies_v2
-#endif
-
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t /*stream*/, cudaStreamCaptureStatus* /*status*/,
-                                     unsigned long long* /*id*/, cudaGraph_t* /*graph*/,
-                                     const cudaGraphNode_t** nodes,
-                                     const cudaGraphEdgeData** /*edges*/, size_t* count) {
-  *nodes = TheCard().recording->last.data();
-  *count = TheCard().recording->last.size();
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t /*stream*/, cudaGraphNode_t* nodes,
-                                                const cudaGraphEdgeData* /*edges*/, size_t count,
-                                                unsigned /*flags*/) {
-  TheCard().recording->last.assign(nodes, nodes + count);
-  return cudaSuccess;
-}
-
 cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* graph) {
   *graph = std::exchange(TheCard().recording, nullptr);
   return cudaSuccess;
@@ -295,6 +262,7 @@ cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* graph) {
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* runnable, cudaGraph_t graph,
                                  unsigned long long /*flags*/) {  // NOLINT(google-runtime-int)
+  if (linnet::emulated::HasFault("capture")) return cudaErrorNotSupported;
   *runnable = new CUgraphExec_st{std::make_shared<CUgraph_st>(*graph)};
   return cudaSuccess;
 }

@@ -1,6 +1,7 @@
 // Which card a program opens, and what it says when it opens none. emulated-gpu/machine.h has the
 // settings.
 #include "linnet/matrix/ops/basic.h"
+#include "linnet/model/model.h"
 #include "support/gpu.h"
 #include "support/scratch.h"
 
@@ -46,11 +47,65 @@ TEST_CASE("a GPU that is present and not used is explained", "[.emulated]") {
   CHECK(Mentions(insisting.err, {"ERROR", reason}));
 }
 
-TEST_CASE("an optional GPU is used only if it gives the CPU's results", "[.emulated]") {
+TEST_CASE("a GPU is used only if it gives the CPU's results", "[.emulated]") {
   CHECK_FALSE(Mentions(Forward("", "optional").err, {"WARNING"}));
-  const Outcome outcome = Forward("LINNET_EMULATED_FAULT=products", "optional");
-  CHECK(Words(outcome.out) == "key [ 6 ]");
-  CHECK(Mentions(outcome.err, {"WARNING", "Running on the CPU", "where the CPU gives"}));
+  const std::string machine =
+      GENERATE("LINNET_EMULATED_FAULT=products", "LINNET_EMULATED_FAULT=idle");
+  const Outcome optional = Forward(machine, "optional");
+  CHECK(Words(optional.out) == "key [ 6 ]");
+  CHECK(Mentions(optional.err, {"WARNING", "Running on the CPU", "trial"}));
+  const Outcome insisting = Forward(machine, "yes");
+  CHECK(insisting.out.empty());
+  CHECK(Mentions(insisting.err, {"ERROR", "no usable GPU", "trial"}));
+}
+
+/// Trains a wide layer for two steps, on this machine and on the CPU. Gives the first run's log.
+std::string TrainsAsTheCpuDoes(const std::string& fault, const std::string& flags) {
+  const Scratch scratch;
+  WriteFile("proto", R"(<AffineTransform> <InputDim> 2 <OutputDim> 210 <Xavier> 1
+      <Tanh>
+      <AffineTransform> <OutputDim> 2 <Xavier> 1
+      <Softmax>)");
+  WriteFile("feats",
+            "a [ 1 2 ; 0 -1 ; 3 1 ; -2 1 ; 1 1 ; 2 0 ]\nb [ 2 2 ; 1 0 ; 0 3 ; 1 -1 ; 0 1 ]");
+  WriteFile("targets", "a 0 1 0 1 1 0\nb 1 0 1 0 0\n");
+  const Outcome outcome = Shell(fmt::format(R"(nnet-initialize proto start
+      train() {{ nnet-train-perutt --learn-rate=0.1 "${{@:2}}" ark:feats ark:targets start $1; }}
+      train want --use-gpu=no 2>/dev/null
+      LINNET_REQUIRE_GPU=0 LINNET_EMULATED_FAULT={} train got {})",
+                                            fault, flags));
+  if (outcome.status != 0) {
+    CHECK(!std::filesystem::exists("got"));
+    return outcome.err;
+  }
+  const auto weights = [](const char* file) {
+    return Plain(Model::Read(file, Device::Cpu()).Parameters().front().parameter->Value());
+  };
+  CHECK(Distance(weights("got"), weights("want")) < 1e-5);
+  return outcome.err;
+}
+
+TEST_CASE("a faulty GPU steps down as far as it must, and trains as the CPU does", "[.emulated]") {
+  const auto [fault, flags, last_step] = GENERATE(table<std::string, std::string, std::string>({
+      {"capture", "", "Going on without graphs"},
+      {"graphs", "", "Going on without graphs"},
+      {"lost-packets", "", "Going on with the time loop on a grid"},
+      {"cooperative", "", "Going on with the time loop step by step"},
+      {"narrow", "--precision=bf16", "Going on in fp32"},
+      {"no-narrow", "--precision=fp16", "Going on in fp32"},
+      {"wide", "--use-gpu=optional", "Running on the CPU"},
+  }));
+  const std::string log = TrainsAsTheCpuDoes(fault, flags);
+  CAPTURE(fault, log);
+  CHECK(!Mentions(log, {"ERROR"}));
+  const size_t step = log.find(last_step);
+  REQUIRE(step != std::string::npos);
+  CHECK(!Mentions(log.substr(step + last_step.size()), {"Going on"}));
+}
+
+TEST_CASE("a GPU that gets the user's own network wrong writes no model", "[.emulated]") {
+  CHECK(Mentions(TrainsAsTheCpuDoes("wide", ""), {"ERROR", "no usable GPU for this model"}));
+  CHECK(!Mentions(TrainsAsTheCpuDoes("none", ""), {"WARNING"}));
 }
 
 TEST_CASE("the caller's own CUDA context stays current", "[gpu]") {

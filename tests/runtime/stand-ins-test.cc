@@ -7,7 +7,7 @@
 #include "linnet/base/unicode.h"
 #include "linnet/matrix/cpu/blas.h"
 #include "linnet/matrix/cu-matrix.h"
-#include "linnet/matrix/gpu-module.h"
+#include "linnet/matrix/device.h"
 
 namespace linnet::test {
 namespace {
@@ -47,7 +47,7 @@ void CheckText() {
 void CheckGpu() {
   std::string message;
   try {
-    OpenGpu(/*wait=*/false);
+    Device::Gpu();
   } catch (const Error& error) {
     message = error.what();
   }

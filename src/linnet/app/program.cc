@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "linnet/app/arguments.h"
+#include "linnet/app/model-trial.h"
 #include "linnet/base/error.h"
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
@@ -114,6 +115,7 @@ void Program::ParseAndRun(const Arguments& words, int fewest, int most,
   const int cores = TakeShareOfCores();
   SetNumThreads(num_threads_ != kAllCores ? num_threads_ : cores);
   if (!may_fall_back_ && use_gpu_ != "no") WithContext("no usable GPU", Device::Gpu);
+  SetGpuIsOptional(use_gpu_ == "optional" && may_fall_back_);
   const Device device = Device::Select(use_gpu_);
   Device::SetDefault(WithContext("--precision", [&] { return device.At(GetPrecision()); }));
   SetMemoryAdvice(WayToSaveMemory());

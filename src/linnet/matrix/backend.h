@@ -100,9 +100,9 @@ class Backend {
   virtual const InferenceKernels* Inference() const { return nullptr; }
   /// Null if the device takes recurrent layers step by step.
   virtual RecurrentKernels* Recurrent() { return nullptr; }
-  /// How many buffers a backward pass should take turns with, so that one layer's work can overlap
-  /// the next one's. A CPU gains more by using the same few again.
-  virtual int BuffersInTurn() const { return 0; }
+  /// Gives up the next of its ways of going faster, which may be at fault. Returns how it works
+  /// from now on, such as "without graphs", or nothing if there was none left.
+  virtual std::string StepDown() { return ""; }
   /// How many training steps to queue before reading their results, which means waiting for them.
   virtual int StepsAhead() const { return 1; }
 };

@@ -8,7 +8,6 @@
 #include "linnet/base/text.h"
 #include "linnet/matrix/backend.h"
 #include "linnet/matrix/cpu/cpu-backend.h"
-#include "linnet/matrix/gpu-module.h"
 
 namespace linnet {
 namespace {
@@ -44,8 +43,6 @@ std::vector<Device> Device::CpuTargets() {
   static const auto& targets = *new std::vector<Device>(OpenCpuDevices());
   return targets;
 }
-
-Device Device::Gpu() { return OpenGpu(/*wait=*/false); }
 
 Device Device::Default() {
   Backend* backend = default_backend;

@@ -5,7 +5,7 @@
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"
 #include "linnet/io/command.h"
-#include "linnet/matrix/gpu-module.h"
+#include "linnet/matrix/device.h"
 
 namespace linnet {
 
@@ -56,6 +56,6 @@ void EndIfStageOfCommand() {}
 
 // CUDA
 
-Device OpenGpu(bool /*wait*/) { throw Error("the runtime library runs only on the CPU"); }
+Device Device::Gpu() { throw Error("the runtime library runs only on the CPU"); }
 
 }  // namespace linnet

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "linnet/app/bench/benchmark.h"
+#include "linnet/app/model-trial.h"
 #include "linnet/model/info.h"
 #include "linnet/model/model-stream.h"
 #include "linnet/nnet/run/nnet-pass.h"
@@ -110,7 +111,7 @@ void ModelBenchmark::Register(Options& options) {
 }
 
 std::string ModelBenchmark::Run() const {
-  Model loaded = Model::ReadForInference(model);
+  Model loaded = ReadTriedModelForInference(model);
   Nnet& nnet = loaded.nnet;
   Require(!nnet.Empty(), "{} has no components", model);
   std::string report = fmt::format("{} parameters on {}; {:g} s of {}\n", CountParameters(nnet),

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "linnet/app/model-trial.h"
 #include "linnet/base/clock.h"
 #include "linnet/base/log.h"
 #include "linnet/matrix/ops/basic.h"
@@ -61,7 +62,7 @@ uint64_t EpochSeed(Nnet& nnet, int seed) {
 }
 
 Model ReadModelToTrain(const std::string& file) {
-  Model model = Model::Read(file);
+  Model model = ReadTriedModel(file, ModelUse::kTraining);
   Require(!model.nnet.Empty(), "{}: the network has no components", file);
   return model;
 }

@@ -6,6 +6,7 @@
 #include "linnet/app/arguments.h"
 #include "linnet/app/batched-forward.h"
 #include "linnet/app/kaldi/forward-inputs.h"
+#include "linnet/app/model-trial.h"
 #include "linnet/base/clock.h"
 #include "linnet/base/log.h"
 #include "linnet/io/tables/table-writer.h"
@@ -33,9 +34,12 @@ struct JoinedNetwork {
 };
 
 JoinedNetwork LoadNetwork(const ForwardJob& job, const std::string& model) {
-  Model transform = job.feature_transform.empty() ? Model{Nnet(Device::Default())}
-                                                  : Model::Read(job.feature_transform);
-  Model loaded = Model::ReadForInference(model);
+  // A GPU gets the two only once they are joined, and have been tried there.
+  const bool for_gpu = Device::Default().IsGpu();
+  const Device device = for_gpu ? Device::Cpu() : Device::Default();
+  Model transform = job.feature_transform.empty() ? Model{Nnet(device)}
+                                                  : Model::Read(job.feature_transform, device);
+  Model loaded = for_gpu ? Model::Read(model, device) : Model::ReadForInference(model, device);
   Nnet nnet = std::move(transform.nnet);
   Nnet main = std::move(loaded.nnet);
   if (job.no_softmax && main.EndsInKaldiSoftmax(/*or_block_softmax=*/true)) {
@@ -46,10 +50,12 @@ JoinedNetwork LoadNetwork(const ForwardJob& job, const std::string& model) {
   }
   WithContext(fmt::format("{} after the transform {}", model, job.feature_transform),
               [&] { nnet.Append(std::move(main)); });
-  nnet.KeepOnlyForInference();
   // Audio meets the transform first, so its front end comes before the model's.
-  if (transform.frontend) return {std::move(nnet), transform.frontend, job.feature_transform};
-  return {std::move(nnet), loaded.frontend, model};
+  Model joined{std::move(nnet), transform.frontend ? transform.frontend : loaded.frontend};
+  MoveToTriedDevice(joined, ModelUse::kInference);
+  joined.nnet.KeepOnlyForInference();
+  return {std::move(joined.nnet), joined.frontend,
+          transform.frontend ? job.feature_transform : model};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "linnet/app/kaldi/rbm-job.h"
 
 #include "linnet/app/kaldi/epoch-job.h"
+#include "linnet/app/model-trial.h"
 #include "linnet/base/log.h"
 
 namespace linnet {
@@ -30,7 +31,7 @@ void RbmJob::Register(Options& options) {
 
 void RbmJob::Run(const std::string& model_in, const std::string& features,
                  const std::string& model_out) const {
-  Model model = Model::Read(model_in);
+  Model model = ReadTriedModel(model_in, ModelUse::kInference);
   auto& machine = AtPosition(model_in, [&]() -> auto& { return components::OnlyRbm(model.nnet); });
   const uint64_t run_seed = EpochSeed(model.nnet, seed);
   RbmTrainer trainer(machine, rbm, RandomBits(run_seed, 0));

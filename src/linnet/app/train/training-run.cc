@@ -1,5 +1,6 @@
 #include "linnet/app/train/training-run.h"
 
+#include "linnet/app/model-trial.h"
 #include "linnet/app/train/training-choices.h"
 #include "linnet/base/clock.h"
 #include "linnet/base/log.h"
@@ -134,6 +135,7 @@ void TrainingRun::Run(Checkpoint checkpoint) {
     };
     try {
       TrainEpoch(epoch, bar);
+      RequireGpuStillRight(data_.model);
       if (leads) bar.PrintLine(FinishEpoch(epoch));
     } catch (const Error& error) {
       fail(error.what());

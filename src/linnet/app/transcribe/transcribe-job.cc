@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "linnet/app/model-trial.h"
 #include "linnet/app/score/score-job.h"
 #include "linnet/app/transcribe/transcriber.h"
 #include "linnet/base/log.h"
@@ -13,7 +14,7 @@ namespace linnet {
 namespace {
 
 Model ReadForInference(const std::string& file, bool needs_symbols) {
-  Model model = Model::ReadForInference(file);
+  Model model = ReadTriedModelForInference(file);
   AtPosition(file, [&] {
     model.CheckedFrontend();
     if (model.hybrid) model.CheckedHybrid();

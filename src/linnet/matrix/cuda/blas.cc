@@ -2,10 +2,16 @@
 // therefore our b, and its B our a.
 #include "linnet/matrix/cuda/blas.h"
 
+#include <algorithm>
+#include <array>
+#include <span>
+
 #include "linnet/matrix/cuda/check.h"
 
 namespace linnet::cuda {
 namespace {
+
+constexpr size_t kWorkspaceBytes = size_t{16} << 20;
 
 cudaDataType_t SumType(const Gemm& gemm) {
   return gemm.type == DataType::kDouble ? CUDA_R_64F : CUDA_R_32F;
@@ -68,7 +74,7 @@ cublasLtMatmulPreferenceOpaque_t LimitsOf(const Gemm& gemm) {
           "describe a product");
   };
   const uint32_t out_alignment = std::min(AlignmentOf(gemm.out), AlignmentOf(gemm.bias));
-  set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t{kBlasWorkspaceBytes});
+  set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t{kWorkspaceBytes});
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, AlignmentOf(gemm.b.data));
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, AlignmentOf(gemm.a.data));
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, out_alignment);
@@ -76,9 +82,29 @@ cublasLtMatmulPreferenceOpaque_t LimitsOf(const Gemm& gemm) {
   return limits;
 }
 
+/// On Hopper and later, algorithm 66 is wrong where it splits the depth into uneven parts (cuBLAS's
+/// known issue 6580689).
+bool IsKnownToFail(const cublasLtMatmulAlgo_t& algorithm, const Gemm& gemm) {
+  constexpr int32_t kFaultyAlgorithm = 66;
+  const auto get = [&](cublasLtMatmulAlgoConfigAttributes_t attribute) {
+    int32_t value = 0;
+    size_t written = 0;
+    Check(cublasLtMatmulAlgoConfigGetAttribute(&algorithm, attribute, &value, sizeof(value),
+                                               &written),
+          "describe a kernel");
+    return value;
+  };
+  if (get(CUBLASLT_ALGO_CONFIG_ID) != kFaultyAlgorithm) return false;
+  const int depth = gemm.a.transposed ? gemm.a.rows : gemm.a.cols;
+  return depth % std::max(get(CUBLASLT_ALGO_CONFIG_SPLITK_NUM), 1) != 0;
+}
+
 }  // namespace
 
-Blas::Blas() { Check(cublasLtCreate(&handle_), "start"); }
+Blas::Blas() {
+  Check(cublasLtCreate(&handle_), "start");
+  Check(cudaMalloc(&workspace_, kWorkspaceBytes), "allocate cuBLAS's work space");
+}
 
 void Blas::Start(const Gemm& gemm, cudaStream_t stream) {
   auto product = Describe(gemm);
@@ -86,18 +112,23 @@ void Blas::Start(const Gemm& gemm, cudaStream_t stream) {
   auto b = LayoutOf(gemm, gemm.a);
   auto out = LayoutOf(gemm, gemm.Result());
   auto limits = LimitsOf(gemm);
-  cublasLtMatmulHeuristicResult_t choice{};
+  constexpr int kCandidates = 8;
+  std::array<cublasLtMatmulHeuristicResult_t, kCandidates> all{};
   int found = 0;
-  Check(cublasLtMatmulAlgoGetHeuristic(handle_, &product, &a, &b, &out, &out, &limits, 1, &choice,
-                                       &found),
+  Check(cublasLtMatmulAlgoGetHeuristic(handle_, &product, &a, &b, &out, &out, &limits, kCandidates,
+                                       all.data(), &found),
         "choose a kernel");
-  Require(found > 0, "cuBLAS has no kernel for a product of {} x {} at {}", gemm.rows, gemm.cols,
-          NameOf(gemm.precision));
+  const auto candidates = std::span(all).first(found);
+  const auto choice = std::ranges::find_if(candidates, [&](const auto& candidate) {
+    return candidate.state == CUBLAS_STATUS_SUCCESS && !IsKnownToFail(candidate.algo, gemm);
+  });
+  Require(choice != candidates.end(), "cuBLAS has no kernel for a product of {} x {} at {}",
+          gemm.rows, gemm.cols, NameOf(gemm.precision));
   const auto multiply = [&](auto alpha, auto beta) {
-    Check(cublasLtMatmul(handle_, &product, &alpha, gemm.b.data, &a, gemm.a.data, &b, &beta,
-                         gemm.out, &out, gemm.out, &out, &choice.algo, gemm.workspace,
-                         kBlasWorkspaceBytes, stream),
-          "multiply matrices");
+    Check(
+        cublasLtMatmul(handle_, &product, &alpha, gemm.b.data, &a, gemm.a.data, &b, &beta, gemm.out,
+                       &out, gemm.out, &out, &choice->algo, workspace_, kWorkspaceBytes, stream),
+        "multiply matrices");
   };
   if (gemm.type == DataType::kDouble) {
     multiply(gemm.alpha, gemm.beta);

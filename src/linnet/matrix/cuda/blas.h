@@ -17,6 +17,7 @@ class Blas {
 
  private:
   cublasLtHandle_t handle_ = nullptr;
+  void* workspace_ = nullptr;
 };
 
 }  // namespace linnet::cuda

@@ -87,7 +87,6 @@ struct Gemm {
   int rows, cols;
   int batches;  // Products of this shape.
   int out_batch_rows;
-  void* workspace;  // cuBLAS's, of kBlasWorkspaceBytes. The executor chooses it.
 
   bool operator==(const Gemm&) const = default;
   Operand Result() const { return {out, out_stride, rows, cols, false, false, out_batch_rows}; }
@@ -100,8 +99,6 @@ struct Gemm {
            (precision == Precision::kBf16 || precision == Precision::kFp16);
   }
 };
-
-inline constexpr size_t kBlasWorkspaceBytes = size_t{16} << 20;
 
 /// out = in * weights^T + bias, or plus out, for so few rows that only the delay matters.
 struct FewRowsProduct {

@@ -106,7 +106,7 @@ class CudaBackend final : public Backend, RecurrentKernels {
 
   void RunTogether(FunctionRef<void()> work) override { gpu_.RunTogether(work); }
   RecurrentKernels* Recurrent() override { return this; }
-  int BuffersInTurn() const override { return 6; }
+  std::string StepDown() override { return gpu_.StepDown(); }
   int StepsAhead() const override { return 32; }
 
  private:
@@ -182,14 +182,15 @@ class CudaBackend final : public Backend, RecurrentKernels {
       gemm.b.stride = 2 * packed_b.Stride();
       gemm.b.narrow = true;
     }
-    // cuBLASLt can end a product of floats with its bias and a ReLU.
-    const bool of_floats = p.out.Type() == DataType::kFloat;
-    if (of_floats && !p.bias.Empty()) gemm.bias = p.bias.Data();
+    // cuBLASLt can end a product of floats with its bias and a ReLU. Before 12.8.4 it gets that
+    // wrong for a single row or column.
+    const bool fuses = p.out.Type() == DataType::kFloat && gemm.rows > 1 && gemm.cols > 1;
+    if (fuses && !p.bias.Empty()) gemm.bias = p.bias.Data();
     gemm.relu =
-        of_floats && epilogue.activation && epilogue.activation->kind == Activation::Kind::kRelu;
+        fuses && epilogue.activation && epilogue.activation->kind == Activation::Kind::kRelu;
     if (gemm.relu) epilogue.activation.reset();
     gpu_.Add(gemm);
-    if (!of_floats && !p.bias.Empty()) Add(p.bias, p.out);
+    if (!fuses && !p.bias.Empty()) Add(p.bias, p.out);
     epilogue.Apply(p.out);
   }
 

@@ -3,39 +3,54 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "linnet/base/log.h"
 #include "linnet/matrix/cuda/check.h"
+#include "linnet/matrix/device.h"
 
 namespace linnet::cuda {
 namespace {
 
-// Products that overlap need one each.
-constexpr int kWorkspaces = 8;
 // Making a graph costs as much as running its commands many times over.
 constexpr int kSightingsForGraph = 3;
 constexpr size_t kFewestForGraph = 3;
 constexpr size_t kMostRemembered = 64;
-
-bool GraphsAreOn() {
-  const char* setting = std::getenv("LINNET_GPU_GRAPHS");
-  return setting == nullptr || std::string_view(setting) != "0";
-}
 
 }  // namespace
 
 Executor::Executor(const cudaDeviceProp& card, Reserve reserve_scratch)
     : planner_(card), reserve_scratch_(std::move(reserve_scratch)) {
   Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
-  Check(cudaMalloc(reinterpret_cast<void**>(&workspaces_), kWorkspaces * kBlasWorkspaceBytes),
-        "allocate cuBLAS's work space");
+}
+
+bool Executor::GraphsAreOn() const {
+  const char* setting = std::getenv("LINNET_GPU_GRAPHS");
+  return makes_graphs_ && (setting == nullptr || std::string_view(setting) != "0");
+}
+
+bool Executor::GiveUpGraphs() {
+  const bool were_on = GraphsAreOn();
+  makes_graphs_ = false;
+  return were_on;
+}
+
+void Executor::TryRecording(SeenRun& run) {
+  const std::vector<Command>& launches = LaunchesFor(run.commands);
+  try {
+    run.graph = Graph(stream_, [&] {
+      for (const Command& launch : launches) Launch(launch);
+    });
+  } catch (const Error& error) {
+    // Nothing has run, so the launches can still be made one by one.
+    if (GpuIsRequired()) throw;
+    LINNET_WARN("Going on without graphs, because {}", error.what());
+    GiveUpGraphs();
+  }
 }
 
 void Executor::Run(const std::vector<Command>& commands) {
   if (commands.size() >= kFewestForGraph && GraphsAreOn()) {
     SeenRun& run = Remember(commands);
-    if (run.graph.Empty() && ++run.sightings >= kSightingsForGraph) {
-      const std::vector<Command>& launches = LaunchesFor(commands);
-      run.graph = Graph(stream_, Dependencies(launches), [&](int i) { Launch(launches[i]); });
-    }
+    if (run.graph.Empty() && ++run.sightings >= kSightingsForGraph) TryRecording(run);
     if (!run.graph.Empty()) {
       run.graph.Start(stream_);
       return;
@@ -67,11 +82,6 @@ const std::vector<Command>& Executor::LaunchesFor(const std::vector<Command>& co
     scratch_ = reserve_scratch_(bytes);
     scratch_bytes_ = bytes;
     plan_.Make(commands, scratch_);
-  }
-  int products = 0;
-  for (Command& launch : plan_.Launches()) {
-    if (auto* gemm = std::get_if<Gemm>(&launch))
-      gemm->workspace = workspaces_ + products++ % kWorkspaces * kBlasWorkspaceBytes;
   }
   return plan_.Launches();
 }

@@ -10,8 +10,8 @@
 
 namespace linnet::cuda {
 
-/// Puts runs of commands on the one stream. A run that keeps coming back becomes a CUDA graph, in
-/// which launches that share no memory may overlap. LINNET_GPU_GRAPHS=0 turns that off.
+/// Puts runs of commands on the one stream. A run that keeps coming back becomes a CUDA graph.
+/// LINNET_GPU_GRAPHS=0 turns that off.
 class Executor {
  public:
   /// Gives memory of this size in place of what it gave before.
@@ -22,6 +22,8 @@ class Executor {
   cudaStream_t Stream() const { return stream_; }
   LoopPlanner& Planner() { return planner_; }
   void Run(const std::vector<Command>& commands);
+  /// False if it made none anyway.
+  bool GiveUpGraphs();
 
  private:
   struct SeenRun {
@@ -30,6 +32,8 @@ class Executor {
     Graph graph;
   };
 
+  bool GraphsAreOn() const;
+  void TryRecording(SeenRun& run);
   SeenRun& Remember(const std::vector<Command>& commands);
   const std::vector<Command>& LaunchesFor(const std::vector<Command>& commands);
   void Launch(const Command& command);
@@ -41,7 +45,7 @@ class Executor {
 
   cudaStream_t stream_ = nullptr;
   Blas blas_;
-  std::byte* workspaces_ = nullptr;
+  bool makes_graphs_ = true;
   LoopPlanner planner_;
   RunPlan plan_;
   Reserve reserve_scratch_;

@@ -1,7 +1,6 @@
 #include "linnet/matrix/cuda/footprint.h"
 
 #include <algorithm>
-#include <boost/dynamic_bitset.hpp>
 
 #include "linnet/matrix/cuda/launchers.h"
 
@@ -51,8 +50,7 @@ Footprint Of(const Gemm& gemm) {
                   operand.narrow ? 2 : size, writes);
   };
   return {use(gemm.a, kRead), use(gemm.b, kRead), use(gemm.Result(), kWrite),
-          RowsAt(gemm.bias, 0, 1, gemm.cols, size, kRead),
-          RowsAt(gemm.workspace, 0, 1, kBlasWorkspaceBytes, 1, kWrite)};
+          RowsAt(gemm.bias, 0, 1, gemm.cols, size, kRead)};
 }
 
 Footprint Of(const FewRowsProduct& call) {
@@ -91,10 +89,7 @@ void AddLoop(const LoopCall& call, Footprint& footprint) {
 }
 
 Footprint Of(const Loops& loops) {
-  // All grids share their mailboxes, for which any one address can stand.
-  static constexpr std::byte kMailboxes{};
   Footprint footprint;
-  if (!loops.kernel->cluster) footprint.push_back(RowsAt(&kMailboxes, 0, 1, 1, 1, kWrite));
   for (const LoopCall& call : std::span(loops.calls).first(loops.count)) AddLoop(call, footprint);
   return footprint;
 }
@@ -115,24 +110,6 @@ bool Conflict(const Footprint& footprint, const Access& access) {
   return std::ranges::any_of(footprint, [&](const Access& own) {
     return (own.writes || access.writes) && own.Overlaps(access);
   });
-}
-
-std::vector<std::vector<int>> Dependencies(const std::vector<Command>& commands) {
-  const auto count = static_cast<int>(commands.size());
-  std::vector<Footprint> footprints;
-  for (const Command& command : commands) footprints.push_back(FootprintOf(command));
-  std::vector<std::vector<int>> direct(count);
-  std::vector<boost::dynamic_bitset<>> ancestors(count, boost::dynamic_bitset<>(count));
-  for (int later = 0; later < count; ++later) {
-    for (int earlier = later - 1; earlier >= 0; --earlier) {
-      const auto clashes = [&](const Access& used) { return Conflict(footprints[earlier], used); };
-      if (ancestors[later][earlier] || std::ranges::none_of(footprints[later], clashes)) continue;
-      direct[later].push_back(earlier);
-      ancestors[later] |= ancestors[earlier];
-      ancestors[later].set(earlier);
-    }
-  }
-  return direct;
 }
 
 }  // namespace linnet::cuda

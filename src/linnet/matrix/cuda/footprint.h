@@ -1,4 +1,4 @@
-// Which memory a command uses, and so which commands must wait for which.
+// Which memory a command uses, and so what may move ahead of it.
 #pragma once
 
 #include <vector>
@@ -16,7 +16,5 @@ Access RowsAt(const void* data, int64_t stride, int rows, int64_t cols, int size
 
 /// Whether the order of the two can change a result.
 bool Conflict(const Footprint& footprint, const Access& access);
-/// For each command, the earlier ones that it must wait for, less those that they wait for.
-std::vector<std::vector<int>> Dependencies(const std::vector<Command>& commands);
 
 }  // namespace linnet::cuda

@@ -155,6 +155,21 @@ void Gpu::Flush() {
   empty_queue();
 }
 
+void Gpu::Await() {
+  Check(cudaStreamSynchronize(executor_.Stream()), "finish its work");
+  Require(
+      !executor_.Planner().TakeTimeOut(),
+      "the GPU's time loop waited in vain for its other blocks; LINNET_GPU_LOOP=steps avoids it");
+}
+
+std::string Gpu::StepDown() {
+  // What the failed work has left behind must not fail the next.
+  Synchronize();
+  const std::scoped_lock lock(mutex_);
+  failure_ = nullptr;
+  return executor_.GiveUpGraphs() ? "without graphs" : executor_.Planner().StepDown();
+}
+
 void Gpu::Add(const Command& command) {
   const auto lock = Lock();
   NoteThread();
@@ -186,7 +201,7 @@ void Gpu::Download(ConstMatrixView from, MatrixView to) {
             : cudaMemcpy2DAsync(to.Data(), Pitch(to), from.Data(), Pitch(from), RowBytes(to),
                                 to.NumRows(), cudaMemcpyDeviceToHost, stream),
         "download a matrix");
-  Check(cudaStreamSynchronize(stream), "finish its work");
+  Await();
 }
 
 void Gpu::Synchronize() noexcept {
@@ -195,7 +210,7 @@ void Gpu::Synchronize() noexcept {
     Flush();
     const ContextScope scope(context_);
     uploader_.Deliver();
-    Check(cudaStreamSynchronize(executor_.Stream()), "finish its work");
+    Await();
   } catch (...) {
     const std::scoped_lock lock(mutex_);
     failure_ = std::current_exception();

@@ -38,6 +38,8 @@ class Gpu {
   void RunSideBySide(FunctionRef<void(int)> task);
 
   const LoopKernel* ChooseLoop(Precision precision, const Cell& cell, int cells, bool backward);
+  /// See Backend::StepDown.
+  std::string StepDown();
 
  private:
   struct Block {
@@ -49,6 +51,7 @@ class Gpu {
 
   std::unique_lock<std::mutex> Lock();
   void Flush();
+  void Await();
   void NoteThread();
   std::byte* ReserveScratch(int64_t bytes);
   [[noreturn]] void RefuseAllocation(int64_t bytes) const;

@@ -3,7 +3,6 @@
 #include <cuda_runtime_api.h>
 
 #include <memory>
-#include <vector>
 
 #include "linnet/base/function-ref.h"
 
@@ -13,9 +12,9 @@ namespace linnet::cuda {
 class Graph {
  public:
   Graph() = default;
-  /// `start(i)` puts launch i on the stream. It will wait only for those in `dependencies[i]`.
-  Graph(cudaStream_t stream, const std::vector<std::vector<int>>& dependencies,
-        FunctionRef<void(int)> start);
+  /// `start` puts the launches on the stream. They run one after another, as they would have:
+  /// cuBLAS has given wrong results for products that overlap.
+  Graph(cudaStream_t stream, FunctionRef<void()> start);
 
   bool Empty() const { return runnable_ == nullptr; }
   void Start(cudaStream_t stream) const;

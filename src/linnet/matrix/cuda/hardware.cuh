@@ -21,6 +21,9 @@ inline constexpr bool kHasAsyncCopies = false;
 inline constexpr bool kHasClusters = false;
 #endif
 
+/// Seconds' worth of polling for a packet.
+inline constexpr unsigned kMostSpins = 1 << 22;
+
 template <typename Args>
 cudaError_t Launch(void (*kernel)(Args), const cudaLaunchConfig_t& config, const Args& args) {
   return cudaLaunchKernelEx(&config, kernel, args);
@@ -97,6 +100,13 @@ __device__ inline unsigned StartBarriers() {
   return barriers;
 }
 
+/// Every thread of the cluster must call it.
+__device__ inline void AwaitCluster() {
+#if __CUDA_ARCH__ >= 900
+  cooperative_groups::this_cluster().sync();
+#endif
+}
+
 /// To a shared address of another block, and counted on its barrier.
 __device__ inline void SendPacket(unsigned peer, unsigned to, unsigned barrier, uint4 p) {
   asm volatile(
@@ -117,7 +127,8 @@ __device__ inline void ExpectBytes(unsigned barrier, unsigned bytes) {
 __device__ inline bool PhaseHasEnded(unsigned barrier, unsigned parity) {
   int done;
   asm volatile(
-      "{.reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.b32 %0, 1, 0, p;}"
+      "{.reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2;"
+      "selp.b32 %0, 1, 0, p;}"
       : "=r"(done)
       : "r"(barrier), "r"(parity)
       : "memory");

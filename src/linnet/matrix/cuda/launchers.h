@@ -51,7 +51,8 @@ struct LoopLaunch {
   int count;
   int first_team;
   int group;
-  void* mailboxes;  // Zeros, unless the teams are clusters.
+  void* mailboxes;          // Zeros, unless the teams are clusters.
+  volatile int* timed_out;  // Set by a block that gives up waiting for the others.
 };
 
 /// One compiled size of the time loop. A block owns `units` cells.

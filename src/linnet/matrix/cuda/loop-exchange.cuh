@@ -8,8 +8,14 @@
 
 namespace linnet::cuda {
 
-/// Seconds' worth. Then the kernel traps, which ends the CUDA context, instead of hanging.
-inline constexpr int kMostSpins = 1 << 22;
+/// A wait that runs out of time tells the host, since a trap would end the CUDA context. The launch
+/// is then lost, so its other waits end soon too.
+__device__ inline bool GivesUp(unsigned spins, const LoopLaunch& launch) {
+  constexpr unsigned kSpinsBetweenLooks = kMostSpins / 256;
+  if (spins % kSpinsBetweenLooks != kSpinsBetweenLooks - 1) return false;
+  if (spins > kMostSpins) *launch.timed_out = 1;
+  return *launch.timed_out != 0;
+}
 
 /// The team is a cluster (sm_90). Packets go straight into the peers' shared memory, and count
 /// themselves in on the receiver's barrier.
@@ -37,11 +43,14 @@ class ClusterExchange {
     if (expected_ != 0) ExpectBytes(barrier, expected_);
   }
 
-  __device__ void Receive(int step) const {
-    for (int spins = 0; !PhaseHasEnded(barriers_ + 8 * (step & 1), step >> 1 & 1); ++spins) {
-      if (spins > kMostSpins) __trap();
+  __device__ void Receive(int step, const LoopLaunch& launch) const {
+    for (unsigned spins = 0; !PhaseHasEnded(barriers_ + 8 * (step & 1), step >> 1 & 1); ++spins) {
+      if (GivesUp(spins, launch)) return;
     }
   }
+
+  /// A block that has given up must not end while packets may still come to its memory.
+  __device__ static void Finish() { AwaitCluster(); }
 
  private:
   typename Layout::Sequence* sequences_;
@@ -80,16 +89,18 @@ class GridExchange {
     }
   }
 
-  __device__ void Receive(int step) const {
+  __device__ void Receive(int step, const LoopLaunch& launch) const {
     if (count_ <= kStride) {
-      Poll<1>(step);
+      Poll<1>(step, launch);
     } else if (count_ <= 5 * kStride) {
-      Poll<5>(step);
+      Poll<5>(step, launch);
     } else {
-      Poll<10>(step);
+      Poll<10>(step, launch);
     }
     __syncthreads();
   }
+
+  __device__ static void Finish() {}
 
  private:
   static constexpr int kStride = Layout::WholeRoute::kStride;
@@ -99,7 +110,7 @@ class GridExchange {
   /// Loads kAtOnce packets until all are fresh. Loading only the stale ones again would serialise
   /// them.
   template <int kAtOnce>
-  __device__ void Poll(int step) const {
+  __device__ void Poll(int step, const LoopLaunch& launch) const {
     for (int s = in_.first; s < count_; s += kAtOnce * kStride) {
       const uint4* box = incoming_ + ((step & 1) * slot_size_ + s * Layout::kRowPackets);
       uint4 packets[kAtOnce];
@@ -109,7 +120,7 @@ class GridExchange {
               LoadPacket(box + (s + k * kStride < count_ ? k * kStride * Layout::kRowPackets : 0));
         stale = 0;
         for (int k = 0; k < kAtOnce; ++k) stale |= packets[k].x ^ Tag(step);
-        if (spins > kMostSpins) __trap();
+        if (GivesUp(spins, launch)) break;
       }
       for (int k = 0; k < kAtOnce; ++k) {
         packets[k].x &= ~1U;

@@ -144,8 +144,9 @@ __device__ __forceinline__ void RunTimeLoop(const LoopLaunch& launch) {
       cell.Fetch(step + kFramesAhead - 1, time_of(step + kFramesAhead - 1));
       cell.Take(step + 1);
     }
-    if (step < exchanges) exchange.Receive(step);
+    if (step < exchanges) exchange.Receive(step, launch);
   }
+  Exchange::Finish();
   if (!active) return;
   cell.lane.StoreState();
   if constexpr (Layout::kBackward) {

@@ -53,6 +53,13 @@ LoopPlanner::LoopPlanner(const cudaDeviceProp& card)
   // Now, because a graph cannot allocate while it is being recorded.
   Check(cudaMalloc(&mailboxes_, multiprocessors_ * MailboxBytesPerBlock(most_blocks)),
         "allocate the time loop's mailboxes");
+  Check(cudaMallocHost(reinterpret_cast<void**>(&timed_out_), sizeof(int)), "allocate a flag");
+  *timed_out_ = 0;
+}
+
+std::string LoopPlanner::StepDown() {
+  if (std::exchange(has_clusters_, false) && has_grids_) return "with the time loop on a grid";
+  return std::exchange(has_grids_, false) ? "with the time loop step by step" : "";
 }
 
 const LoopKernel* LoopPlanner::Choose(Precision precision, const Cell& cell, int cells,
@@ -120,7 +127,8 @@ void LoopPlanner::Start(const Loops& loops, cudaStream_t stream) {
       Check(cudaMemsetAsync(mailboxes_, 0, mailbox_bytes, stream), "clear the mailboxes");
     const LaunchShape shape(kernel, blocks, now,
                             static_cast<size_t>(group) * kernel.bytes_per_sequence, stream);
-    Check(kernel.start(shape.config, {loops.calls, loops.count, first, group, mailboxes_}),
+    Check(kernel.start(shape.config,
+                       {loops.calls, loops.count, first, group, mailboxes_, timed_out_}),
           "start the time loop");
   }
 }

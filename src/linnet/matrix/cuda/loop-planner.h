@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <string>
+#include <utility>
 
 #include "linnet/matrix/cuda/launchers.h"
 
@@ -15,6 +17,10 @@ class LoopPlanner {
   /// LINNET_GPU_LOOP=grid leaves out clusters, as older cards must, and =steps leaves out all.
   const LoopKernel* Choose(Precision precision, const Cell& cell, int cells, bool backward);
   void Start(const Loops& loops, cudaStream_t stream);
+  /// Leaves out clusters, and the next time grids too. See Backend::StepDown.
+  std::string StepDown();
+  /// Whether a finished launch has given up waiting since the last call. Its results are wrong.
+  bool TakeTimeOut() { return std::exchange(*timed_out_, 0) != 0; }
 
  private:
   /// How many teams of this many blocks can run at once.
@@ -26,6 +32,7 @@ class LoopPlanner {
   bool has_clusters_;
   bool has_grids_;
   void* mailboxes_ = nullptr;
+  int* timed_out_ = nullptr;  // In pinned memory.
   std::map<std::pair<const LoopKernel*, int>, int> resident_;
 };
 

@@ -81,7 +81,6 @@ void NnetPass::Backward(ConstMatrixView out_diff, Gradients& gradients, MatrixVi
   Require(options_.keep_for_backward, "a backward pass needs PassOptions::keep_for_backward");
   FindWantedDiffs(gradients, /*of_input=*/!in_diff.Empty(), /*of_encoder=*/!encoder_diff.Empty());
   Backend& backend = nnet_->GetDevice().GetBackend();
-  diff_buffers_.resize(std::max<size_t>(diff_buffers_.size(), backend.BuffersInTurn()));
   idle_diff_buffers_.resize(diff_buffers_.size());
   std::iota(idle_diff_buffers_.begin(), idle_diff_buffers_.end(), 0);
   backend.RunTogether([&] {

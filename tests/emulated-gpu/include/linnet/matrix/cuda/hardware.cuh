@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "machine.h"
 #include "threads.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): CUDA's names.
@@ -28,7 +29,6 @@ using emulated::current;
 
 inline void __syncthreads() { current->block->meeting.Attend(); }
 inline void __syncwarp() { current->warp->meeting.Attend(); }
-[[noreturn]] inline void __trap() { emulated::Fail("a wait that does not end"); }
 inline float __expf(float x) { return std::exp(x); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline unsigned __float_as_uint(float x) { return std::bit_cast<unsigned>(x); }
@@ -46,6 +46,8 @@ T __shfl_xor_sync(unsigned /*mask*/, T value, int lanes) {
 
 inline constexpr bool kHasAsyncCopies = true;
 inline constexpr bool kHasClusters = true;
+// At each spin, all the other threads get a turn.
+inline constexpr unsigned kMostSpins = 1 << 8;
 
 template <typename Args>
 cudaError_t Launch(void (*kernel)(Args), const cudaLaunchConfig_t& config, const Args& args) {
@@ -105,7 +107,11 @@ inline unsigned StartBarriers() {
   return 0;
 }
 
+inline void AwaitCluster() { current->team->meeting.Attend(); }
+
 inline void SendPacket(unsigned peer, unsigned to, unsigned barrier, uint4 packet) {
+  static const bool is_lost = emulated::HasFault("lost-packets");
+  if (is_lost) return;
   emulated::Block& block = current->team->blocks.at(peer);
   if (block.meeting.members == 0) emulated::Fail("a packet for a block that has ended");
   block.shared.at(to / sizeof(packet)) = packet;

@@ -1,0 +1,40 @@
+// Doing some work on a GPU and on the CPU, so that a faulty GPU gives no result at all.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "linnet/base/function-ref.h"
+#include "linnet/matrix/view.h"
+
+namespace linnet {
+
+/// What a trial has computed.
+class TrialResults {
+ public:
+  /// Of a large matrix, it keeps some evenly spaced values.
+  void Add(std::string what, ConstMatrixView values);
+  bool AreFinite() const;
+  /// Empty unless one of them is further from the CPU's than rounding at this precision explains.
+  std::string FaultAgainst(const TrialResults& of_cpu, Precision precision) const;
+
+ private:
+  struct Result {
+    std::string what;
+    std::vector<float> values;
+  };
+
+  std::vector<Result> results_;
+};
+
+/// It must give the same on any device, and is to be run `repeats` times over.
+using Trial = FunctionRef<TrialResults(Device device, int repeats)>;
+
+/// Empty if the GPU gives the CPU's results, and otherwise what is wrong with it.
+std::string FaultInTrial(Device gpu, Trial trial, const TrialResults& of_cpu);
+
+/// Steps the GPU down until it passes, with a warning for each step: no graphs, the grid's time
+/// loop, the stepwise one, and then fp32. Returns the device that passed, or throws the last fault.
+Device SteppedDownGpu(Device gpu, Trial trial, const TrialResults& of_cpu);
+
+}  // namespace linnet
