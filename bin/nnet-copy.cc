@@ -6,6 +6,8 @@ int main(int argc, char** argv) {
                            "MODEL-IN MODEL-OUT", "--binary=false final.nnet final.txt"});
   linnet::CopyJob job;
   job.Register(program);
-  return program.Run(argc, argv, 2, 2,
-                     [&](const auto& args) { job.Run(program, args[0], args[1]); });
+  return program.Run(argc, argv, 2, 2, [&](const auto& args) {
+    linnet::CopyJob::RefuseRepeatedEdits({argv, argv + argc});
+    job.Run(program, args[0], args[1]);
+  });
 }

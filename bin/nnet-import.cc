@@ -21,6 +21,9 @@ void AddOnnxFlags(Program& program, OnnxHints& hints) {
   program.Add("time-axis", &hints.time_axis, "Of the graph's first input, from 0; -1 finds it",
               {-1, 64});
   program.Add(
+      "shape", &hints.shape,
+      "Sizes that the graph's first input leaves open, such as 1,80,3000; 0 leaves one open");
+  program.Add(
       "drop-peak-floor", &hints.drop_peak_floor,
       "Leave out a floor under the graph's loudest value (librosa's top_db), which cannot stream");
   program.Add("sample-frequency", &hints.sample_frequency,
@@ -140,8 +143,8 @@ int main(int argc, char** argv) {
                     "--layers is for a state_dict; a graph has its own order");
     if (!is_graph) {
       linnet::RefuseFlags(program,
-                          {"output", "set", "time-axis", "drop-peak-floor", "sample-frequency",
-                           "full-scale", "window", "hop", "pad-left"},
+                          {"output", "set", "time-axis", "shape", "drop-peak-floor",
+                           "sample-frequency", "full-scale", "window", "hop", "pad-left"},
                           "an ONNX graph");
     }
     const bool is_kaldi = is_folder && linnet::IsKaldiSystem(args[0]);

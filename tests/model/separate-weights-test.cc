@@ -101,6 +101,7 @@ TEST_CASE("lines can be deleted, repeated and added", "[model]") {
   const Plain before = WriteSmallPair().nnet.Forward(in.View());
   const auto output = [&](const Model& model) { return Plain(model.nnet.Forward(in.View())); };
 
+  CHECK(output(ReadRetyped("model.safetensors", "model.safetensors  # Its weights.")) == before);
   CHECK(ReadRetyped("  <Tanh> 4 4 # 4\n", "").NumComponents() == 5);
   Model repeated = ReadRetyped("# 4\n", "\r\n<AffineTransform> 4 4 @3.linearity @3.bias\r\n");
   CHECK(Plain(repeated.GetComponent(4).Parameters()[0].parameter->Value()) ==
@@ -160,10 +161,12 @@ TEST_CASE("no other model's weights are replaced, or taken for a text's own", "[
     CHECK_REFUSES(WriteTextAndWeights(model, name), "such as model.txt");
   Safetensors().Write("published.safetensors");
   CHECK_REFUSES(WriteTextAndWeights(model, "published.txt"), "is there already");
-  for (const std::string program : {"nnet-export", "nnet-copy"})
-    CHECK(Mentions(Shell(program + " model.txt model.safetensors").err, {"would replace"}));
+  for (const std::string program :
+       {"nnet-export model.txt model.safetensors", "nnet-copy model.txt model.safetensors",
+        "nnet-info --report=model.safetensors model.txt"})
+    CHECK(Mentions(Shell(program).err, {"would replace"}));
 
-  ShellOutput("cp model.txt old.txt; nnet-copy --weights=separate --delete=1 model.txt model.txt");
+  ShellOutput("cp model.txt old.txt; nnet-copy --delete=1 model.txt model.txt");
   CHECK(Model::Read("model.txt").NumComponents() == 5);
   CHECK_REFUSES(Model::Read("old.txt"), "old.txt:2", "for another text");
 }

@@ -64,6 +64,9 @@ TEST_CASE("components are deleted and replaced inside a block", "[model]") {
   const Model replaced = Spliced(TwoBlocks(), "*.tanh", Placing::kInstead, "<Gelu>; <Sigmoid>");
   CHECK(replaced.NumComponents() == 12);
   CHECK(replaced.GetComponent(9).Marker() == "<Sigmoid>");
+  CHECK(NamesIn(Spliced(TwoBlocks(), "*.tanh", Placing::kInstead, "<Gelu>")) ==
+        NamesIn(TwoBlocks()));
+  CHECK_REFUSES(Spliced(TwoBlocks(), "*", Placing::kInstead), "no components");
   CHECK(Spliced(TwoBlocks(), "1", Placing::kBefore, "<Tanh>").nnet.InputDim() == 3);
   CHECK(Spliced(TwoBlocks(), "6", Placing::kInstead, "<Keep> <As> x").NumComponents() == 10);
 }
@@ -122,6 +125,7 @@ TEST_CASE("the programs edit by names and ranges", "[model]") {
                  {"num-components 7", "<Name> layers.1.fc"}));
   CHECK(!Mentions(ShellOutput("nnet-copy --keep-names=false in.nnet -"), {"<Name>"}));
   CHECK(Mentions(Shell("nnet-copy --replace=2 in.nnet out").err, {"--with is missing"}));
+  CHECK(Mentions(Shell("nnet-copy --delete=3 --delete=4 in.nnet out").err, {"2 times"}));
   CHECK(Mentions(Shell("nnet-copy --delete=2 --replace=3 in.nnet out").err, {"expected one"}));
 }
 

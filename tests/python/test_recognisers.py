@@ -148,6 +148,9 @@ def test_whisper_is_edited_by_its_modules_names(run):
         assert f"<Name> {name} " in text
     shorter = run("nnet-copy --delete=encoder.layers.0 model.txt - | nnet-info -")
     assert shorter.count("\ncomponent ") == run("nnet-info model").count("\ncomponent ") - 12
+    run("nnet-copy --delete=encoder.layers.0 model.txt - | nnet-export - shorter")
+    run("grep -v 'encoder.layers.1.keep ' model.txt >broken.txt")
+    assert "'x3'" in run("nnet-info broken.txt", fails=True)
 
 
 def test_an_english_whisper_takes_no_language(run):

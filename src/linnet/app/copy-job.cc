@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "linnet/app/arguments.h"
 #include "linnet/audio/files/audio-reader.h"
@@ -63,6 +64,14 @@ void CopyJob::Register(Options& options) {
   options.Add("dropout-rate", &dropout_rate_, "Set the rate of every <Dropout>; -1 keeps them");
 }
 
+void CopyJob::RefuseRepeatedEdits(std::span<char* const> words) {
+  for (const std::string_view flag : kSplicingFlags) {
+    const auto times = std::ranges::count_if(
+        words, [&](std::string_view word) { return word.starts_with(fmt::format("--{}=", flag)); });
+    Require(times <= 1, "found --{} {} times, expected one list with commas", flag, times);
+  }
+}
+
 void CopyJob::RequireFlagsAgree(const Options& options) const {
   const bool separates = weights_ == "separate";
   Require(!separates || !binary_ || !options.WasGiven("binary"),
@@ -104,10 +113,9 @@ void CopyJob::Edit(const Options& options, Model& model) const {
   }
 }
 
-void CopyJob::WriteOneFile(const Model& model, Output& output) const {
-  const bool in_binary = binary_ || weights_ == "separate";
-  if (!in_binary || precision_ != "int8") {
-    model.Write(output, in_binary, ParsePrecision(precision_));
+void CopyJob::WriteOneFile(const Model& model, bool binary, Output& output) const {
+  if (!binary || precision_ != "int8") {
+    model.Write(output, binary, ParsePrecision(precision_));
     return;
   }
   std::optional<Audio> audio;
@@ -118,7 +126,7 @@ void CopyJob::WriteOneFile(const Model& model, Output& output) const {
 void CopyJob::WritePair(Model model, bool converts, const std::string& path) const {
   if (converts) {
     Output converted;
-    WriteOneFile(model, converted);
+    WriteOneFile(model, /*binary=*/true, converted);
     Input input(converted.Text(), "the converted model");
     model = ModelFile::ReadStored(input).model;
   }
@@ -131,7 +139,11 @@ void CopyJob::Run(const Options& options, const std::string& from, const std::st
   ModelFile file = ModelFile::ReadStored(input);
   Edit(options, file.model);
   const bool converts = options.WasGiven("precision");
-  if (weights_ == "separate") {
+  std::error_code error;
+  const bool edits_text_in_place = !file.weights_path.empty() && !options.WasGiven("weights") &&
+                                   !options.WasGiven("binary") &&
+                                   std::filesystem::equivalent(from, to, error);
+  if (weights_ == "separate" || edits_text_in_place) {
     WritePair(std::move(file.model), converts, to);
   } else {
     RefuseReplacing(file.weights_path, to);
@@ -139,7 +151,7 @@ void CopyJob::Run(const Options& options, const std::string& from, const std::st
     if (!file.weights_path.empty() && binary_ && !converts) {
       WriteInStoredPrecisions(file.model, output);
     } else {
-      WriteOneFile(file.model, output);
+      WriteOneFile(file.model, binary_, output);
     }
     output.CloseDurably();
   }

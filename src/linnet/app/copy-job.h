@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "linnet/base/options.h"
@@ -11,12 +12,14 @@ namespace linnet {
 class CopyJob {
  public:
   void Register(Options& options);
+  /// Elsewhere the last of a repeated flag counts, but here that would silently drop an edit.
+  static void RefuseRepeatedEdits(std::span<char* const> words);
   void Run(const Options& options, const std::string& from, const std::string& to) const;
 
  private:
   void RequireFlagsAgree(const Options& options) const;
   void Edit(const Options& options, Model& model) const;
-  void WriteOneFile(const Model& model, Output& output) const;
+  void WriteOneFile(const Model& model, bool binary, Output& output) const;
   void WritePair(Model model, bool converts, const std::string& path) const;
 
   bool binary_ = true;

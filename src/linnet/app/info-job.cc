@@ -21,7 +21,10 @@ void InfoJob::Run(const std::string& model_name) const {
     return;
   }
   RefuseReplacing(ModelPath(model_name), report);
-  const Model model = Model::Read(model_name, Device::Cpu());
+  Input input(ModelPath(model_name));
+  const ModelFile file = ModelFile::ReadStored(input);
+  RefuseReplacing(file.weights_path, report);
+  const Model& model = file.model;
   if (summary) PrintToStandardOutput(ModelSummary(model));
   if (!report.empty()) {
     Output page(report);

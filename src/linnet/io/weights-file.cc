@@ -22,7 +22,8 @@ WeightsFile::WeightsFile(Reader& text, std::string_view bytes) : memory_(bytes) 
   while (!text.Source().AtNewline() && text.Source().Peek() != Input::kEnd &&
          name_.size() < kLongestToken)
     name_ += static_cast<char>(text.Source().Get());
-  name_ = Trim(name_);
+  const size_t extension = name_.rfind(kExtension);
+  name_ = Trim(name_.substr(0, name_.find('#', std::min(extension, name_.size()))));
   if (!name_.ends_with(kExtension) || name_.find('/') != std::string::npos || !IsText(name_))
     throw Error("{}", Mismatch(name_, "the name of a .safetensors file in the same folder"));
   if (memory_.empty()) {
@@ -39,8 +40,8 @@ WeightsFile::WeightsFile(Reader& text, std::string_view bytes) : memory_(bytes) 
   const auto stored = header_.metadata.find(std::string(kIdKey));
   if (stored != header_.metadata.end() && stored->second != id) {
     throw Error(
-        "{} has been written again for another text: found the id {} there, expected {}. To take "
-        "its tensors all the same, delete this line.",
+        "{} has been written again for another text: found the id {} there, expected {}. The "
+        "references of this text may now mean other layers, so write it again from its model.",
         name_, Quoted(stored->second), Quoted(id));
   }
 }
@@ -129,6 +130,8 @@ std::string WeightsFile::InBinaryForm(const std::string& tensor) const {
     append_header('D');
     AppendBytes(tensor, entry.type, sizeof(double), form);
   } else {
+    Require(entry.type == "F32", "found {} of the type {}, expected F32, or for a matrix F16 or I8",
+            Quoted(tensor), Quoted(entry.type));
     append_header('F');
     AppendBytes(tensor, "F32", sizeof(float), form);
   }

@@ -61,11 +61,12 @@ void LayerReader::AddConvolution(const Tensor& filters, const Tensor& bias,
 }
 
 void LayerReader::StartResidual() {
-  builder_.Add("<Keep>", builder_.Width(), {{"<As>", std::string("x")}});
+  builder_.Add("<Keep>", builder_.Width(), {{"<As>", fmt::format("x{}", ++residuals_)}});
 }
 
 void LayerReader::EndResidual(float scale) {
-  builder_.Add("<Add>", builder_.Width(), {{"<From>", std::string("x")}, {"<Scale>", scale}});
+  builder_.Add("<Add>", builder_.Width(),
+               {{"<From>", fmt::format("x{}", residuals_)}, {"<Scale>", scale}});
 }
 
 }  // namespace linnet

@@ -40,6 +40,10 @@ class LayerReader {
   const JsonFile& config_;
   FolderWeights& weights_;
   NnetBuilder builder_;
+
+ private:
+  // Each branch has a name of its own, so that a deleted <Keep> is an error and not another's.
+  int residuals_ = 0;
 };
 
 }  // namespace linnet

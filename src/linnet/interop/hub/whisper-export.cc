@@ -81,6 +81,8 @@ class WhisperWalker {
   void AddLinears(const ComponentContents& layer, const std::string& prefix,
                   const std::vector<std::string>& modules) {
     const Tensor weights = ValueOf(layer, "linearity");
+    Require(weights.Size(0) % std::ssize(modules) == 0, "found {}, where Whisper has {}{}",
+            ComponentLabel(next_ - 1, model_.GetComponent(next_ - 1).Marker()), prefix, modules[0]);
     const Tensor parts = weights.Reshape({std::ssize(modules), -1, weights.Size(1)});
     const Tensor biases = ValueOf(layer, "bias").Reshape({std::ssize(modules), -1});
     for (int64_t index = 0; index < std::ssize(modules); ++index) {
@@ -90,11 +92,13 @@ class WhisperWalker {
   }
 
   void AddResidual(const std::string& norm, const std::string& last, FunctionRef<void()> middle) {
-    Next("<Keep>");
+    const auto kept = Next("<Keep>").Get<std::string>("<As>");
     AddNorm(norm);
     middle();
     AddLinears(Next("<AffineTransform>"), "", {last});
-    Next("<Add>");
+    const auto added = Next("<Add>").Get<std::string>("<From>");
+    Require(added == kept, "found {} from {}, where Whisper adds its block's input",
+            ComponentLabel(next_ - 1, "<Add>"), Quoted(added));
   }
 
   void AddActivation() {
@@ -227,6 +231,9 @@ class DecisiveOptions final : public Fields {
  public:
   explicit DecisiveOptions(const Component& component) {
     writer_.WriteToken(component.Marker());
+    // The walk has checked the residual branches, whose names are free.
+    const Wiring::Kind wiring = component.GetWiring().kind;
+    is_residual_ = wiring == Wiring::Kind::kKeep || wiring == Wiring::Kind::kJoin;
     component.Inspect(*this);
   }
   const std::string& Text() const { return output_.Text(); }
@@ -236,10 +243,12 @@ class DecisiveOptions final : public Fields {
     if (!option.IsWritten() || option.name.ends_with("LearnRateCoef>") ||
         option.name == "<MaxNorm>" || option.name == "<AlignmentHeads>")
       return;
+    if (is_residual_ && (option.name == "<As>" || option.name == "<From>")) return;
     writer_.WriteToken(option.name);
     TaggedValues::WriteValue(writer_, option.target);
   }
 
+  bool is_residual_ = false;
   Output output_;
   Writer writer_{output_, /*binary=*/false};
 };

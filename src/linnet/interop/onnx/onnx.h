@@ -10,6 +10,7 @@ struct OnnxHints {
   std::string output;
   std::string settings;  // Of other inputs: "NAME=NUMBER,NAME=frames".
   int time_axis = -1;    // Of the first input; -1 finds it.
+  std::string shape;     // Of the first input, as "1,80,3000"; 0 leaves a size as it is.
   bool drop_peak_floor = false;
 
   // For a graph that takes samples.

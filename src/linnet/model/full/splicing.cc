@@ -28,7 +28,14 @@ class Rebuilder {
     }
   }
   void DropUntil(int end) { next_ = end; }
-  void Add(NewComponents& added, int symbols) { added.AppendTo(nnet, input_dim_, symbols); }
+  /// One component that takes another's place takes its name too, unless it has its own.
+  void Add(NewComponents& added, int symbols, bool replaces_one) {
+    const int count = nnet.NumComponents();
+    added.AppendTo(nnet, input_dim_, symbols);
+    if (replaces_one && nnet.NumComponents() == count + 1 &&
+        nnet.GetComponent(count).Name().empty())
+      nnet.GetComponent(count).SetName(old_[next_ - 1]->Name());
+  }
 
   Nnet nnet;
 
@@ -99,9 +106,12 @@ void Splice(Model& model, const std::vector<ComponentRun>& runs, Placing placing
       if (first < 0 || first >= count) continue;
       rebuilder.KeepUntil(placing == Placing::kAfter ? first + run.count : first);
       if (placing == Placing::kInstead) rebuilder.DropUntil(first + run.count);
-      WithContext("in the new components", [&] { rebuilder.Add(added, model.symbols.Size()); });
+      WithContext("in the new components", [&] {
+        rebuilder.Add(added, model.symbols.Size(), placing == Placing::kInstead && run.count == 1);
+      });
     }
     rebuilder.KeepUntil(count);
+    Require(count == 0 || !rebuilder.nnet.Empty(), "that would leave a network with no components");
     *nnet = std::move(rebuilder.nnet);
     start += count;
   }

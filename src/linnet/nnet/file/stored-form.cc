@@ -268,6 +268,8 @@ Nnet ReadNetwork(Reader& reader, int depth, std::optional<Device> for_inference_
   while (!reader.TryToken("</Nnet>")) {
     if (reader.AtEnd() && wrapped) reader.Unexpected("another component or </Nnet>");
     if (reader.AtEnd()) break;
+    if (wrapped && EqualsIgnoringCase(reader.PeekToken(), "<Frontend>"))
+      reader.Unexpected("another component or </Nnet>");
     const std::string start = reader.Position();
     auto component = AtPrototypeLine(reader)
                          ? AtPosition(start, [&] { return DrawFromLine(reader, nnet); })

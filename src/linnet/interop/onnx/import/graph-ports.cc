@@ -68,6 +68,19 @@ std::map<std::string, std::string> ParseSettings(const std::string& text) {
   return settings;
 }
 
+void FillOpenSizes(const std::string& text, Sizes& declared) {
+  const std::vector<int> sizes = ParseInts(text, ",x");
+  Require(sizes.size() == declared.size(), "found {} sizes, but the first input has {} axes",
+          sizes.size(), declared.size());
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (sizes[axis] == 0) continue;
+    Require(sizes[axis] > 0 && (declared[axis] == 0 || declared[axis] == sizes[axis]),
+            "found {} for axis {}, expected {}", sizes[axis], axis,
+            declared[axis] > 0 ? std::to_string(declared[axis]) : "a size");
+    declared[axis] = sizes[axis];
+  }
+}
+
 /// For an input that --set fills with one number, or with the number of frames.
 LengthUse LengthUseOf(const Tensor& values, bool has_time_axis, bool counts_frames) {
   if (has_time_axis)
@@ -117,6 +130,7 @@ GraphPorts::GraphPorts(const onnx::GraphProto& graph, const GraphWalker& walker,
   for (const onnx::ValueInfoProto* input : std::span(inputs_).subspan(1)) Classify(*input, lengths);
   for (const auto& axis : AxesOf(*inputs_[0]))
     declared_.push_back(std::max<int64_t>(axis.dim_value(), 0));
+  if (!hints.shape.empty()) WithContext("--shape", [&] { FillOpenSizes(hints.shape, declared_); });
   if (one_step || hints.window > 0) FixToOneFrame();
 
   for (const onnx::ValueInfoProto& output : graph.output()) output_names_.push_back(output.name());

@@ -1,5 +1,7 @@
 // A graph becomes a network in one of two ways. Linnet's own exports say in their metadata which
 // network they are, and any other graph is traced. Either result is compared with the graph.
+#include <algorithm>
+
 #include "linnet/base/log.h"
 #include "linnet/base/text.h"
 #include "linnet/interop/onnx/description/description.h"
@@ -45,8 +47,8 @@ const onnx::StringStringEntryProto* FindNetworkEntry(const onnx::ModelProto& pro
 /// Whether the hints ask for something else than the network that was exported.
 bool ReadsExportDifferently(const OnnxHints& hints) {
   const bool other_output = !hints.output.empty() && hints.output != "output";
-  return other_output || !hints.settings.empty() || hints.time_axis > 0 || hints.window > 0 ||
-         hints.hop > 0;
+  return other_output || !hints.settings.empty() || !hints.shape.empty() || hints.time_axis > 0 ||
+         hints.window > 0 || hints.hop > 0;
 }
 
 ImportedGraph FromMetadata(const onnx::StringStringEntryProto& entry, const onnx::ModelProto& proto,
@@ -63,10 +65,27 @@ ImportedGraph FromMetadata(const onnx::StringStringEntryProto& entry, const onnx
   return {.model = {std::move(nnet)}, .largest_difference = difference};
 }
 
+/// An input that leaves open more than its batch and its length hides its width.
+ImportedGraph TraceOrAskForShape(const onnx::ModelProto& proto, const std::filesystem::path& folder,
+                                 const OnnxHints& hints) try {
+  return TraceGraph(proto, folder, hints);
+} catch (const Error& error) {
+  if (!hints.shape.empty() || proto.graph().input().empty()) throw;
+  const auto& axes = proto.graph().input(0).type().tensor_type().shape().dim();
+  const auto open =
+      std::ranges::count_if(axes, [](const auto& axis) { return axis.dim_value() <= 0; });
+  if (open <= 2) throw;
+  throw Error(
+      "{}\nThe first input leaves {} of its sizes open, and all but time are taken as 1. "
+      "--shape gives them, as in --shape=1,80,3000.",
+      error.what(), open);
+}
+
 ImportedGraph FromProto(const onnx::ModelProto& proto, const std::filesystem::path& folder,
                         const OnnxHints& hints) {
   const auto* entry = FindNetworkEntry(proto);
-  if (entry == nullptr || ReadsExportDifferently(hints)) return TraceGraph(proto, folder, hints);
+  if (entry == nullptr || ReadsExportDifferently(hints))
+    return TraceOrAskForShape(proto, folder, hints);
   std::string obstacle;
   try {
     return FromMetadata(*entry, proto, folder);
