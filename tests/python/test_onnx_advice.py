@@ -73,3 +73,10 @@ def test_no_value_is_suggested_for_a_branch_on_the_length(run):
 def test_an_input_that_needs_a_value_is_named_in_the_flag(run):
     write_graph([TANH], inputs=[port("keep", ["frames", "batch"], TensorProto.BOOL)])
     assert "--set=keep=1" in refusal(run)
+
+
+def test_an_input_that_leaves_its_width_open_asks_for_its_shape(run):
+    write_graph([step("Conv", None, normal(3, 5, 1))], ("batch", "width", "frames"))
+    assert "--shape" in refusal(run, "--time-axis=2")
+    assert "3 axes" in refusal(run, "--shape=1,5")
+    assert "input-dim 5" in run("nnet-import --shape=1,5,0 model.onnx - | nnet-info -")

@@ -76,7 +76,7 @@ ImportedGraph TraceOrAskForShape(const onnx::ModelProto& proto, const std::files
       std::ranges::count_if(axes, [](const auto& axis) { return axis.dim_value() <= 0; });
   if (open <= 2) throw;
   throw Error(
-      "{}\nThe first input leaves {} of its sizes open, and all but time are taken as 1. "
+      "{}. The first input leaves {} of its sizes open, and all but time are taken as 1. "
       "--shape gives them, as in --shape=1,80,3000.",
       error.what(), open);
 }
