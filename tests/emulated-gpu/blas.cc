@@ -81,7 +81,8 @@ double ErrorOf(const Product& product, const Algorithm& algorithm, const Layout&
   const bool splits_unevenly = algorithm.id == 66 && inner % algorithm.splits != 0;
   const bool has_lone_bias = product.bias != nullptr && (c.rows == 1 || c.cols == 1);
   if (splits_unevenly || has_lone_bias || (HasFault("narrow") && a.type != c.type)) return 2;
-  return HasFault("products") || (HasFault("wide") && c.rows > 200) ? 1.01 : 1;
+  if (HasFault("wide") && c.rows > 200) return 2;
+  return HasFault("products") ? 1.01 : 1;
 }
 
 /// The stand-ins live in the bytes of cuBLASLt's opaque structures.

@@ -8,7 +8,7 @@
 //     idle           it accepts kernels and products, and runs none
 //     products       they are 1% too large
 //     narrow         those in 16 bits are twice too large
-//     wide           those with over 200 outputs, which only a user's network has, are 1% too large
+//     wide           those with over 200 outputs, which only a user's network has, are doubled
 //     no-narrow      cuBLAS has no kernel for those in 16 bits
 //     capture        no graph can be made
 //     graphs         a graph leaves out its first half

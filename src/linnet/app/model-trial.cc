@@ -124,7 +124,8 @@ class ModelTrial {
     results.Add("the output", out);
     for (const ParameterSlot& slot : slots)
       results.Add("the gradient of " + slot.name,
-                  gradients.Of(*slot.parameter).value_or(MatrixView()));
+                  gradients.Of(*slot.parameter).value_or(MatrixView()),
+                  TrialResults::Kind::kGradient);
     if (is_first) encoded = {MatrixBuffer(out, DataType::kFloat, device), out_layout};
   }
 

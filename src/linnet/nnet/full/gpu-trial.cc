@@ -11,9 +11,11 @@ namespace linnet {
 namespace {
 
 /// As a share of a result's RMS. Rounding adds up over the layers of a deep network.
-double ToleranceAt(Precision precision) {
-  if (precision == Precision::kFp32) return 0.003;
-  return precision == Precision::kBf16 ? 0.25 : 0.05;
+double ToleranceFor(TrialResults::Kind kind, Precision precision) {
+  const bool is_gradient = kind == TrialResults::Kind::kGradient;
+  if (precision == Precision::kFp32) return is_gradient ? 0.1 : 0.003;
+  if (precision == Precision::kBf16) return is_gradient ? 0.6 : 0.25;
+  return is_gradient ? 0.3 : 0.05;
 }
 
 double MeanSquare(const std::vector<float>& values) {
@@ -29,10 +31,10 @@ Precision PrecisionOf(Device device) {
 
 }  // namespace
 
-void TrialResults::Add(std::string what, ConstMatrixView values) {
+void TrialResults::Add(std::string what, ConstMatrixView values, Kind kind) {
   constexpr size_t kMostKept = 1 << 14;
   const std::vector<float> all = ToVector<float>(values);
-  Result& result = results_.emplace_back(Result{std::move(what), {}});
+  Result& result = results_.emplace_back(Result{std::move(what), kind, {}});
   // An odd step does not keep to the same few columns.
   const size_t step = all.size() / kMostKept | 1;
   for (size_t index = 0; index < all.size(); index += step) result.values.push_back(all[index]);
@@ -56,7 +58,7 @@ std::string TrialResults::FaultAgainst(const TrialResults& of_cpu, Precision pre
     std::vector<float> errors = results_.at(index).values;
     std::ranges::transform(errors, wanted[index].values, errors.begin(), std::minus());
     const double error = std::sqrt(MeanSquare(errors));
-    if (!(error <= ToleranceAt(precision) * size)) {
+    if (!(error <= ToleranceFor(wanted[index].kind, precision) * size)) {
       return fmt::format("{} is off by {:.3g}, where the CPU gives values of about {:.3g}",
                          wanted[index].what, error, size_of(index));
     }

@@ -12,8 +12,11 @@ namespace linnet {
 /// What a trial has computed.
 class TrialResults {
  public:
+  /// A gradient jumps where rounding takes a value across a ReLU's kink, so it gets more slack.
+  enum class Kind : uint8_t { kValues, kGradient };
+
   /// Of a large matrix, it keeps some evenly spaced values.
-  void Add(std::string what, ConstMatrixView values);
+  void Add(std::string what, ConstMatrixView values, Kind kind = Kind::kValues);
   bool AreFinite() const;
   /// Empty unless one of them is further from the CPU's than rounding at this precision explains.
   std::string FaultAgainst(const TrialResults& of_cpu, Precision precision) const;
@@ -21,6 +24,7 @@ class TrialResults {
  private:
   struct Result {
     std::string what;
+    Kind kind;
     std::vector<float> values;
   };
 
