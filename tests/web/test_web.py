@@ -93,7 +93,8 @@ def test_an_int8_file_gives_nearly_the_outputs_of_its_floats(width):
         <AffineTransform> <OutputDim> {width} <Xavier> 1
         <AffineTransform> <OutputDim> 198 <Xavier> 1
         <Attention> <Heads> 2
-        <Convolution> <Channels> 67 <KernelSize> 3"""
+        <Convolution> <Channels> 67 <KernelSize> 3
+        <Symbols> 67 <blk> {" ".join(f"word{number}" for number in range(66))} </Symbols>"""
     script = """nnet-initialize - - | nnet-copy --precision=int8 - small
         nnet-copy small widened"""
     subprocess.run(script, input=prototype, shell=True, text=True, check=True)
