@@ -92,8 +92,10 @@ class Run {
     if (this.isBusy) return;
     this.isBusy = true;
     await this.accept(this.takeBacklog());
-    const partial = current === this && (await ask("partial"));
-    if (partial && current === this) this.showPartial(partial.text, partial.words);
+    if (current !== this) return;
+    const progress = await ask("partial");
+    this.show(progress);
+    if (current === this) this.showPartial(progress.value.text, progress.value.words);
     this.isBusy = false;
   }
 

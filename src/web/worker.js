@@ -14,13 +14,16 @@ function useRecognizer(next) {
   session = next && next.session();
 }
 
-/** @param {(session: import("./linnet.js").Session) => void} work */
+/**
+ * @template T
+ * @param {(session: import("./linnet.js").Session) => T} work
+ */
 function progressAfter(work) {
   if (!session) throw new Error("Choose a model first.");
   const start = performance.now();
-  work(session);
+  const value = work(session);
   const results = session.takeResults();
-  return { results, seconds: (performance.now() - start) / 1000 };
+  return { value, results, seconds: (performance.now() - start) / 1000 };
 }
 
 export const jobs = {
@@ -36,7 +39,7 @@ export const jobs = {
   /** @param {{samples: Float32Array, rate: number}} chunk */
   accept: ({ samples, rate }) => progressAfter((live) => live.accept(samples, rate)),
   finish: () => progressAfter((live) => live.finish()),
-  partial: () => session && session.partial(),
+  partial: () => progressAfter((live) => live.partial()),
 };
 
 // One job at a time, in the order that they came, although loading waits for its files.
