@@ -54,7 +54,7 @@ void Safetensors::Write(const std::string& path) const {
   for (const auto& [name, tensor] : tensors) {
     Require(tensor.Type() != DType::kQUInt8, "{}: safetensors has no quint8", Quoted(name));
     const Tensor& values = dense.emplace_back(tensor.Detach().To(Device::Cpu()).Contiguous());
-    const auto element_size = static_cast<int>(SizeOf(values.Type()));
+    const int element_size = SizeOf(values.Type());
     const std::string_view bytes(DenseData(values).first, values.NumElements() * element_size);
     raw.push_back(
         {name, kTypeNames[static_cast<int>(values.Type())], element_size, values.Shape(), bytes});

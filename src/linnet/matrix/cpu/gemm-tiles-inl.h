@@ -145,6 +145,29 @@ HWY_INLINE Simd<T> StartOf(const Tile& tile, int row, int vector) {
                   tile.cols - col);
 }
 
+template <typename Arithmetic, typename T, int kRows, int kVectors>
+HWY_INLINE void StartSums(const Tile& tile, Simd<T> (&sums)[kRows][kVectors]) {
+#pragma GCC unroll 8
+  for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v)
+      sums[r][v] = Arithmetic::kScaled ? Simd<T>(0) : StartOf<T>(tile, r, v);
+  }
+}
+
+/// Every few steps, asks for the next cache line of the tile's listed runs.
+template <typename Arithmetic>
+HWY_INLINE void FetchListed(const Tile& tile, int step) {
+  constexpr unsigned kLines =
+      LinesPerFetch(kPanelVectors * sizeof(Simd<typename Arithmetic::Scalar>));
+  constexpr int kStepsPerLine = Arithmetic::kStepsPerLine;
+  const int fetching_steps = tile.fetch_count * kLines * kStepsPerLine;
+  if (step % kStepsPerLine != 0 || step >= fetching_steps) return;
+  const size_t line = static_cast<size_t>(step) / kStepsPerLine;
+  __builtin_prefetch(tile.fetches[line / kLines] + line % kLines * kCacheLine, /*rw=*/0,
+                     /*locality=*/2);
+}
+
 /// `in` and `panel` point past the words that were summed.
 template <typename Arithmetic, typename T, int kRows, int kVectors>
 HWY_INLINE void StoreTile(const Tile& tile, const Simd<T> (&sums)[kRows][kVectors], const T* in,
@@ -178,31 +201,17 @@ void MultiplyTile(const Tile& given) {
   constexpr int kWidth = kVectors * V::kLanes;
   const Tile tile = given;  // A copy, so that the compiler knows that no store changes it.
   V sums[kRows][kVectors];
-#pragma GCC unroll 8
-  for (int r = 0; r < kRows; ++r) {
-#pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v)
-      sums[r][v] = Arithmetic::kScaled ? V(0) : StartOf<T>(tile, r, v);
-  }
+  StartSums<Arithmetic>(tile, sums);
 
   const T* in = static_cast<const T*>(tile.in);
   const T* panel = static_cast<const T*>(tile.panel);
   const std::byte* ahead = tile.ahead;
-  constexpr unsigned kLines = LinesPerFetch(kPanelVectors * sizeof(V));
-  constexpr int kStepsPerLine = Arithmetic::kStepsPerLine;
-  const int fetching_steps = tile.fetch_count * kLines * kStepsPerLine;
-  const auto fetch_listed = [&](int step) HWY_ATTR {
-    if (step % kStepsPerLine != 0 || step >= fetching_steps) return;
-    const size_t line = static_cast<size_t>(step) / kStepsPerLine;
-    __builtin_prefetch(tile.fetches[line / kLines] + line % kLines * kCacheLine, /*rw=*/0,
-                       /*locality=*/2);
-  };
   int step = 0;
   if constexpr (Arithmetic::kJoinsSteps) {
     for (; step + 1 < tile.steps; step += 2, in += 2, panel += 2 * kWidth) {
       __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
       ahead += 2 * tile.ahead_step;
-      fetch_listed(step);
+      FetchListed<Arithmetic>(tile, step);
 #pragma GCC unroll 8
       for (int r = 0; r < kRows; ++r) {
         const V word(in[r * tile.in_stride]);
@@ -217,7 +226,7 @@ void MultiplyTile(const Tile& given) {
   }
   for (; step < tile.steps; ++step, panel += kWidth, ahead += tile.ahead_step) {
     __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
-    fetch_listed(step);
+    FetchListed<Arithmetic>(tile, step);
 #pragma GCC unroll 2
     for (int part = 0; part < Arithmetic::kParts; ++part, ++in) {
       V weights[kVectors];

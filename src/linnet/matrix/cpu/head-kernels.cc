@@ -325,7 +325,8 @@ template <typename Arithmetic>
 constexpr HeadKernels kKernels{PackedWords<Arithmetic>, Pack<Arithmetic>, Attend<Arithmetic>};
 
 const HeadKernels& KernelsOf(bool narrow) {
-  return narrow ? kKernels<NarrowHeads> : kKernels<FloatHeads>;
+  if (narrow) return kKernels<NarrowHeads>;
+  return kKernels<FloatHeads>;
 }
 
 }  // namespace
