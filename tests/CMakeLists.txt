@@ -48,7 +48,7 @@ set_tests_properties(app PROPERTIES COST 2)  # The longest start first.
 if(LINNET_COVERAGE AND CUDAToolkit_FOUND)
   add_subdirectory(emulated-gpu)
   add_dependencies(tests emulated_cuda)
-  target_compile_options(emulated_cuda PRIVATE -fno-profile-instr-generate -fno-coverage-mapping)
+  target_compile_options(cuda_stand_ins PUBLIC -fno-profile-instr-generate -fno-coverage-mapping)
   add_test(NAME emulated-gpu COMMAND linnet-tests "[gpu][small],[emulated]")
   set_tests_properties(emulated-gpu PROPERTIES TIMEOUT 900
     ENVIRONMENT "LINNET_REQUIRE_GPU=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulated-gpu")
@@ -61,11 +61,20 @@ endforeach()
 
 if(LINNET_CUDA)
   add_subdirectory(emulated-gpu)
-  add_dependencies(tests emulated_cuda cuda-for-tests)
+  add_dependencies(tests emulated_cuda null_cuda cuda-for-tests)
+  # Runs the tests that the filter picks, on the module in that folder, with any further settings.
+  function(add_emulated_test name folder filter)
+    add_test(NAME ${name} COMMAND linnet-tests "${filter}")
+    set(settings LINNET_REQUIRE_GPU=1 LINNET_TEST_ONLY_GPU=1 LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/${folder} ${ARGN})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900 COST 1 ENVIRONMENT "${settings}")
+  endfunction()
   # The CPU targets have had their turn above.
   foreach(tag gpu emulated matrix rnn nnet train)
-    add_test(NAME emulated-gpu-${tag} COMMAND linnet-tests "[${tag}]~[cpu]")
-    set_tests_properties(emulated-gpu-${tag} PROPERTIES TIMEOUT 900 COST 1
-      ENVIRONMENT "LINNET_REQUIRE_GPU=1;LINNET_TEST_ONLY_GPU=1;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulated-gpu")
+    add_emulated_test(emulated-gpu-${tag} emulated-gpu "[${tag}]~[cpu]")
   endforeach()
+  foreach(model t4 a100 rtx4090)
+    add_emulated_test(emulated-${model} emulated-gpu "[limits]" LINNET_EMULATED_MODEL=${model})
+  endforeach()
+  add_emulated_test(emulated-small emulated-gpu "operations give the same bits*" LINNET_EMULATED_FAULT=small)
+  add_emulated_test(null-card emulated-gpu/null "[null-card]")
 endif()

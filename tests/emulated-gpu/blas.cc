@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstring>
 
+#include "counts.h"
 #include "machine.h"
 #include "threads.h"
 
@@ -82,6 +83,9 @@ double ErrorOf(const Product& product, const Algorithm& algorithm, const Layout&
   const bool has_lone_bias = product.bias != nullptr && (c.rows == 1 || c.cols == 1);
   if (splits_unevenly || has_lone_bias || (HasFault("narrow") && a.type != c.type)) return 2;
   if (HasFault("wide") && c.rows > 200) return 2;
+  static bool has_seen_six_rows = false;
+  has_seen_six_rows = has_seen_six_rows || c.cols == 6;
+  if (HasFault("late-products") && has_seen_six_rows) return 2;
   return HasFault("products") ? 1.01 : 1;
 }
 
@@ -166,7 +170,10 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
   const bool supported = type == As<Layout>(b).type &&
                          (As<Layout>(c).type == CUDA_R_64F) == (sums == CUBLAS_COMPUTE_64F) &&
                          (sums != CUBLAS_COMPUTE_32F_FAST_TF32 || type == CUDA_R_32F);
-  const bool lacks_it = linnet::emulated::HasFault("no-narrow") && type != As<Layout>(c).type;
+  const bool needs_ampere = type == CUDA_R_16BF || sums == CUBLAS_COMPUTE_32F_FAST_TF32;
+  const bool lacks_it = linnet::emulated::HasFault("no-products") ||
+                        (linnet::emulated::HasFault("no-narrow") && type != As<Layout>(c).type) ||
+                        (needs_ampere && !linnet::emulated::TheModel().IsAmpereOrLater());
   constexpr std::array kAlgorithms = {Algorithm{66, 3}, Algorithm{1, 1}};
   *found = supported && !lacks_it ? std::min<int>(wanted, kAlgorithms.size()) : 0;
   for (int index = 0; index < *found; ++index) {
@@ -206,7 +213,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
       (b_plain ? b.rows : b.cols) != inner || !linnet::emulated::CardIsCurrent())
     return CUBLAS_STATUS_INVALID_VALUE;
   const bool tf32 = product.sums == CUBLAS_COMPUTE_32F_FAST_TF32;
-  if (linnet::emulated::HasFault("idle")) return CUBLAS_STATUS_SUCCESS;
+  ++LinnetEmulatedCounts()->products;
   const double error = ErrorOf(product, As<const Algorithm>(algorithm), a, c, inner);
   const auto multiply = [=, alpha = error * Load(alpha, 0, c.type),
                          beta = Load(beta, 0, c.type)](int batch) {

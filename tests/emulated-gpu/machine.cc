@@ -4,6 +4,8 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include "linnet/base/text.h"
@@ -18,6 +20,13 @@ struct CUctx_st {
 namespace {
 
 constexpr const char* kCardsVariable = "LINNET_EMULATED_CARDS";
+
+constexpr std::array<linnet::emulated::CardModel, 4> kModels = {{
+    {"h100", 9, 0, 132, 227 << 10},
+    {"t4", 7, 5, 40, 64 << 10},
+    {"a100", 8, 0, 108, 163 << 10},
+    {"rtx4090", 8, 9, 128, 99 << 10},
+}};
 
 thread_local CUcontext current_context = nullptr;
 
@@ -35,6 +44,16 @@ std::vector<CUctx_st>& Cards() {
 }  // namespace
 
 namespace linnet::emulated {
+
+const CardModel& TheModel() {
+  const char* name = std::getenv("LINNET_EMULATED_MODEL");
+  if (name == nullptr) return kModels.front();
+  return kModels.at(std::ranges::find(kModels, name, &CardModel::name) - kModels.begin());
+}
+
+const CardModel& ClaimedModel() { return HasFault("boasts") ? kModels.front() : TheModel(); }
+
+int64_t FreeBytes() { return static_cast<int64_t>(current_context->free_bytes); }
 
 bool HasFault(std::string_view name) {
   const char* fault = std::getenv("LINNET_EMULATED_FAULT");

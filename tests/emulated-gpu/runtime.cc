@@ -1,7 +1,5 @@
-// The calls of CUDA's runtime that Linnet makes, for one card with an H100's limits. They refuse
-// what CUDA's manual forbids, as far as Linnet could come near it.
-#include <sys/mman.h>
-
+// The calls of CUDA's runtime that Linnet makes, for one card. They refuse what CUDA's manual
+// forbids, as far as Linnet could come near it. Each stream works as late as it may.
 #include <algorithm>
 #include <cstring>
 #include <deque>
@@ -9,15 +7,28 @@
 #include <memory>
 #include <utility>
 
+#include "card-memory.h"
 #include "counts.h"
 #include "machine.h"
 #include "threads.h"
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name):
 // CUDA's.
-struct CUstream_st {};
+struct CUstream_st {
+  std::deque<std::function<void()>> queue;
+  int64_t done = 0;
+
+  int64_t Queued() const { return done + std::ssize(queue); }
+  void RunUpTo(int64_t count) {
+    for (; done < count; ++done) {
+      queue.front()();
+      queue.pop_front();
+    }
+  }
+};
 struct CUevent_st {
-  int64_t after = 0;  // This much of the main stream's work.
+  cudaStream_t stream = nullptr;
+  int64_t after = 0;  // This much of that stream's work.
 };
 struct CUgraph_st {
   std::vector<std::function<void()>> nodes;
@@ -34,50 +45,28 @@ struct CUgraphExec_st {
 namespace linnet::emulated {
 namespace {
 
-constexpr int kMultiprocessors = 132;
-constexpr int kSharedBytes = 227 << 10;
-constexpr size_t kMemoryBytes = size_t{8} << 30;
-
 struct Card {
   Counts counts;
-  cudaStream_t main_stream = nullptr;  // The first. Work on any other is done at once.
-  std::deque<std::function<void()>> queue;
-  int64_t done = 0;
+  Memory memory;
+  cudaStream_t main_stream = nullptr;  // The first. Only copies may use another.
   cudaGraph_t recording = nullptr;
   std::map<const void*, size_t> shared_limits;
 
-  // Out of reach except while the card works, so that the host crashes if it touches it.
-  char* memory = static_cast<char*>(
-      mmap(nullptr, kMemoryBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
-  size_t used = 0;
-
-  // Protecting it takes time for each page, so large pages make the tests far quicker.
-  Card() { madvise(memory, kMemoryBytes, MADV_HUGEPAGE); }
-
-  void Work(const std::function<void()>& work) const {
-    constexpr size_t kPageBytes = 2 << 20;
-    const size_t bytes = (used + kPageBytes - 1) / kPageBytes * kPageBytes;
-    mprotect(memory, bytes, PROT_READ | PROT_WRITE);
-    work();
-    mprotect(memory, bytes, PROT_NONE);
-  }
-
-  void RunUpTo(int64_t count) {
-    if (done >= count) return;
-    Work([&] {
-      for (; done < count; ++done) {
-        queue.front()();
-        queue.pop_front();
-      }
+  cudaError_t Await(const CUevent_st& event) {
+    if (event.stream == nullptr || event.stream->done >= event.after) return cudaSuccess;
+    bool kept_in_bounds = true;
+    memory.WithAccess([&] {
+      event.stream->RunUpTo(event.after);
+      kept_in_bounds = memory.GapsAreWhole();
     });
+    return kept_in_bounds ? cudaSuccess : cudaErrorIllegalAddress;
   }
 
   cudaError_t Wait() {
     if (!CardIsCurrent()) return cudaErrorDeviceUninitialized;
     if (recording != nullptr) return cudaErrorStreamCaptureUnsupported;
     ++counts.waits;
-    RunUpTo(done + std::ssize(queue));
-    return cudaSuccess;
+    return Await({main_stream, main_stream->Queued()});
   }
 };
 
@@ -88,7 +77,25 @@ Card& TheCard() {
 
 cudaError_t QueueOn(cudaStream_t stream, const std::function<void()>& work) {
   if (!CardIsCurrent()) return cudaErrorDeviceUninitialized;
-  stream == TheCard().main_stream ? Queue(work) : TheCard().Work(work);
+  if (stream == TheCard().main_stream) {
+    Queue(work);
+  } else if (!HasFault("idle")) {
+    stream->queue.push_back(work);
+  }
+  return cudaSuccess;
+}
+
+/// For blocks that run together, in clusters or as a cooperative grid.
+cudaError_t CheckTeams(const cudaLaunchConfig_t& config) {
+  const CardModel& model = TheModel();
+  const dim3 grid = config.gridDim;
+  const bool cluster = config.attrs->id == cudaLaunchAttributeClusterDimension;
+  if (!model.IsAmpereOrLater() || (cluster && !model.HasClusters())) return cudaErrorNotSupported;
+  if (cluster && (config.attrs->val.clusterDim.x != grid.x || grid.x < 2 || grid.x > 16))
+    return cudaErrorInvalidClusterSize;
+  const bool too_large = !cluster && std::cmp_greater(grid.x * grid.y, model.multiprocessors);
+  if (too_large || HasFault("cooperative") || (HasFault("crowded") && grid.y > 1))
+    return cudaErrorCooperativeLaunchTooLarge;
   return cudaSuccess;
 }
 
@@ -96,10 +103,11 @@ cudaError_t QueueOn(cudaStream_t stream, const std::function<void()>& work) {
 
 void Queue(std::function<void()> work) {
   Card& card = TheCard();
+  if (HasFault("idle")) return;
   if (CUgraph_st* graph = card.recording) {
     graph->nodes.push_back(std::move(work));
   } else {
-    card.queue.push_back(std::move(work));
+    card.main_stream->queue.push_back(std::move(work));
   }
 }
 
@@ -109,17 +117,14 @@ cudaError_t Queue(const void* function, const cudaLaunchConfig_t& config,
   const dim3 grid = config.gridDim;
   const unsigned threads = config.blockDim.x * config.blockDim.y;
   const bool together = config.numAttrs > 0;
-  const bool cluster = together && config.attrs->id == cudaLaunchAttributeClusterDimension;
   if (grid.x == 0 || grid.y == 0 || grid.y > 65535 || threads == 0 || threads > 1024 ||
       config.dynamicSmemBytes > std::max<size_t>(card.shared_limits[function], 48 << 10) ||
       config.stream != card.main_stream)
     return cudaErrorInvalidConfiguration;
-  if (cluster && (config.attrs->val.clusterDim.x != grid.x || grid.x < 2 || grid.x > 16))
-    return cudaErrorInvalidClusterSize;
-  if (together && !cluster && grid.x * grid.y > kMultiprocessors)
-    return cudaErrorCooperativeLaunchTooLarge;
-  if (together && HasFault("cooperative")) return cudaErrorCooperativeLaunchTooLarge;
-  if (HasFault("idle")) return cudaSuccess;
+  if (const cudaError_t status = together ? CheckTeams(config) : cudaSuccess; status != cudaSuccess)
+    return status;
+  const int64_t blocks = int64_t{grid.x} * grid.y;
+  if (HasFault("idle")) card.counts.grids.push_back({blocks, blocks * threads});
   card.counts.kernels += card.recording == nullptr ? 1 : 0;
   return QueueOn(config.stream, [=] {
     TheCard().counts.loops += together ? 1 : 0;
@@ -129,6 +134,8 @@ cudaError_t Queue(const void* function, const cudaLaunchConfig_t& config,
 
 }  // namespace linnet::emulated
 
+using linnet::emulated::ClaimedModel;
+using linnet::emulated::HasFault;
 using linnet::emulated::QueueOn;
 using linnet::emulated::TheCard;
 
@@ -137,24 +144,35 @@ linnet::emulated::Counts* LinnetEmulatedCounts() { return &TheCard().counts; }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "the emulated GPU refused"; }
 
+/// Code that nvcc has compiled comes here. Only an idle card can take it.
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* function,
+                                void** /*arguments*/) {
+  if (!HasFault("idle")) return cudaErrorNoKernelImageForDevice;
+  return linnet::emulated::Queue(function, *config, {});
+}
+
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int /*index*/) {
   *card = {.name = "emulated"};
-  card->major = 9;
-  card->multiProcessorCount = linnet::emulated::kMultiprocessors;
-  card->sharedMemPerBlockOptin = linnet::emulated::kSharedBytes;
-  card->clusterLaunch = card->cooperativeLaunch = 1;
+  const auto& model = ClaimedModel();
+  card->totalGlobalMem = HasFault("small") ? 1 << 17 : linnet::emulated::FreeBytes();
+  card->major = model.major;
+  card->minor = model.minor;
+  card->multiProcessorCount = model.multiprocessors;
+  card->sharedMemPerBlockOptin = model.shared_bytes;
+  card->clusterLaunch = model.HasClusters() ? 1 : 0;
+  card->cooperativeLaunch = 1;
   return cudaSuccess;
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*function*/) {
-  attributes->ptxVersion = 90;
-  return linnet::emulated::HasFault("kernels") ? cudaErrorNoKernelImageForDevice : cudaSuccess;
+  attributes->ptxVersion = 10 * ClaimedModel().major + ClaimedModel().minor;
+  return HasFault("kernels") ? cudaErrorNoKernelImageForDevice : cudaSuccess;
 }
 
 cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
   if (attribute == cudaFuncAttributeMaxDynamicSharedMemorySize)
     TheCard().shared_limits[function] = value;
-  return value <= linnet::emulated::kSharedBytes ? cudaSuccess : cudaErrorInvalidValue;
+  return value <= linnet::emulated::TheModel().shared_bytes ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* /*function*/,
@@ -164,22 +182,20 @@ cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* /*function
 }
 
 cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
-  *total = linnet::emulated::kMemoryBytes;
-  *available = *total - TheCard().used;
+  *total = linnet::emulated::FreeBytes();
+  *available = *total - TheCard().memory.BytesInUse();
   return cudaSuccess;
 }
 
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
-  constexpr size_t kMostSpoiled = 1 << 22;
   auto& card = TheCard();
   if (!linnet::emulated::CardIsCurrent()) return cudaErrorDeviceUninitialized;
   if (card.recording != nullptr) return cudaErrorStreamCaptureUnsupported;
-  if (bytes > linnet::emulated::kMemoryBytes - card.used) return cudaErrorMemoryAllocation;
+  if (std::cmp_greater(bytes, linnet::emulated::FreeBytes() - card.memory.BytesInUse()))
+    return cudaErrorMemoryAllocation;
+  *memory = card.memory.Allocate(static_cast<int64_t>(bytes));
   ++card.counts.allocations;
-  *memory = card.memory + card.used;
-  card.used += (bytes + 255) / 256 * 256;
-  // NaN, so that a value that nobody wrote shows.
-  card.Work([&] { std::memset(*memory, 0xff, std::min(bytes, kMostSpoiled)); });
+  card.counts.peak_bytes = std::max(card.counts.peak_bytes, card.memory.BytesInUse());
   return cudaSuccess;
 }
 
@@ -188,7 +204,11 @@ cudaError_t cudaMallocHost(void** memory, size_t bytes) {
   return cudaSuccess;
 }
 
-cudaError_t cudaFree(void* /*memory*/) { return TheCard().Wait(); }
+cudaError_t cudaFree(void* memory) {
+  const cudaError_t status = TheCard().Wait();
+  TheCard().memory.Free(memory);
+  return status;
+}
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
   *stream = new CUstream_st;
@@ -204,23 +224,25 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  event->after = stream == TheCard().main_stream ? TheCard().done + std::ssize(TheCard().queue) : 0;
+  *event = {stream, stream->Queued()};
   return cudaSuccess;
 }
 
-cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  TheCard().RunUpTo(event->after);
-  return cudaSuccess;
-}
+cudaError_t cudaEventSynchronize(cudaEvent_t event) { return TheCard().Await(*event); }
 
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t /*event*/, unsigned /*flags*/) {
-  return stream == TheCard().main_stream ? cudaSuccess : cudaErrorNotSupported;
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  if (stream != TheCard().main_stream) return cudaErrorNotSupported;
+  if (HasFault("no-waits")) return cudaSuccess;
+  return QueueOn(stream, [mark = *event] { mark.stream->RunUpTo(mark.after); });
 }
 
 cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
-                              size_t bytes, size_t rows, cudaMemcpyKind /*kind*/,
-                              cudaStream_t stream) {
+                              size_t bytes, size_t rows, cudaMemcpyKind kind, cudaStream_t stream) {
   if (bytes > to_pitch || bytes > from_pitch) return cudaErrorInvalidPitchValue;
+  if (kind == cudaMemcpyDeviceToHost && HasFault("idle")) {
+    for (size_t row = 0; row < rows; ++row)
+      std::memset(static_cast<char*>(to) + row * to_pitch, 0, bytes);
+  }
   return QueueOn(stream, [=] {
     for (size_t row = 0; row < rows; ++row) {
       char* out = static_cast<char*>(to) + row * to_pitch;
@@ -262,7 +284,7 @@ cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* graph) {
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* runnable, cudaGraph_t graph,
                                  unsigned long long /*flags*/) {  // NOLINT(google-runtime-int)
-  if (linnet::emulated::HasFault("capture")) return cudaErrorNotSupported;
+  if (HasFault("capture")) return cudaErrorNotSupported;
   *runnable = new CUgraphExec_st{std::make_shared<CUgraph_st>(*graph)};
   return cudaSuccess;
 }

@@ -60,7 +60,8 @@ TEST_CASE("a GPU is used only if it gives the CPU's results", "[.emulated]") {
 }
 
 /// Trains a wide layer for two steps, on this machine and on the CPU. Gives the first run's log.
-std::string TrainsAsTheCpuDoes(const std::string& fault, const std::string& flags) {
+std::string TrainsAsTheCpuDoes(const std::string& fault, const std::string& flags,
+                               const std::string& machine = "LINNET_REQUIRE_GPU=0") {
   const Scratch scratch;
   WriteFile("proto", R"(<AffineTransform> <InputDim> 2 <OutputDim> 210 <Xavier> 1
       <Tanh>
@@ -72,8 +73,8 @@ std::string TrainsAsTheCpuDoes(const std::string& fault, const std::string& flag
   const Outcome outcome = Shell(fmt::format(R"(nnet-initialize proto start
       train() {{ nnet-train-perutt --learn-rate=0.1 "${{@:2}}" ark:feats ark:targets start $1; }}
       train want --use-gpu=no 2>/dev/null
-      LINNET_REQUIRE_GPU=0 LINNET_EMULATED_FAULT={} train got {})",
-                                            fault, flags));
+      {} LINNET_EMULATED_FAULT={} train got {})",
+                                            machine, fault, flags));
   if (outcome.status != 0) {
     CHECK(!std::filesystem::exists("got"));
     return outcome.err;
@@ -106,6 +107,19 @@ TEST_CASE("a faulty GPU steps down as far as it must, and trains as the CPU does
 TEST_CASE("a GPU that gets the user's own network wrong writes no model", "[.emulated]") {
   CHECK(Mentions(TrainsAsTheCpuDoes("wide", ""), {"ERROR", "no usable GPU for this model"}));
   CHECK(!Mentions(TrainsAsTheCpuDoes("none", ""), {"WARNING"}));
+}
+
+TEST_CASE("a GPU that goes wrong during an epoch writes no model", "[.emulated]") {
+  CHECK(Mentions(TrainsAsTheCpuDoes("late-products", ""), {"TRAINING STARTED", "ERROR", "trial"}));
+}
+
+TEST_CASE("each model of card is used within its own limits", "[.emulated]") {
+  const std::string machine =
+      fmt::format("LINNET_EMULATED_MODEL={}", GENERATE("t4", "a100", "rtx4090"));
+  CAPTURE(machine);
+  // Here any refusal is an error.
+  CHECK(!Mentions(TrainsAsTheCpuDoes("none", "", machine), {"ERROR"}));
+  CHECK(Mentions(TrainsAsTheCpuDoes("boasts", "", machine), {"ERROR", "time loop"}));
 }
 
 TEST_CASE("the caller's own CUDA context stays current", "[gpu]") {

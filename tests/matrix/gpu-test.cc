@@ -122,6 +122,39 @@ TEST_CASE("a 16-bit product's operand is rounded once, by the kernel that writes
   CHECK(ToVector<float>(m[2]) == std::vector(64, 8 * 0.5F * 0.5F));
 }
 
+TEST_CASE("products that cuBLAS has no kernel for are made all the same", "[.emulated]") {
+  const Precision precision = GENERATE(Precision::kFp32, Precision::kBf16, Precision::kFp16);
+  const Device device = Device::Gpu().At(precision);
+  const auto stirred = [&] {
+    std::vector matrices(5, CuMatrix<float>(12, 12, device));
+    for (int index = 0; auto& matrix : matrices) Copy(RandomPlain(12, 12, index++).View(), matrix);
+    Stir(matrices, 1);
+    MultiplyUnpacked(matrices[0], matrices[1], Transpose::kYes, matrices[2].View().Rows(0, 1),
+                     matrices[3]);
+    return Plain(matrices[3].View());
+  };
+  const Plain want = stirred();
+  const UseSetting fault("LINNET_EMULATED_FAULT", "no-products");
+  const UseSetting lenient("LINNET_REQUIRE_GPU", "0");
+  CHECK(Distance(stirred(), want) < (precision == Precision::kFp32 ? 1e-5 : 1e-2));
+}
+
+TEST_CASE("the emulator catches a kernel that writes past its matrix", "[.emulated]") {
+  CuMatrix<float> matrix(1, 128, Device::Gpu());
+  Fill(1, MatrixView(matrix.View().Data(), 1, 129, 129, DataType::kFloat, Device::Gpu()));
+  CHECK_REFUSES(ToVector<float>(matrix), "CUDA failed to finish its work");
+}
+
+TEST_CASE("the emulator catches an upload that is not waited for", "[.emulated]") {
+  const Plain values = RandomPlain(300, 300, 1);
+  const auto arrives = [&] {
+    return Plain(MatrixBuffer(values.View(), DataType::kDouble, Device::Gpu()).View()) == values;
+  };
+  CHECK(arrives());
+  const UseSetting fault("LINNET_EMULATED_FAULT", "no-waits");
+  CHECK_FALSE(arrives());
+}
+
 TEST_CASE("a GPU without enough memory says how much, and what to change", "[gpu]") {
   CHECK_REFUSES(CuMatrix<float>(1 << 20, 1 << 20, Device::Gpu()),
                 "out of GPU memory: 4194304 MB more are wanted",

@@ -124,7 +124,8 @@ TEST_CASE("the loop matches at each precision", "[gpu][small]") {
   }
 }
 
-TEST_CASE("each compiled size of the loop matches, and a larger layer goes step by step", "[gpu]") {
+TEST_CASE("each compiled size of the loop matches, and a larger layer goes step by step",
+          "[gpu][limits]") {
   const auto [loop, cells] = GENERATE(table<const char*, int>({{"cluster", 256},
                                                                {"cluster", 301},
                                                                {"cluster", 350},
@@ -145,7 +146,7 @@ TEST_CASE("each compiled size of the loop matches, and a larger layer goes step 
   }
 }
 
-TEST_CASE("more sequences than the card can hold at once take several launches", "[gpu]") {
+TEST_CASE("more sequences than the card can hold at once take several launches", "[gpu][limits]") {
   const char* loop = GENERATE("cluster", "grid");
   const Precision precision = GENERATE(Precision::kFp32, Precision::kFp16);
   const UseSetting setting("LINNET_GPU_LOOP", loop);
@@ -157,6 +158,21 @@ TEST_CASE("more sequences than the card can hold at once take several launches",
   CheckNear(RunBothWays({Device::Gpu().At(precision), DataType::kFloat}, layer, layout,
                         Direction::kBackward),
             RunBothWays(Reference(), layer, layout, Direction::kBackward), ToleranceAt(precision));
+}
+
+TEST_CASE("a card with less room than it says takes fewer sequences at once", "[.emulated]") {
+  const char* loop = GENERATE("cluster", "grid");
+  const Setup gpu{Device::Gpu(), DataType::kFloat};
+  const UseSetting setting("LINNET_GPU_LOOP", loop);
+  const UseSetting fault("LINNET_EMULATED_FAULT", "crowded");
+  const SequenceLayout layout({3, 2, 1, 3, 2});
+  // The card remembers for each size, so no other test has this one.
+  const Layer layer{Kind::kTanh, 170};
+  CHECK_REFUSES(RunBothWays(gpu, layer, layout, Direction::kForward), "CUDA refused");
+  const UseSetting lenient("LINNET_REQUIRE_GPU", "0");
+  CheckNear(RunBothWays(gpu, layer, layout, Direction::kForward),
+            RunBothWays(Reference(), layer, layout, Direction::kForward),
+            ToleranceAt(Precision::kFp32));
 }
 
 TEST_CASE("single frames of a few streams match one pass over each", "[gpu][small]") {

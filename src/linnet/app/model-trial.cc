@@ -48,11 +48,55 @@ CuMatrix<float> UtteranceFor(const Model& model, const Nnet& nnet) {
   return CuMatrix<float>(features.View().Rows(0, kept), Device::Cpu());
 }
 
+class RepeatedBatch final : public BatchSource {
+ public:
+  RepeatedBatch(Batch batch, int count) : batch_(std::move(batch)), left_(count) {}
+
+  bool Next(Batch& batch) override {
+    batch = batch_;
+    return left_-- > 0;
+  }
+
+ private:
+  Batch batch_;
+  int left_;
+};
+
+/// With made-up targets for every kind of loss.
+Batch BatchFor(const Model& model, const CuMatrix<float>& input, const SequenceLayout& layout) {
+  Batch batch{.features = input, .layout = layout, .frame_map = model.nnet.GetFrameMap()};
+  const int not_blank = model.symbols.Blank() == 0 ? 1 : 0;
+  batch.labels.assign(layout.Sequences().size(),
+                      model.decoder ? std::vector{0, 1, 0} : std::vector{not_blank});
+  const int rows = batch.OutputLayout().NumRows();
+  for (int row = 0; row < rows; ++row) batch.targets.push_back({{row % model.nnet.OutputDim(), 1}});
+  batch.weights.assign(rows, 1);
+  return batch;
+}
+
+/// How far each parameter has moved. The directions are not compared: AdamW takes a whole step
+/// either way where a gradient is zero but for rounding.
+std::vector<float> SizesOfChanges(const Model& before, const Model& after) {
+  std::vector<float> sizes;
+  MatrixBuffer change;
+  for (int index = 0; index < before.NumComponents(); ++index) {
+    const auto old_values = before.GetComponent(index).Parameters();
+    const auto new_values = after.GetComponent(index).Parameters();
+    for (size_t which = 0; which < old_values.size(); ++which) {
+      change.Assign(new_values[which]->Value(), DataType::kFloat, Device::Cpu());
+      AddScaled(1, change, -1, old_values[which]->Value(), change);
+      sizes.push_back(static_cast<float>(std::sqrt(SumOfSquares(change))));
+    }
+  }
+  return sizes;
+}
+
 /// Takes a batch of two utterances through each of a model's networks, and for training back too.
 class ModelTrial {
  public:
-  ModelTrial(const Model& model, ModelUse use)
-      : model_(model), trains_(use == ModelUse::kTraining) {
+  /// With `training`, the model must be on the CPU.
+  ModelTrial(const Model& model, ModelUse use, TrialTraining training = {})
+      : model_(model), trains_(use == ModelUse::kTraining), training_(std::move(training)) {
     for (const Nnet* nnet : model.Networks()) {
       if (nnet->Empty()) continue;
       const CuMatrix<float> utterance = UtteranceFor(model, *nnet);
@@ -68,6 +112,7 @@ class ModelTrial {
     TrialResults results;
     Encoded encoded;
     for (const Part& part : parts_) Run(part, device, repeats, encoded, results);
+    if (training_ && !model_.nnet.Empty()) Train(device, results);
     return results;
   }
 
@@ -129,13 +174,25 @@ class ModelTrial {
     if (is_first) encoded = {MatrixBuffer(out, DataType::kFloat, device), out_layout};
   }
 
+  void Train(Device device, TrialResults& results) const {
+    Model copy = model_;
+    copy.MoveTo(device);
+    RepeatedBatch batches(BatchFor(model_, parts_.front().input, parts_.front().layout),
+                          kRepeatsForGraph);
+    const std::vector<double> loss = {training_(copy, batches).loss};
+    results.Add("the loss of a few steps", ViewOf(loss), TrialResults::Kind::kMeasureOfSteps);
+    const std::vector<float> changes = SizesOfChanges(model_, copy);
+    results.Add("the change that those steps make", ViewOf(changes),
+                TrialResults::Kind::kMeasureOfSteps);
+  }
+
   const Model& model_;
   bool trains_;
+  TrialTraining training_;
   std::vector<Part> parts_;
 };
 
-void StepDefaultDownFor(const Model& model, ModelUse use) {
-  const ModelTrial trial(model, use);
+void StepDefaultDownFor(const ModelTrial& trial) {
   const std::optional<TrialResults> of_cpu = trial.OnCpu();
   if (!of_cpu) return;
   try {
@@ -152,14 +209,21 @@ void StepDefaultDownFor(const Model& model, ModelUse use) {
 
 void SetGpuIsOptional(bool is_optional) { gpu_is_optional = is_optional; }
 
-void MoveToTriedDevice(Model& model, ModelUse use) {
-  if (Device::Default().IsGpu()) StepDefaultDownFor(model, use);
+TrainerOptions ForTrial(TrainerOptions options) {
+  constexpr double kShareOfRate = 0.1;
+  options.schedule.peak *= kShareOfRate;
+  options.first_loss_scale = {1};  // A larger one may skip steps.
+  return options;
+}
+
+void MoveToTriedDevice(Model& model, ModelUse use, const TrialTraining& training) {
+  if (Device::Default().IsGpu()) StepDefaultDownFor(ModelTrial(model, use, training));
   model.MoveTo(Device::Default());
 }
 
-Model ReadTriedModel(std::string_view name, ModelUse use) {
+Model ReadTriedModel(std::string_view name, ModelUse use, const TrialTraining& training) {
   Model model = Model::Read(name, Device::Cpu());
-  MoveToTriedDevice(model, use);
+  MoveToTriedDevice(model, use, training);
   return model;
 }
 
@@ -176,7 +240,7 @@ void RequireGpuStillRight(const Model& model) {
   const ModelTrial trial(model, ModelUse::kTraining);
   const std::optional<TrialResults> of_cpu = trial.OnCpu();
   const std::string fault = of_cpu ? FaultInTrial(device, trial, *of_cpu) : "";
-  Require(fault.empty(), "{}. The same command resumes, and steps down to what works.", fault);
+  Require(fault.empty(), "{}. The same command, run again, steps down to what works.", fault);
 }
 
 }  // namespace linnet

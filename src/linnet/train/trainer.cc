@@ -20,7 +20,7 @@ Trainer::Trainer(const Nnet& nnet, Optimizer* optimizer, const TrainerOptions& o
       backend_(nnet.GetDevice().GetBackend()) {
   if (options_.steps_ahead == 0) options_.steps_ahead = backend_.StepsAhead();
   if (optimizer != nullptr && backend_.AtPrecision(Precision::kFp16) == &backend_)
-    loss_scale_ = {LossScale::kFirst};
+    loss_scale_ = options.first_loss_scale;
 }
 
 void Trainer::Resume(int64_t steps, LossScale scale) {

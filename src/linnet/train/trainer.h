@@ -28,6 +28,8 @@ struct TrainerOptions {
   int steps_ahead = 0;
   /// Components at the start of the network that the batches have been through already.
   int skipped = 0;
+  /// At fp16.
+  LossScale first_loss_scale = {LossScale::kFirst};
 };
 
 /// The one training loop: batches go through a network and a loss, and an optimiser follows.

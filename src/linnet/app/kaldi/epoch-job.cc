@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "linnet/app/model-trial.h"
 #include "linnet/base/clock.h"
 #include "linnet/base/log.h"
 #include "linnet/matrix/ops/basic.h"
@@ -21,6 +20,20 @@ void EpochJob::Register(Options& options) {
               "A network to run before the model; it is not trained");
 }
 
+TrainerOptions EpochJob::OptionsOfTrainer(bool carry_state, uint64_t seed) const {
+  return {.schedule = {learn_rate},
+          .seed = seed,
+          .average = false,
+          .carry_state = carry_state,
+          .kaldi_habits = true};
+}
+
+LossTotals EpochJob::RunTrial(Nnet& copy, BatchSource& batches, Loss& loss) const {
+  Sgd optimizer(copy.Parameters(), sgd);
+  return Trainer(copy, &optimizer, ForTrial(OptionsOfTrainer(/*carry_state=*/false, /*seed=*/0)))
+      .RunEpoch(batches, loss);
+}
+
 LossTotals EpochJob::Run(Nnet& nnet, ExampleReader& reader, BatchSource& batches, Loss& loss,
                          bool update, bool carry_state, uint64_t seed,
                          std::string_view no_batch) const {
@@ -28,12 +41,7 @@ LossTotals EpochJob::Run(Nnet& nnet, ExampleReader& reader, BatchSource& batches
   LINNET_LOG("{} STARTED", mode);
   const double start = WallSeconds();
   const auto optimizer = update ? std::make_unique<Sgd>(nnet.Parameters(), sgd) : nullptr;
-  Trainer trainer(nnet, optimizer.get(),
-                  {.schedule = {learn_rate},
-                   .seed = seed,
-                   .average = false,
-                   .carry_state = carry_state,
-                   .kaldi_habits = true});
+  Trainer trainer(nnet, optimizer.get(), OptionsOfTrainer(carry_state, seed));
   const LossTotals totals = trainer.RunEpoch(batches, loss);
   reader.Counts().Review(reader.FeaturesName());
   Require(trainer.Steps() > 0, "{} holds too little for one batch: {}", reader.FeaturesName(),
@@ -61,8 +69,8 @@ uint64_t EpochSeed(Nnet& nnet, int seed) {
   return hash;
 }
 
-Model ReadModelToTrain(const std::string& file) {
-  Model model = ReadTriedModel(file, ModelUse::kTraining);
+Model ReadModelToTrain(const std::string& file, const TrialTraining& training) {
+  Model model = ReadTriedModel(file, ModelUse::kTraining, training);
   Require(!model.nnet.Empty(), "{}: the network has no components", file);
   return model;
 }

@@ -77,7 +77,10 @@ class FrameJob {
 
   void Run(const Program::Arguments& args) {
     if (args.size() != (cross_validate_ ? 3 : 4)) throw Program::WrongArgumentCount();
-    Model model = ReadModelToTrain(args[2]);
+    Model model = ReadModelToTrain(args[2], [&](Model& copy, BatchSource& batches) {
+      FrameObjective objective(objective_, copy.nnet.OutputDim(), /*report_frames=*/0);
+      return epoch_.RunTrial(copy.nnet, batches, objective);
+    });
     Nnet& nnet = model.nnet;
     if (cross_validate_) shuffle_.randomize = false;
     if (kind_ == kFrmshuff && shuffle_.randomize) WarnIfOrderMatters(nnet);
@@ -88,6 +91,7 @@ class FrameJob {
     const uint64_t seed = EpochSeed(nnet, seed_);
     epoch_.Run(nnet, reader, *Batches(reader, RandomBits(seed, 0)), objective, !cross_validate_,
                kind_ == kMultistream, RandomBits(seed, 1), preset_.no_batch);
+    RequireGpuStillRight(model);
     if (!cross_validate_) model.Write(args[3], epoch_.binary);
     LINNET_LOG("{}", objective.Report());
   }

@@ -115,6 +115,7 @@ struct SequenceJob {
     const LossTotals totals = epoch.Run(nnet, reader, batches, objective, /*update=*/true,
                                         /*carry_state=*/false, EpochSeed(nnet, 0), "");
     nnet.Append(Component::Init(fmt::format("<Softmax> <InputDim> {}", outputs)));
+    RequireGpuStillRight(model);
     model.Write(args[5], epoch.binary);
     LINNET_LOG("Overall {} is {:g} over {:.0f} frames{}",
                is_mmi ? "MMI-objective/frame" : "average frame-accuracy", -totals.Mean(),

@@ -234,6 +234,7 @@ void TrainJob::Run(const Options& options, const std::string& model_file,
   communicator->Broadcast(stored);
   Require(stored == own, "rank {} has other data, options or model than rank 0", rank.index);
 
+  MoveToDeviceForTraining(job, data);
   if (!sound.Any() && !job.augment.Any()) CacheFrozenStart(job.freeze, data, store);
   TrainingRun(job, data, store, folder, *communicator, identity, sound_augmenter.get())
       .Run(std::move(checkpoint));

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "linnet/app/model-trial.h"
 #include "linnet/base/clock.h"
 #include "linnet/base/progress-bar.h"
 #include "linnet/base/text.h"
@@ -107,17 +108,31 @@ std::unique_ptr<Optimizer> MakeOptimizer(const TrainJob& job, Model& model) {
       std::move(slots), SgdOptions{.momentum = job.momentum, .weight_decay = job.weight_decay});
 }
 
-std::unique_ptr<Loss> MakeLoss(std::string_view freeze, const TrainingSetUp& data) {
-  if (const auto& decoder = data.model.decoder) {
-    const std::vector<bool> frozen = Frozen(data.model, freeze);
-    const auto encoder_end = frozen.begin() + data.model.nnet.NumComponents();
-    return std::make_unique<DecoderLoss>(*decoder,
+std::unique_ptr<Loss> MakeLoss(std::string_view freeze, const Task& task, const Model& model) {
+  if (model.decoder) {
+    const std::vector<bool> frozen = Frozen(model, freeze);
+    const auto encoder_end = frozen.begin() + model.nnet.NumComponents();
+    return std::make_unique<DecoderLoss>(*model.decoder,
                                          std::count(frozen.begin(), encoder_end, false) > 0);
   }
-  if (data.task.IsCtc()) return std::make_unique<CtcLoss>(data.model.symbols.Blank());
-  const double margin = data.model.nnet.LastTraits().logit_margin;
-  if (data.task.kind == Task::Kind::kUtteranceLabels) return std::make_unique<PooledLoss>(margin);
+  if (task.IsCtc()) return std::make_unique<CtcLoss>(model.symbols.Blank());
+  const double margin = model.nnet.LastTraits().logit_margin;
+  if (task.kind == Task::Kind::kUtteranceLabels) return std::make_unique<PooledLoss>(margin);
   return std::make_unique<CrossEntropyLoss>(CrossEntropyLoss::Input::kLogits, margin);
+}
+
+void MoveToDeviceForTraining(const TrainJob& job, TrainingSetUp& data) {
+  const Task& task = data.task;
+  MoveToTriedDevice(data.model, ModelUse::kTraining, [&](Model& copy, BatchSource& batches) {
+    const std::unique_ptr<Optimizer> optimizer = MakeOptimizer(job, copy);
+    const std::unique_ptr<Loss> loss = MakeLoss(job.freeze, task, copy);
+    OneLogitLoss one_logit(*loss);
+    const TrainerOptions options{.schedule = {job.learn_rate},
+                                 .omitted = task.LossReplacesLastComponent() ? 1 : 0,
+                                 .max_gradient_norm = job.max_grad_norm};
+    return Trainer(copy.nnet, optimizer.get(), ForTrial(options))
+        .RunEpoch(batches, task.has_one_logit ? one_logit : *loss);
+  });
 }
 
 std::vector<float> ClassWeights(std::string_view option, const TrainingSetUp& data,

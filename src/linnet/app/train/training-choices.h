@@ -8,7 +8,9 @@ namespace linnet {
 Augmenter MakeAugmenter(const AugmentOptions& options, const TrainingSetUp& set_up);
 std::unique_ptr<Optimizer> MakeOptimizer(const TrainJob& job, Model& model);
 /// Of two classes, where the network has one logit.
-std::unique_ptr<Loss> MakeLoss(std::string_view freeze, const TrainingSetUp& data);
+std::unique_ptr<Loss> MakeLoss(std::string_view freeze, const Task& task, const Model& model);
+/// On a GPU, after a trial with that optimiser and that loss.
+void MoveToDeviceForTraining(const TrainJob& job, TrainingSetUp& data);
 /// For --class-weights. Empty without it.
 std::vector<float> ClassWeights(std::string_view option, const TrainingSetUp& data,
                                 const UtteranceStore& store);

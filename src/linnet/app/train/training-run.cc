@@ -48,7 +48,7 @@ TrainingRun::TrainingRun(const TrainJob& job, TrainingSetUp& data, const Utteran
                 data.model.nnet.MostFrames().value_or(INT32_MAX)},
                &augmenter_, sound),
       optimizer_(MakeOptimizer(job, data.model)),
-      loss_(MakeLoss(job.freeze, data)),
+      loss_(MakeLoss(job.freeze, data.task, data.model)),
       trainer_(data.model.nnet, optimizer_.get(), OptionsFor(/*training=*/true)) {
   Require(optimizer_->HasParameters(), "the network has no parameters to train");
   Require(job.patience == 0 || !data.valid.empty(), "--patience needs utterances to validate on");

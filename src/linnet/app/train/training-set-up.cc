@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "linnet/app/model-trial.h"
 #include "linnet/app/train/validation-split.h"
 #include "linnet/base/checksum.h"
 #include "linnet/base/log.h"
@@ -408,7 +407,6 @@ TrainingSetUp SetUpOptions::Prepare(const std::string& model_file, const std::st
     normalized.Append(std::move(nnet));
     nnet = std::move(normalized);
   }
-  MoveToTriedDevice(set_up.model, ModelUse::kTraining);
   return set_up;
 }
 

@@ -13,7 +13,7 @@
 
 namespace linnet {
 
-/// A model that is ready to train, and its data.
+/// A model that is ready to train, at first on the CPU, and its data.
 struct TrainingSetUp {
   Model model;
   Task task;

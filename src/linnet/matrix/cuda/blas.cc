@@ -7,6 +7,8 @@
 #include <span>
 
 #include "linnet/matrix/cuda/check.h"
+#include "linnet/matrix/cuda/launchers.h"
+#include "linnet/matrix/gpu-refusals.h"
 
 namespace linnet::cuda {
 namespace {
@@ -106,6 +108,16 @@ Blas::Blas() {
   Check(cudaMalloc(&workspace_, kWorkspaceBytes), "allocate cuBLAS's work space");
 }
 
+void Blas::StartOwnKernel(const Gemm& gemm, cudaStream_t stream) {
+  if (!has_used_own_kernel_) {
+    WorkAroundGpuRefusal("with a slow kernel for some products",
+                         fmt::format("cuBLAS has no kernel for a product of {} x {} at {}",
+                                     gemm.rows, gemm.cols, NameOf(gemm.precision)));
+    has_used_own_kernel_ = true;
+  }
+  Check(StartPlainProduct(gemm, stream), "multiply matrices");
+}
+
 void Blas::Start(const Gemm& gemm, cudaStream_t stream) {
   auto product = Describe(gemm);
   auto a = LayoutOf(gemm, gemm.b);
@@ -122,8 +134,10 @@ void Blas::Start(const Gemm& gemm, cudaStream_t stream) {
   const auto choice = std::ranges::find_if(candidates, [&](const auto& candidate) {
     return candidate.state == CUBLAS_STATUS_SUCCESS && !IsKnownToFail(candidate.algo, gemm);
   });
-  Require(choice != candidates.end(), "cuBLAS has no kernel for a product of {} x {} at {}",
-          gemm.rows, gemm.cols, NameOf(gemm.precision));
+  if (choice == candidates.end()) {
+    StartOwnKernel(gemm, stream);
+    return;
+  }
   const auto multiply = [&](auto alpha, auto beta) {
     Check(
         cublasLtMatmul(handle_, &product, &alpha, gemm.b.data, &a, gemm.a.data, &b, &beta, gemm.out,

@@ -16,6 +16,9 @@ class Blas {
   void Start(const Gemm& gemm, cudaStream_t stream);
 
  private:
+  void StartOwnKernel(const Gemm& gemm, cudaStream_t stream);
+
+  bool has_used_own_kernel_ = false;
   cublasLtHandle_t handle_ = nullptr;
   void* workspace_ = nullptr;
 };

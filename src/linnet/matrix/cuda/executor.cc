@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "linnet/base/log.h"
 #include "linnet/matrix/cuda/check.h"
-#include "linnet/matrix/device.h"
+#include "linnet/matrix/gpu-refusals.h"
 
 namespace linnet::cuda {
 namespace {
@@ -14,11 +13,15 @@ namespace {
 constexpr int kSightingsForGraph = 3;
 constexpr size_t kFewestForGraph = 3;
 constexpr size_t kMostRemembered = 64;
+// Rounding an operand again costs far less than its product, so 16-bit copies get little memory.
+constexpr int kPartsOfMemoryForTwins = 64;
 
 }  // namespace
 
 Executor::Executor(const cudaDeviceProp& card, Reserve reserve_scratch)
-    : planner_(card), reserve_scratch_(std::move(reserve_scratch)) {
+    : planner_(card),
+      plan_(static_cast<int64_t>(card.totalGlobalMem / kPartsOfMemoryForTwins)),
+      reserve_scratch_(std::move(reserve_scratch)) {
   Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
 }
 
@@ -41,8 +44,7 @@ void Executor::TryRecording(SeenRun& run) {
     });
   } catch (const Error& error) {
     // Nothing has run, so the launches can still be made one by one.
-    if (GpuIsRequired()) throw;
-    LINNET_WARN("Going on without graphs, because {}", error.what());
+    WorkAroundGpuRefusal("without graphs", error.what());
     GiveUpGraphs();
   }
 }

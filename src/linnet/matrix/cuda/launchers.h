@@ -15,6 +15,8 @@ cudaError_t Start(const Updates& call, cudaStream_t stream);
 cudaError_t Start(const Narrow& call, cudaStream_t stream);
 cudaError_t Start(const FewRowsProduct& call, cudaStream_t stream);
 cudaError_t Start(const FrameCall& call, cudaStream_t stream);
+/// Slow, but it takes any product.
+cudaError_t StartPlainProduct(const Gemm& gemm, cudaStream_t stream);
 
 /// Whether the kernel can take a RowKernel::then_narrow of an output with the call's shape.
 bool CanNarrowItsOutput(const RowKernel& call);

@@ -5,6 +5,7 @@
 
 #include "linnet/base/text.h"
 #include "linnet/matrix/cuda/check.h"
+#include "linnet/matrix/gpu-refusals.h"
 
 namespace linnet::cuda {
 namespace {
@@ -119,17 +120,27 @@ void LoopPlanner::Start(const Loops& loops, cudaStream_t stream) {
   const int launches = CeilDiv(CeilDiv(call.slots, largest_group) * loops.count, resident);
   const int group = CeilDiv(call.slots, launches * resident / loops.count);
   const int teams = CeilDiv(call.slots, group) * loops.count;
-  for (int first = 0; first < teams; first += resident) {
-    const int now = std::min(resident, teams - first);
+  for (int first = 0; first < teams;) {
+    const int now = std::min(Resident(kernel, blocks), teams - first);
     const size_t mailbox_bytes = 2 * sizeof(float) * now * (call.backward ? blocks : 1) * group *
                                  kernel.most_blocks * kernel.units;
     if (!kernel.cluster)
       Check(cudaMemsetAsync(mailboxes_, 0, mailbox_bytes, stream), "clear the mailboxes");
     const LaunchShape shape(kernel, blocks, now,
                             static_cast<size_t>(group) * kernel.bytes_per_sequence, stream);
-    Check(kernel.start(shape.config,
-                       {loops.calls, loops.count, first, group, mailboxes_, timed_out_}),
-          "start the time loop");
+    const cudaError_t status = kernel.start(
+        shape.config, {loops.calls, loops.count, first, group, mailboxes_, timed_out_});
+    if (status != cudaSuccess && now > 1) {
+      // A card that is shared or partitioned may have less room than it says.
+      cudaGetLastError();
+      WorkAroundGpuRefusal(
+          "with fewer sequences in each time loop",
+          fmt::format("CUDA refused {} blocks: {}", now * blocks, cudaGetErrorString(status)));
+      resident_[{&kernel, blocks}] = now / 2;
+      continue;
+    }
+    Check(status, "start the time loop");
+    first += now;
   }
 }
 

@@ -1,4 +1,4 @@
-// The products that cuBLAS is too slow to start for.
+// The products that cuBLAS is too slow to start for, or has no kernel for.
 #include "linnet/matrix/cuda/shared-kernels.cuh"
 
 namespace linnet::cuda {
@@ -68,7 +68,48 @@ __global__ void __launch_bounds__(2 * kGates * kWarp)
   if (call.next_state != nullptr) call.next_state[own] = u.state;
 }
 
+/// Of the operand after any transposition.
+template <typename T>
+LINNET_KERNEL T ElementOf(const Gemm::Operand& matrix, Precision precision, int64_t batch, int row,
+                          int col) {
+  const int64_t stored_row = batch * matrix.batch_rows + (matrix.transposed ? col : row);
+  const int64_t index = stored_row * matrix.stride + (matrix.transposed ? row : col);
+  if (!matrix.narrow) return static_cast<const T*>(matrix.data)[index];
+  return precision == Precision::kFp16
+             ? static_cast<float>(static_cast<const half*>(matrix.data)[index])
+             : static_cast<float>(static_cast<const nv_bfloat16*>(matrix.data)[index]);
+}
+
+/// A thread for each output.
+template <typename T>
+__global__ void __launch_bounds__(kBlockThreads)
+    MultiplyPlainly(const __grid_constant__ Gemm gemm) {
+  const int64_t index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  const auto col = static_cast<int>(index % gemm.cols);
+  const auto row = static_cast<int>(index / gemm.cols % gemm.rows);
+  const int64_t batch = index / gemm.cols / gemm.rows;
+  if (batch >= gemm.batches) return;
+  const int depth = gemm.a.transposed ? gemm.a.rows : gemm.a.cols;
+  T sum = 0;
+  for (int k = 0; k < depth; ++k) {
+    sum += ElementOf<T>(gemm.a, gemm.precision, batch, row, k) *
+           ElementOf<T>(gemm.b, gemm.precision, batch, k, col);
+  }
+  T& out = static_cast<T*>(gemm.out)[(batch * gemm.out_batch_rows + row) * gemm.out_stride + col];
+  sum *= T(gemm.alpha);
+  if (gemm.beta != 0) sum += T(gemm.beta) * out;
+  if (gemm.bias != nullptr) sum += static_cast<const T*>(gemm.bias)[col];
+  out = gemm.relu && sum < 0 ? 0 : sum;
+}
+
 }  // namespace
+
+cudaError_t StartPlainProduct(const Gemm& gemm, cudaStream_t stream) {
+  const int64_t outputs = int64_t{gemm.batches} * gemm.rows * gemm.cols;
+  return Launch(gemm.type == DataType::kDouble ? MultiplyPlainly<double> : MultiplyPlainly<float>,
+                static_cast<unsigned>((outputs - 1) / kBlockThreads + 1), kBlockThreads, stream,
+                gemm);
+}
 
 cudaError_t Start(const FewRowsProduct& call, cudaStream_t stream) {
   constexpr int kWarps = kBlockThreads / kWarp;

@@ -1,4 +1,5 @@
 // How the shared kernels are spread over blocks and threads.
+#include "linnet/matrix/cuda/row-reductions.cuh"
 #include "linnet/matrix/cuda/shared-kernels.cuh"
 
 namespace linnet::cuda {
@@ -82,32 +83,6 @@ __global__ void __launch_bounds__(kBlockThreads)
                    {{static_cast<int>(row), work.cols}, static_cast<int>(threadIdx.x), kCount}});
 }
 
-// A block sums a strip of columns that is one sector of the cache wide, so that many blocks share
-// even a narrow matrix.
-constexpr int kStripCols = 8;
-constexpr int kStripRows = 64;
-
-/// The shared kernel gives a column one thread, which is too few for a batch's rows.
-template <typename T>
-__global__ void __launch_bounds__(kStripCols* kStripRows)
-    SumColumns(const __grid_constant__ Rows<kernels::AddColumnDots> work) {
-  __shared__ T parts[kStripRows][kStripCols];
-  const kernels::AddColumnDots& args = work.args;
-  const int col = blockIdx.x * kStripCols + threadIdx.x;
-  const int rows = col < work.cols ? args.rows : 0;
-  T sum = 0;
-#pragma unroll 8
-  for (int row = threadIdx.y; row < rows; row += kStripRows) {
-    const T b = args.b.data != nullptr ? RowOwner<T>::Row(args.b, row)[col] : 1;
-    sum += RowOwner<T>::Row(args.a, row)[col] * b;
-  }
-  parts[threadIdx.y][threadIdx.x] = sum;
-  __syncthreads();
-  if (threadIdx.y > 0 || col >= work.cols) return;
-  for (int part = 1; part < kStripRows; ++part) sum += parts[part][threadIdx.x];
-  RowOwner<T>::Row(args.out, 0)[col] += sum;
-}
-
 template <typename Team, typename Args>
 cudaError_t StartTeams(const Rows<Args>& work, cudaStream_t stream) {
   const int pieces = work.cols / Team::kLanes;
@@ -135,11 +110,11 @@ bool FitsQuads(const RowKernel& call) {
 
 template <typename Args, typename T>
 cudaError_t StartRows(const RowKernel& call, cudaStream_t stream) {
-  const Rows<Args> work{ArgsOf<Args>(call), call.rows, call.cols, call.then_narrow};
-  if constexpr (std::is_same_v<Args, kernels::AddColumnDots>) {
-    return Launch(SumColumns<T>, CeilDiv(call.cols, kStripCols), dim3(kStripCols, kStripRows),
-                  stream, work);
+  if constexpr (kIsOneOf<Args, kernels::AddColumnDots, kernels::FilterGradient,
+                         kernels::ReduceSequences, kernels::PoolSequences>) {
+    return StartStrips<Args, T>(call, stream);
   } else {
+    const Rows<Args> work{ArgsOf<Args>(call), call.rows, call.cols, call.then_narrow};
     if constexpr (kTakesQuads<Args> && std::is_same_v<T, float>) {
       if (FitsQuads(call)) return StartTeams<QuadTeam>(work, stream);
     }

@@ -5,13 +5,24 @@
 #include "linnet/matrix/cuda/launchers.h"
 
 namespace linnet::cuda {
+namespace {
+
+int64_t TwinBytes(const Gemm& gemm, const Gemm::Operand& operand) {
+  constexpr int64_t kAlignment = 256;
+  if (operand.narrow) return 0;
+  const int64_t bytes = int64_t{2} * NarrowStride(operand.cols) * gemm.AllRows(operand);
+  return (bytes + kAlignment - 1) / kAlignment * kAlignment;
+}
+
+}  // namespace
 
 void RunPlan::Make(const std::vector<Command>& commands, std::byte* scratch) {
   launches_.clear();
   footprints_.clear();
   twins_.clear();
   scratch_ = reinterpret_cast<uintptr_t>(scratch);
-  scratch_bytes_ = 0;
+  scratch_bytes_ = scratch_used_ = 0;
+  first_launch_with_twins_ = 0;
   needs_twins_ = std::ranges::any_of(commands, [](const Command& command) {
     const auto* gemm = std::get_if<Gemm>(&command);
     return gemm != nullptr && gemm->WantsNarrowOperands();
@@ -22,6 +33,7 @@ void RunPlan::Make(const std::vector<Command>& commands, std::byte* scratch) {
       Add(command);
       continue;
     }
+    MakeRoomFor(*gemm);
     Gemm narrowed = *gemm;
     UseTwin(*gemm, narrowed.a);
     UseTwin(*gemm, narrowed.b);
@@ -53,6 +65,16 @@ bool RunPlan::TryJoinUpdates(const RowKernel& next) {
   return true;
 }
 
+void RunPlan::MakeRoomFor(const Gemm& gemm) {
+  if (scratch_used_ + TwinBytes(gemm, gemm.a) + TwinBytes(gemm, gemm.b) <= budget_bytes_) return;
+  twins_.clear();
+  scratch_used_ = 0;
+  // The memory is in use up to the last product, but the kernels since then may round into it.
+  const auto is_product = [](const Command& each) { return std::holds_alternative<Gemm>(each); };
+  first_launch_with_twins_ =
+      launches_.rend() - std::find_if(launches_.rbegin(), launches_.rend(), is_product);
+}
+
 void RunPlan::UseTwin(const Gemm& gemm, Gemm::Operand& operand) {
   if (operand.narrow) return;
   Twin& twin = TwinOf(gemm, operand);
@@ -64,7 +86,6 @@ void RunPlan::UseTwin(const Gemm& gemm, Gemm::Operand& operand) {
 }
 
 RunPlan::Twin& RunPlan::TwinOf(const Gemm& gemm, const Gemm::Operand& operand) {
-  constexpr int64_t kAlignment = 256;
   Narrow rounding{.precision = gemm.precision,
                   .in = static_cast<const float*>(operand.data),
                   .in_stride = operand.stride,
@@ -76,9 +97,9 @@ RunPlan::Twin& RunPlan::TwinOf(const Gemm& gemm, const Gemm::Operand& operand) {
     if (twin.rounding == rounding) return twin;
   }
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie beyond the scratch, which then grows.
-  rounding.out = reinterpret_cast<void*>(scratch_ + scratch_bytes_);
-  const int64_t bytes = 2 * rounding.out_stride * rounding.rows;
-  scratch_bytes_ += (bytes + kAlignment - 1) / kAlignment * kAlignment;
+  rounding.out = reinterpret_cast<void*>(scratch_ + scratch_used_);
+  scratch_used_ += TwinBytes(gemm, operand);
+  scratch_bytes_ = std::max(scratch_bytes_, scratch_used_);
   const Access source = RowsAt(operand.data, operand.stride, rounding.rows, operand.cols,
                                sizeof(float), /*writes=*/false);
   return twins_.emplace_back(Twin{rounding, source, /*current=*/false});
@@ -87,7 +108,8 @@ RunPlan::Twin& RunPlan::TwinOf(const Gemm& gemm, const Gemm::Operand& operand) {
 bool RunPlan::TryRoundInWriter(const Twin& twin) {
   auto index = std::ssize(launches_) - 1;
   while (index >= 0 && !Conflict(footprints_[index], twin.source)) --index;
-  auto* writer = index >= 0 ? std::get_if<RowKernel>(&launches_[index]) : nullptr;
+  auto* writer =
+      index >= first_launch_with_twins_ ? std::get_if<RowKernel>(&launches_[index]) : nullptr;
   if (writer == nullptr || !CanNarrowItsOutput(*writer) || writer->then_narrow.in != nullptr ||
       writer->rows != twin.rounding.rows || writer->cols != twin.rounding.cols)
     return false;

@@ -74,10 +74,12 @@ class ConvolutionLayer : public WindowLayer {
   // Of a group. Packing pads them to whole panels.
   static constexpr int kFewestOutputsToPack = 16;
 
-  struct Memory {
-    MatrixBuffer patches;  // For each of the output's places, by group, then tap, then channel.
-    MatrixBuffer scratch;
-  };
+  // The backward pass gathers patches of more values again. They take as many times the input's
+  // memory as there are taps.
+  static constexpr int kMostKeptValues = 1 << 24;
+
+  /// For each of the output's places, by group, then tap, then channel.
+  struct KeptPatches : MatrixBuffer {};
 
   /// The tap that reads the place which an output stands for.
   static int OwnTap(const WindowAxis& axis) { return axis.pad_before / axis.dilation; }
@@ -100,10 +102,15 @@ class ConvolutionLayer : public WindowLayer {
     return view.Cols(index * (view.NumCols() / groups_), view.NumCols() / groups_);
   }
 
-  ConstMatrixView Patches(ConstMatrixView in, int first, int count, ComponentPass& pass) const {
+  int PatchSize() const { return shape_.Taps() * InChannels(); }
+  bool KeepsPatches(int places, const ComponentPass& pass) const {
+    return pass.options.keep_for_backward && places <= kMostKeptValues / PatchSize();
+  }
+
+  ConstMatrixView Patches(ConstMatrixView in, int first, int count, MatrixBuffer& memory,
+                          const ComponentPass& pass) const {
     if (IsPointwise()) return in.Rows(first, count);
-    const MatrixView patches =
-        pass.Saved<Memory>().patches.Resize(count, shape_.Taps() * InChannels(), in);
+    const MatrixView patches = memory.Resize(count, PatchSize(), in);
     for (int g = 0; g < groups_; ++g)
       WindowsOf(pass).Gather(Group(in, g), first, Group(patches, g));
     return patches;
@@ -141,16 +148,28 @@ class ConvolutionLayer : public WindowLayer {
       image_filters_.Convolve(WindowsOf(pass), in, bias_.Value(), epilogue, out);
       return;
     }
-    // Only a backward pass needs all the patches at once.
-    const int at_once = pass.options.keep_for_backward
-                            ? out.NumRows()
-                            : RowsAtOnce(in.GetDevice(), shape_.Taps() * InChannels());
+    MatrixBuffer& patches = KeepsPatches(out.NumRows(), pass) ? pass.Saved<KeptPatches>()
+                                                              : pass.Scratch<MatrixBuffer>();
+    int at_once = RowsAtOnce(in.GetDevice(), PatchSize());
+    if (pass.options.keep_for_backward) at_once = std::max(at_once, kMostKeptValues / PatchSize());
     for (int first = 0, count = 0; first < out.NumRows(); first += count) {
       count = std::min(at_once, out.NumRows() - first);
       if (!residual.Empty()) epilogue.residual = residual.Rows(first, count);
-      Multiply(Patches(in, first, count, pass), out.Rows(first, count), pass.options.training,
-               epilogue);
+      Multiply(Patches(in, first, count, patches, pass), out.Rows(first, count),
+               pass.options.training, epilogue);
     }
+  }
+
+  /// For the backward pass.
+  ConstMatrixView PatchesOfGroup(ConstMatrixView in, int group, ComponentPass& pass) const {
+    if (IsPointwise()) return Group(in, group);
+    const Windows windows = WindowsOf(pass);
+    if (KeepsPatches(windows.OutPlaces(), pass))
+      return Group(pass.Saved<KeptPatches>().View(), group);
+    const MatrixView patches =
+        pass.Scratch<MatrixBuffer>().Resize(windows.OutPlaces(), PatchSize() / groups_, in);
+    windows.Gather(Group(in, group), 0, patches);
+    return patches;
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
@@ -162,7 +181,7 @@ class ConvolutionLayer : public WindowLayer {
       return;
     }
     const Windows windows = WindowsOf(pass);
-    auto& [saved_patches, scratch] = pass.Saved<Memory>();
+    auto& scratch = pass.Scratch<MatrixBuffer>();
     if (const auto gradient = args.gradients.Of(bias_)) AddColumnSums(out_diff, *gradient);
     const auto gradient = args.gradients.Of(weights_);
     if (IsDepthwise()) {
@@ -171,14 +190,14 @@ class ConvolutionLayer : public WindowLayer {
       return;
     }
     for (int g = 0; g < groups_; ++g) {
-      const ConstMatrixView patches = Group(IsPointwise() ? in : saved_patches.View(), g);
       if (gradient) {
-        MatrixProduct(1, patches, Transpose::kYes, Group(out_diff, g), Transpose::kNo, 1,
-                      Group(*gradient, g));
+        MatrixProduct(1, PatchesOfGroup(in, g, pass), Transpose::kYes, Group(out_diff, g),
+                      Transpose::kNo, 1, Group(*gradient, g));
       }
       if (in_diff.Empty()) continue;
       const MatrixView patches_diff =
-          IsPointwise() ? Group(in_diff, g) : scratch.ResizeLike(patches);
+          IsPointwise() ? Group(in_diff, g)
+                        : scratch.Resize(out_diff.NumRows(), PatchSize() / groups_, in);
       MultiplyUnpacked(Group(out_diff, g), Group(weights_.Value(), g), Transpose::kYes, {},
                        patches_diff);
       if (!IsPointwise()) windows.GatherBackward(patches_diff, Group(in_diff, g));

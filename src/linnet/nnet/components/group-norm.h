@@ -26,9 +26,8 @@ class GroupNorm final : public ComponentImpl<GroupNorm, NormLayer> {
   using enum kernels::Spreading;
 
   struct Memory {
-    MatrixBuffer normalized;
-    MatrixBuffer scales;                 // For each sequence and column.
-    MatrixBuffer means, groups, frames;  // Work space.
+    MatrixBuffer means, scales;       // For each sequence and column.
+    MatrixBuffer diff_means, groups;  // Work space.
   };
 
   void Prepare(Device device, DataType /*type*/) override {
@@ -55,28 +54,30 @@ class GroupNorm final : public ComponentImpl<GroupNorm, NormLayer> {
     auto& memory = pass.Saved<Memory>();
     const SequenceLayout pooled = pass.layout.Mapped(FrameMap::Pooled());
     const SequencePools pools{pass.layout, pooled};
-    const MatrixView normalized =
-        pass.options.keep_for_backward ? memory.normalized.ResizeLike(in) : out;
-    pools.Spread(kSubtract, in, GroupMeans(pools, in, {}, memory.means, memory), normalized);
-    const MatrixView scales = GroupMeans(pools, normalized, normalized, memory.scales, memory);
+    pools.Spread(kSubtract, in, GroupMeans(pools, in, {}, memory.means, memory), out);
+    const MatrixView scales = GroupMeans(pools, out, out, memory.scales, memory);
     ScaleAndShift(scales, 1, epsilon_, scales);
     Activate(Activation::Power(-0.5F), scales, scales);
-    pools.Spread(kMultiply, normalized, scales, normalized);
-    ScaleAndBias(normalized, out);
+    pools.Spread(kMultiply, out, scales, out);
+    ScaleAndBias(out, out);
   }
 
   // With n normalised and g its derivative: in_diff = scale * (g - mean(g) - n * mean(g * n)).
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
     auto& memory = pass.Saved<Memory>();
-    ScaleAndBiasBackward(memory.normalized, args);
-    const MatrixView diff = args.in_diff;
-    if (diff.Empty()) return;
     const SequenceLayout pooled = pass.layout.Mapped(FrameMap::Pooled());
     const SequencePools pools{pass.layout, pooled};
-    const MatrixView along = memory.frames.ResizeLike(diff);
-    pools.Spread(kMultiply, memory.normalized,
-                 GroupMeans(pools, diff, memory.normalized, memory.means, memory), along);
-    pools.Spread(kSubtract, diff, GroupMeans(pools, diff, {}, memory.means, memory), diff);
+    // Not kept, because over raw samples it is among a network's largest values.
+    const MatrixView normalized = pass.Scratch<MatrixBuffer>().ResizeLike(args.in);
+    pools.Spread(kSubtract, args.in, memory.means, normalized);
+    pools.Spread(kMultiply, normalized, memory.scales, normalized);
+    ScaleAndBiasBackward(normalized, args);
+    const MatrixView diff = args.in_diff;
+    if (diff.Empty()) return;
+    const MatrixView along = normalized;
+    pools.Spread(kMultiply, normalized,
+                 GroupMeans(pools, diff, normalized, memory.diff_means, memory), along);
+    pools.Spread(kSubtract, diff, GroupMeans(pools, diff, {}, memory.diff_means, memory), diff);
     AddScaled(1, diff, -1, along, diff);
     pools.Spread(kMultiply, diff, memory.scales, diff);
   }

@@ -6,13 +6,14 @@
 #include "linnet/base/log.h"
 #include "linnet/matrix/backend.h"
 #include "linnet/matrix/cu-matrix.h"
+#include "linnet/matrix/gpu-refusals.h"
 
 namespace linnet {
 namespace {
 
 /// As a share of a result's RMS. Rounding adds up over the layers of a deep network.
 double ToleranceFor(TrialResults::Kind kind, Precision precision) {
-  const bool is_gradient = kind == TrialResults::Kind::kGradient;
+  const bool is_gradient = kind != TrialResults::Kind::kValues;
   if (precision == Precision::kFp32) return is_gradient ? 0.1 : 0.003;
   if (precision == Precision::kBf16) return is_gradient ? 0.6 : 0.25;
   return is_gradient ? 0.3 : 0.05;
@@ -51,10 +52,13 @@ std::string TrialResults::FaultAgainst(const TrialResults& of_cpu, Precision pre
   const std::vector<Result>& wanted = of_cpu.results_;
   for (size_t index = 0; index < wanted.size(); ++index) {
     const auto size_of = [&](size_t other) {
-      return std::sqrt(MeanSquare(wanted[std::min(other, wanted.size() - 1)].values));
+      const Result& result = wanted[std::min(other, wanted.size() - 1)];
+      const bool is_comparable = other == index || result.kind != Kind::kMeasureOfSteps;
+      return is_comparable ? std::sqrt(MeanSquare(result.values)) : 0;
     };
     const double neighbours = std::max(size_of(std::max<size_t>(index, 1) - 1), size_of(index + 1));
-    const double size = size_of(index) + kShareOfNeighbours * neighbours;
+    const bool stands_alone = wanted[index].kind == Kind::kMeasureOfSteps;
+    const double size = size_of(index) + (stands_alone ? 0 : kShareOfNeighbours * neighbours);
     std::vector<float> errors = results_.at(index).values;
     std::ranges::transform(errors, wanted[index].values, errors.begin(), std::minus());
     const double error = std::sqrt(MeanSquare(errors));
@@ -67,8 +71,7 @@ std::string TrialResults::FaultAgainst(const TrialResults& of_cpu, Precision pre
 }
 
 std::string FaultInTrial(Device gpu, Trial trial, const TrialResults& of_cpu) {
-  // Work that comes a third time becomes a graph, and a first time may differ from the others.
-  constexpr int kRepeatsForGraph = 5;
+  const GpuTrialScope scope;
   try {
     const std::string fault = trial(gpu, kRepeatsForGraph).FaultAgainst(of_cpu, PrecisionOf(gpu));
     return fault.empty() ? "" : fmt::format("in a trial on {}, {}", gpu.Name(), fault);

@@ -12,8 +12,9 @@ namespace linnet {
 /// What a trial has computed.
 class TrialResults {
  public:
-  /// A gradient jumps where rounding takes a value across a ReLU's kink, so it gets more slack.
-  enum class Kind : uint8_t { kValues, kGradient };
+  /// A gradient jumps where rounding takes a value across a ReLU's kink, so it gets more slack, and
+  /// so does a measure of some steps of training.
+  enum class Kind : uint8_t { kValues, kGradient, kMeasureOfSteps };
 
   /// Of a large matrix, it keeps some evenly spaced values.
   void Add(std::string what, ConstMatrixView values, Kind kind = Kind::kValues);
@@ -30,6 +31,9 @@ class TrialResults {
 
   std::vector<Result> results_;
 };
+
+/// Work that comes a third time becomes a graph, and a first time may differ from the others.
+inline constexpr int kRepeatsForGraph = 5;
 
 /// It must give the same on any device, and is to be run `repeats` times over.
 using Trial = FunctionRef<TrialResults(Device device, int repeats)>;

@@ -82,7 +82,7 @@ void NnetPass::Backward(ConstMatrixView out_diff, Gradients& gradients, MatrixVi
   FindWantedDiffs(gradients, /*of_input=*/!in_diff.Empty(), /*of_encoder=*/!encoder_diff.Empty());
   Backend& backend = nnet_->GetDevice().GetBackend();
   idle_diff_buffers_.resize(diff_buffers_.size());
-  std::iota(idle_diff_buffers_.begin(), idle_diff_buffers_.end(), 0);
+  std::iota(idle_diff_buffers_.rbegin(), idle_diff_buffers_.rend(), 0);
   backend.RunTogether([&] {
     if (!out_diff.IsDense()) out_diff = dense_out_diff_.Assign(out_diff);
     AddPart(plan_.result, {.begun = true, .rows = out_diff});
@@ -132,8 +132,9 @@ NnetPass::Diff NnetPass::NewPart(int value) {
     idle_diff_buffers_.push_back(static_cast<int>(diff_buffers_.size()));
     diff_buffers_.emplace_back();
   }
-  const int buffer = idle_diff_buffers_.front();
-  idle_diff_buffers_.erase(idle_diff_buffers_.begin());
+  // The latest one, so that a chain of wide layers makes only two buffers large.
+  const int buffer = idle_diff_buffers_.back();
+  idle_diff_buffers_.pop_back();
   return {
       .begun = true, .buffer = buffer, .rows = diff_buffers_[buffer].ResizeLike(values_[value])};
 }

@@ -75,7 +75,7 @@ class NnetPass {
   std::vector<Diff> diffs_;                                // Of each value.
   MatrixBuffer dense_out_diff_;
   std::vector<MatrixBuffer> diff_buffers_;
-  std::vector<int> idle_diff_buffers_;  // The longest idle first.
+  std::vector<int> idle_diff_buffers_;
 };
 
 }  // namespace linnet
