@@ -58,9 +58,10 @@ manual: all
 	@tools/install-deps test bench
 	@tools/manual/update
 
-bench: all
+bench: all $(if $(CORPUS),wheel web)
 	@tools/install-deps bench
-	@tools/bench.py --peers="$(PEERS)"
+	@tools/bench/main.py --corpus="$(CORPUS)" --peers="$(PEERS)" --onnxruntime="$(ONNXRUNTIME)" \
+	  --kaldi="$(KALDI)" --only="$(ONLY)"
 
 lint:
 	@tools/lint
@@ -85,7 +86,7 @@ help:
 	@echo "make coverage        count the lines of each folder that make test and make test-python run"
 	@echo "make fuzz            fuzz each reader for 5 minutes, or for SECONDS_EACH=N"
 	@echo "make manual          generate the manual's pages of components and programs"
-	@echo "make bench           time the benchmark workloads; PEERS=COMMAND adds other toolkits"
+	@echo "make bench           time Linnet beside its peers; docs/performance.md has the settings"
 	@echo "make lint            check the code's format and style"
 	@echo "make install         install under the prefix given to ./configure"
 	@echo "make clean           remove the build folder, and with it the configuration"

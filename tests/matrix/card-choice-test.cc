@@ -1,5 +1,6 @@
 // Which card a program opens, and what it says when it opens none. emulated-gpu/machine.h has the
 // settings.
+#include "linnet/app/model-trial.h"
 #include "linnet/matrix/ops/basic.h"
 #include "linnet/model/model.h"
 #include "support/gpu.h"
@@ -111,6 +112,24 @@ TEST_CASE("a GPU that gets the user's own network wrong writes no model", "[.emu
 
 TEST_CASE("a GPU that goes wrong during an epoch writes no model", "[.emulated]") {
   CHECK(Mentions(TrainsAsTheCpuDoes("late-products", ""), {"TRAINING STARTED", "ERROR", "trial"}));
+}
+
+TEST_CASE("a GPU on which the job's own optimiser goes wrong is not used", "[.emulated]") {
+  const auto try_training = [](double share_of_rate_on_gpu) {
+    const Scratch scratch;
+    WriteFile("proto", "<AffineTransform> <InputDim> 3 <OutputDim> 4");
+    Model model = Model::Init("proto", 0, Device::Cpu());
+    MoveToTriedDevice(model, ModelUse::kTraining, [&](Model& copy, BatchSource& batches) {
+      AdamW optimizer(copy.Parameters(), /*weight_decay=*/0);
+      CtcLoss loss;
+      const double share = copy.nnet.GetDevice().IsGpu() ? share_of_rate_on_gpu : 1;
+      return Trainer(copy.nnet, &optimizer, {.schedule = {1e-4 * share}}).RunEpoch(batches, loss);
+    });
+  };
+  Device::SetDefault(Device::Gpu());
+  CHECK_NOTHROW(try_training(1));
+  CHECK_REFUSES(try_training(0.5), "no usable GPU", "the change that those steps make");
+  Device::SetDefault(Device::Cpu());
 }
 
 TEST_CASE("each model of card is used within its own limits", "[.emulated]") {
