@@ -87,7 +87,8 @@ class Contest:
     best: dict[str, float] = field(default_factory=dict)
 
     def fastest_peer(self) -> str | None:
-        return min(self.best.keys() & self.peers.keys(), key=self.best.__getitem__, default=None)
+        timed = self.best.keys() & self.peers.keys()
+        return min(timed, key=lambda name: self.best[name]) if timed else None
 
     def run(self, turns: int) -> None:
         entrants = self.ours | self.peers

@@ -24,6 +24,7 @@ WORKLOADS = {
     "lstm-stream": 1,
 }
 AUDIO = {"utterances": "six utterances", "long": "one long file"}
+TWO_BEST = {"nbest": 2}  # The least that asks for a beam search.
 REAL_TIME = "×"  # noqa: RUF001
 
 
@@ -38,7 +39,9 @@ class Contests:
         yield "Standard networks", list(self.networks())
         if not self.corpus:
             return
-        subprocess.run([self.python, Path(__file__).with_name("inputs.py"), self.corpus], check=True)
+        subprocess.run(
+            [self.python, Path(__file__).with_name("inputs.py"), self.corpus], check=True
+        )
         self.sizes = json.loads(Path("data/seconds.json").read_text())
         yield "Recognisers", [*self.whisper(), *self.ctc_recognisers()]
         yield "Voice detectors and wake words", list(self.detectors())
@@ -59,7 +62,9 @@ class Contests:
             ours: Entrants = {}
             peers: Entrants = {}
             for precision in precisions:
-                ours[precision] = self.ours("own_programs.workload", name, WORKLOADS[name], precision)
+                ours[precision] = self.ours(
+                    "own_programs.workload", name, WORKLOADS[name], precision
+                )
                 for library, function in (("PyTorch", "pytorch"), ("ONNX Runtime", "onnx_runtime")):
                     call = self.peer(library, f"network_peers.{function}", name, precision)
                     peers[f"{library}, {precision}"] = call
@@ -90,7 +95,9 @@ class Contests:
             files = f"models/whisper-tiny.nnet data/{audio}/*.wav"
             contest.ours |= {
                 "Python": self.ours("own_library.transcribe_in_python", "whisper-tiny", audio),
-                "`nnet-transcribe`": Shell(f"nnet-transcribe --num-threads=1 --language=en {files}"),
+                "`nnet-transcribe`": Shell(
+                    f"nnet-transcribe --num-threads=1 --language=en {files}"
+                ),
                 "`nnet-serve`": self.ours("own_programs.serve", "whisper-tiny", audio),
                 "WebAssembly": self.ours("own_programs.node", "whisper-tiny", audio),
             }
@@ -135,7 +142,11 @@ class Contests:
         yield Contest(
             "import whisper-base to int8",
             {"`nnet-import`": Shell(command)},
-            {"CTranslate2": self.peer("ct2", "model_peers.convert_for_ctranslate2", "whisper-base")},
+            {
+                "CTranslate2": self.peer(
+                    "ct2", "model_peers.convert_for_ctranslate2", "whisper-base"
+                )
+            },
         )
         for model, library, function in (
             ("whisper-base", "CTranslate2", "load_ctranslate2"),
@@ -154,8 +165,8 @@ class Contests:
 
         for scores, described in (("scores", "30 utterances"), ("joined-scores", "those joined")):
             for job, options, function in (
-                ("beam of 64", {"beam_size": 64}, "beam"),
-                ("trigrams", {"beam_size": 64, "lm": "data/words.arpa"}, "beam_with_lm"),
+                ("beam of 64", TWO_BEST, "beam"),
+                ("trigrams", {"lm": "data/words.arpa"}, "beam_with_lm"),
             ):
                 peer = self.peer("tools", f"tool_peers.{function}", scores)
                 yield Contest(f"{job}, {described}", ours(scores, **options), {"Flashlight": peer})
@@ -166,15 +177,15 @@ class Contests:
                 {"ctc-segmentation": self.peer("tools", "tool_peers.align", scores)},
             )
         # No peer here has these, so they stand beside the search that they add to.
-        plain: Entrants = {"Linnet's plain beam": ours("joined-scores", beam_size=64)["Python"]}
-        for job, options in (
+        plain: Entrants = {"Linnet's beam of 64": ours("joined-scores", **TWO_BEST)["Python"]}
+        for job, settings in (
             ("greedy", {}),
             ("five best", {"nbest": 5}),
             ("hot words", {"hot_words": ["linnet", "new orleans", "margaret"]}),
             ("keywords", {"keywords": ["little", "people"]}),
             ("grammar", {"grammar": "data/words.gram"}),
         ):
-            yield Contest(f"{job}, those joined", ours("joined-scores", **options), plain)
+            yield Contest(f"{job}, those joined", ours("joined-scores", **settings), plain)
 
     def features(self) -> Iterator[Contest]:
         for kind, options in (("fbank", "--num-mel-bins=80"), ("mfcc", "")):

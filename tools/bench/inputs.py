@@ -65,7 +65,13 @@ def make_models() -> None:
         for precision in precisions:
             folder = Path("models", "" if precision == precisions[0] else precision)
             if not (folder / f"{name}.nnet").exists():
-                run("nnet-fetch", f"--precision={precision}", f"--from={makers}", f"--to={folder}", name)
+                run(
+                    "nnet-fetch",
+                    f"--precision={precision}",
+                    f"--from={makers}",
+                    f"--to={folder}",
+                    name,
+                )
 
 
 def read_corpus(folder: Path) -> list[Utterance]:

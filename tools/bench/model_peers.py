@@ -52,7 +52,8 @@ def faster_whisper(model: str, audio: str) -> Job:
     options = {"language": "en", "beam_size": 1, "temperature": 0.0}
     options |= {"without_timestamps": audio != "long", "condition_on_previous_text": False}
     return transcriber(
-        audio, lambda samples: "".join(each.text for each in whisper.transcribe(samples, **options)[0])
+        audio,
+        lambda samples: "".join(each.text for each in whisper.transcribe(samples, **options)[0]),
     )
 
 

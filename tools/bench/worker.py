@@ -1,8 +1,8 @@
 """Times one library's jobs, for as long as standard input asks for them.
 
 A request is a line of JSON with a function's name and its arguments. That function sets a job up,
-which is not timed, and returns it. The answer is the job's seconds, or why it cannot run here. A job
-that returns a float has timed itself.
+which is not timed, and returns it. The answer is the job's seconds, or why it cannot run here.
+A job that returns a float has timed itself.
 """
 
 import importlib

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
-#include <limits>
 #include <vector>
 
 namespace linnet {
@@ -16,9 +15,9 @@ struct Edits {
   int64_t Total() const { return insertions + deletions + substitutions; }
 };
 
-/// One step of an alignment: an item of each sequence, of the hypothesis alone, or of the
-/// reference.
-enum class EditStep : uint8_t { kPair, kInsertion, kDeletion };
+/// One step of an alignment: an item of the hypothesis alone, of the reference alone, or of
+/// each. Of equally good steps, the first here is taken.
+enum class EditStep : uint8_t { kInsertion, kDeletion, kPair };
 
 /// The table of edit distances, within a band of diagonals. Its answer is exact if no cheaper
 /// alignment could leave the band (Ukkonen, 1985), so the work follows the number of errors.
@@ -37,8 +36,9 @@ class EditBand {
     Row row = FirstRow();
     for (int64_t h = 1; h <= hypotheses_; ++h) Advance(h, row, nullptr);
     const Cell last = row[references_ - hypotheses_ + below_];
-    const int64_t deletions = last.insertions + references_ - hypotheses_;
-    return {last.insertions, deletions, last.edits - last.insertions - deletions};
+    const int64_t insertions = last % kStep;
+    const int64_t deletions = insertions + references_ - hypotheses_;
+    return {insertions, deletions, last / kEdit - insertions - deletions};
   }
 
   /// It keeps at most `most_cells` of the table at once, and computes the others again.
@@ -51,37 +51,41 @@ class EditBand {
   }
 
  private:
-  struct Cell {
-    int64_t edits = std::numeric_limits<int64_t>::max() / 2;  // Out of reach.
-    int64_t insertions = 0;
-  };
+  /// From its highest bits down, a cell has its edits, room for its last step, and its insertions.
+  /// The least of the ways into a cell is then the best, and ties split between the three kinds as
+  /// they do in Kaldi's compute-wer.
+  using Cell = int64_t;
+  static constexpr Cell kStep = Cell{1} << 30;
+  static constexpr Cell kEdit = 4 * kStep;
+  static constexpr Cell kStepBits = 3 * kStep;
+  static constexpr Cell kOutOfReach = Cell{1} << 62;
+  static constexpr Cell Marked(EditStep step) { return static_cast<Cell>(step) * kStep; }
+
   /// Place p of row h stands for the first p + h - below_ references. The last is a border.
   using Row = std::vector<Cell>;
 
   Row FirstRow() const {
-    Row row(width_ + 1);
-    for (int64_t place = below_; place < width_; ++place) row[place] = {place - below_, 0};
+    Row row(width_ + 1, kOutOfReach);
+    for (int64_t place = below_; place < width_; ++place) row[place] = (place - below_) * kEdit;
     return row;
   }
 
   /// Turns the row before `h` into that one. `steps`, unless it is null, gets each cell's last
   /// step.
   void Advance(int64_t h, Row& row, EditStep* steps) const {
-    Cell left;
-    const int64_t end = std::min(width_, references_ - h + below_ + 1);
-    for (int64_t place = std::max<int64_t>(below_ - h, 0); place < end; ++place) {
-      const int64_t r = place + h - below_;
-      const bool same = r > 0 && reference_[r - 1] == hypothesis_[h - 1];
-      const Cell paired{row[place].edits + (same ? 0 : 1), row[place].insertions};
-      const Cell inserted{row[place + 1].edits + 1, row[place + 1].insertions + 1};
-      const Cell deleted{left.edits + 1, left.insertions};
-      // Ties split between the three kinds as they do in Kaldi's compute-wer.
-      const bool deletes = deleted.edits < inserted.edits;
-      const Cell gap = deletes ? deleted : inserted;
-      const bool pairs = paired.edits < gap.edits;
-      left = row[place] = pairs ? paired : gap;
-      const EditStep gap_step = deletes ? EditStep::kDeletion : EditStep::kInsertion;
-      if (steps != nullptr) steps[place] = pairs ? EditStep::kPair : gap_step;
+    const auto heard = hypothesis_[h - 1];
+    const int64_t shift = h - below_;
+    const int64_t end = std::min(width_, references_ - shift + 1);
+    Cell left = kOutOfReach;
+    for (int64_t place = std::max<int64_t>(-shift, 0); place < end; ++place) {
+      const int64_t r = place + shift;
+      const bool same = r > 0 && reference_[r - 1] == heard;
+      const Cell paired = row[place] + (same ? 0 : kEdit) + Marked(EditStep::kPair);
+      const Cell inserted = row[place + 1] + kEdit + Marked(EditStep::kInsertion) + 1;
+      const Cell deleted = left + kEdit + Marked(EditStep::kDeletion);
+      const Cell best = std::min(std::min(paired, inserted), deleted);
+      left = row[place] = best & ~kStepBits;
+      if (steps != nullptr) steps[place] = static_cast<EditStep>((best & kStepBits) / kStep);
     }
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bitset>
 #include <boost/locale/utf.hpp>
 #include <cstdint>
 #include <type_traits>
@@ -38,10 +39,14 @@ std::string_view Trim(std::string_view text) {
 
 std::vector<std::string> Split(std::string_view text, std::string_view separators) {
   std::vector<std::string> pieces;
-  for (size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
-    const size_t end = text.find_first_of(separators, start);
-    pieces.emplace_back(text.substr(start, end - start));
-    start = text.find_first_not_of(separators, end);
+  // A table, because find_first_of makes a call for each byte.
+  std::bitset<256> table;
+  for (const unsigned char byte : separators) table.set(byte);
+  const auto separates = [&](unsigned char byte) { return table[byte]; };
+  for (auto start = text.begin(), end = start;
+       (start = std::find_if_not(end, text.end(), separates)) != text.end();) {
+    end = std::find_if(start, text.end(), separates);
+    pieces.emplace_back(start, end);
   }
   return pieces;
 }
@@ -106,6 +111,8 @@ std::vector<std::string> SplitCharacters(std::string_view text) {
 }
 
 bool IsText(std::string_view text) {
+  if (std::ranges::all_of(text, [](signed char byte) { return byte >= ' '; }))
+    return true;  // ASCII.
   while (!text.empty()) {
     const size_t size = CharacterSize(text);
     if (size == 0) return false;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <deque>
-#include <set>
+#include <unordered_set>
 
 #include "linnet/audio/files/ffmpeg-module.h"
 #include "linnet/base/error.h"
@@ -15,14 +15,32 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// Without the hidden ones, and the folder that a file system keeps for itself.
-std::set<fs::path> EntriesOf(const fs::path& folder) {
+/// A file or a folder that is yet to be looked at.
+struct Found {
+  fs::path path;
+  fs::path real;  // Without links. Empty for a link that leads nowhere.
+  bool is_folder;
+};
+
+Found FollowingLinks(const fs::path& path) {
   std::error_code error;
-  std::set<fs::path> entries(fs::directory_iterator(folder, error), {});
+  fs::path real = fs::canonical(path, error);
+  const bool is_folder = fs::is_directory(real, error);
+  return {path, std::move(real), is_folder};
+}
+
+const std::string& TextOf(const fs::directory_entry& entry) { return entry.path().native(); }
+
+/// In order, without the hidden ones and the folder that a file system keeps for itself.
+std::vector<fs::directory_entry> EntriesOf(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, error), {});
   Require(!error, "cannot read the folder '{}': {}", folder.native(), error.message());
-  std::erase_if(entries, [](const fs::path& entry) {
-    return entry.filename().native().starts_with('.') || entry.filename() == "lost+found";
+  std::erase_if(entries, [](const fs::directory_entry& entry) {
+    const std::string name = entry.path().filename();
+    return name.starts_with('.') || name == "lost+found";
   });
+  std::ranges::sort(entries, {}, TextOf);
   return entries;
 }
 
@@ -35,16 +53,13 @@ constexpr std::string_view kFfmpegExtensions =
 
 std::vector<fs::path> FilesUnder(const fs::path& folder) {
   std::vector<fs::path> files;
-  std::set<fs::path> seen;
+  std::unordered_set<std::string> seen;
   std::vector<std::string> repeats;
   const fs::path root = fs::canonical(folder);
   // Links go to the back, so that what they lead to is first met under its own name.
-  for (std::deque<fs::path> waiting = {folder}; !waiting.empty();) {
-    const fs::path path = std::move(waiting.front());
+  for (std::deque<Found> waiting = {FollowingLinks(folder)}; !waiting.empty();) {
+    auto [path, real, is_folder] = std::move(waiting.front());
     waiting.pop_front();
-    std::error_code error;
-    const fs::path real = fs::canonical(path, error);
-    const bool is_folder = fs::is_directory(real, error);
     const bool leads_up =
         is_folder && path != folder && std::ranges::mismatch(real, root).in1 == real.end();
     // Transcripts may well be links to one file.
@@ -52,13 +67,14 @@ std::vector<fs::path> FilesUnder(const fs::path& folder) {
         (leads_up || !seen.insert(real).second)) {
       repeats.push_back(path);
     } else if (!is_folder) {
-      files.push_back(path);
+      files.push_back(std::move(path));
     } else {
-      for (const fs::path& entry : EntriesOf(path)) {
-        if (fs::is_symlink(entry)) {
-          waiting.push_back(entry);
+      // The listing tells links and folders from files, with no further call to the system.
+      for (const fs::directory_entry& entry : EntriesOf(path)) {
+        if (entry.is_symlink()) {
+          waiting.push_back(FollowingLinks(entry));
         } else {
-          waiting.push_front(entry);
+          waiting.push_front({entry, real / entry.path().filename(), entry.is_directory()});
         }
       }
     }
@@ -71,7 +87,9 @@ std::vector<fs::path> FilesUnder(const fs::path& folder) {
 }
 
 bool HasExtension(const fs::path& file, std::string_view extensions) {
-  return std::ranges::count(Split(extensions), ToLower(file.extension().native())) > 0;
+  const std::string own = ToLower(file.extension().native());
+  return !own.empty() && own.find(' ') == std::string::npos &&
+         (std::string(extensions) + ' ').find(own + ' ') != std::string::npos;
 }
 
 bool IsAudioName(const fs::path& file) {
@@ -80,7 +98,7 @@ bool IsAudioName(const fs::path& file) {
 
 std::vector<fs::path> AudioAmong(const std::vector<fs::path>& files) {
   constexpr size_t kMostNamed = 20;
-  std::set<fs::path> plain_stems;
+  std::unordered_set<std::string> plain_stems;
   for (const fs::path& file : files) {
     if (HasExtension(file, kSndfileExtensions))
       plain_stems.insert(fs::path(file).replace_extension());

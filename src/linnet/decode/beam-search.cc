@@ -285,14 +285,33 @@ class BeamSearch final : public Search {
     return std::max(within_width, next_.Floor() - prefix.acoustic - prefix.history->score - bonus);
   }
 
+  static std::span<const std::pair<int, int>> ChildrenBy(const Lexicon::Node& node, int symbol) {
+    return std::ranges::equal_range(node.children, symbol, {}, &std::pair<int, int>::first);
+  }
+
   void ExtendBy(const Prefix& prefix, int symbol, double log_prob) {
     const Lexicon::Node node = lexicon_[prefix.node];
-    for (const auto& child :
-         std::ranges::equal_range(node.children, symbol, {}, &std::pair<int, int>::first))
+    for (const auto& child : ChildrenBy(node, symbol))
       Extend(prefix, symbol, child.second, log_prob);
     if (symbol != space_ || !node.starts_word) return;
     Candidate spaced = After(prefix, space_, log_prob);
     Offer(spaced);
+  }
+
+  /// What each of this frame's likeliest symbols would add to the history's score. With an open
+  /// lexicon that follows from its hot state alone, which most of the beam shares.
+  std::span<const double> BonusesOfLikeliest(const History& history) {
+    std::vector<double>& bonuses = bonuses_by_hot_state_[history.hot_state];
+    if (!bonuses.empty()) return bonuses;
+    for (const int symbol : likeliest_) {
+      double bonus = -HUGE_VAL;
+      for (const auto& child : ChildrenBy(lexicon_[0], symbol)) {
+        for (const Lexicon::Entry& entry : lexicon_[child.second].words)
+          bonus = std::max(bonus, DigestAfter(history, entry).score - history.score);
+      }
+      bonuses.push_back(bonus);
+    }
+    return bonuses;
   }
 
   /// By each symbol but the one that has been `tried`.
@@ -305,8 +324,14 @@ class BeamSearch final : public Search {
           Extend(prefix, symbol, node, log_probs[symbol]);
       }
     } else {
-      for (const int symbol : likeliest_) {
+      const bool knows_bonuses = lexicon_.IsOpen() && !hot_words_.Empty();
+      const std::span<const double> bonuses =
+          knows_bonuses ? BonusesOfLikeliest(*prefix.history) : std::span<const double>();
+      for (size_t rank = 0; rank < likeliest_.size(); ++rank) {
+        const int symbol = likeliest_[rank];
         if (log_probs[symbol] < least) break;
+        if (knows_bonuses && Score(prefix) + log_probs[symbol] + bonuses[rank] < next_.Floor())
+          continue;
         if (symbol != tried && symbol != space_) ExtendBy(prefix, symbol, log_probs[symbol]);
       }
     }
@@ -345,6 +370,7 @@ class BeamSearch final : public Search {
   void Advance(std::span<const float> log_probs) override {
     FindLikeliest(log_probs);
     next_.Clear();
+    bonuses_by_hot_state_.clear();
     // The likeliest ways on come first, so that the floor soon rules out most of the others.
     const int top = likeliest_[likeliest_[0] == blank_ && likeliest_.size() > 1 ? 1 : 0];
     for (const Prefix& prefix : beam_) {
@@ -380,6 +406,7 @@ class BeamSearch final : public Search {
   std::vector<int> likeliest_;  // Of this frame's symbols.
   std::vector<std::pair<double, int>> ranking_;
   std::vector<float> maxima_;
+  std::map<int, std::vector<double>> bonuses_by_hot_state_;
   int64_t quiet_frames_ = 0;
   int64_t final_length_ = 0;
   WordJoiner joiner_{times_};

@@ -150,6 +150,11 @@ bool Input::ReadLine(std::string& line) {
   if (Peek() == kEnd) return false;
   for (int byte = Get(); byte != kEnd && byte != '\n'; byte = Get()) {
     line += static_cast<char>(byte);
+    // What is buffered of the rest of the line goes at once.
+    const std::string_view ahead = Buffered();
+    const auto end = std::ranges::find_if(ahead, [](char c) { return c == '\n' || c == '\r'; });
+    line.append(ahead.begin(), end);
+    Skip(end - ahead.begin());
     Require(line.size() <= kLongestLine, "found a line of over {} MiB, which is the limit",
             kLongestLine >> 20);
   }

@@ -56,9 +56,10 @@ std::vector<float> WriteInt8Header(Writer& writer, ConstMatrixView matrix, bool 
   for (int row = 0; row < matrix.NumRows(); ++row) {
     for (int col = 0; const float value : matrix.HostRow<float>(row)) {
       float& scale = scales[scales_columns ? col++ : row];
-      scale = std::max(scale, std::abs(value) / kLargestLevel);
+      scale = std::max(scale, std::abs(value));
     }
   }
+  for (float& scale : scales) scale /= kLargestLevel;
   WriteSizes(writer, kInt8Matrix, matrix);
   writer.WriteInt(scales_columns ? 1 : 0);
   writer.WriteRaw<float>(scales);

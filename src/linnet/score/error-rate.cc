@@ -1,6 +1,7 @@
 #include "linnet/score/error-rate.h"
 
 #include <cmath>
+#include <memory_resource>
 #include <unordered_map>
 
 #include "linnet/base/error.h"
@@ -15,9 +16,11 @@ std::vector<std::string> ErrorRate::Units(std::string_view text) const {
 
 std::pair<std::vector<int>, std::vector<int>> Numbered(const std::vector<std::string>& reference,
                                                        const std::vector<std::string>& hypothesis) {
-  std::unordered_map<std::string, int> ids;
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_map<std::string_view, int> ids(reference.size() + hypothesis.size(), &memory);
   const auto numbered = [&](const std::vector<std::string>& units) {
     std::vector<int> numbers;
+    numbers.reserve(units.size());
     for (const std::string& unit : units)
       numbers.push_back(ids.try_emplace(unit, ids.size()).first->second);
     return numbers;

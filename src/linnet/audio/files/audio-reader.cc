@@ -1,6 +1,7 @@
 #include "linnet/audio/files/audio-reader.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -46,11 +47,12 @@ const Audio* AudioReader::Next() {
 
 /// Some programs write the numbers of 16-bit samples into a file of floats.
 void AudioReader::Scale() {
-  float peak = 0;
-  for (const float sample : block_.samples) {
-    Require(std::isfinite(sample), "found a sample of {}, expected a finite number", sample);
-    peak = std::max(peak, std::abs(sample));
-  }
+  // The bits of magnitudes rank as they do, with NaN above all, and integers compare far faster.
+  uint32_t peak_bits = 0;
+  for (const float sample : block_.samples)
+    peak_bits = std::max(peak_bits, std::bit_cast<uint32_t>(std::abs(sample)));
+  const auto peak = std::bit_cast<float>(peak_bits);
+  Require(std::isfinite(peak), "found a sample of {}, expected a finite number", peak);
   if (peak > Audio::kLoudest && scale_ != 1 && !has_sounded_ && peak <= 2 * Audio::kFullScale) {
     LINNET_WARN("{}: found a sample of {:g}, where 1 is full scale; taking them for 16-bit numbers",
                 name_, peak);

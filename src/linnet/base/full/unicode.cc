@@ -26,6 +26,13 @@ bool IsAscii(std::string_view text) {
   return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
 }
 
+/// Words with one space between them, as most text is.
+bool IsNormalAscii(std::string_view text) {
+  return std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; }) &&
+         !text.starts_with(' ') && !text.ends_with(' ') &&
+         text.find("  ") == std::string_view::npos;
+}
+
 std::string InForm(std::string_view text, utf8proc_option_t form) {
   if (IsAscii(text)) return std::string(text);
   utf8proc_uint8_t* bytes = nullptr;
@@ -76,6 +83,7 @@ std::string WithoutPunctuation(std::string_view word) {
 }  // namespace
 
 std::string NormalizeText(std::string_view text) {
+  if (IsNormalAscii(text)) return std::string(text);
   RequireText(text);
   if (IsAscii(text)) return Join(Split(text), " ");
   std::u32string codes = CodePoints(text);

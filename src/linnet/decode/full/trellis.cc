@@ -1,7 +1,6 @@
 #include "linnet/decode/full/trellis.h"
 
 #include <algorithm>
-#include <array>
 
 namespace linnet {
 namespace {
@@ -22,14 +21,23 @@ class Trellis {
   }
 
   std::vector<int64_t> BestPath() const {
-    constexpr int64_t kStretch = 512;
+    constexpr int64_t kShortestStretch = 512;
+    constexpr int64_t kStepBytes = 32 << 20;
+    const int64_t stretch = std::max(kStepBytes / width_, kShortestStretch);
     Row row{0, std::vector<float>(width_, kImpossible)};
     row.scores[0] = 0;
     std::vector<Row> kept;
-    std::vector<uint8_t> steps(std::min(kStretch, frames_) * width_);
-    for (int64_t frame = 0; frame < frames_; ++frame) {
-      if (frame % kStretch == 0) kept.push_back(row);
-      Advance(frame, row, steps);
+    std::vector<uint8_t> steps(std::min(stretch, frames_) * width_);
+    std::vector<int64_t> first_states(std::min(stretch, frames_));
+    const auto run_stretch = [&](int64_t first, Row& latest) {
+      for (int64_t index = 0; index < std::min(stretch, frames_ - first); ++index) {
+        Advance(first + index, latest, std::span(steps).subspan(index * width_));
+        first_states[index] = latest.first_state;
+      }
+    };
+    for (int64_t first = 0; first < frames_; first += stretch) {
+      kept.push_back(row);
+      run_stretch(first, row);
     }
     int64_t state = std::ssize(states_) - 1;
     for (const int64_t earlier : {state - 1, state - 2}) {
@@ -37,14 +45,11 @@ class Trellis {
     }
     if (row.At(state) <= kImpossible / 2) return {};
     std::vector<int64_t> path(frames_);
-    std::vector<int64_t> first_states(kStretch);
     for (; !kept.empty(); kept.pop_back()) {
-      const int64_t first = (std::ssize(kept) - 1) * kStretch;
-      const int64_t count = std::min(kStretch, frames_ - first);
-      for (int64_t index = 0; index < count; ++index) {
-        Advance(first + index, kept.back(), std::span(steps).subspan(index * width_));
-        first_states[index] = kept.back().first_state;
-      }
+      const int64_t first = (std::ssize(kept) - 1) * stretch;
+      const int64_t count = std::min(stretch, frames_ - first);
+      const bool is_at_hand = first + count == frames_;
+      if (!is_at_hand) run_stretch(first, kept.back());
       for (int64_t index = count - 1; index >= 0; --index) {
         path[first + index] = state;
         state -= StepTo(state - first_states[index], std::span(steps).subspan(index * width_));
@@ -86,38 +91,46 @@ class Trellis {
     Row next{std::clamp(wanted, row.first_state, states - width_), std::vector<float>(width_)};
     const float* const emissions = &log_probs_[frame * columns_];
     const float top = row.At(row.best_state);
-    // The scores of the frame before, in this state and the three before it.
-    std::array<float, 4> before = {row.At(next.first_state - 1), row.At(next.first_state - 2),
-                                   row.At(next.first_state - 3)};
+    // The scores of the frame before, in the three states before this one.
+    float one_back = row.At(next.first_state - 1);
+    float two_back = row.At(next.first_state - 2);
+    float three_back = row.At(next.first_state - 3);
+    // Copies, because a byte that is stored could be a part of anything for all the compiler knows.
+    const SkipCost skip_cost = skip_cost_;
+    const auto band = states_.subspan(next.first_state, width_);
+    const auto earlier =
+        std::span(row.scores).subspan(std::min(next.first_state - row.first_state, width_));
+    const std::span<float> scores(next.scores);
     float best = kImpossible;
     float skipping = kImpossible;  // The best score of a skip to this state.
-    for (int64_t place = 0; place < width_; ++place) {
-      const int64_t index = next.first_state + place;
-      const TrellisState& state = states_[index];
-      before = {row.At(index), before[0], before[1], before[2]};
-      float arriving = before[0];
-      steps[place] = 0;
-      for (int step = 1; step <= state.longest_step; ++step) {
-        if (before[step] - state.entry_cost <= arriving) continue;
-        arriving = before[step] - state.entry_cost;
-        steps[place] = step;
-      }
-      skipping -= skip_cost_.per_state;
+    for (size_t place = 0; place < band.size(); ++place) {
+      const TrellisState state = band[place];
+      const float own = place < earlier.size() ? earlier[place] : kImpossible;
+      float arriving = own;
+      uint8_t step = 0;
+      const auto consider = [&](uint8_t length, float before) {
+        const float score = length <= state.longest_step ? before - state.entry_cost : kImpossible;
+        step = score > arriving ? length : step;
+        arriving = std::max(arriving, score);
+      };
+      consider(1, one_back);
+      consider(2, two_back);
+      consider(3, three_back);
+      three_back = two_back;
+      two_back = one_back;
+      one_back = own;
+      skipping -= skip_cost.per_state;
       if (state.is_boundary) {
-        if (skipping > arriving) {
-          arriving = skipping;
-          steps[place] = kSkipped;
-        }
-        if (before[0] - skip_cost_.once > skipping) {
-          skipping = before[0] - skip_cost_.once;
-          steps[place] |= kSkipStart;
-        }
+        step = skipping > arriving ? kSkipped : step;
+        arriving = std::max(arriving, skipping);
+        if (own - skip_cost.once > skipping) step |= kSkipStart;
+        skipping = std::max(skipping, own - skip_cost.once);
       }
-      const float score = std::max(arriving - top + emissions[state.column], kImpossible);
-      next.scores[place] = score;
-      if (score > best) {
-        best = score;
-        next.best_state = index;
+      steps[place] = step;
+      scores[place] = std::max(arriving - top + emissions[state.column], kImpossible);
+      if (scores[place] > best) {
+        best = scores[place];
+        next.best_state = next.first_state + static_cast<int64_t>(place);
       }
     }
     row = std::move(next);

@@ -1,5 +1,7 @@
 #include "linnet/matrix/ops/windows.h"
 
+#include <algorithm>
+
 #include "linnet/matrix/ops/basic.h"
 #include "linnet/matrix/ops/launch.h"
 
@@ -42,6 +44,26 @@ void Windows::Gather(ConstMatrixView in, int first, MatrixView patches) const {
   op.Run(kernels::GatherWindows{op.In(in, InPlaces(), channels), ForKernel(op, *this), first,
                                 op.Out(patches, patches.NumRows(), shape.Taps() * channels)},
          patches.NumRows(), channels, shape.Taps());
+}
+
+ConstMatrixView Windows::PatchesInPlace(ConstMatrixView in, int first, int count) const {
+  const WindowAxis& time = shape.time;
+  // BLAS, which multiplies on a GPU and in double, takes no rows that overlap.
+  if (in.GetDevice().IsGpu() || in.Type() != DataType::kFloat || !in.IsDense() ||
+      shape.bands != 1 || shape.Taps() != time.taps || shape.OutBands() != 1 ||
+      shape.band.pad_before != 0 || time.dilation != 1)
+    return {};
+  const auto& outputs = framing.out.Sequences();
+  const auto output = std::ranges::partition_point(
+      outputs, [&](const auto& each) { return each.first_row + each.length <= first; });
+  const auto& input = framing.in.Sequences().at(output - outputs.begin());
+  const int frame = first - output->first_row;
+  const int64_t start = int64_t{frame} * time.stride + framing.origin - time.pad_before;
+  const int64_t end = start + int64_t{count - 1} * time.stride + time.taps;
+  if (frame + count > output->length || start < 0 || end > input.length) return {};
+  const ConstMatrixView row = in.Rows(input.first_row + static_cast<int>(start), 1);
+  return {row.Data(), count,         time.taps * in.NumCols(), int64_t{time.stride} * in.NumCols(),
+          in.Type(),  in.GetDevice()};
 }
 
 void Windows::GatherBackward(ConstMatrixView patches_diff, MatrixView in_diff) const {

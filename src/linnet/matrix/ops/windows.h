@@ -56,6 +56,9 @@ struct Windows {
 
   /// A row of `patches` gets its window's taps side by side, from the output's place `first` on.
   void Gather(ConstMatrixView in, int first, MatrixView patches) const;
+  /// Such patches as overlapping rows of `in` itself, which only a packed product may read. Empty
+  /// unless each of these windows is one run of memory.
+  ConstMatrixView PatchesInPlace(ConstMatrixView in, int first, int count) const;
   void GatherBackward(ConstMatrixView patches_diff, MatrixView in_diff) const;
 
   /// A depthwise convolution: each channel has a filter of its own, with a row for each tap.

@@ -103,32 +103,41 @@ class ConvolutionLayer : public WindowLayer {
   }
 
   int PatchSize() const { return shape_.Taps() * InChannels(); }
-  bool KeepsPatches(int places, const ComponentPass& pass) const {
-    return pass.options.keep_for_backward && places <= kMostKeptValues / PatchSize();
+  bool KeepsPatches(const ComponentPass& pass) const {
+    return pass.options.keep_for_backward &&
+           WindowsOf(pass).OutPlaces() <= kMostKeptValues / PatchSize();
   }
 
-  ConstMatrixView Patches(ConstMatrixView in, int first, int count, MatrixBuffer& memory,
-                          const ComponentPass& pass) const {
-    if (IsPointwise()) return in.Rows(first, count);
-    const MatrixView patches = memory.Resize(count, PatchSize(), in);
-    for (int g = 0; g < groups_; ++g)
-      WindowsOf(pass).Gather(Group(in, g), first, Group(patches, g));
+  /// Of one group, for `count` of the output's places from `first` on.
+  ConstMatrixView Patches(ConstMatrixView in, int group, int first, int count,
+                          ComponentPass& pass) const {
+    if (IsPointwise()) return Group(in, group).Rows(first, count);
+    const Windows windows = WindowsOf(pass);
+    const MatrixView patches =
+        KeepsPatches(pass) ? Group(pass.Saved<KeptPatches>().Resize(count, PatchSize(), in), group)
+                           : pass.Scratch<MatrixBuffer>().Resize(count, PatchSize() / groups_, in);
+    windows.Gather(Group(in, group), first, patches);
     return patches;
   }
 
-  void Multiply(ConstMatrixView patches, MatrixView out, bool training,
-                const Epilogue& epilogue) const {
-    if (groups_ == 1 && !training) {
+  /// `out` has the output's places from `first` on.
+  void Convolve(ConstMatrixView in, int first, MatrixView out, const Epilogue& epilogue,
+                ComponentPass& pass) const {
+    const int count = out.NumRows();
+    if (groups_ == 1 && !pass.options.training) {
+      ConstMatrixView patches;
+      if (!KeepsPatches(pass)) patches = WindowsOf(pass).PatchesInPlace(in, first, count);
+      if (patches.Empty()) patches = Patches(in, 0, first, count, pass);
       weights_.Plain().MultiplyAddBias(patches, bias_.Value(), out, epilogue);
       return;
     }
     for (int g = 0; g < groups_; ++g) {
+      const ConstMatrixView patches = Patches(in, g, first, count, pass);
       const ConstMatrixView bias = Group(bias_.Value(), g);
       if (group_weights_.empty()) {
-        MultiplyUnpacked(Group(patches, g), Group(weights_.Value(), g), Transpose::kNo, bias,
-                         Group(out, g));
+        MultiplyUnpacked(patches, Group(weights_.Value(), g), Transpose::kNo, bias, Group(out, g));
       } else {
-        group_weights_[g].Plain().MultiplyAddBias(Group(patches, g), bias, Group(out, g));
+        group_weights_[g].Plain().MultiplyAddBias(patches, bias, Group(out, g));
       }
     }
     epilogue.Apply(out);
@@ -148,28 +157,14 @@ class ConvolutionLayer : public WindowLayer {
       image_filters_.Convolve(WindowsOf(pass), in, bias_.Value(), epilogue, out);
       return;
     }
-    MatrixBuffer& patches = KeepsPatches(out.NumRows(), pass) ? pass.Saved<KeptPatches>()
-                                                              : pass.Scratch<MatrixBuffer>();
-    int at_once = RowsAtOnce(in.GetDevice(), PatchSize());
-    if (pass.options.keep_for_backward) at_once = std::max(at_once, kMostKeptValues / PatchSize());
+    const int group_size = PatchSize() / groups_;
+    int at_once = RowsAtOnce(in.GetDevice(), group_size);
+    if (pass.options.keep_for_backward) at_once = std::max(at_once, kMostKeptValues / group_size);
     for (int first = 0, count = 0; first < out.NumRows(); first += count) {
       count = std::min(at_once, out.NumRows() - first);
       if (!residual.Empty()) epilogue.residual = residual.Rows(first, count);
-      Multiply(Patches(in, first, count, patches, pass), out.Rows(first, count),
-               pass.options.training, epilogue);
+      Convolve(in, first, out.Rows(first, count), epilogue, pass);
     }
-  }
-
-  /// For the backward pass.
-  ConstMatrixView PatchesOfGroup(ConstMatrixView in, int group, ComponentPass& pass) const {
-    if (IsPointwise()) return Group(in, group);
-    const Windows windows = WindowsOf(pass);
-    if (KeepsPatches(windows.OutPlaces(), pass))
-      return Group(pass.Saved<KeptPatches>().View(), group);
-    const MatrixView patches =
-        pass.Scratch<MatrixBuffer>().Resize(windows.OutPlaces(), PatchSize() / groups_, in);
-    windows.Gather(Group(in, group), 0, patches);
-    return patches;
   }
 
   void Backward(const BackwardArgs& args, ComponentPass& pass) const override {
@@ -191,8 +186,11 @@ class ConvolutionLayer : public WindowLayer {
     }
     for (int g = 0; g < groups_; ++g) {
       if (gradient) {
-        MatrixProduct(1, PatchesOfGroup(in, g, pass), Transpose::kYes, Group(out_diff, g),
-                      Transpose::kNo, 1, Group(*gradient, g));
+        const ConstMatrixView patches = KeepsPatches(pass) && !IsPointwise()
+                                            ? Group(pass.Saved<KeptPatches>().View(), g)
+                                            : Patches(in, g, 0, out_diff.NumRows(), pass);
+        MatrixProduct(1, patches, Transpose::kYes, Group(out_diff, g), Transpose::kNo, 1,
+                      Group(*gradient, g));
       }
       if (in_diff.Empty()) continue;
       const MatrixView patches_diff =

@@ -11,6 +11,7 @@ namespace linnet::components {
 class GroupNorm final : public ComponentImpl<GroupNorm, NormLayer> {
  public:
   bool LooksAcrossFrames() const override { return true; }
+  Fusion GetFusion() const override { return {.takes_epilogue = true}; }
   FrameContext GetContext() const override { return {.whole = true}; }
 
   void Describe(Fields& fields) override {
@@ -58,8 +59,17 @@ class GroupNorm final : public ComponentImpl<GroupNorm, NormLayer> {
     const MatrixView scales = GroupMeans(pools, out, out, memory.scales, memory);
     ScaleAndShift(scales, 1, epsilon_, scales);
     Activate(Activation::Power(-0.5F), scales, scales);
-    pools.Spread(kMultiply, out, scales, out);
-    ScaleAndBias(out, out);
+    // A few rows at a time, which stay in the cache through these steps.
+    const int at_once = RowsAtOnce(out.GetDevice(), InputDim());
+    for (int index = 0; const auto [first_row, length, stream] : pass.layout.Sequences()) {
+      const int row_of_scales = pooled.Sequences()[index++].first_row;
+      for (int first = first_row; first < first_row + length; first += at_once) {
+        const MatrixView rows = out.Rows(first, std::min(at_once, first_row + length - first));
+        MultiplyElements(rows, scales.Rows(row_of_scales, 1), rows);
+        ScaleAndBias(rows, rows);
+        pass.epilogue.Apply(rows, first);
+      }
+    }
   }
 
   // With n normalised and g its derivative: in_diff = scale * (g - mean(g) - n * mean(g * n)).
