@@ -74,7 +74,8 @@ class Contests:
             work = (frames, " frames/s")
             yield Contest(name, *entrants(name, ["fp32"]), work=work, mean="the ten in fp32")
             ours, peers = entrants(name, ["bf16" if "train" in name else "int8"])
-            yield Contest(name, ours, entrants(name, ["fp32"])[1] | peers, work=work)
+            peers |= entrants(name, ["fp32"])[1]
+            yield Contest(name, ours, peers, work=work, mean="the ten in bf16 or int8")
         for name in ("dnn-forward", "dnn-train", "blstm-forward", "gru-train"):
             yield Contest(name, *entrants(name, ["fp32"]), 2, (WORKLOADS[name], " frames/s"))
 
