@@ -24,20 +24,5 @@ TEST_CASE("errors are counted in words or in characters", "[decode]") {
   CHECK(noise.Line() == "%WER inf [ 2 / 0, 2 ins, 0 del, 0 sub ]");
 }
 
-TEST_CASE("a band of the edit table gives what the whole table does", "[decode]") {
-  Random random(GENERATE(range(0, 30)));
-  std::array<std::vector<int>, 2> texts;
-  for (std::vector<int>& text : texts) {
-    text.resize(random.Below(150));
-    for (int& item : text) item = random.Below(3);
-  }
-  const Edits whole = EditBand(texts[0], texts[1], 1000).Count();
-  const Edits banded = CountEdits(texts[0], texts[1]);
-  CHECK(std::tie(whole.insertions, whole.deletions, whole.substitutions) ==
-        std::tie(banded.insertions, banded.deletions, banded.substitutions));
-  CHECK(std::ranges::count(AlignEdits(texts[0], texts[1]), EditStep::kInsertion) ==
-        whole.insertions);
-}
-
 }  // namespace
 }  // namespace linnet::test

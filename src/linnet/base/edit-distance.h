@@ -19,129 +19,138 @@ struct Edits {
 /// each. Of equally good steps, the first here is taken.
 enum class EditStep : uint8_t { kInsertion, kDeletion, kPair };
 
-/// The table of edit distances, within a band of diagonals. Its answer is exact if no cheaper
-/// alignment could leave the band (Ukkonen, 1985), so the work follows the number of errors.
+/// Finds the best alignment by following each diagonal of the table of edit distances as far as
+/// 0, 1, 2 and more edits can reach (Ukkonen, 1985). So the work follows the square of the errors,
+/// and not the length. Diagonal k has the cells with k more references than hypotheses.
 template <typename Sequence>
-class EditBand {
+class EditAligner {
  public:
-  /// The band holds every alignment of at most `most_edits` edits. The sequences must outlive this.
-  EditBand(const Sequence& reference, const Sequence& hypothesis, int64_t most_edits)
-      : reference_(reference),
-        hypothesis_(hypothesis),
-        below_(std::min((most_edits - (references_ - hypotheses_)) / 2, hypotheses_)),
-        width_(below_ + std::min((most_edits + (references_ - hypotheses_)) / 2, references_) + 1) {
-  }
+  /// The sequences must outlive this. To save memory, it keeps only one front in `spacing`, and
+  /// computes the others again on the way back.
+  EditAligner(const Sequence& reference, const Sequence& hypothesis, int spacing)
+      : reference_(reference), hypothesis_(hypothesis), spacing_(spacing) {}
 
-  Edits Count() const {
-    Row row = FirstRow();
-    for (int64_t h = 1; h <= hypotheses_; ++h) Advance(h, row, nullptr);
-    const Cell last = row[references_ - hypotheses_ + below_];
-    const int64_t insertions = last % kStep;
-    const int64_t deletions = insertions + references_ - hypotheses_;
-    return {insertions, deletions, last / kEdit - insertions - deletions};
-  }
+  std::vector<EditStep> Steps() const {
+    // No alignment needs more edits than the longer sequence has items.
+    Cell cell{references_, references_ - hypotheses_, std::max(references_, hypotheses_)};
+    std::vector<Front> kept;
+    Front front{.reach = {PastMatches(0, 0)}};
+    while (!front.Reaches(cell.references, cell.diagonal)) {
+      Front next = FrontAfter(front, cell);
+      if (front.edits % spacing_ == 0) kept.push_back(std::move(front));
+      front = std::move(next);
+    }
+    cell.edits = front.edits;
 
-  /// It keeps at most `most_cells` of the table at once, and computes the others again.
-  std::vector<EditStep> Steps(int64_t most_cells) const {
     std::vector<EditStep> path;
-    int64_t r = references_;
-    TraceBack(0, hypotheses_, FirstRow(), most_cells, r, path);
-    path.insert(path.end(), r, EditStep::kDeletion);
-    return {path.rbegin(), path.rend()};
+    path.reserve(references_ + cell.edits);
+    for (; !kept.empty(); kept.pop_back()) {
+      std::vector<Front> fronts;
+      fronts.push_back(std::move(kept.back()));
+      while (fronts.back().edits + 1 < cell.edits)
+        fronts.push_back(FrontAfter(fronts.back(), cell));
+      for (; !fronts.empty(); fronts.pop_back()) StepBackTo(fronts.back(), cell, path);
+    }
+    path.insert(path.end(), cell.references, EditStep::kPair);
+    std::ranges::reverse(path);
+    return path;
   }
 
  private:
-  /// From its highest bits down, a cell has its edits, room for its last step, and its insertions.
-  /// The least of the ways into a cell is then the best, and ties split between the three kinds as
-  /// they do in Kaldi's compute-wer.
-  using Cell = int64_t;
-  static constexpr Cell kStep = Cell{1} << 30;
-  static constexpr Cell kEdit = 4 * kStep;
-  static constexpr Cell kStepBits = 3 * kStep;
-  static constexpr Cell kOutOfReach = Cell{1} << 62;
-  static constexpr Cell Marked(EditStep step) { return static_cast<Cell>(step) * kStep; }
+  struct Cell {
+    int references, diagonal, edits;
+  };
 
-  /// Place p of row h stands for the first p + h - below_ references. The last is a border.
-  using Row = std::vector<Cell>;
+  /// How many references some number of edits can get through, on each of a range of diagonals.
+  struct Front {
+    int edits = 0;
+    int first_diagonal = 0;
+    std::vector<int> reach;
 
-  Row FirstRow() const {
-    Row row(width_ + 1, kOutOfReach);
-    for (int64_t place = below_; place < width_; ++place) row[place] = (place - below_) * kEdit;
-    return row;
+    int ReachOn(int diagonal) const {
+      constexpr int kNowhere = -2;
+      const auto index = static_cast<size_t>(diagonal - first_diagonal);
+      return index < reach.size() ? reach[index] : kNowhere;
+    }
+    bool Reaches(int references, int diagonal) const { return ReachOn(diagonal) >= references; }
+  };
+
+  int PastMatches(int references, int diagonal) const {
+    const int end = std::min(references_, hypotheses_ + diagonal);
+    while (references < end && reference_[references] == hypothesis_[references - diagonal])
+      ++references;
+    return std::min(references, end);
   }
 
-  /// Turns the row before `h` into that one. `steps`, unless it is null, gets each cell's last
-  /// step.
-  void Advance(int64_t h, Row& row, EditStep* steps) const {
-    const auto heard = hypothesis_[h - 1];
-    const int64_t shift = h - below_;
-    const int64_t end = std::min(width_, references_ - shift + 1);
-    Cell left = kOutOfReach;
-    for (int64_t place = std::max<int64_t>(-shift, 0); place < end; ++place) {
-      const int64_t r = place + shift;
-      const bool same = r > 0 && reference_[r - 1] == heard;
-      const Cell paired = row[place] + (same ? 0 : kEdit) + Marked(EditStep::kPair);
-      const Cell inserted = row[place + 1] + kEdit + Marked(EditStep::kInsertion) + 1;
-      const Cell deleted = left + kEdit + Marked(EditStep::kDeletion);
-      const Cell best = std::min(std::min(paired, inserted), deleted);
-      left = row[place] = best & ~kStepBits;
-      if (steps != nullptr) steps[place] = static_cast<EditStep>((best & kStepBits) / kStep);
+  /// With one more edit, on the diagonals from which the goal can still be reached.
+  Front FrontAfter(const Front& before, const Cell& goal) const {
+    const int edits = before.edits + 1;
+    const int first = std::max(-edits, goal.diagonal - (goal.edits - edits));
+    const int last = std::min(edits, goal.diagonal + (goal.edits - edits));
+    Front front{edits, first, std::vector<int>(last - first + 1)};
+    for (int diagonal = first; diagonal <= last; ++diagonal) {
+      const int inserted = before.ReachOn(diagonal + 1);
+      const int deleted = before.ReachOn(diagonal - 1) + 1;
+      const int substituted = before.ReachOn(diagonal) + 1;
+      front.reach[diagonal - first] =
+          PastMatches(std::max(std::max(inserted, deleted), substituted), diagonal);
     }
+    return front;
   }
 
-  /// Adds the steps from row `last`, at `r` references, back to row `first`, which is `row`.
-  void TraceBack(int64_t first, int64_t last, Row row, int64_t most_cells, int64_t& r,
-                 std::vector<EditStep>& path) const {
-    constexpr int64_t kParts = 32;
-    const int64_t rows = last - first;
-    if (rows > 1 && rows * width_ > most_cells) {
-      const int64_t part_rows = (rows + kParts - 1) / kParts;
-      std::vector<Row> starts;
-      for (int64_t h = first; h < last; ++h) {
-        if ((h - first) % part_rows == 0) starts.push_back(row);
-        Advance(h + 1, row, nullptr);
+  /// Moves the cell back through matches and one edit, onto the front that has one edit fewer.
+  /// Ties split between the three kinds as they do in Kaldi's compute-wer.
+  void StepBackTo(const Front& front, Cell& cell, std::vector<EditStep>& path) const {
+    auto& [references, diagonal, edits] = cell;
+    --edits;
+    while (true) {
+      if (references > diagonal && front.Reaches(references, diagonal + 1)) {
+        path.push_back(EditStep::kInsertion);
+        ++diagonal;
+        return;
       }
-      for (; !starts.empty(); starts.pop_back()) {
-        const int64_t start = first + (std::ssize(starts) - 1) * part_rows;
-        TraceBack(start, std::min(start + part_rows, last), std::move(starts.back()), most_cells, r,
-                  path);
+      --references;
+      if (front.Reaches(references, diagonal - 1)) {
+        path.push_back(EditStep::kDeletion);
+        --diagonal;
+        return;
       }
-      return;
-    }
-    std::vector<EditStep> steps(rows * width_);
-    for (int64_t h = first; h < last; ++h) Advance(h + 1, row, &steps[(h - first) * width_]);
-    for (int64_t h = last; h > first;) {
-      const EditStep step = steps[(h - 1 - first) * width_ + r - h + below_];
-      path.push_back(step);
-      if (step != EditStep::kInsertion) --r;
-      if (step != EditStep::kDeletion) --h;
+      path.push_back(EditStep::kPair);
+      if (reference_[references] != hypothesis_[references - diagonal]) return;
     }
   }
 
   const Sequence& reference_;
   const Sequence& hypothesis_;
-  int64_t references_ = std::ssize(reference_);
-  int64_t hypotheses_ = std::ssize(hypothesis_);
-  int64_t below_;  // Diagonals under the main one.
-  int64_t width_;
+  int spacing_;
+  int references_ = static_cast<int>(std::size(reference_));
+  int hypotheses_ = static_cast<int>(std::size(hypothesis_));
 };
 
-/// The fewest edits that turn `reference` into `hypothesis`.
+/// The steps of the alignment with the fewest edits that turn `reference` into `hypothesis`.
 template <typename Sequence>
-Edits CountEdits(const Sequence& reference, const Sequence& hypothesis) {
-  for (int64_t most = std::abs(std::ssize(reference) - std::ssize(hypothesis)) + 32;;) {
-    const Edits edits = EditBand(reference, hypothesis, most).Count();
-    if (edits.Total() <= most) return edits;
-    most = std::min(4 * most, edits.Total());
-  }
+std::vector<EditStep> AlignEdits(const Sequence& reference, const Sequence& hypothesis) {
+  constexpr int kSpacing = 512;
+  return EditAligner(reference, hypothesis, kSpacing).Steps();
 }
 
-/// The steps of that alignment, in memory that follows the sequences' length.
 template <typename Sequence>
-std::vector<EditStep> AlignEdits(const Sequence& reference, const Sequence& hypothesis,
-                                 int64_t most_cells = 1 << 24) {
-  return EditBand(reference, hypothesis, CountEdits(reference, hypothesis).Total())
-      .Steps(most_cells);
+Edits CountEdits(const Sequence& reference, const Sequence& hypothesis) {
+  Edits edits;
+  auto wanted = std::begin(reference);
+  auto heard = std::begin(hypothesis);
+  for (const EditStep step : AlignEdits(reference, hypothesis)) {
+    if (step == EditStep::kInsertion) {
+      ++edits.insertions;
+      ++heard;
+    } else if (step == EditStep::kDeletion) {
+      ++edits.deletions;
+      ++wanted;
+    } else if (*wanted++ != *heard++) {
+      ++edits.substitutions;
+    }
+  }
+  return edits;
 }
 
 }  // namespace linnet

@@ -37,11 +37,21 @@ std::vector<fs::directory_entry> EntriesOf(const fs::path& folder) {
   std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, error), {});
   Require(!error, "cannot read the folder '{}': {}", folder.native(), error.message());
   std::erase_if(entries, [](const fs::directory_entry& entry) {
-    const std::string name = entry.path().filename();
+    const std::string_view name = FileNameOf(entry);
     return name.starts_with('.') || name == "lost+found";
   });
   std::ranges::sort(entries, {}, TextOf);
   return entries;
+}
+
+/// The order of paths, folder by folder, without taking them apart.
+bool IsListedBefore(const fs::path& left, const fs::path& right) {
+  const auto [in_left, in_right] = std::ranges::mismatch(left.native(), right.native());
+  const auto rank = [](const fs::path& path, std::string::const_iterator place) {
+    if (place == path.native().end()) return -1;
+    return *place == '/' ? 0 : int{static_cast<unsigned char>(*place)};
+  };
+  return rank(left, in_left) < rank(right, in_right);
 }
 
 constexpr std::string_view kSndfileExtensions =
@@ -74,7 +84,7 @@ std::vector<fs::path> FilesUnder(const fs::path& folder) {
         if (entry.is_symlink()) {
           waiting.push_back(FollowingLinks(entry));
         } else {
-          waiting.push_front({entry, real / entry.path().filename(), entry.is_directory()});
+          waiting.push_front({entry, real / FileNameOf(entry), entry.is_directory()});
         }
       }
     }
@@ -82,14 +92,20 @@ std::vector<fs::path> FilesUnder(const fs::path& folder) {
   if (!repeats.empty())
     LINNET_WARN("Leaving out {} links that lead to what is listed already, such as {}",
                 repeats.size(), repeats[0]);
-  std::ranges::sort(files);
+  std::ranges::sort(files, IsListedBefore);
   return files;
 }
 
+std::string_view FileNameOf(const fs::path& file) {
+  return std::string_view(file.native()).substr(file.native().rfind('/') + 1);
+}
+
 bool HasExtension(const fs::path& file, std::string_view extensions) {
-  const std::string own = ToLower(file.extension().native());
-  return !own.empty() && own.find(' ') == std::string::npos &&
-         (std::string(extensions) + ' ').find(own + ' ') != std::string::npos;
+  const std::string_view name = FileNameOf(file);
+  const size_t dot = name.rfind('.');
+  if (dot == std::string_view::npos || dot == 0) return false;
+  const std::string own = ToLower(name.substr(dot));
+  return extensions.ends_with(own) || extensions.find(own + ' ') != std::string_view::npos;
 }
 
 bool IsAudioName(const fs::path& file) {
@@ -99,8 +115,10 @@ bool IsAudioName(const fs::path& file) {
 std::vector<fs::path> AudioAmong(const std::vector<fs::path>& files) {
   constexpr size_t kMostNamed = 20;
   std::unordered_set<std::string> plain_stems;
+  const bool any_needs_ffmpeg = std::ranges::any_of(
+      files, [](const fs::path& file) { return HasExtension(file, kFfmpegExtensions); });
   for (const fs::path& file : files) {
-    if (HasExtension(file, kSndfileExtensions))
+    if (any_needs_ffmpeg && HasExtension(file, kSndfileExtensions))
       plain_stems.insert(fs::path(file).replace_extension());
   }
   std::vector<fs::path> audio;
@@ -121,8 +139,7 @@ std::vector<fs::path> AudioAmong(const std::vector<fs::path>& files) {
     undecodable.resize(std::min(count, kMostNamed));
     LINNET_WARN(
         "Leaving out {} recordings in formats that need Linnet's FFmpeg module: {}{}. List each in "
-        "a "
-        "wav.scp. {}",
+        "a wav.scp. {}",
         count, Join(undecodable, ", "), count > kMostNamed ? " and more" : "",
         FfmpegAdvice("FILE"));
   }

@@ -53,7 +53,7 @@ class FolderLister {
 
   ItemList List() {
     const auto metadata = FilesWhere([](const fs::path& file) {
-      return file.filename() == "metadata.csv" || file.filename() == "metadata.jsonl";
+      return FileNameOf(file) == "metadata.csv" || FileNameOf(file) == "metadata.jsonl";
     });
     if (!metadata.empty() && !PairsWithoutTable(metadata[0])) return ListTables(metadata);
     RefuseParquet();
@@ -73,7 +73,7 @@ class FolderLister {
 
   void RefuseParquet() const {
     const auto tables =
-        FilesWhere([](const fs::path& file) { return file.filename() == "metadata.parquet"; });
+        FilesWhere([](const fs::path& file) { return FileNameOf(file) == "metadata.parquet"; });
     if (tables.empty() || !options_.needs_targets) return;
     throw Error(
         "{}: Linnet does not read Parquet. Convert it to metadata.csv, as in Python with "
@@ -139,12 +139,14 @@ class FolderLister {
 
   void ListAudio() {
     std::vector<fs::path> audio = AudioAmong(files_);
+    const fs::path noises = folder_ / "_background_noise_" / "";
     std::erase_if(audio,
-                  [&](const fs::path& file) { return PartsOf(file)[0] == "_background_noise_"; });
+                  [&](const fs::path& file) { return file.native().starts_with(noises.native()); });
     Require(!audio.empty(), "{}: expected wav.scp, feats.scp or audio files in this folder",
             folder_.native());
     is_librispeech_ = std::ranges::any_of(files_, IsChapter);
     list_.layout = is_librispeech_ ? "LibriSpeech's layout" : kPlainLayout;
+    list_.items.reserve(audio.size());
     for (const fs::path& file : audio) {
       list_.items.push_back({.key = KeyOfPath(file, is_librispeech_ ? file.parent_path() : folder_),
                              .path = file,
@@ -305,8 +307,7 @@ class FolderLister {
     const auto refuse = [&](const fs::path& file) {
       throw Error(
           "{}: found {}, which may hold transcripts, but pairs with no audio file. Put a .txt "
-          "beside each "
-          "recording, or give --targets=labels if the subfolders are the classes.",
+          "beside each recording, or give --targets=labels if the subfolders are the classes.",
           folder_.native(), file.native());
     };
     if (2 * unpaired_texts_.size() >= list_.items.size() && unpaired_texts_.size() > 1)
