@@ -8,6 +8,7 @@
 #include "linnet/decode/class-searches.h"
 #include "linnet/decode/greedy.h"
 #include "linnet/decode/keyword-search.h"
+#include "linnet/model/model.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 
@@ -153,6 +154,17 @@ TEST_CASE("word pieces join, and a word may be spelt in any of its ways", "[deco
   CHECK(TextOf(WithList(pieces, "ab\na\n", both_ways)) == "ab ab");
   CHECK(Found(*NewKeywordSearch(pieces, {{"ab"}, 0.5, {0.05}}), both_ways).size() == 2);
   CHECK(Found(*NewKeywordSearch(pieces, {{"a"}, 0.5, {0.05}}), both_ways).empty());
+}
+
+TEST_CASE("merged pieces cut a word as they were learned, and not into the fewest", "[decode]") {
+  const Scratch scratch;
+  Model::Read((TestsFolder() / "stored/0.3-merged/model.txt").native())
+      .Write("copy", /*binary=*/true);
+  const Symbols merged = Model::Read("copy").symbols;
+  REQUIRE(Join(merged.Names(), " ") == "<blk> bc ▁a ▁ab cd ▁ a b c d");
+  CHECK(merged.Encode("abcd  ab c") == std::vector{2, 1, 9, 3, 5, 8});
+  CHECK(Symbols(merged.Names()).Encode("abcd") == std::vector{3, 4});
+  CHECK_REFUSES(merged.Encode("abe"), "'e'");
 }
 
 TEST_CASE("symbols match text that looks the same", "[decode]") {

@@ -211,7 +211,7 @@ def test_a_whisper_that_is_not_understood_is_refused(run, setting, value, messag
     assert message in run("nnet-import folder model", fails=True)
 
 
-def test_parakeet_gives_the_librarys_outputs_and_trains(run):
+def save_parakeet(tokenizer):
     torch.manual_seed(1)
     encoder = {
         "hidden_size": 16,
@@ -221,7 +221,12 @@ def test_parakeet_gives_the_librarys_outputs_and_trains(run):
         "subsampling_conv_channels": 4,
         "initializer_range": 0.3,
     }
-    config = transformers.ParakeetCTCConfig(vocab_size=5, pad_token_id=4, encoder_config=encoder)
+    tokenizer.decoder = decoders.Metaspace()
+    tokenizer.add_special_tokens(["<unk>", "<pad>"])
+    size = tokenizer.get_vocab_size()
+    config = transformers.ParakeetCTCConfig(
+        vocab_size=size, pad_token_id=size - 1, encoder_config=encoder
+    )
     theirs = transformers.ParakeetForCTC(config).eval()
     for name, tensor in theirs.state_dict().items():
         if tensor.dim() == 1 and tensor.is_floating_point():
@@ -229,12 +234,28 @@ def test_parakeet_gives_the_librarys_outputs_and_trains(run):
     theirs.save_pretrained("folder")
     extractor = transformers.ParakeetFeatureExtractor()
     extractor.save_pretrained("folder")
-    tokenizer = tokenizers.Tokenizer(
-        tokenizers.models.BPE({"<unk>": 0, "▁": 1, "a": 2, "b": 3}, [])
-    )
-    tokenizer.decoder = decoders.Metaspace()
-    tokenizer.add_special_tokens(["<unk>", "<pad>"])
     tokenizer.save("folder/tokenizer.json")
+    return theirs, extractor
+
+
+def test_parakeet_cuts_words_as_its_tokenizer_does(run):
+    random = np.random.default_rng(1)
+    words = ["".join(random.choice(list("abc"), 7)) for _ in range(300)]
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.train_from_iterator(words, trainers.BpeTrainer(vocab_size=60))
+    save_parakeet(tokenizer)
+    run("nnet-import folder model")
+    text = " ".join(words[:20])
+    Path("text.txt").write_text(text)
+    babble(20, 1)
+    lines = run("nnet-align --level=symbols model 1.wav text.txt").splitlines()
+    assert [line.split()[4] for line in lines] == tokenizer.encode(text).tokens
+
+
+def test_parakeet_gives_the_librarys_outputs_and_trains(run):
+    vocabulary = tokenizers.models.BPE({"<unk>": 0, "▁": 1, "a": 2, "b": 3}, [])
+    theirs, extractor = save_parakeet(tokenizers.Tokenizer(vocabulary))
     run("nnet-import folder model")
 
     ours = linnet.load("model")

@@ -7,6 +7,7 @@
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"
 #include "linnet/io/weights-file.h"
+#include "linnet/model/pair-merging.h"
 
 namespace linnet {
 namespace {
@@ -121,33 +122,21 @@ BytePieceEncoder::BytePieceEncoder(const BytePieces& pieces) {
 }
 
 std::vector<std::string> BytePieceEncoder::Parts(std::string_view name, int limit) const {
-  std::vector<std::string> parts = SplitCharacters(name);
-  for (;;) {
-    int earliest = limit;
-    size_t place = 0;
-    for (size_t second = 1; second < parts.size(); ++second) {
-      const auto joined = tokens_.find(parts[second - 1] + parts[second]);
-      if (joined == tokens_.end() || joined->second >= earliest) continue;
-      earliest = joined->second;
-      place = second;
-    }
-    if (place == 0) return parts;
-    parts[place - 1] += parts[place];
-    parts.erase(parts.begin() + static_cast<ptrdiff_t>(place));
-  }
+  return MergePairs(name, [&](const std::string& joined) {
+    const auto token = tokens_.find(joined);
+    return token != tokens_.end() && token->second < limit ? token->second : kNotMerged;
+  });
 }
 
 std::vector<int> BytePieceEncoder::Encode(std::string_view text) const {
-  // Joining takes the square of a run's length.
-  constexpr size_t kLongestRun = 1000;
   const std::u32string codes = CodesOf(text);
   std::vector<int> tokens;
   for (std::u32string_view rest = codes; !rest.empty();) {
     const size_t size = FirstRun(rest);
     const std::string run = utf_to_utf<char>(std::u32string(rest.substr(0, size)));
     rest.remove_prefix(size);
-    Require(size <= kLongestRun, "found the word {} of {} characters, expected at most {}",
-            Quoted(run), size, kLongestRun);
+    Require(size <= kLongestMergedWord, "found the word {} of {} characters, expected at most {}",
+            Quoted(run), size, kLongestMergedWord);
     std::string name;
     for (const char byte : run) name += BytePieces::NameOfByte(byte);
     for (const std::string& part : Parts(name, INT32_MAX)) {

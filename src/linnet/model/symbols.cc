@@ -8,6 +8,7 @@
 #include "linnet/base/script.h"
 #include "linnet/base/text.h"
 #include "linnet/base/unicode.h"
+#include "linnet/model/pair-merging.h"
 
 namespace linnet {
 namespace {
@@ -48,7 +49,8 @@ bool IsReserved(std::string_view word) {
 
 }  // namespace
 
-Symbols::Symbols(const std::vector<std::string>& names, Spacing spacing) : names_(names) {
+Symbols::Symbols(const std::vector<std::string>& names, Spacing spacing, Cutting cutting)
+    : names_(names) {
   for (const std::string& name : names) {
     Require(name.size() <= kLongestToken, "found the symbol {} of {} bytes, expected at most {}",
             Quoted(name), name.size(), kLongestToken);
@@ -68,6 +70,7 @@ Symbols::Symbols(const std::vector<std::string>& names, Spacing spacing) : names
     kind_ = Kind::kWords;
     spacing_ = spacing;
   }
+  if (kind_ == Kind::kPieces) cutting_ = cutting;
   for (int id = 0; id < Size(); ++id) AddSpellings(id);
 }
 
@@ -107,6 +110,7 @@ Symbols Symbols::Read(Reader& reader) {
   } else if (reader.TryToken("<Spaced>")) {
     spacing = Spacing::kSpaced;
   }
+  const Cutting cutting = reader.TryToken("<Merged>") ? Cutting::kByMerges : Cutting::kFewestPieces;
   const int count = reader.ReadSize();
   std::vector<std::string> names;
   for (std::string word = reader.ReadWord(kEnd); !EqualsIgnoringCase(word, kEnd);
@@ -115,13 +119,14 @@ Symbols Symbols::Read(Reader& reader) {
   }
   Require(std::ssize(names) == count, "found {} symbols, but the count before them is {}",
           names.size(), count);
-  return Symbols(names, spacing);
+  return Symbols(names, spacing, cutting);
 }
 
 void Symbols::Write(Writer& writer) const {
   writer.WriteToken("<Symbols>");
   if (spacing_ != Spacing::kByNames)
     writer.WriteToken(spacing_ == Spacing::kJoined ? "<Joined>" : "<Spaced>");
+  if (cutting_ == Cutting::kByMerges) writer.WriteToken("<Merged>");
   writer.WriteInt(Size());
   for (int id = 0; id < Size(); ++id) {
     if (id > 0 && id % kSymbolsPerLine == 0) writer.WriteText("\n");
@@ -210,7 +215,25 @@ std::vector<int> Symbols::Spellings::Shortest() const {
 std::vector<int> Symbols::Encode(std::string_view transcript) const {
   const bool is_cut_already =
       kind_ == Kind::kPieces && transcript.find(kWordStart) != std::string_view::npos;
-  return is_cut_already ? EncodePieces(transcript) : Spell(transcript).Shortest();
+  if (is_cut_already) return EncodePieces(transcript);
+  if (cutting_ == Cutting::kFewestPieces) return Spell(transcript).Shortest();
+  std::vector<int> ids;
+  for (const std::string& word : Split(NormalizeText(transcript)))
+    std::ranges::copy(EncodeByMerges(word), std::back_inserter(ids));
+  return ids;
+}
+
+std::vector<int> Symbols::EncodeByMerges(const std::string& word) const {
+  const auto id_of = [this](const std::string& name) {
+    const auto id = ids_.find(name);
+    return id == ids_.end() || TextOf(id->second).empty() ? kNotMerged : id->second;
+  };
+  if (TagSize(word) > 0 || word.size() > kLongestMergedWord) return Spell(word).Shortest();
+  std::vector<int> ids;
+  for (const std::string& piece : MergePairs(std::string(kWordStart) + word, id_of))
+    ids.push_back(id_of(piece));
+  // A character that is no piece may still be spelt in its parts, or else is refused by name.
+  return std::ranges::count(ids, kNotMerged) == 0 ? ids : Spell(word).Shortest();
 }
 
 std::vector<int> Symbols::EncodePieces(std::string_view transcript) const {

@@ -44,8 +44,15 @@ class Symbols {
     kSpaced   // Always: they are units such as phones, though one of them is <space>.
   };
 
+  /// How Encode cuts a word into pieces. A model knows only the cuts that it was trained on.
+  enum class Cutting : uint8_t {
+    kFewestPieces,
+    kByMerges  // As byte-pair encoding does, with the pieces in the order that they were learned.
+  };
+
   Symbols() = default;
-  explicit Symbols(const std::vector<std::string>& names, Spacing spacing = Spacing::kByNames);
+  explicit Symbols(const std::vector<std::string>& names, Spacing spacing = Spacing::kByNames,
+                   Cutting cutting = Cutting::kFewestPieces);
   /// The blank and every unit of the transcripts, in byte order. A tag such as <unk> counts as one
   /// character.
   static Symbols Collect(const std::vector<std::string_view>& transcripts, bool characters);
@@ -81,12 +88,14 @@ class Symbols {
   void AddSpellings(int id);
   /// For a transcript that is cut into word pieces already, with spaces between them.
   std::vector<int> EncodePieces(std::string_view transcript) const;
+  std::vector<int> EncodeByMerges(const std::string& word) const;
   [[noreturn]] void RefuseUnit(const std::string& text, size_t place) const;
 
   std::vector<std::string> names_;
   std::map<std::string, int, std::less<>> ids_;
   Kind kind_ = Kind::kWords;
   Spacing spacing_ = Spacing::kByNames;  // Unless the names say the same.
+  Cutting cutting_ = Cutting::kFewestPieces;
   int blank_ = -1;
   std::vector<std::string> texts_;
   std::multimap<std::string, int, std::less<>> by_text_;  // In NFD.

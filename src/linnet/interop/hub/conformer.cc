@@ -229,6 +229,8 @@ FrontendOptions ReadConformerFrontend(const std::filesystem::path& folder, bool 
 
 Symbols ReadConformerPieces(const std::filesystem::path& folder, int size, int blank) {
   TokenizerFile file(folder, "Metaspace");
+  const bool is_in_order = !file.merged.empty() && !file.MergeOutOfOrder();
+  const auto cutting = is_in_order ? Symbols::Cutting::kByMerges : Symbols::Cutting::kFewestPieces;
   for (const int64_t token : file.special) {
     std::string& name = file.names[token];
     name = fmt::format("{}{}>", Symbols::kSilent, Join(Split(name, "<>"), ""));
@@ -240,7 +242,8 @@ Symbols ReadConformerPieces(const std::filesystem::path& folder, int size, int b
             size);
     names.push_back(file.names[token]);
   }
-  return WithContext("tokenizer.json", [&] { return Symbols(names); });
+  return WithContext("tokenizer.json",
+                     [&] { return Symbols(names, Symbols::Spacing::kByNames, cutting); });
 }
 
 }  // namespace linnet

@@ -1,5 +1,7 @@
 #include "linnet/interop/hub/tokenizer-file.h"
 
+#include <unordered_map>
+
 #include "linnet/base/text.h"
 
 namespace linnet {
@@ -29,6 +31,16 @@ TokenizerFile::TokenizerFile(const std::filesystem::path& folder,
   }
 } catch (const nlohmann::json::exception& error) {
   throw Error("{}: {}", (folder / "tokenizer.json").native(), error.what());
+}
+
+std::optional<std::string> TokenizerFile::MergeOutOfOrder() const {
+  std::unordered_map<std::string_view, int64_t> numbers;
+  for (const auto& [number, name] : names) numbers[name] = number;
+  for (int64_t before = 0; const std::string& name : merged) {
+    if (!numbers.contains(name) || numbers[name] < before) return name;
+    before = numbers[name];
+  }
+  return std::nullopt;
 }
 
 }  // namespace linnet

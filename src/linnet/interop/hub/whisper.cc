@@ -179,7 +179,6 @@ WhisperFeatures ReadWhisperFeatures(const std::filesystem::path& folder) {
 BytePieces ReadWhisperTokens(const std::filesystem::path& folder, int size, int first_timestamp) {
   TokenizerFile file(folder, "ByteLevel");
   std::vector<std::string> names(size);
-  std::map<std::string_view, int> numbers;
   for (int token = 0; token < size; ++token) {
     // Older tokenizers leave the timestamps out.
     Require(file.names.contains(token) || token >= first_timestamp,
@@ -189,15 +188,11 @@ BytePieces ReadWhisperTokens(const std::filesystem::path& folder, int size, int 
                        : fmt::format("<|{:.2f}|>", 0.02 * (token - first_timestamp));
     if (file.special.contains(token) && !names[token].starts_with("<|"))
       names[token] = "<|" + names[token] + "|>";
-    numbers[names[token]] = token;
   }
-  // Then the tokens' order says all that the merges do.
-  for (int before = 0; const std::string& name : file.merged) {
-    Require(
-        numbers.contains(name) && numbers[name] >= before,
+  if (const std::optional<std::string> name = file.MergeOutOfOrder()) {
+    throw Error(
         "tokenizer.json: found a merge that gives {}, expected them in the order of their tokens",
-        Quoted(name));
-    before = numbers[name];
+        Quoted(*name));
   }
   return BytePieces(std::move(names));
 }
