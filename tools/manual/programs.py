@@ -56,7 +56,8 @@ def main() -> None:
     shared = set.intersection(*({o.flag for o in program.options} for program in compiled))
     print(INTRODUCTION)
     print(" · ".join(f"[{program.name}](#{program.name})" for program in programs))
-    print("\n## Every program\n\nThe programs that Kaldi lacks do not echo their command line.")
+    print("\n## Every program\n")
+    print("In the programs that Kaldi lacks, `--print-args` and `--allow-pipes` default to false.")
     print("Of these options, `nnet-fetch` has only `--version` and `--help`.")
     print(table([o for o in compiled[0].options if o.flag in shared]), end="")
     for program in programs:

@@ -64,8 +64,7 @@ int Program::Run(int argc, char** argv, int fewest, int most,
                  FunctionRef<void(const Arguments&)> job) {
   SetProgramName(manual_.name);
   SurviveWriteSignals();
-  Add("verbose", &verbose_,
-      "How much to log; from 1 on a GPU, and else 2, the time of each operation too");
+  Add("verbose", &verbose_, "How much to log; 2, or 1 on a GPU, adds the time of each operation");
   Add("print-args", &print_args_, "Echo the command line");
   Add("allow-pipes", &allow_pipes_,
       allow_pipes_ ? "Run the commands that file names, scripts and prototypes hold"

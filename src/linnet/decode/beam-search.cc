@@ -314,6 +314,20 @@ class BeamSearch final : public Search {
     return bonuses;
   }
 
+  void ExtendByLikeliest(const Prefix& prefix, int tried, std::span<const float> log_probs,
+                         double least) {
+    const bool knows_bonuses = lexicon_.IsOpen() && !hot_words_.Empty();
+    const std::span<const double> bonuses =
+        knows_bonuses ? BonusesOfLikeliest(*prefix.history) : std::span<const double>();
+    for (size_t rank = 0; rank < likeliest_.size(); ++rank) {
+      const int symbol = likeliest_[rank];
+      if (log_probs[symbol] < least) break;
+      if (knows_bonuses && Score(prefix) + log_probs[symbol] + bonuses[rank] < next_.Floor())
+        continue;
+      if (symbol != tried && symbol != space_) ExtendBy(prefix, symbol, log_probs[symbol]);
+    }
+  }
+
   /// By each symbol but the one that has been `tried`.
   void ExtendByOthers(const Prefix& prefix, int tried, std::span<const float> log_probs) {
     const double least = LeastLogProb(prefix);
@@ -324,16 +338,7 @@ class BeamSearch final : public Search {
           Extend(prefix, symbol, node, log_probs[symbol]);
       }
     } else {
-      const bool knows_bonuses = lexicon_.IsOpen() && !hot_words_.Empty();
-      const std::span<const double> bonuses =
-          knows_bonuses ? BonusesOfLikeliest(*prefix.history) : std::span<const double>();
-      for (size_t rank = 0; rank < likeliest_.size(); ++rank) {
-        const int symbol = likeliest_[rank];
-        if (log_probs[symbol] < least) break;
-        if (knows_bonuses && Score(prefix) + log_probs[symbol] + bonuses[rank] < next_.Floor())
-          continue;
-        if (symbol != tried && symbol != space_) ExtendBy(prefix, symbol, log_probs[symbol]);
-      }
+      ExtendByLikeliest(prefix, tried, log_probs, least);
     }
     if (space_ >= 0 && space_ != tried && log_probs[space_] >= least)
       ExtendBy(prefix, space_, log_probs[space_]);

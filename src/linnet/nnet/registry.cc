@@ -86,7 +86,7 @@ constexpr auto kKinds = std::to_array<ComponentKind>({
      "Kaldi's LSTM, with peepholes and a projection. Its gates are in the order g, i, f, o.",
      "<LstmProjectedStreams>"},
     {"<BlstmProjected>", Make<LstmProjected, 2>,
-     "Two of those, forward and backward in time. Each gives half of the outputs.",
+     "Two <LstmProjected>, forward and backward in time. Each gives half of the outputs.",
      "<BlstmProjectedStreams>"},
     {"<Rnn>", Make<TorchRecurrent, Cell::Kind::kTanh>,
      "One layer of PyTorch's RNN. A backward direction's tensors follow, with Reverse at the end "
@@ -150,7 +150,7 @@ constexpr auto kKinds = std::to_array<ComponentKind>({
      "The input is the query. Each frame of the named value, at any rate, gives a key and then a "
      "value by an affine map."},
     {"<Embedding>", Make<Embedding>,
-     "The row of a learned table that the input numbers, from 0 and to the nearest."},
+     "Looks up a row of a learned table. The input, once rounded, is the row's number from 0."},
     {"<Positions>", Make<Positions>,
      "Adds to each frame a learned vector for its place in the utterance."},
     {"<SequencePooling>", Make<SequencePooling, /*attentive=*/false>,
@@ -201,7 +201,7 @@ constexpr auto kKinds = std::to_array<ComponentKind>({
      "Kaldi's LSTM with no projection. <CellDim> is its number of outputs.", "", "<CellDim>"},
     {"<LstmParallel>", Make<EesenLstm, 1>, "The same as EESEN's <Lstm>.", "", "<CellDim>"},
     {"<BiLstm>", Make<EesenLstm, 2>,
-     "Two of those, forward and backward in time. <CellDim> counts both.", "", "<CellDim>"},
+     "Two <Lstm>, forward and backward in time. <CellDim> counts both.", "", "<CellDim>"},
     {"<BiLstmParallel>", Make<EesenLstm, 2>, "The same as <BiLstm>.", "", "<CellDim>"},
 });
 

@@ -27,7 +27,7 @@ _SWITCHES = ("list", "version", "help")
 _USAGE = """
 Download a published model, import it, and print its path and its licence.
 The other programs then take its name in place of a file. NAME is one that --list shows, or
-OWNER/NAME of a Whisper, Parakeet CTC, wav2vec2 or HuBERT model on Hugging Face.
+OWNER/NAME of a Whisper, Parakeet, Nemotron, wav2vec2 or HuBERT model on Hugging Face.
 
 Usage:   nnet-fetch [options] NAME...
 Example: nnet-fetch whisper-base

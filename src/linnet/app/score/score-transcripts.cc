@@ -38,7 +38,8 @@ std::vector<Pair> PairUp(const ScoreJob& job, const DataListing& reference,
   const int64_t missing = WarnOfUnmatched(reference.labels, hypotheses,
                                           "references have no hypothesis, and count as deleted");
   Require(missing < std::ssize(reference.labels),
-          "{} and {} have no key in common, expected lines of a key, a space and text",
+          "{} and {} have no key in common, expected lines of a key, a space and text, with the "
+          "same keys in both",
           reference.folder, hypothesis_file);
   std::vector<Pair> pairs;
   for (const KeyedLine& line : reference.labels) {

@@ -93,8 +93,9 @@ int ChannelOf(const AudioSources::Settings& settings) {
 void AudioSources::Settings::Register(Options& options) {
   options.Add("sample-frequency", &raw_rate,
               "Rate of raw samples on standard input; 0 is the model's", Options::kNotNegative);
-  options.Add("channel", &channel,
-              "Channel to use, from 0; -1 mixes them; all makes each a speaker, in one transcript");
+  options.Add(
+      "channel", &channel,
+      "Channel to use, from 0; -1 mixes them; in nnet-transcribe, all makes each a speaker");
   options.AddChoice("split", &split, {"auto", "train", "valid", "test", "all"},
                     "Part of a corpus that has splits; auto is test if it has one");
 }

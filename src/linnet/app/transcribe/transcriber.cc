@@ -94,7 +94,8 @@ void Transcriber::NoteLanguage(const Origin& origin, const WordStream& stream) {
   if (heard.empty() || heard == language_ || !plan_.Settings().decoder.language.empty()) return;
   language_ = heard;
   LINNET_LOG(
-      "Detected the language {} in '{}', and will name the next that differs; --language sets it",
+      "Detected the language {} in '{}'. Later files are named only if theirs differs. --language "
+      "sets it.",
       heard, origin.key);
 }
 

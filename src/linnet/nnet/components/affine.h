@@ -110,10 +110,9 @@ class LinearTransform final : public ComponentImpl<LinearTransform, AffineLayer>
     fields.Option("<LearnRateCoef>", &map_.learn_rate_coef, kLearnRateHelp);
     fields.Option("<ParamStddev>", &deviation, "deviation of the first weights",
                   Fields::Use::kPrototype);
-    fields.Option(
-        "<Xavier>", &xavier,
-        "if 1, uniform first weights of full width √(6 / (inputs + outputs)), and zero biases",
-        Fields::Use::kPrototype);
+    fields.Option("<Xavier>", &xavier,
+                  "if 1, uniform first weights of full width √(6 / (inputs + outputs))",
+                  Fields::Use::kPrototype);
     fields.Option("<ReadMatrix>", &matrix_file, "a file with the first weights",
                   Fields::Use::kPrototype);
     InitChoice init;

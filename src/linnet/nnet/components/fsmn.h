@@ -38,8 +38,9 @@ class Fsmn final : public ComponentImpl<Fsmn> {
                     Fields::Use::kRequired);
     fields.Option("<LOrder>", &past_order_, "taps on the present frame and the past");
     if (looks_ahead_) fields.Option("<ROrder>", &future_order_, "taps on the future");
-    fields.Option("<LStride>", &past_stride_, "frames between those taps");
-    if (looks_ahead_) fields.Option("<RStride>", &future_stride_, "frames between those taps");
+    fields.Option("<LStride>", &past_stride_, "frames between the taps on the past");
+    if (looks_ahead_)
+      fields.Option("<RStride>", &future_stride_, "frames between the taps on the future");
     max_norm_.List(fields, "<MaxNorm>", "kept, with no effect");
     fields.EndOptions();
     CheckSizes();

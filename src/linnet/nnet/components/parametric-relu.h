@@ -14,9 +14,9 @@ class ParametricRelu final : public ComponentImpl<ParametricRelu> {
     float first_alpha = 1;
     float first_beta = 0;
     fields.Option("<AlphaLearnRateCoef>", &alpha_learn_rate_coef_,
-                  "factor on the learning rate of those slopes");
+                  "factor on the learning rate of the slopes above 0");
     fields.Option("<BetaLearnRateCoef>", &beta_learn_rate_coef_,
-                  "factor on the learning rate of those slopes");
+                  "factor on the learning rate of the slopes below 0");
     fields.Option("<Alpha>", &first_alpha, "first slope above 0", Fields::Use::kPrototype);
     fields.Option("<Beta>", &first_beta, "first slope below 0", Fields::Use::kPrototype);
     fields.EndOptions();
