@@ -66,6 +66,28 @@ TEST_CASE("safetensors keep every type, and have the published layout", "[intero
   CHECK_REFUSES(Safetensors::Read("zip"), "torch.save");
 }
 
+TEST_CASE("safetensors are found by their offsets, in a file or a pipe", "[interop]") {
+  const Scratch scratch;
+  const WithPipes pipes;
+  const std::string source = GENERATE("file", "cat file |");
+  const auto read = [&](int start_of_a, int start_of_b) {
+    const auto entry = [](int start) {
+      return fmt::format(R"({{"dtype":"U8","shape":[2],"data_offsets":[{},{}]}})", start,
+                         start + 2);
+    };
+    const std::string header =
+        fmt::format(R"({{"a":{},"b":{}}})", entry(start_of_a), entry(start_of_b));
+    WriteFile("file", Raw(uint64_t{header.size()}) + header + "\1\2\3\4\5\6");
+    return Safetensors::Read(source).tensors;
+  };
+  const std::vector<NamedTensor> tensors = read(4, 1);
+  CHECK(tensors.at(0).name == "a");
+  CHECK(tensors.at(0).tensor.To(DType::kFloat32) == Tensor::Of({5, 6}));
+  CHECK(tensors.at(1).tensor.To(DType::kFloat32) == Tensor::Of({2, 3}));
+  CHECK_REFUSES(read(0, 1), "'b'", "overlap");
+  CHECK_REFUSES(read(5, 0), "'a'", "ends early");
+}
+
 TEST_CASE("shapes put prefixed modules in order, and --layers settles the rest", "[interop]") {
   const nn::Gru gru(3, 4, {.layers = 2});
   const Tensor in = RandomTensor({5, 1, 3}, 1);

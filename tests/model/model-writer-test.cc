@@ -2,6 +2,7 @@
 
 #include "linnet/base/random.h"
 #include "linnet/model/full/synthetic-voice.h"
+#include "support/small-decoder.h"
 #include "support/testing.h"
 
 namespace linnet::test {
@@ -51,6 +52,35 @@ TEST_CASE("int8 spares the one matrix that needs more bits", "[model]") {
   const int64_t growth = spared_file.Offset() - plain_file.Offset();
   CHECK(growth > kWidth * (kWidth - 8));
   CHECK(growth <= kWidth * kWidth);
+}
+
+/// In int8, its encoder's first `frames` outputs are wholly wrong, and the others are exact.
+Model DecoderModelHarmedIn(int frames) {
+  const Setup setup{Device::Cpu(), DataType::kFloat};
+  Model model = SmallDecoder::Make(setup);
+  model.nnet = setup.Init(R"(
+    <Convolution> <InputDim> 9 <Channels> 1024 <KernelSize> 1 <Stride> 2
+    <Positions> <Size> 50
+    <AffineTransform> <OutputDim> 8)");
+  const std::vector<ParameterSlot> slots = model.nnet.Parameters();
+  for (const ParameterSlot& slot : slots) Fill(0, slot.parameter->Edit());
+  const MatrixView positions = slots.at(2).parameter->Edit();
+  const MatrixView weights = slots.at(3).parameter->Edit();
+  Fill(10, positions.Rows(0, frames).Cols(1, 1023));
+  Fill(0.01, weights);
+  Fill(100, weights.Cols(0, 1));  // Beside these, the others round to zero.
+  Fill(1, slots.at(4).parameter->Edit());
+  return model;
+}
+
+TEST_CASE("a few stray frames of an encoder do not take it out of int8", "[model]") {
+  Output file;
+  CHECK(WriteInt8Model(DecoderModelHarmedIn(4), file).in_fp16 == 0);
+  CHECK(WriteInt8Model(DecoderModelHarmedIn(50), file).in_fp16 > 0);
+
+  Model without_decoder = DecoderModelHarmedIn(4);
+  without_decoder.decoder.reset();
+  CHECK(WriteInt8Model(without_decoder, file).in_fp16 > 0);
 }
 
 TEST_CASE("audio that gives a model no outputs cannot calibrate it", "[model]") {

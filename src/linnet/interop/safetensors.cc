@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "linnet/base/text.h"
 #include "linnet/io/full/safetensors-writer.h"
@@ -14,31 +15,54 @@ namespace {
 constexpr std::array<std::string_view, 9> kTypeNames = {"BOOL", "U8",   "I8",  "I32", "I64",
                                                         "F16",  "BF16", "F32", "F64"};
 
-Tensor ReadTensor(const SafetensorsHeader::Entry& entry, std::string_view data) {
-  const auto* name = std::ranges::find(kTypeNames, entry.type);
-  if (name == kTypeNames.end())
-    throw Error("{}", Mismatch(entry.type, Join({kTypeNames.begin(), kTypeNames.end()}, ", ")));
-  const auto type = static_cast<DType>(name - kTypeNames.begin());
-  const int64_t bytes = CountElements(entry.shape) * SizeOf(type);
-  entry.RequireBytes(bytes, std::ssize(data));
-  Tensor tensor = Uninitialized(entry.shape, type, Device::Cpu());
-  data.copy(DenseData(tensor).first, bytes, entry.offsets[0]);
-  return tensor;
+/// Reads tensors straight into their own memory, in the order in which the file has them.
+class TensorReader {
+ public:
+  /// The input is at the first tensor, and its size is known.
+  explicit TensorReader(Input& input) : input_(input), size_(input.KnownSize()) {}
+
+  Tensor Read(const SafetensorsHeader::Entry& entry) {
+    const auto* name = std::ranges::find(kTypeNames, entry.type);
+    if (name == kTypeNames.end())
+      throw Error("{}", Mismatch(entry.type, Join({kTypeNames.begin(), kTypeNames.end()}, ", ")));
+    const auto type = static_cast<DType>(name - kTypeNames.begin());
+    const int64_t bytes = CountElements(entry.shape) * SizeOf(type);
+    entry.RequireBytes(bytes, size_);
+    Tensor tensor = Uninitialized(entry.shape, type, Device::Cpu());
+    if (bytes == 0) return tensor;
+    Require(entry.offsets[0] >= offset_, "the tensors overlap");
+    input_.ReadUpTo(entry.offsets[0] - offset_);  // Passes over any gap.
+    Require(std::cmp_equal(input_.Read(DenseData(tensor).first, bytes), bytes),
+            "the file became shorter while it was read");
+    offset_ = entry.offsets[1];
+    return tensor;
+  }
+
+ private:
+  Input& input_;
+  int64_t size_;
+  int64_t offset_ = 0;
+};
+
+std::vector<NamedTensor> ReadTensors(const SafetensorsHeader& header, Input& input) {
+  using NamedEntry = std::pair<std::string, SafetensorsHeader::Entry>;
+  std::vector<NamedEntry> entries(header.tensors.begin(), header.tensors.end());
+  std::ranges::stable_sort(entries, {}, [](const NamedEntry& of) { return of.second.offsets[0]; });
+  TensorReader reader(input);
+  std::vector<NamedTensor> tensors;
+  for (const NamedEntry& entry : entries) {
+    const auto read = [&] { return reader.Read(entry.second); };
+    tensors.push_back({entry.first, WithContext(Quoted(entry.first), read)});
+  }
+  std::ranges::sort(tensors, {}, &NamedTensor::name);
+  return tensors;
 }
 
 Safetensors ReadFrom(Input& input) {
   const SafetensorsHeader header = SafetensorsHeader::Read(input);
-  const std::string data = input.ReadUpTo();
-  Safetensors file{.metadata = header.metadata};
-  uint64_t used = 0;
-  for (const auto& entry : header.tensors) {
-    const Tensor tensor =
-        WithContext(Quoted(entry.first), [&] { return ReadTensor(entry.second, data); });
-    used += tensor.NumElements() * SizeOf(tensor.Type());
-    Require(used <= data.size(), "the tensors overlap");
-    file.tensors.push_back({entry.first, tensor});
-  }
-  return file;
+  if (!input.WholeFilePath().empty()) return {ReadTensors(header, input), header.metadata};
+  Input rest(input.ReadUpTo(), "");  // A pipe's size is known only at its end.
+  return {ReadTensors(header, rest), header.metadata};
 }
 
 }  // namespace

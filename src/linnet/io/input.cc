@@ -139,7 +139,9 @@ std::string Input::ReadUpTo(size_t limit) {
   std::string bytes;
   while (bytes.size() < limit && Peek() != kEnd) {
     const size_t have = bytes.size();
-    bytes.resize(have + std::min(limit - have, std::max(have, kBufferSize)));
+    size_t more = std::max(have, kBufferSize);
+    if (limit - have > more) more = std::max<size_t>(more, KnownSize());
+    bytes.resize(have + std::min(limit - have, more));
     bytes.resize(have + Read(bytes.data() + have, bytes.size() - have));
   }
   return bytes;

@@ -12,6 +12,7 @@ constexpr float kLargestHalf = 65504;
 // A half's bits, moved into a float's places, stand for its value times this.
 constexpr float kHalfBias = 0x1p-112F;
 constexpr int kMoreFractionBits = 13;
+constexpr size_t kBlock = 16;
 
 /// To the nearest, and a tie to the even one.
 uint16_t ToHalf(float value) {
@@ -33,30 +34,48 @@ void WriteSizes(Writer& writer, std::string_view token, ConstMatrixView matrix) 
 }
 
 int8_t NearestLevel(float level) {
-  return static_cast<int8_t>(std::clamp(std::rint(level), -kLargestLevel, kLargestLevel));
+  // Adding this rounds to an integer, which lands in the low bits. Compilers cannot vectorise rint.
+  constexpr float kRounder = 0x1.8p23F;
+  const int32_t nearest =
+      std::bit_cast<int32_t>(level + kRounder) - std::bit_cast<int32_t>(kRounder);
+  constexpr auto kLargest = static_cast<int32_t>(kLargestLevel);
+  return static_cast<int8_t>(std::clamp(nearest, -kLargest, kLargest));
 }
 
-float InLevels(float value, float scale) { return scale > 0 ? value / scale : 0; }
+/// What turns a value into levels. Under a scale of zero, every level is zero.
+float DivisorFor(float scale) { return scale > 0 ? scale : 1; }
 
-/// It takes much of a large model's start, so it goes in blocks that compilers vectorise.
-void ScaleLevels(const int8_t* levels, float scale, std::span<float> values) {
-  constexpr size_t kBlock = 16;
+/// Converts in blocks that compilers vectorise, as this takes much of a large model's start.
+template <typename From, typename To>
+void ConvertEach(const From* from, std::span<To> to, auto convert) {
   size_t col = 0;
-  for (; col + kBlock <= values.size(); col += kBlock) {
-    std::array<int8_t, kBlock> block;
-    std::copy_n(levels + col, kBlock, block.begin());
-    for (size_t i = 0; i < kBlock; ++i) values[col + i] = static_cast<float>(block[i]) * scale;
+  for (; col + kBlock <= to.size(); col += kBlock) {
+    std::array<From, kBlock> block;
+    std::copy_n(from + col, kBlock, block.begin());
+    for (size_t i = 0; i < kBlock; ++i) to[col + i] = convert(block[i]);
   }
-  for (; col < values.size(); ++col) values[col] = static_cast<float>(levels[col]) * scale;
+  for (; col < to.size(); ++col) to[col] = convert(from[col]);
+}
+
+float LargestMagnitude(std::span<const float> values) {
+  std::array<float, kBlock> largest{};
+  for (; values.size() >= kBlock; values = values.subspan(kBlock)) {
+    for (size_t i = 0; i < kBlock; ++i) largest[i] = std::max(largest[i], std::abs(values[i]));
+  }
+  for (const float value : values) largest[0] = std::max(largest[0], std::abs(value));
+  return std::ranges::max(largest);
 }
 
 /// Writes all that comes before the levels, and returns the scales.
 std::vector<float> WriteInt8Header(Writer& writer, ConstMatrixView matrix, bool scales_columns) {
   std::vector<float> scales(scales_columns ? matrix.NumCols() : matrix.NumRows());
   for (int row = 0; row < matrix.NumRows(); ++row) {
-    for (int col = 0; const float value : matrix.HostRow<float>(row)) {
-      float& scale = scales[scales_columns ? col++ : row];
-      scale = std::max(scale, std::abs(value));
+    const std::span<const float> values = matrix.HostRow<float>(row);
+    if (scales_columns) {
+      for (size_t col = 0; col < values.size(); ++col)
+        scales[col] = std::max(scales[col], std::abs(values[col]));
+    } else {
+      scales[row] = LargestMagnitude(values);
     }
   }
   for (float& scale : scales) scale /= kLargestLevel;
@@ -72,8 +91,9 @@ void WriteInt8Matrix(Writer& writer, ConstMatrixView matrix) {
   const std::vector<float> scales = WriteInt8Header(writer, matrix, /*scales_columns=*/false);
   std::vector<int8_t> levels(matrix.NumCols());
   for (int row = 0; row < matrix.NumRows(); ++row) {
-    std::ranges::transform(matrix.HostRow<float>(row), levels.begin(),
-                           [&](float value) { return NearestLevel(InLevels(value, scales[row])); });
+    const float divisor = DivisorFor(scales[row]);
+    ConvertEach(matrix.HostRow<float>(row).data(), std::span(levels),
+                [=](float value) { return NearestLevel(value / divisor); });
     writer.WriteRaw<int8_t>(levels);
   }
 }
@@ -88,7 +108,7 @@ void WriteInt8Filters(Writer& writer, ConstMatrixView matrix, int taps) {
   for (int row = 0; row < matrix.NumRows(); ++row) {
     const std::span<float> carried = errors.HostRow(row % channels);
     for (int col = 0; const float value : matrix.HostRow<float>(row)) {
-      const float exact = InLevels(value, scales[col]);
+      const float exact = value / DivisorFor(scales[col]);
       // The largest weight keeps its level: products find the scale again from it.
       const bool is_largest = std::abs(exact) > kLargestLevel - 0.5F;
       levels[col] = NearestLevel(is_largest ? exact : exact + carried[col]);
@@ -134,7 +154,8 @@ void Int8MatrixReader::ToFloats(const int8_t* levels, MatrixView out) {
       for (int col = 0; col < cols_; ++col)
         values[col] = static_cast<float>(levels[col]) * scales_[col];
     } else {
-      ScaleLevels(levels, scales_[next_row_], values);
+      const float scale = scales_[next_row_];
+      ConvertEach(levels, values, [=](int8_t level) { return static_cast<float>(level) * scale; });
     }
   }
 }

@@ -61,17 +61,40 @@ int WriteModel(const Model& model, Output& output, bool binary, Precision precis
   return matrices;
 }
 
+double RelativeRms(ConstMatrixView error, ConstMatrixView expected) {
+  return std::sqrt(SumOfSquares(error) / SumOfSquares(expected));
+}
+
+/// That of the median frame. In a large Whisper, rounding changes some of the encoder's frames
+/// greatly, with no harm to the words.
+double TypicalRelativeRms(ConstMatrixView error, ConstMatrixView expected) {
+  std::vector<double> of_frames;
+  for (int row = 0; row < error.NumRows(); ++row) {
+    const double difference = RelativeRms(error.Rows(row, 1), expected.Rows(row, 1));
+    of_frames.push_back(std::isnan(difference) ? 0 : difference);
+  }
+  const auto middle = of_frames.begin() + std::ssize(of_frames) / 2;
+  std::ranges::nth_element(of_frames, middle);
+  return *middle;
+}
+
 /// Compares what a model gives, once stored, with what it gave before.
 class Comparison {
  public:
-  Comparison(const Model& model, const Audio& audio) : model_(model), rate_(audio.rate) {
-    std::vector<float> samples = audio.Mono();
-    samples.resize(std::min(samples.size(), static_cast<size_t>(kLongestAudioSeconds * rate_)));
+  Comparison(const Model& model, const Audio& audio) : model_(model) {
+    FrontendOptions options = model.CheckedFrontend();
+    // Whisper's encoder would spend most of its time, and of the comparison, on padding.
+    if (model.decoder) options.least_seconds = 0;
+    const Frontend frontend(options);
+    Audio start{.rate = audio.rate, .samples = audio.Mono()};
+    const auto most_samples = static_cast<size_t>(kLongestAudioSeconds * audio.rate);
+    start.samples.resize(std::min(start.samples.size(), most_samples));
     // As it is, and 20 and 40 dB quieter, with the rounding of a 16-bit recording.
     for (const float gain : {1.0F, 0.1F, 0.01F}) {
-      Probe probe{samples};
-      for (float& sample : probe.samples) sample = std::round(gain * sample);
-      probe.expected = OutputsOf(model, probe.samples);
+      Audio quieter = start;
+      for (float& sample : quieter.samples) sample = std::round(gain * sample);
+      Probe probe{frontend.Features(frontend.Adapt(quieter))};
+      probe.expected = OutputsOf(model, probe.features);
       if (AllFinite(probe.expected) && SumOfSquares(probe.expected) > 0)
         probes_.push_back(std::move(probe));
     }
@@ -84,10 +107,11 @@ class Comparison {
     const Model stored = Model::ReadForInference(input, Device::Cpu());
     double largest = 0;
     for (const Probe& probe : probes_) {
-      CuMatrix<float> error = OutputsOf(stored, probe.samples);
+      CuMatrix<float> error = OutputsOf(stored, probe.features);
       if (!AllFinite(error)) return HUGE_VAL;
       AddScaled(1, error, -1, probe.expected, error);
-      largest = std::max(largest, std::sqrt(SumOfSquares(error) / SumOfSquares(probe.expected)));
+      const auto measure = model_.decoder ? TypicalRelativeRms : RelativeRms;
+      largest = std::max(largest, measure(error, probe.expected));
     }
     return largest;
   }
@@ -100,17 +124,17 @@ class Comparison {
 
  private:
   struct Probe {
-    std::vector<float> samples;
+    CuMatrix<float> features;
     CuMatrix<float> expected{Device::Cpu()};
   };
 
-  CuMatrix<float> OutputsOf(const Model& model, std::span<const float> samples) const {
+  static CuMatrix<float> OutputsOf(const Model& model, ConstMatrixView features) {
     ModelStream stream(model);
     CuMatrix<float> outputs(Device::Cpu());
     const auto keep = [&](ConstMatrixView rows) {
       if (rows.NumRows() > 0) outputs.AppendRows(rows);
     };
-    keep(stream.AcceptAudio(samples, rate_));
+    keep(stream.AcceptFeatures(features));
     keep(stream.Finish());
     const Task task = Task::Of(model);
     if (task.kind != Task::Kind::kPlainOutputs && !task.HasDecoder())
@@ -119,7 +143,6 @@ class Comparison {
   }
 
   const Model& model_;
-  int rate_;
   std::vector<Probe> probes_;
 };
 

@@ -12,7 +12,8 @@ struct QuantizationReport {
   int matrices = 0;  // Those that could be in int8.
   int in_fp16 = 0;
   /// The RMS error of the outputs, as a share of their RMS, at the loudness where that is largest.
-  /// Classes count by their log-probabilities. There is none if the model gave nothing to compare.
+  /// Classes count by their log-probabilities, and Whisper's encoder by its median frame. There is
+  /// none if the model gave nothing to compare.
   std::optional<double> difference;
 };
 
