@@ -71,7 +71,7 @@ def export_ctc_model(model: str, graph: Path) -> None:
             self.linear.bias = convolution.bias
 
         def forward(self, channels_by_frames: Any) -> Any:
-            return self.linear(channels_by_frames.mT).mT
+            return self.linear(channels_by_frames.transpose(1, 2)).transpose(1, 2)
 
     network = AutoModelForCTC.from_pretrained(
         f"makers/{model}", dtype=torch.float32, attn_implementation="eager"
