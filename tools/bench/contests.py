@@ -39,17 +39,16 @@ class Contests:
         yield "Standard networks", list(self.networks())
         if not self.corpus:
             return
-        subprocess.run(
-            [self.python, Path(__file__).with_name("inputs.py"), self.corpus], check=True
-        )
+        if subprocess.call([self.python, Path(__file__).with_name("inputs.py"), self.corpus]):
+            sys.exit("The benchmarks' inputs could not be made")
         self.sizes = json.loads(Path("data/seconds.json").read_text())
         yield "Recognisers", [*self.whisper(), *self.ctc_recognisers()]
-        yield "Voice detectors and wake words", list(self.detectors())
+        yield "Published models", list(self.detectors())
         yield "Importing and loading", list(self.loading())
         yield "Searches and alignment", list(self.searches())
         yield "Features, corpora, scores and language models", [*self.features(), *self.text()]
         yield "Training", list(self.training())
-        yield "Kaldi's programs", list(self.kaldi_programs())
+        yield "Against Kaldi", list(self.kaldi_programs())
 
     def ours(self, function: str, *arguments: Any) -> Call:
         return Call(self.python, "linnet", function, arguments)

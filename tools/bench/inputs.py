@@ -186,13 +186,14 @@ def make_kaldi_jobs(random: Any) -> None:
 
 
 def main(corpus_folder: str) -> None:
+    corpus, random = read_corpus(Path(corpus_folder)), np.random.default_rng(0)
     make_models()
     source = DATA / "source"
     if source.exists() and source.read_text() == corpus_folder:
         return
+    print("Making the inputs, which takes a few minutes", file=sys.stderr)
     shutil.rmtree(DATA, ignore_errors=True)
     DATA.mkdir()
-    corpus, random = read_corpus(Path(corpus_folder)), np.random.default_rng(0)
     (DATA / "seconds.json").write_text(json.dumps(make_audio(corpus, random)))
     make_texts(corpus, random)
     make_kaldi_jobs(random)

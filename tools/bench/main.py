@@ -8,7 +8,9 @@ only the networks of nnet-bench. Its inputs and the peers' conversions stay in B
 import argparse
 import os
 import re
+import shutil
 import statistics
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -57,7 +59,7 @@ def run_section(title: str, contests: list[Contest], turns: int) -> None:
         print_row(f"geometric mean of {name}", "", "", "", "", f"**{mean:.2f}**")
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--corpus", default="", help="a part of LibriSpeech, with 40 utterances or more")
@@ -68,10 +70,24 @@ def main() -> None:
     add("--turns", type=int, default=3, help="each figure is the best of these")
     add("--build", default=Path(__file__).resolve().parents[2] / "build", type=Path)
     args = parser.parse_args()
+    try:
+        args.only = re.compile(args.only)
+    except re.error as error:
+        parser.error(f"--only: {error}")
     # The work goes on in another folder. Links stay, as a virtual environment needs.
-    for name in ("corpus", "peers", "onnxruntime", "kaldi"):
-        if "/" in getattr(args, name) or (name != "peers" and getattr(args, name)):
-            setattr(args, name, os.path.abspath(getattr(args, name)))
+    for name in ("corpus", "onnxruntime", "kaldi"):
+        if folder := getattr(args, name):
+            if not os.path.isdir(folder):
+                parser.error(f"--{name}: there is no folder {folder}")
+            setattr(args, name, os.path.abspath(folder))
+    if args.peers:
+        python = shutil.which(args.peers) or parser.error(f"--peers: cannot run {args.peers}")
+        args.peers = os.path.abspath(python)
+    return args
+
+
+def main() -> None:
+    args = parse_arguments()
     build = args.build.resolve()
     (build / "bench").mkdir(exist_ok=True)
     os.chdir(build / "bench")
@@ -79,9 +95,14 @@ def main() -> None:
     os.environ["BENCH_ONNXRUNTIME"] = args.onnxruntime
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 
+    any_matched = False
     for title, contests in Contests(build, args.corpus, args.peers, args.kaldi).sections():
-        if chosen := [contest for contest in contests if re.search(args.only, contest.job)]:
+        if chosen := [contest for contest in contests if args.only.search(contest.job)]:
+            any_matched = True
             run_section(title, chosen, args.turns)
+    if not any_matched:
+        hint = "" if args.corpus else ". All but the standard networks need --corpus"
+        sys.exit(f"--only: no job matches '{args.only.pattern}'{hint}")
 
 
 if __name__ == "__main__":
