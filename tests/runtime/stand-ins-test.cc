@@ -1,5 +1,6 @@
 // What the runtime library has in place of liblinnet's dependencies, where its public interface
 // rarely leads. A cross-build has no Catch2 library, so this is a plain program.
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 
@@ -44,6 +45,15 @@ void CheckText() {
   Check(UpperCase("az é`{") == "AZ É`{", "and an upper case");
 }
 
+void CheckKindsOfCharacters() {
+  const auto are_all = [](std::u32string_view text, CharacterKind kind) {
+    return std::ranges::all_of(text, [&](char32_t code) { return KindOfCharacter(code) == kind; });
+  };
+  Check(are_all(U"azAZéжあ語", CharacterKind::kLetter), "letters of any script are letters");
+  Check(are_all(U"09", CharacterKind::kNumber), "digits are numbers");
+  Check(are_all(U" /:@[`{¿—€。「！？", CharacterKind::kOther), "signs are neither");
+}
+
 void CheckGpu() {
   std::string message;
   try {
@@ -60,6 +70,7 @@ void CheckGpu() {
 int main() try {
   linnet::test::CheckProducts();
   linnet::test::CheckText();
+  linnet::test::CheckKindsOfCharacters();
   linnet::test::CheckGpu();
   return linnet::test::failures > 0 ? 1 : 0;
 } catch (const std::exception& error) {
