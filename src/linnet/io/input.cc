@@ -139,6 +139,7 @@ std::string Input::ReadUpTo(size_t limit) {
   std::string bytes;
   while (bytes.size() < limit && Peek() != kEnd) {
     const size_t have = bytes.size();
+    // A long read takes all that a file is known to hold at once. A pipe's room doubles.
     size_t more = std::max(have, kBufferSize);
     if (limit - have > more) more = std::max<size_t>(more, KnownSize());
     bytes.resize(have + std::min(limit - have, more));

@@ -71,7 +71,7 @@ double TypicalRelativeRms(ConstMatrixView error, ConstMatrixView expected) {
   std::vector<double> of_frames;
   for (int row = 0; row < error.NumRows(); ++row) {
     const double difference = RelativeRms(error.Rows(row, 1), expected.Rows(row, 1));
-    of_frames.push_back(std::isnan(difference) ? 0 : difference);
+    of_frames.push_back(std::isnan(difference) ? 0 : difference);  // A frame of zeros gives 0 / 0.
   }
   const auto middle = of_frames.begin() + std::ssize(of_frames) / 2;
   std::ranges::nth_element(of_frames, middle);
